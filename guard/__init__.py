@@ -1,0 +1,1 @@
+"""Serving and checking. The public surface is the `citeprobe` command and its routes; modules are internal."""

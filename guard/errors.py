@@ -1,0 +1,2 @@
+class UserError(Exception):
+    """Something the user can put right. Commands print the message, without a traceback."""

@@ -1,0 +1,53 @@
+"""What both commands share: options that can come from the environment, and one-line errors."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from guard.errors import UserError
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_SWITCH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
+
+
+def add_option(parser: argparse.ArgumentParser, flag: str, help: str, **settings: Any) -> None:
+    """An option whose default is CITEPROBE_<OPTION> when that is set. Lists there are separated as in PATH."""
+    variable = "CITEPROBE_" + flag.removeprefix("--").replace("-", "_").upper()
+    if isinstance(settings.get("default"), str | int):
+        help += f" (default: {settings['default']})"
+    if value := os.environ.get(variable):
+        if settings.get("action") == "store_true":
+            if value.lower() not in _SWITCH:
+                parser.error(f"{variable} must be true or false, not {value!r}")
+            settings["default"] = _SWITCH[value.lower()]
+        elif settings.get("nargs"):
+            settings["default"] = [settings["type"](item) for item in value.split(os.pathsep)]
+        elif value not in settings.get("choices", [value]):
+            parser.error(f"{variable} must be one of {', '.join(settings['choices'])}, not {value!r}")
+        else:
+            settings["default"] = value
+    parser.add_argument(flag, help=help, **settings)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add_option(parser, "--model", "a Hugging Face model id or a folder", default=DEFAULT_MODEL, metavar="ID_OR_DIR")
+    add_option(parser, "--device", "where the model runs", default="auto", choices=("auto", "cuda", "mps", "cpu"))
+    add_option(parser, "--dtype", "its precision", default="auto", choices=("auto", "float32", "bfloat16", "float16"))
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def run_command(command: Callable[[], int | None]) -> None:
+    try:
+        sys.exit(command())
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

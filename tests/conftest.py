@@ -1,0 +1,98 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import openai
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+from hypothesis import settings
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from guard.options import DEFAULT_MODEL
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+SHARED = Path(os.environ.get("CITEPROBE_DATA", Path(__file__).parents[2] / "shared"))
+BIN = Path(sys.executable).parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test sees the user's own packs or settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("CITEPROBE_")]:
+            patch.delenv(name)
+        patch.setenv("CITEPROBE_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip(f"{SHARED} is absent; set CITEPROBE_DATA")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def smollm():
+    """The default model's folder, downloaded on first use. Nothing else in the tests leaves loopback."""
+    options = {"allow_patterns": ["*.json", "*.txt", "model.safetensors"], "ignore_patterns": ["*/*"]}
+    try:
+        directory = Path(snapshot_download(DEFAULT_MODEL, local_files_only=True, **options))
+        (directory / "model.safetensors").stat()
+    except OSError:
+        directory = Path(snapshot_download(DEFAULT_MODEL, **options))
+    return directory
+
+
+@pytest.fixture(scope="session")
+def tiny(smollm, tmp_path_factory):
+    """Makes the folder of a small random model with SmolLM2's tokenizer."""
+    tokenizer, made = AutoTokenizer.from_pretrained(smollm), {}
+
+    def make(architecture="llama", **overrides):
+        key = (architecture, json.dumps(overrides))
+        if key not in made:
+            sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 3, "num_attention_heads": 4}
+            sizes |= {"num_key_value_heads": 2, "head_dim": 8, "max_position_embeddings": 1024, "vocab_size": 49_216}
+            config = AutoConfig.for_model(architecture, **sizes | {"bos_token_id": 1, "eos_token_id": 2} | overrides)
+            torch.manual_seed(0)
+            model = AutoModelForCausalLM.from_config(config)
+            for name, parameter in model.named_parameters():
+                # Biases start at zero and norms at one, which would hide a forward pass that skipped them.
+                torch.nn.init.normal_(parameter, mean=float("norm" in name), std=0.3)
+            made[key] = tmp_path_factory.mktemp(architecture)
+            model.save_pretrained(made[key])
+            tokenizer.save_pretrained(made[key])
+        return made[key]
+
+    return make
+
+
+def run(command, *arguments, **environment):
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
+    return subprocess.run([BIN / command, *map(str, arguments)], capture_output=True, text=True, env=environment)
+
+
+@contextmanager
+def serving(*arguments, **environment):
+    """The real command on a free port. Gives an OpenAI client, with the start-up text as its `greeting`."""
+    command = [BIN / "citeprobe", "serve", "--offline", "--port", "0", *map(str, arguments)]
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            greeting = ""
+            while not (url := re.search(r"Serving on (\S+)", greeting)):
+                line = server.stdout.readline()
+                assert line, f"The server stopped: {greeting}"
+                greeting += line
+            with openai.OpenAI(base_url=url[1], api_key="secret", max_retries=0) as client:
+                client.greeting = greeting
+                yield client
+        finally:
+            server.terminate()
