@@ -1,0 +1,179 @@
+"""References in running text: one line in any style, or several lines that together make one entry."""
+
+import re
+from dataclasses import replace
+
+from guard.references.entry import Entry, Tagged, by_work
+from guard.references.keys import KEYS, fields_of
+from guard.references.lines import Line
+from guard.references.model import FIELDS, Reference, Written
+from guard.references.tagger import Tagger
+from guard.references.values import YEAR, join_names, trim
+
+_QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*+[^*]+\*+)[*\s,]*(?:by\b|\(\d)")
+_TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
+LONGEST_HEADING = 250
+LONGEST_FRAGMENT = 50
+
+
+class EntryReader:
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
+        self._entry: Entry | None = None
+        self._found: list[Reference] = []
+
+    def glimpse(self, head: Line) -> list[Reference]:
+        """Close the open entry early, when the start of a line shows that it cannot go on."""
+        return [] if self._may_continue(head) else self.finish()
+
+    def read(self, line: Line) -> list[Reference]:
+        if line.text:
+            if not self._may_continue(line):
+                self._close()
+            if line.is_keyed:
+                self._read_keyed(line)
+            elif halves := line.before_inner_key():
+                self._read_free(halves[0])
+                self._read_keyed(halves[1])
+            elif not self._read_awaited(line):
+                self._read_free(line)
+        found, self._found = self._found, []
+        return found
+
+    def finish(self) -> list[Reference]:
+        self._close()
+        found, self._found = self._found, []
+        return found
+
+    def _may_continue(self, line: Line) -> bool:
+        entry = self._entry
+        if entry is None or not line.text or line.is_keyed or line.is_identifier or entry.awaited:
+            return True
+        if entry.title_alone and len(line.text) < 30:
+            return True
+        if line.number is not None:
+            return not entry.has("title", "authors", "year") and not line.text.startswith(('"', "“"))
+        return not entry.has("title", "authors", "year", "venue") or (entry.keyed and line.has_some_key)
+
+    def _read_keyed(self, line: Line) -> None:
+        for position, (key, raw) in enumerate(line.pairs()):
+            name = KEYS.get(key)
+            if self._entry and self._entry.ends_before(name) and not self._restates_title(self._entry, raw):
+                self._close()
+            if not self._entry and not fields_of(key):
+                return
+            start = raw.start if position else line.start
+            entry = self._entry = self._entry or Entry(start, raw.end, line.number, leading=name)
+            entry.settle_names()
+            entry.end, entry.keyed, entry.awaited = raw.end, True, None if raw.value.strip(" *_") else key
+            entry.title_keyed |= name == "title"
+            entry.marked |= name == "title" or entry.heading is not None
+            if name == "title" and _QUOTED_THEN_MORE.match(raw.value.lstrip()):
+                entry.add(self._tagger.tag(raw.value, raw.start))
+            entry.collector.add(key, self._without_details(line, raw) if "venue" in fields_of(key) else raw)
+            entry.collector.add("date" if name == "venue" else "url", raw)
+
+    @staticmethod
+    def _restates_title(entry: Entry, raw: Written) -> bool:
+        """As when `1. "Dune" by Frank Herbert` is followed by `Title: Dune`."""
+        title = entry.collector.own.get("title")
+        return not entry.title_keyed and title is not None and title.value.lower() in raw.value.lower()
+
+    def _without_details(self, line: Line, raw: Written) -> Written:
+        """A venue's value often runs on into its volume, date or place. The tagger knows where the name ends."""
+        if re.search(r"[,(\d]", raw.value) and len(line.text) <= 2 * LONGEST_HEADING:
+            for name, written in self._tagger.tag(line.text, line.offset):
+                if name == "venue" and raw.start <= written.start < written.end <= raw.end:
+                    return replace(raw, value=raw.value[: written.end - raw.start], end=written.end)
+        return raw
+
+    def _read_awaited(self, line: Line) -> bool:
+        entry = self._entry
+        if entry is None or entry.awaited is None:
+            return False
+        if KEYS.get(entry.awaited) == "authors" and line.listed and not line.text.startswith(('"', "“")):
+            entry.names += filter(None, [trim("authors", line.whole)])
+        elif not entry.names and line.number in (None, "1") and not line.text.endswith(":"):
+            entry.collector.add(entry.awaited, line.whole)
+            entry.awaited = None
+        else:
+            self._close()
+            return False
+        entry.end = line.end
+        return True
+
+    def _read_free(self, line: Line) -> None:
+        tagged = self._tagger.tag(line.text, line.offset)
+        entry = self._entry
+        is_fragment = len(line.text) <= LONGEST_FRAGMENT and "title" not in dict(tagged)
+        if entry and is_fragment and self._read_fragment(entry, line, tagged):
+            return
+        if entry and (line.is_identifier or (tagged and entry.agrees_with(tagged) and not _repeats(tagged))):
+            entry.add(tagged)
+            entry.end = line.end
+        elif not (entry and entry.keyed and line.has_some_key and not line.number and not tagged):
+            self._start_entries(line, tagged)
+
+    @staticmethod
+    def _read_fragment(entry: Entry, line: Line, tagged: Tagged) -> bool:
+        """Small models give an entry one bare fact a line, which is too little for the tagger to go on."""
+        if entry.is_restated_by(line.text) and not line.is_identifier and len(tagged) < 2:
+            return True
+        if not tagged and len(YEAR.findall(line.text)) == 1 and (year := trim("year", line.whole)):
+            tagged = [("year", year)]
+        if not entry.agrees_with(tagged) or not tagged:
+            if not entry.title_alone or entry.keyed or not line.listed or line.text.startswith(_TITLE_MARKS):
+                return False
+            authors = entry.collector.own.get("authors")
+            if authors and authors.end >= entry.end - 2 and (name := dict(tagged).get("authors")):
+                entry.collector.own["authors"] = join_names([authors, name])
+        entry.add(tagged)
+        entry.end = line.end
+        return True
+
+    def _start_entries(self, line: Line, tagged: Tagged) -> None:
+        groups = by_work(tagged, line)
+        for group in groups:
+            self._close()
+            start = line.start if group is groups[0] else group[0][1].start
+            end = line.end if group is groups[-1] else max(written.end for _, written in group)
+            entry = self._entry = Entry(start, end, line.number if group is groups[0] else None)
+            entry.add(group)
+            entry.title_alone = [name for name, _ in tagged] == ["title"]
+            if title := entry.collector.own.get("title"):
+                entry.marked = line.text.endswith(_TITLE_MARKS, 0, title.start - line.offset)
+            elif not tagged and len(line.text) <= LONGEST_HEADING and _could_be_title(line):
+                entry.heading = trim("title", line.whole)
+            if entry.has(*FIELDS):
+                self._close()
+
+    def _close(self) -> None:
+        entry, self._entry = self._entry, None
+        if entry is None:
+            return
+        title = entry.collector.own.get("title")
+        if entry.keyed and title and " by " in title.value and not entry.has("authors") and not entry.names:
+            self._split_byline(entry, title)
+        if reference := entry.reference():
+            self._found.append(reference)
+
+    def _split_byline(self, entry: Entry, title: Written) -> None:
+        """`Title: Dune by Frank Herbert`, when no other line names the author."""
+        parts = dict(self._tagger.tag(title.value, title.start))
+        if len(title.value) == title.end - title.start and parts.keys() >= {"title", "authors"}:
+            entry.collector.own = parts | entry.collector.own | {"title": parts["title"]}
+
+
+def _repeats(tagged: Tagged) -> bool:
+    """A line that gives the title again, and more, is a reference of its own."""
+    return len(tagged) > 1 and any(name == "title" for name, _ in tagged)
+
+
+def _could_be_title(line: Line) -> bool:
+    """Not a sentence, a bare link, a blank to fill in, or "Here is the citation:"."""
+    if line.text.startswith(("*", '"', "“")) and line.text.rstrip(":.").endswith(("*", '"', "”")):
+        return True
+    is_sentence = line.text.endswith(":" if line.listed else (":", ".", "!"))
+    return (
+        not is_sentence and not line.is_identifier and not line.text.endswith("]") and (line.listed or " " in line.text)
+    )

@@ -1,0 +1,66 @@
+"""The names that JSON, BibTeX, tables and labelled lines give to fields."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from guard.references.model import Field, Written
+from guard.references.values import trim
+
+_NAMES: dict[Field, str] = {
+    "title": "title, paper, paper title, book title, article title, title of the paper, title of the book, "
+    "book, article",
+    "authors": "author, authors, author s, author name, author names, written by, by, writer, creator, creators",
+    "venue": "venue, journal, conference, booktitle, journaltitle, magazine, proceedings, published in, "
+    "container title, journal name, journal title, "
+    "publication venue, journal conference, conference journal, journal or conference",
+    "year": "year, publication year, year of publication, year published, published year, publish year, pub year",
+    "doi": "doi, doi link, doi url, digital object identifier",
+}
+KEYS = {name: field for field, names in _NAMES.items() for name in names.split(", ")}
+# Consulted only for a field that no key of its own gave.
+FALLBACK_KEYS: dict[str, tuple[Field, ...]] = {
+    **dict.fromkeys(("date", "publication date", "date published", "date of publication", "issued"), ("year",)),
+    **dict.fromkeys(("publisher", "published by", "publication", "source", "school", "institution"), ("venue", "year")),
+    **dict.fromkeys(("url", "link", "available at", "retrieved from"), ("doi",)),
+    **dict.fromkeys(("editor", "editors"), ("authors",)),
+    "published": ("year", "venue"),
+}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def normal_key(key: str) -> str:
+    """`publicationYear`, `Publication_Year` and `**Publication year**` are one key."""
+    return " ".join(_WORD.findall(key)).lower()
+
+
+def fields_of(key: str) -> tuple[Field, ...]:
+    return (KEYS[key],) if key in KEYS else FALLBACK_KEYS.get(key, ())
+
+
+class Collector:
+    """Gathers one reference's fields. The first value of each stands."""
+
+    def __init__(self, pairs: Iterable[tuple[str, Written]] = ()) -> None:
+        self.own: dict[Field, Written] = {}
+        self._fallbacks: dict[Field, Written] = {}
+        for key, raw in pairs:
+            self.add(key, raw)
+
+    def add(self, key: str, raw: Written) -> None:
+        for field in fields_of(key):
+            if written := trim(field, raw):
+                self.add_trimmed(key, field, written)
+                if key == "published":  # A date or a place, never both.
+                    break
+
+    def add_trimmed(self, key: str, field: Field, written: Written) -> None:
+        (self.own if key in KEYS else self._fallbacks).setdefault(field, written)
+
+    @property
+    def fields(self) -> dict[Field, Written]:
+        return dict(sorted((self._fallbacks | self.own).items(), key=lambda item: item[1].start))
+
+
+def names_a_work(fields: Mapping[Field, Written]) -> bool:
+    """A title and a date alone could be a film, a job or a to-do item."""
+    return "title" in fields and not fields.keys() <= {"title", "year"}

@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Field = Literal["title", "authors", "venue", "year", "doi"]
+FIELDS: tuple[Field, ...] = get_args(Field)
+Syntax = Literal["text", "table", "json", "bibtex"]
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A value and its half-open span, in code points. `value` is the span less its escapes, markup and bullets."""
+
+    value: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    start: int
+    end: int
+    fields: Mapping[Field, Written]
+    syntax: Syntax = "text"
+    # The source's own number or BibTeX key.
+    label: str | None = None
+
+    def value(self, field: Field) -> str | None:
+        return self.fields[field].value if field in self.fields else None

@@ -1,0 +1,91 @@
+"""Finding references in text that is still being written."""
+
+import re
+
+from guard.references.bibtex_reader import BibtexReader
+from guard.references.entry_reader import EntryReader
+from guard.references.json_reader import JsonReader
+from guard.references.lines import Line
+from guard.references.model import Reference
+from guard.references.table_reader import TableReader
+from guard.references.tagger import Tagger
+
+_FENCE = re.compile(r"\s*(?:```+|~~~+)\s*([\w+#-]*)[^`]*")
+_PIECE = re.compile(r"[^\n]*\n|[^\n]+")
+# A fence in any other language holds a program.
+_TEXT_LANGUAGES = {"", "json", "jsonl", "bib", "bibtex", "latex", "tex", "markdown", "md", "text", "txt", "plaintext"}
+_STYLE_LANGUAGES = {"apa", "mla", "chicago", "harvard", "vancouver", "ieee", "acm", "ama"}
+# Enough of a line to hold its marker and its key.
+GLIMPSE = 44
+
+
+class ReferenceParser:
+    """Returns each reference once, as soon as nothing more can be added to it.
+
+    Every reader acts on single characters, on a line's first `GLIMPSE` characters, or on whole lines, so the result
+    does not depend on how the text is cut into chunks, and no character is read more than a few times.
+    """
+
+    def __init__(self, tagger: Tagger | None = None) -> None:
+        self._entries = EntryReader(tagger or Tagger.shipped())
+        self._json, self._bibtex, self._table = JsonReader(), BibtexReader(), TableReader()
+        self._parts: list[str] = []
+        self._line_start = self._length = 0
+        self._language: str | None = None
+        self._has_prose = self._has_fence = self._cut_short = False
+
+    @property
+    def accepts_prose(self) -> bool:
+        """Whether a paragraph could follow the finished text without spoiling JSON or code."""
+        if self._language is not None or self._cut_short:
+            return False
+        return self._has_prose or (self._has_fence and not self._json.end)
+
+    def feed(self, chunk: str) -> list[Reference]:
+        found = []
+        for piece in _PIECE.findall(chunk.replace("\ufeff", " ")):
+            missing = GLIMPSE - (self._length - self._line_start)
+            if 0 < missing <= len(piece.rstrip("\n")):
+                found += self._take(piece[:missing])
+                found += self._entries.glimpse(Line.split("".join(self._parts), self._line_start))
+                piece = piece[missing:]
+            found += self._take(piece)
+            if piece.endswith("\n"):
+                found += self._end_line()
+        return found
+
+    def finish(self) -> list[Reference]:
+        found = self._end_line()
+        self._cut_short = self._bibtex.inside or (self._json.inside and self._json.end == self._length)
+        return found + self._entries.finish() + self._bibtex.finish() + self._json.finish()
+
+    @property
+    def _in_program(self) -> bool:
+        return self._language is not None and self._language not in _TEXT_LANGUAGES | _STYLE_LANGUAGES
+
+    def _take(self, text: str) -> list[Reference]:
+        found = [] if self._in_program or self._bibtex.inside else self._json.feed(text, self._length)
+        self._parts.append(text)
+        self._length += len(text)
+        return self._entries.finish() + found if found else []
+
+    def _end_line(self) -> list[Reference]:
+        line, offset = "".join(self._parts), self._line_start
+        self._parts, self._line_start = [], self._length
+        if fence := _FENCE.fullmatch(line):
+            self._language, self._has_fence = fence[1].lower() if self._language is None else None, True
+            return self._entries.finish() + self._bibtex.finish()
+        if self._in_program or self._json.end > offset:
+            return self._entries.finish()
+        if self._bibtex.wants(line):
+            return self._entries.finish() + self._bibtex.feed(line, offset)
+        found = self._bibtex.finish() if self._bibtex.inside else []
+        self._has_prose |= self._language is None and any(map(str.isalnum, line))
+        if (row := self._table.read(line, offset)) is not None:
+            return found + self._entries.finish() + row
+        return found + self._entries.read(Line.split(line, offset))
+
+
+def find_references(text: str, tagger: Tagger | None = None) -> list[Reference]:
+    parser = ReferenceParser(tagger)
+    return parser.feed(text) + parser.finish()

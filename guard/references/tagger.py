@@ -1,0 +1,64 @@
+"""A conditional random field that marks titles, authors, venues and years in one line of free text."""
+
+import gzip
+import json
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+import pycrfsuite
+
+from guard.paths import shipped_models
+from guard.references.features import features, tokenize
+from guard.references.model import FIELDS, Field, Written
+from guard.references.values import DOI, YEAR, trim
+
+SHIPPED = shipped_models() / "references"
+WEIGHTS, LEXICON = "tagger.crfsuite", "lexicon.json.gz"
+# A line is tagged in windows of this many tokens, which bounds the memory that one line can take.
+WINDOW = 2_000
+
+
+class Tagger:
+    def __init__(self, directory: Path) -> None:
+        self._crf = pycrfsuite.Tagger()
+        self._crf.open(str(directory / WEIGHTS))
+        kinds = json.loads(gzip.decompress((directory / LEXICON).read_bytes()))
+        self._lexicon = {word: kind for kind, words in kinds.items() for word in words}
+
+    @staticmethod
+    @cache
+    def shipped() -> "Tagger":
+        return Tagger(SHIPPED)
+
+    def tag(self, line: str, offset: int) -> list[tuple[Field, Written]]:
+        """The fields of a line that starts at `offset`, in order. DOIs are found by rule."""
+        tokens = tokenize(line)
+        windows = (tokens[start : start + WINDOW] for start in range(0, len(tokens), WINDOW))
+        tags = [tag for window in windows for tag in self._crf.tag(features(window, self._lexicon))]
+        spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
+        for tag, run in groupby(zip(tags, tokens, strict=True), key=lambda pair: pair[0]):
+            if tag in FIELDS:
+                matches = [token for _, token in run]
+                end = matches[-1].end()
+                # With the full stop after it, which may belong to an initial.
+                start = _after_unclosed_quote(line, matches[0].start(), end)
+                spans.append((tag, start, end + line.startswith(".", end)))
+        # The chain sometimes walks past the only year in an odd place.
+        if "title" in tags and "year" not in tags:
+            years = [
+                token for tag, token in zip(tags, tokens, strict=True) if tag not in FIELDS and YEAR.fullmatch(token[0])
+            ]
+            spans += [("year", *years[0].span())] if len(years) == 1 and "authors" in tags else []
+        return [
+            (field, written)
+            for field, start, end in sorted(spans, key=lambda span: span[1])
+            if (written := trim(field, Written(line[start:end], offset + start, offset + end)))
+        ]
+
+
+def _after_unclosed_quote(line: str, start: int, end: int) -> int:
+    """A span that ends where a quotation does, and began ahead of it, took in the words that introduce it."""
+    inner = line[start:end]
+    opened = inner.count('"') == 1 and ' "' in inner and line[end : end + 2].lstrip(".,").startswith('"')
+    return start + inner.index('"') if opened and line[start - 1 : start] not in ('"', "*", "“") else start

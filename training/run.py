@@ -1,0 +1,83 @@
+"""The folder where one model's training run keeps its work, so that any stage can resume."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+from rich.console import Console
+from rich.progress import track
+
+from guard.errors import UserError
+
+FORMAT = 1
+Item = TypeVar("Item")
+Row = TypeVar("Row", bound=BaseModel)
+console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+
+class Settings(BaseModel):
+    format: int = FORMAT
+    model: str
+    fingerprint: str
+    # The layers whose states are stored, in the order that they are stored in.
+    layers: list[int]
+
+
+@dataclass(frozen=True)
+class Run:
+    directory: Path
+
+    @property
+    def settings(self) -> Path:
+        return self.directory / "settings.json"
+
+    @property
+    def plan(self) -> Path:
+        return self.directory / "plan.jsonl"
+
+    @property
+    def replies(self) -> Path:
+        return self.directory / "replies"
+
+    @property
+    def labels(self) -> Path:
+        return self.directory / "labels.jsonl"
+
+    @property
+    def probes(self) -> Path:
+        return self.directory / "probes"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    yield partial
+    partial.replace(path)
+
+
+def write_rows(path: Path, rows: Iterable[BaseModel]) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.writelines(row.model_dump_json(exclude_none=True) + "\n" for row in rows)
+
+
+def read_rows(path: Path, kind: type[Row]) -> list[Row]:
+    if not path.exists():
+        raise UserError(f"{path} is missing. Run the earlier stages first, or citeprobe-train without a stage.")
+    with path.open(encoding="utf-8") as lines:
+        return [kind.model_validate_json(line) for line in lines]
+
+
+def tracked(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    """A progress bar, or in a log a line for each twentieth of the work."""
+    if console.is_terminal:
+        yield from track(items, description, total, console=console)
+        return
+    for done, item in enumerate(items, start=1):
+        yield item
+        if done * 20 // total > (done - 1) * 20 // total:
+            console.print(f"{description}: {done} of {total}")

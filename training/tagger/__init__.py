@@ -1,0 +1,1 @@
+"""Trains and scores the tagger that `guard.references` uses on free text."""

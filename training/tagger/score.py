@@ -1,0 +1,57 @@
+"""How often the whole parser gets each field exactly right."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from guard.references import FIELDS, Field, Reference, Tagger, Written, find_references
+from guard.references.values import trim
+from training.tagger.examples import Example, Spans
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A field as labelled and as parsed. Either is None where there is none."""
+
+    field: Field
+    labelled: str | None
+    parsed: str | None
+
+
+def outcomes(example: Example, tagger: Tagger) -> Iterator[list[Outcome] | Reference]:
+    """For each labelled reference, its five outcomes; then each parsed reference that matches no labelled one."""
+    parsed = find_references(example.text, tagger)
+    for spans in example.references:
+        match = max(parsed, key=lambda reference: _overlap(reference, spans), default=None)
+        fields = {}
+        if match and _overlap(match, spans):
+            parsed.remove(match)
+            fields = {field: (written.start, written.end) for field, written in match.fields.items()}
+        yield [Outcome(field, _text(example, field, spans), _text(example, field, fields)) for field in FIELDS]
+    yield from parsed
+
+
+def score(examples: Iterable[Example], tagger: Tagger) -> str:
+    """Cells of a Markdown row. A field counts where either side has it, so misses and inventions are both errors."""
+    results = [result for example in examples for result in outcomes(example, tagger)]
+    references = [result for result in results if isinstance(result, list)]
+    cells = [str(len(references))]
+    for index in range(len(FIELDS)):
+        present = [outcome for row in references if (outcome := row[index]).labelled or outcome.parsed]
+        right = sum(outcome.labelled == outcome.parsed for outcome in present)
+        cells.append(f"{right / len(present):.1%} of {len(present)}" if present else "none")
+    return " | ".join([*cells, str(len(results) - len(references))])
+
+
+def _overlap(reference: Reference, spans: Spans) -> int:
+    return sum(
+        max(0, min(written.end, end) - max(written.start, start))
+        for written in reference.fields.values()
+        for start, end in spans.values()
+    )
+
+
+def _text(example: Example, field: Field, spans: Spans) -> str | None:
+    """Without the punctuation at its edges, on which labellers differ."""
+    start, end = spans.get(field, (0, 0))
+    written = trim(field, Written(example.text[start:end], start, end))
+    return written.value.rstrip(".") if written else None
