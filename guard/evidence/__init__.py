@@ -1,0 +1,1 @@
+"""Known records, and how a written field is compared with one."""
