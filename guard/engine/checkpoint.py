@@ -1,0 +1,111 @@
+"""A model's files: its tokenizer, chat template, sampling defaults and identity."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+import llguidance.hf
+import torch
+from huggingface_hub import snapshot_download
+from safetensors import safe_open
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
+
+from guard.engine.messages import Sampling
+from guard.errors import UserError
+
+ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
+# For checkpoints that state nothing. Greedy decoding makes small models repeat one entry until the context is full.
+UNSTATED_SAMPLING = Sampling(temperature=0.7, top_p=0.9)
+
+
+class Checkpoint:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        try:
+            _require_supported(name)
+            self.directory = _locate(name)
+            self.config: Any = AutoConfig.from_pretrained(self.directory)
+            self.tokenizer = cast(Any, AutoTokenizer.from_pretrained(self.directory))
+        except (OSError, ValueError) as error:
+            reason = str(error).strip().splitlines()[0]
+            raise UserError(
+                f"Cannot load {name}. Give a Hugging Face model id or a model folder. ({reason})"
+            ) from error
+        if not self.tokenizer.chat_template:
+            raise UserError(f"{name} has no chat template. Use the model's instruction-tuned version.")
+        if not any(self.directory.glob("model*.safetensors")):
+            raise UserError(f"{name} has no model*.safetensors weights, the only format that citeprobe reads.")
+
+        stated = (self.directory / "generation_config.json").exists()
+        generation = GenerationConfig.from_pretrained(self.directory) if stated else GenerationConfig()
+        self.sampling = _default_sampling(generation)
+        ends = generation.eos_token_id if isinstance(generation.eos_token_id, list) else [generation.eos_token_id]
+        self.end_tokens = frozenset({*ends, self.tokenizer.eos_token_id} - {None})
+        self._special_tokens = frozenset(self.tokenizer.all_special_ids) | self.end_tokens
+        self._vocabulary = llguidance.hf.from_tokenizer(self.tokenizer)
+
+    @property
+    def context_length(self) -> int:
+        # Within its window, sliding attention is full attention, the only kind that the decoder has.
+        longest: int = self.config.max_position_embeddings
+        return min(longest, getattr(self.config, "sliding_window", None) or longest)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the start of every tensor, the same however the weights are sharded or widened."""
+        samples = {}
+        for path in self.directory.glob("model*.safetensors"):
+            with safe_open(path, framework="pt") as tensors:
+                # A tied output layer is saved by some tools and not by others.
+                for name in set(tensors.keys()) - {"lm_head.weight"}:
+                    samples[name] = tensors.get_slice(name)[:8].to(torch.bfloat16).float().numpy().tobytes()
+        return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
+
+    def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "") -> list[int]:
+        """The prompt for the assistant's next turn, which starts with `opening`."""
+        text = self.tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+        return list(self.tokenizer.encode(text + opening, add_special_tokens=False))
+
+    def token_bytes(self, token: int) -> bytes:
+        # The embedding can have more rows than the tokenizer has tokens.
+        if token in self._special_tokens or token >= self._vocabulary.vocab_size:
+            return b""
+        return self._vocabulary.decode_bytes([token])
+
+
+def _require_supported(name: str) -> None:
+    config, _ = PreTrainedConfig.get_config_dict(name)
+    if not config:
+        raise OSError("There is no config.json.")
+    if config.get("model_type") not in ARCHITECTURES:
+        raise UserError(
+            f"{name} has the architecture {config.get('model_type')!r}. "
+            f"citeprobe runs dense models of these kinds: {', '.join(ARCHITECTURES)}."
+        )
+    if "quantization_config" in config:
+        raise UserError(f"{name} is a quantised checkpoint. Use the model's original weights.")
+
+
+def _locate(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    patterns = ["*.json", "*.jinja", "*.txt", "tokenizer.model", "model*.safetensors"]
+    return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+
+
+def _default_sampling(generation: Any) -> Sampling:
+    penalty = generation.repetition_penalty or 1.0
+    if generation.do_sample is False:
+        return Sampling(repetition_penalty=penalty)
+    silent = generation.do_sample is None and generation.temperature is None
+    unstated = UNSTATED_SAMPLING if silent else Sampling(temperature=1.0)
+    return Sampling(
+        temperature=unstated.temperature if generation.temperature is None else generation.temperature,
+        top_p=generation.top_p or unstated.top_p,
+        top_k=generation.top_k or 0,
+        repetition_penalty=penalty,
+    )

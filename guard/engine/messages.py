@@ -1,0 +1,58 @@
+"""What goes into the engine and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+FinishReason = Literal["stop", "length"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    repetition_penalty: float = 1.0
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
+    seed: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    prompt: list[int]
+    max_tokens: int
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: tuple[str, ...] = ()
+    top_logprobs: int = 0
+    tapped: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A generated token. Its log-probability is raw: before temperature and penalties."""
+
+    id: int
+    logprob: float
+    # The characters of the reply that its bytes belong to. Tokens that share a character overlap.
+    start: int
+    end: int
+    alternatives: tuple[tuple[int, float], ...] = ()
+
+
+@dataclass(slots=True)
+class Update:
+    """What one step did for one request.
+
+    A token has a state only once it has been fed back in, so `reading`, the tap's output, is for the token of the
+    update before. By the update with a `finish_reason`, every token has had its reading.
+    """
+
+    text: str = ""
+    token: Token | None = None
+    reading: NDArray[np.float32] | None = None
+    finish_reason: FinishReason | None = None

@@ -1,0 +1,62 @@
+"""The one thread that owns the model, and the async interface to it."""
+
+import asyncio
+import threading
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from guard.engine.batch import Batch
+from guard.engine.decoder import Decoder
+from guard.engine.messages import Request, Update
+from guard.engine.taps import Tap
+
+
+class Engine:
+    def __init__(self, decoder: Decoder, tap: Tap | None, batch_size: int) -> None:
+        self.checkpoint = decoder.checkpoint
+        self._batch = Batch(decoder, tap, batch_size)
+        self._wake = threading.Event()
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="engine", daemon=True)
+        self._thread.start()
+
+    @property
+    def load(self) -> int:
+        """Requests that are running or waiting."""
+        return len(self._batch)
+
+    async def generate(self, requests: Sequence[Request]) -> AsyncGenerator[tuple[int, Update]]:
+        """Updates with their request's index, as they come. Closing the generator cancels the requests."""
+        loop = asyncio.get_running_loop()
+        updates: asyncio.Queue[tuple[int, Update | Exception]] = asyncio.Queue()
+
+        def deliver(index: int, update: Update | Exception) -> None:
+            with suppress(RuntimeError):  # The loop has closed, so nobody is listening.
+                loop.call_soon_threadsafe(updates.put_nowait, (index, update))
+
+        generations = [self._batch.add(request, partial(deliver, index)) for index, request in enumerate(requests)]
+        self._wake.set()
+        try:
+            unfinished = len(generations)
+            while unfinished:
+                index, update = await updates.get()
+                if isinstance(update, Exception):
+                    raise update
+                unfinished -= update.finish_reason is not None
+                yield index, update
+        finally:
+            for generation in generations:
+                generation.cancel()
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+        self._thread.join()
+
+    def _work(self) -> None:
+        while not self._closed:
+            self._wake.wait()
+            self._wake.clear()
+            while self._batch and not self._closed:
+                self._batch.step()

@@ -1,0 +1,108 @@
+"""From a reply's tokens to each field's risk. Training and serving both measure fields with this code."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from guard.engine.messages import Token
+from guard.evidence.identifiers import normal_doi
+from guard.evidence.names import written_words
+from guard.references import FIELDS, Field, Reference, Written
+from guard.text import words
+
+# Without a probe, a field is flagged when the model gave one of its tokens less than an even chance.
+LOGPROB_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    """What is known about one field while the model writes it."""
+
+    # The mean of the probe's output over the span, which is its output on the span's mean state.
+    probe: float
+    logprobs: Sequence[float]
+    # The value appears in the prompt. Copying and recalling go wrong in different ways, and are calibrated apart.
+    copied: bool
+
+    @property
+    def logprob_risk(self) -> float:
+        return 1 - math.exp(min(self.logprobs))
+
+
+def features_of(field: Field, signals: Mapping[Field, Signals]) -> dict[str, float]:
+    """What a field's calibration weighs."""
+    own = signals[field]
+    total = sum(own.logprobs)
+    return {
+        "probe": own.probe,
+        "lowest": _surprise(min(own.logprobs)),
+        "total": _surprise(total),
+        "mean": _surprise(total / len(own.logprobs)),
+    }
+
+
+def _surprise(logprob: float) -> float:
+    return math.log(1e-3 - logprob)
+
+
+class Calibration(BaseModel):
+    """A logistic regression from a field's features to the probability that it is wrong."""
+
+    weights: dict[str, float]
+    bias: float
+    threshold: float
+    # False when it was fitted on too few right or too few wrong values to be taken as a probability.
+    calibrated: bool
+
+    def risk(self, features: Mapping[str, float]) -> float:
+        logit = self.bias + sum(weight * features.get(name, 0.0) for name, weight in self.weights.items())
+        return (1 + math.tanh(logit / 2)) / 2
+
+
+class FieldProbe(BaseModel):
+    layer: int
+    copied: Calibration
+    recalled: Calibration
+
+    def calibration(self, copied: bool) -> Calibration:
+        return self.copied if copied else self.recalled
+
+
+class PromptText:
+    """What the model was given to copy from."""
+
+    def __init__(self, messages: Iterable[Mapping[str, str]]) -> None:
+        # The model's own earlier turns are no source: repeating an invention does not make it true.
+        text = "\n".join(message["content"] for message in messages if message["role"] != "assistant")
+        own_words = words(text)
+        self._phrases, self._words = f" {' '.join(own_words)} ", set(own_words)
+
+    def holds(self, field: Field, value: str) -> bool:
+        if field == "authors":
+            # Styles reorder names and cut them to initials.
+            names = written_words(value)
+            return bool(names) and self._words.issuperset(names)
+        return f" {' '.join(words(normal_doi(value) if field == 'doi' else value))} " in self._phrases
+
+
+def token_range(tokens: Sequence[Token], written: Written) -> range:
+    """The tokens that wrote any part of a span."""
+    first = bisect_right(tokens, written.start, key=lambda token: token.end)
+    return range(first, bisect_left(tokens, written.end, key=lambda token: token.start))
+
+
+def measure(
+    reference: Reference, tokens: Sequence[Token], scores: Sequence[Sequence[float]] | None, prompt: PromptText
+) -> dict[Field, Signals]:
+    """`scores` holds each token's five probe outputs, and is None without probes."""
+    signals = {}
+    for field, written in reference.fields.items():
+        if span := token_range(tokens, written):
+            probe = sum(scores[index][FIELDS.index(field)] for index in span) / len(span) if scores else 0.0
+            signals[field] = Signals(
+                probe, [tokens[index].logprob for index in span], prompt.holds(field, written.value)
+            )
+    return signals
