@@ -1,0 +1,76 @@
+"""Following one choice as it is written, and giving each of its references its risks."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+
+from guard.engine.messages import Token, Update
+from guard.proxy.report import FieldReport, ReferenceReport
+from guard.references import Field, Reference, ReferenceParser
+from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, features_of, measure, token_range
+from guard.text import squashed
+
+
+class Annotator:
+    def __init__(
+        self, choice: int, prompt: PromptText, probes: Mapping[Field, FieldProbe] | None, threshold: float | None
+    ) -> None:
+        self._choice, self._prompt, self._probes, self._threshold = choice, prompt, probes, threshold
+        self._parser = ReferenceParser()
+        self._characters: list[str] = []
+        self._tokens: list[Token] = []
+        self._scores: list[Sequence[float]] = []
+        self._unscored: deque[Reference] = deque()
+        self._first_mentions: dict[tuple[str, Field, str], FieldReport] = {}
+        self.references: list[ReferenceReport] = []
+
+    @property
+    def accepts_notes(self) -> bool:
+        return self._parser.accepts_prose
+
+    def add(self, update: Update) -> list[ReferenceReport]:
+        """The references that this update completes."""
+        self._characters += update.text
+        if update.token:
+            self._tokens.append(update.token)
+        if update.reading is not None:
+            self._scores.append(update.reading.tolist())
+        self._unscored += self._parser.feed(update.text)
+        if update.finish_reason:
+            self._unscored += self._parser.finish()
+        complete = []
+        while self._unscored and self._is_scored(self._unscored[0]):
+            complete.append(self._report(self._unscored.popleft()))
+        self.references += complete
+        return complete
+
+    def _is_scored(self, reference: Reference) -> bool:
+        """Scores trail tokens by a step, and the token that completes a reference can be part of a field."""
+        needed = max(token_range(self._tokens, written).stop for written in reference.fields.values())
+        return self._probes is None or needed <= len(self._scores)
+
+    def _report(self, reference: Reference) -> ReferenceReport:
+        signals = measure(reference, self._tokens, self._scores if self._probes else None, self._prompt)
+        fields = {}
+        for field, written in reference.fields.items():
+            risk, threshold, calibrated = self._risk(field, signals)
+            report = FieldReport(
+                text="".join(self._characters[written.start : written.end]),
+                start=written.start,
+                end=written.end,
+                risk=round(risk, 4),
+                calibrated=calibrated,
+                flagged=round(risk, 4) > (threshold if self._threshold is None else self._threshold),
+            )
+            # A model is sure of whatever it has just written, so a repeated value keeps the risk that it first had.
+            key = (squashed(reference.fields["title"].value), field, squashed(written.value))
+            first = self._first_mentions.setdefault(key, report)
+            fields[field] = report.model_copy(update={"risk": first.risk, "flagged": first.flagged})
+        return ReferenceReport(
+            choice=self._choice, label=reference.label, start=reference.start, end=reference.end, fields=fields
+        )
+
+    def _risk(self, field: Field, signals: Mapping[Field, Signals]) -> tuple[float, float, bool]:
+        if not self._probes or field not in self._probes:
+            return signals[field].logprob_risk, LOGPROB_THRESHOLD, False
+        calibration = self._probes[field].calibration(signals[field].copied)
+        return calibration.risk(features_of(field, signals)), calibration.threshold, calibration.calibrated

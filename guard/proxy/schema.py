@@ -1,0 +1,86 @@
+"""The chat request. Unknown keys are ignored, since clients add their own; null means "not given"."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from guard import references
+
+MOST_CHOICES = 16
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _joined(content: Any) -> Any:
+    if not isinstance(content, list):
+        return content
+    texts = []
+    for part in content:
+        kind = part.get("type") if isinstance(part, dict) else None
+        if kind not in ("text", "refusal") or not isinstance(part.get(kind), str):
+            raise ValueError(f"only text parts are supported, not {kind!r}")
+        texts.append(part[kind])
+    return "\n".join(texts)
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+class Message(Body):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    # The constraint makes pydantic check that the text is valid Unicode, which the tokenizer needs.
+    content: Annotated[str, Field(min_length=0), BeforeValidator(_joined)] = ""
+
+
+class GuardOptions(Body):
+    # A misspelt option here would otherwise be dropped in silence.
+    model_config = ConfigDict(extra="forbid")
+
+    mode: Annotated[list[str] | None, BeforeValidator(_listed)] = None
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    notes: bool = True
+    # These four belong to the mitigation modes.
+    fields: list[references.Field] | None = None
+    beta: float | None = None
+    alpha: float | None = None
+    dynamic: bool | None = None
+
+
+class StreamOptions(Body):
+    include_usage: bool = False
+
+
+class ResponseFormat(Body):
+    type: str
+
+
+class ChatRequest(Body):
+    model: str
+    messages: list[Message] = Field(min_length=1)
+    stream: bool = False
+    stream_options: StreamOptions = StreamOptions()
+    n: int = Field(1, ge=1, le=MOST_CHOICES)
+    max_tokens: int | None = Field(None, ge=1)
+    max_completion_tokens: int | None = Field(None, ge=1)
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, ge=0, le=1)
+    top_k: int | None = Field(None, ge=-1)
+    repetition_penalty: float | None = Field(None, ge=0.01, le=100)
+    presence_penalty: float | None = Field(None, ge=-2, le=2)
+    frequency_penalty: float | None = Field(None, ge=-2, le=2)
+    logit_bias: dict[int, Annotated[float, Field(ge=-100, le=100)]] | None = None
+    seed: int | None = None
+    stop: Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=16), BeforeValidator(_listed)] = []
+    logprobs: bool = False
+    top_logprobs: int = Field(0, ge=0, le=20)
+    response_format: ResponseFormat = ResponseFormat(type="text")
+    tool_choice: str | dict[str, Any] = "auto"
+    guard: GuardOptions = GuardOptions()

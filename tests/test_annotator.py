@@ -1,0 +1,97 @@
+"""Pooling and notes, on scripted updates whose right answers can be worked out by hand."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+from guard.engine.messages import Token, Update
+from guard.proxy.annotator import Annotator
+from guard.proxy.notes import without_notes, write_notes
+from guard.references import FIELDS
+from guard.risk import Calibration, FieldProbe, PromptText
+
+PROBE_ONLY = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
+NEVER = Calibration(weights={}, bias=-9, threshold=0.5, calibrated=False)
+PROBES = dict.fromkeys(FIELDS, FieldProbe(layer=0, recalled=PROBE_ONLY, copied=NEVER))
+DUNE = '1. "Dune" by Frank Herbert (1965)'
+
+
+def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), threshold=None):
+    """Each token's five scores are its own score plus the field's index. They trail it by an update."""
+    annotator, start, reading = Annotator(0, PromptText(messages), probes, threshold), 0, None
+    for index, piece in enumerate(pieces):
+        annotator.add(Update(piece, Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece)), reading))
+        start += len(piece)
+        reading = np.arange(5, dtype=np.float32) + (scores or {}).get(index, 0) if probes else None
+    annotator.add(Update(reading=reading, finish_reason="stop"))
+    return annotator
+
+
+def words(text):
+    return re.findall(r"\s*\S+", text)
+
+
+def sigmoid(logit):
+    return 1 / (1 + math.exp(-logit))
+
+
+def test_scores_are_averaged_over_the_span_before_the_sigmoid():
+    [reference] = annotate(words(DUNE), scores={1: -3, 2: 50, 3: 4, 4: -2, 5: -5}).references
+    risks = {name: field.risk for name, field in reference.fields.items()}
+    assert risks == pytest.approx({"title": sigmoid(-3), "authors": sigmoid(1 + 1), "year": sigmoid(-5 + 3)}, abs=1e-4)
+    assert [name for name, field in reference.fields.items() if field.flagged] == ["authors"]
+
+
+def test_a_reference_waits_for_the_score_of_the_token_that_closed_it():
+    [reference] = annotate(['{"title": "Dune", "author": "', "Frank", ' Herbert"}', " Done."], scores={2: 4}).references
+    assert reference.fields["authors"].risk == pytest.approx(sigmoid(1 + 2), abs=1e-4)
+
+
+def test_without_a_probe_the_least_likely_token_sets_the_risk():
+    [reference] = annotate(words(DUNE), logprobs={" Herbert": math.log(0.2)}, probes=None).references
+    authors = reference.fields["authors"]
+    assert (authors.risk, authors.flagged, authors.calibrated) == (0.8, True, False)
+
+
+@pytest.mark.parametrize(("role", "flagged"), [("user", False), ("assistant", True)])
+def test_only_the_users_text_counts_as_a_source(role, flagged):
+    [reference] = annotate(words(DUNE), messages=[{"role": role, "content": "HERBERT, Frank"}]).references
+    assert reference.fields["authors"].flagged == flagged
+
+
+def test_a_request_can_set_the_threshold():
+    [reference] = annotate(words(DUNE), threshold=0.9).references
+    assert [name for name, field in reference.fields.items() if field.flagged] == ["year"]
+
+
+def test_repeating_a_value_does_not_lower_its_risk():
+    first, second = annotate(words(f"{DUNE}\n{DUNE}"), scores=dict.fromkeys(range(6, 12), -9)).references
+    assert second.fields["year"].risk == first.fields["year"].risk > 0.9
+    assert second.fields["year"].start == len(DUNE) + 1 + first.fields["year"].start
+
+
+def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
+    text = "3. Title: Sand <b>and</b> a_b\nAuthor: Frank Herbert"
+    notes = write_notes(annotate(words(text)).references)
+    assert notes.splitlines()[-1] == r"- [3] “Sand \<b\>and\</b\> a\_b”: authors (73% risk)"
+    assert without_notes(text + notes) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "accepted"),
+    [
+        (DUNE, True),
+        ('[\n{\n"title": "Dune",\n"author": "Frank Herbert"\n}\n]', False),
+        ('```json\n{"title": "Dune", "author": "Frank Herbert"}\n```', False),
+        ('Here:\n```json\n{"title": "Dune", "author": "Frank Herbert"}\n```', True),
+        ('Here:\n{"title": "Dune", "author": "Frank Herbert", "ye', False),
+        ("@book{h, title={Dune}, author={Frank Herbert}}", False),
+        ("```bibtex\n@book{h, title={Dune}, author={Frank Herbert}}\n```", True),
+        (f"{DUNE}\n```python\nprint(", False),
+    ],
+)
+def test_notes_never_enter_json_or_code(text, accepted):
+    annotator = annotate(list(text))
+    assert (len(annotator.references), annotator.accepts_notes) == (1, accepted)
