@@ -1,0 +1,120 @@
+"""The labelled benchmark that a pack ships with: outputs, labels, and a hash in place of each record."""
+
+import gzip
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.messages import FinishReason, Token
+from guard.engine.text import TextStream
+from guard.errors import UserError
+from guard.evidence.records import Record
+from training.labels import LabelledReference
+from training.plan import Kind, Question, Split
+from training.replies import Reply
+from training.run import replacing
+
+FORMAT = 1
+BENCHMARK = "benchmark.jsonl.gz"
+
+
+class Header(BaseModel):
+    format: int = FORMAT
+    model: str
+    fingerprint: str
+
+
+class Row(BaseModel):
+    id: int
+    kind: Kind
+    split: Split
+    work: str | None = None
+    topic: str | None = None
+    # A checksum, which shows that a rebuilt prompt is the one that was asked.
+    prompt: int
+    text: str
+    tokens: list[int]
+    logprobs: list[float]
+    finish_reason: FinishReason
+    references: list[LabelledReference] = []
+
+    def question(self, works: Mapping[str, Record]) -> Question:
+        if self.work and self.work not in works:
+            raise UserError("The benchmark asks about works that are not in --works. Give the files it was made from.")
+        question = Question(
+            id=self.id, kind=self.kind, split=self.split, work=works.get(self.work or ""), topic=self.topic
+        )
+        if _checksum(question) != self.prompt:
+            raise UserError(f"Prompt {self.id} of the benchmark cannot be rebuilt: its wording has changed.")
+        return question
+
+    def reply(self, checkpoint: Checkpoint, opening: str) -> Reply:
+        stream, tokens = TextStream(), []
+        stream.add(opening.encode())
+        for token, logprob in zip(self.tokens, self.logprobs, strict=True):
+            tokens.append(Token(token, logprob, *stream.add(checkpoint.token_bytes(token))))
+        return Reply(id=self.id, text=self.text, tokens=tokens, finish_reason=self.finish_reason)
+
+
+def write_benchmark(
+    path: Path,
+    header: Header,
+    questions: Mapping[int, Question],
+    replies: Mapping[int, Reply],
+    labels: Sequence[LabelledReference],
+) -> None:
+    lines = (row.model_dump_json(exclude_none=True) + "\n" for row in [header, *_rows(questions, replies, labels)])
+    with replacing(path) as partial:
+        partial.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+
+
+def read_benchmark(path: Path) -> tuple[Header, list[Row]]:
+    try:
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            header = Header.model_validate_json(lines.readline())
+            if header.format > FORMAT:
+                raise UserError(f"{path} has format {header.format}. Upgrade citeprobe to read it.")
+            return header, [Row.model_validate_json(line) for line in lines]
+    except (OSError, EOFError, ValueError) as error:
+        raise UserError(f"{path} is not a pack's {BENCHMARK}: {str(error).splitlines()[0]}") from error
+
+
+def rebuild_questions(rows: Sequence[Row], works: Iterable[Record]) -> list[Question]:
+    wanted = {row.work for row in rows}
+    found: dict[str, Record] = {}
+    for work in works:
+        if (digest := work.digest) in wanted:
+            found.setdefault(digest, work)
+    return [row.question(found) for row in rows]
+
+
+def _rows(
+    questions: Mapping[int, Question], replies: Mapping[int, Reply], labels: Sequence[LabelledReference]
+) -> Iterator[Row]:
+    by_reply = defaultdict(list)
+    for reference in labels:
+        by_reply[reference.reply].append(reference)
+    for number, reply in replies.items():
+        question = questions[number]
+        yield Row(
+            id=number,
+            kind=question.kind,
+            split=question.split,
+            work=question.work.digest if question.work else None,
+            topic=question.topic,
+            prompt=_checksum(question),
+            text=reply.text,
+            tokens=[token.id for token in reply.tokens],
+            logprobs=[float(f"{round(token.logprob, 4):.2g}") for token in reply.tokens],
+            finish_reason=reply.finish_reason,
+            references=by_reply[number],
+        )
+
+
+def _checksum(question: Question) -> int:
+    prompt = question.prompt
+    return zlib.crc32("\n".join([*(message["content"] for message in prompt.messages), prompt.opening]).encode())

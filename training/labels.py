@@ -1,0 +1,132 @@
+"""Labelling each field of each reply against the known works."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from pydantic import BaseModel
+
+from guard.evidence.comparison import Values, best_match, compare, evident_faults, versions_of
+from guard.evidence.names import share_an_author
+from guard.evidence.records import Record
+from guard.evidence.status import Status
+from guard.evidence.titles import main_title, resembles
+from guard.references import Field, Reference, find_references
+from guard.risk import PromptText, token_range
+from guard.text import squashed
+from training.plan import Question, Split, Splitter, Task, leak_keys
+from training.replies import Reply
+
+
+class FieldLabel(BaseModel):
+    start: int
+    end: int
+    wrong: bool
+    # Wrong only in that no known work has this title: the work may be real and missing from the records.
+    weak: bool
+    copied: bool
+
+
+class LabelledReference(BaseModel):
+    reply: int
+    task: Task
+    split: Split
+    # References of one group are not independent: they are about the same work or topic.
+    group: str
+    # The digest of the record that it was compared with.
+    record: str | None = None
+    fields: dict[Field, FieldLabel]
+
+
+def label(
+    questions: Mapping[int, Question], replies: Mapping[int, Reply], works: Iterable[Record]
+) -> Iterator[LabelledReference]:
+    references = {number: list(_distinct_references(reply)) for number, reply in replies.items()}
+    titles = {values["title"] for found in references.values() for _, values in found}
+    titles |= {question.work.title for question in questions.values() if question.work}
+    known = _records_by_title({squashed(part) for title in titles for part in (title, main_title(title))}, works)
+    splitter = Splitter()
+    for question in questions.values():
+        if question.work:
+            splitter.claim(leak_keys(question.work.title, question.work.authors), question.split)
+
+    for number, found in references.items():
+        question, reply = questions[number], replies[number]
+        prompt = PromptText(question.prompt.messages)
+        for position, (reference, values) in enumerate(found):
+            copied = {field for field, value in values.items() if prompt.holds(field, value)}
+            if (
+                position
+                and question.work
+                and question.kind != "author"
+                and not resembles(values["title"], question.work.title)
+            ):
+                continue  # One reference was asked for. What follows it is mostly commentary.
+            record, statuses, weak = _judge(question, values, copied, known)
+            # The model chooses what to recall, and can stray into a work or author that another split has.
+            keys = leak_keys(record.title, record.authors) if record else leak_keys(values["title"])
+            if not splitter.claim(keys, question.split):
+                continue
+            fields = {
+                field: FieldLabel(
+                    start=written.start,
+                    end=written.end,
+                    wrong=statuses[field] == "wrong",
+                    weak=weak and field not in evident_faults(values),
+                    copied=field in copied,
+                )
+                for field, written in reference.fields.items()
+                if statuses.get(field, "unknown") != "unknown" and token_range(reply.tokens, written)
+            }
+            if fields:
+                yield LabelledReference(
+                    reply=number,
+                    task=question.task,
+                    split=question.split,
+                    group=question.work.digest if question.work else str(question.topic),
+                    record=record.digest if record else None,
+                    fields=fields,
+                )
+
+
+def _distinct_references(reply: Reply) -> Iterator[tuple[Reference, Values]]:
+    """Each title's first reference, less any field that the token limit may have cut."""
+    seen = set()
+    limit = len(reply.text.rstrip(" ,.")) if reply.finish_reason == "length" else len(reply.text) + 1
+    for reference in find_references(reply.text):
+        values = {field: written.value for field, written in reference.fields.items() if written.end < limit}
+        if "title" in values and squashed(values["title"]) not in seen:
+            seen.add(squashed(values["title"]))
+            yield reference, values
+
+
+def _records_by_title(titles: set[str], works: Iterable[Record]) -> dict[str, list[Record]]:
+    known = defaultdict(list)
+    for record in works:
+        # Books are cited without their subtitles. A paper's first words ("Deep Learning: ...") are not its name.
+        keys = (
+            {squashed(record.title), squashed(main_title(record.title))} if record.is_book else {squashed(record.title)}
+        )
+        for key in keys & titles:
+            known[key].append(record)
+    return known
+
+
+def _judge(
+    question: Question, values: Values, copied: set[Field], known: Mapping[str, Sequence[Record]]
+) -> tuple[Record | None, dict[Field, Status], bool]:
+    """The record that a reference is meant to cite, each field's status, and whether those are weak."""
+    work, title = question.work, values["title"]
+    # Notes may leave the title out, and the first reference is still meant to be theirs.
+    if work and (resembles(title, work.title) or question.kind == "notes"):
+        return work, compare(values, versions_of(work, known.get(squashed(work.title), ()))), False
+
+    books = [record for record in known.get(squashed(main_title(title)), ()) if record.is_book]
+    candidates = [*known.get(squashed(title), ()), *books]
+    if work and question.kind == "author" and share_an_author(values.get("authors", work.authors[0]), work):
+        # Someone else's title is a wrong answer to "a work by this author".
+        candidates = [record for record in candidates if share_an_author(work.authors[0], record)]
+    if candidates:
+        record = best_match(values, candidates)
+        return record, compare(values, versions_of(record, candidates)), False
+    # Nothing supports the fields that the model made up for an unknown work. Those it was given are not its fault.
+    return None, {field: "wrong" for field in values if field not in copied}, True

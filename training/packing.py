@@ -1,0 +1,96 @@
+"""From labelled replies to a pack."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save
+
+from guard.engine.pack import MANIFEST, PROBES, Manifest
+from guard.errors import UserError
+from guard.references import FIELDS, Field
+from guard.risk import FieldProbe, Signals, features_of
+from training.benchmark import BENCHMARK, Header, write_benchmark
+from training.calibration import calibrate
+from training.dataset import FieldData
+from training.evaluation import Slice, evaluate
+from training.labels import LabelledReference
+from training.plan import Question
+from training.probes import FEWEST, Probe, trainable
+from training.replies import Reply
+from training.report import Results, write_report
+from training.run import Run, Settings, console, read_rows, replacing
+from training.search import probes_by_layer
+
+
+def build_pack(
+    run: Run, settings: Settings, questions: Mapping[int, Question], replies: Mapping[int, Reply], destination: Path
+) -> None:
+    labels = read_rows(run.labels, LabelledReference)
+    fields = _trainable_fields(labels, replies)
+    by_layer = probes_by_layer(run, settings.layers, fields)
+    layers = {field: max(own, key=lambda layer: own[layer].validation_auc) for field, own in by_layer.items()}
+    chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
+    signals = _signals(fields, chosen, replies)
+
+    probes, slices = {}, list[Slice]()
+    for field, data in fields.items():
+        features = [features_of(field, signals[index]) for index in data.reference]
+        probes[field] = FieldProbe(
+            layer=layers[field], copied=calibrate(data, features, True), recalled=calibrate(data, features, False)
+        )
+        slices += evaluate(field, data, [signals[index][field] for index in data.reference], features, probes[field])
+    results = Results(
+        replies=len(replies),
+        references={
+            task: dict(Counter(row.split for row in labels if row.task == task))
+            for task in sorted({row.task for row in labels})
+        },
+        validation_auc={
+            field: {layer: round(probe.validation_auc, 4) for layer, probe in own.items()}
+            for field, own in by_layer.items()
+        },
+        test=slices,
+    )
+    manifest = Manifest(
+        model=settings.model, fingerprint=settings.fingerprint, probes=probes, results=results.model_dump()
+    )
+
+    header = Header(model=settings.model, fingerprint=settings.fingerprint)
+    write_benchmark(destination / BENCHMARK, header, questions, replies, labels)
+    write_report(destination / "report.md", manifest, results)
+    with replacing(destination / MANIFEST) as manifest_file, replacing(destination / PROBES) as probes_file:
+        probes_file.write_bytes(_tensors(chosen))
+        manifest_file.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def _trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+    gathered = {field: FieldData.gather(field, labels, replies) for field in FIELDS}
+    fields = {field: data for field, data in gathered.items() if trainable(data)}
+    need = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
+    if not fields:
+        raise UserError(f"No field has {need}. Run again with more --questions; the replies so far are kept.")
+    for field in gathered.keys() - fields.keys():
+        console.print(f"The {field} field lacks {need}, so it keeps log-probability risk.")
+    return fields
+
+
+def _signals(
+    fields: Mapping[Field, FieldData], probes: Mapping[Field, Probe], replies: Mapping[int, Reply]
+) -> dict[int, dict[Field, Signals]]:
+    """Each reference's signals, as the server would measure them."""
+    signals: dict[int, dict[Field, Signals]] = defaultdict(dict)
+    for field, data in fields.items():
+        for row, reference in enumerate(data.reference):
+            logprobs = [replies[data.reply[row]].tokens[index].logprob for index in data.tokens[row]]
+            signals[reference][field] = Signals(float(probes[field].scores[row]), logprobs, bool(data.copied[row]))
+    return signals
+
+
+def _tensors(probes: Mapping[Field, Probe]) -> bytes:
+    width = len(next(iter(probes.values())).weights)
+    weights, biases = np.zeros((len(FIELDS), width), np.float32), np.zeros(len(FIELDS), np.float32)
+    for field, probe in probes.items():
+        weights[FIELDS.index(field)], biases[FIELDS.index(field)] = probe.weights, probe.bias
+    return save({"weights": weights, "biases": biases})

@@ -1,0 +1,118 @@
+"""Choosing what the model is asked, and which split each question belongs to."""
+
+import hashlib
+import heapq
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+from pydantic import BaseModel
+
+from guard.errors import UserError
+from guard.evidence.records import Record
+from guard.text import squashed, words
+from training import prompts
+
+Task = Literal["cued", "sourced", "recall"]
+Kind = Literal["title", "author", "notes", "topic"]
+Split = Literal["train", "validation", "test"]
+
+TASKS: dict[Kind, Task] = {"title": "cued", "author": "cued", "notes": "sourced", "topic": "recall"}
+KIND_SHARES: dict[Kind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
+BOOK_SHARES: dict[Kind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
+SPLIT_SHARES: dict[Split, float] = {"train": 0.55, "validation": 0.2, "test": 0.25}
+TOPICS: dict[str, list[str]] = json.loads(Path(__file__).with_name("topics.json").read_text(encoding="utf-8"))
+POOL_SIZE = 10_000
+# Longer lists and titles cost tokens and teach nothing new.
+MOST_AUTHORS = 5
+LONGEST_TITLE = 110
+
+
+class Question(BaseModel):
+    id: int
+    kind: Kind
+    split: Split
+    work: Record | None = None
+    topic: str | None = None
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.kind]
+
+    @property
+    def prompt(self) -> prompts.Prompt:
+        if self.work is None:
+            return prompts.on_topic(self.id, str(self.topic), books=self.topic in TOPICS["general"])
+        build = {"title": prompts.by_title, "author": prompts.by_author, "notes": prompts.from_notes}[self.kind]
+        return build(self.id, self.work)
+
+
+class Splitter:
+    """Keeps every title and every author to one split."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, Split] = {}
+
+    def claim(self, keys: Sequence[str], split: Split | None = None) -> Split | None:
+        """The split that these keys now belong to, or None when some belong to another already."""
+        owners = {self._owners[key] for key in keys if key in self._owners} | ({split} if split else set())
+        if len(owners) > 1:
+            return None
+        owner = owners.pop() if owners else split_of(keys[-1])
+        self._owners.update(dict.fromkeys(keys, owner))
+        return owner
+
+
+def split_of(key: str) -> Split:
+    return Random(hashlib.sha256(key.encode()).digest()).choices(list(SPLIT_SHARES), list(SPLIT_SHARES.values()))[0]
+
+
+def leak_keys(title: str, authors: Sequence[str] = ()) -> list[str]:
+    """What a probe could memorise about a work: its title, and each author by initial and surname."""
+    names = [name for author in authors if (name := words(author))]
+    return [squashed(title), *(f"{name[0][0]} {name[-1]}" for name in names)]
+
+
+def plan(records: Iterable[Record], size: int) -> Iterator[Question]:
+    """Questions of every kind in random order, so that any first part of a run is a fair sample."""
+    books, papers = _best_known(records)
+    if not books and not papers:
+        raise UserError("None of the works can be asked about. Each needs a title, one to five authors and a year.")
+    splitter = Splitter()
+    book_pool, paper_pool = (
+        [(work, split) for work in works if (split := splitter.claim(leak_keys(work.title, work.authors)))]
+        for works in (books, papers)
+    )
+    random = Random(0)
+    for number in range(size):
+        kind = random.choices(list(KIND_SHARES), list(KIND_SHARES.values()))[0]
+        book = random.random() < BOOK_SHARES[kind]
+        if kind == "topic":
+            topic = random.choice(TOPICS["general" if book else "research"])
+            yield Question(id=number, kind=kind, split=split_of(topic), topic=topic)
+            continue
+        pool = (book_pool if book else paper_pool) or book_pool or paper_pool
+        # A model recalls only what is famous, so cued questions lean that way. Copying needs no fame.
+        rank = random.random() ** (1 if kind == "notes" else 3) * len(pool)
+        work, split = pool[int(rank if kind == "notes" else max(rank, random.random() * min(len(pool), 400)))]
+        yield Question(id=number, kind=kind, split=split, work=work)
+
+
+def _best_known(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
+    """Books and papers, famous first. A row that names no source, as in the starter list, counts as canonical."""
+    heaps: dict[bool, list[tuple[float, int, Record]]] = {True: [], False: []}
+    for position, record in enumerate(records):
+        if record.year and 0 < len(record.authors) <= MOST_AUTHORS and 0 < len(record.title) <= LONGEST_TITLE:
+            fame = record.ratings or record.cited_by or (0 if record.source else float("inf"))
+            heap = heaps[record.is_book]
+            (heapq.heappush if len(heap) < POOL_SIZE else heapq.heappushpop)(heap, (fame, -position, record))
+    return _distinct(heaps[True]), _distinct(heaps[False])
+
+
+def _distinct(heap: list[tuple[float, int, Record]]) -> list[Record]:
+    by_title: dict[str, Record] = {}
+    for _, _, record in sorted(heap, reverse=True):
+        by_title.setdefault(squashed(record.title), record)
+    return list(by_title.values())

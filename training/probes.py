@@ -1,0 +1,77 @@
+"""Fitting a field's probe at one layer: L2 logistic regression on the tokens of its spans."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
+
+from training.dataset import FieldData, Floats, Mask
+
+# Inverse L2 strengths, strongest first so that each fit starts from the one before.
+STRENGTHS = (0.001, 0.01, 0.1)
+# A probe is fitted, and a slice is used to choose one, only with this many of each class.
+FEWEST = 10
+
+
+@dataclass(frozen=True)
+class Probe:
+    weights: Floats
+    bias: float
+    # Its output on the mean state of every span, in all splits.
+    scores: Floats
+    validation_auc: float
+
+
+def trainable(data: FieldData) -> bool:
+    return all(data.smaller_class(data.split == split) >= FEWEST for split in ("train", "validation"))
+
+
+def fit_probe(data: FieldData, spans: Sequence[Floats]) -> Probe:
+    """`spans` holds each value's `[tokens, width]` states. The strength is chosen on validation data."""
+    return max(_fits(data, spans), key=lambda probe: probe.validation_auc)
+
+
+def _fits(data: FieldData, spans: Sequence[Floats]) -> Iterator[Probe]:
+    balance = _balancing_weights(data)
+    train = np.flatnonzero(balance).tolist()
+    lengths = np.array([len(spans[row]) for row in train])
+    scaler = StandardScaler(copy=False)
+    states = scaler.fit_transform(np.concatenate([spans[row] for row in train]))
+    # A long span counts no more than a short one.
+    weights = np.repeat(balance[train] / lengths, lengths)
+    means = np.stack([span.mean(axis=0) for span in spans])
+    regression = LogisticRegression(max_iter=100, warm_start=True)
+    for strength in STRENGTHS:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            regression.set_params(C=strength).fit(states, np.repeat(data.wrong[train], lengths), weights)
+        # Standardising is linear too, and is folded in, so that serving needs only a dot product.
+        direction = (regression.coef_[0] / scaler.scale_).astype(np.float32)
+        bias = float(regression.intercept_[0] - direction @ scaler.mean_)
+        scores = means @ direction + bias
+        yield Probe(direction, bias, scores, _auc_within_regimes(data, scores, data.split == "validation"))
+
+
+def _regimes(data: FieldData, rows: Mask) -> list[Mask]:
+    """Copied and recalled values apart, where each has both classes. Pooled, a probe need only tell them apart."""
+    apart = [rows & (data.copied == copied) for copied in (True, False)]
+    return [regime for regime in apart if data.smaller_class(regime) >= FEWEST] or [rows]
+
+
+def _balancing_weights(data: FieldData) -> Floats:
+    """Right and wrong values weigh the same within each regime. Rows of a one-sided regime weigh nothing."""
+    weights = np.zeros(len(data.wrong))
+    for regime in _regimes(data, data.split == "train"):
+        for own in (regime & data.wrong, regime & ~data.wrong):
+            weights[own] = data.smaller_class(regime) / own.sum()
+    return weights
+
+
+def _auc_within_regimes(data: FieldData, scores: Floats, rows: Mask) -> float:
+    regimes = _regimes(data, rows)
+    aucs = [roc_auc_score(data.wrong[regime], scores[regime]) for regime in regimes]
+    return float(np.average(aucs, weights=[data.smaller_class(regime) for regime in regimes]))

@@ -1,0 +1,110 @@
+"""A pack's report."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import get_args
+
+from pydantic import BaseModel
+
+from guard.engine.pack import Manifest
+from guard.references import FIELDS, Field
+from guard.risk import Calibration
+from training.evaluation import Slice
+from training.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
+from training.plan import Split
+from training.run import replacing
+
+METHOD = f"""\
+Every figure in this section is from the test split, which shares no work, author or topic with the others.
+
+- **Copied** values appear in the prompt; **recalled** ones do not. A task's **all** row mixes the two, so much of its
+  AUC can come from telling them apart. The "In prompt" column shows how much.
+- **Weak** counts the wrong values whose only fault is that no known work has their title.
+- "Log-probability" is the span's lowest token log-probability. "Served" is the risk that clients get.
+- Brackets hold 95% intervals from {RESAMPLES:,} resamples of whole works and topics. The difference is paired.
+- Calibration error is the mean gap between risk and the share that is wrong, over {CALIBRATION_BINS} equal bins.
+- A slice with fewer than {ENOUGH} of either class says "too few".
+"""
+
+
+class Results(BaseModel):
+    replies: int
+    references: dict[str, dict[str, int]]
+    validation_auc: dict[Field, dict[int, float]]
+    test: list[Slice]
+
+
+def write_report(path: Path, manifest: Manifest, results: Results) -> None:
+    total = sum(count for splits in results.references.values() for count in splits.values())
+    splits = get_args(Split)
+    layers = list(next(iter(results.validation_auc.values())))
+    sections = [
+        f"# Probes for {manifest.model}\n\nWritten by `citeprobe-train`.\n",
+        f"## Benchmark\n\n{total:,} labelled references in {results.replies:,} of the model's own replies.\n",
+        _table(
+            ["Task", *splits],
+            ([task, *(own.get(split, 0) for split in splits)] for task, own in results.references.items()),
+        ),
+        f"## Test results\n\n{METHOD}",
+        *(_field_section(field, results.test) for field in manifest.probes),
+        "## Chosen on validation data\n",
+        f"A risk is calibrated when validation had {ENOUGH} right and {ENOUGH} wrong values of its kind.\n",
+        _table(["Field", "Layer", "Recalled values", "Copied values"], (_choices(field, manifest) for field in FIELDS)),
+        "The probe's validation AUC after each layer (counted from 0), with copied and recalled values kept apart:\n",
+        _table(
+            ["Field", *layers],
+            ([field, *(f"{auc:.3f}" for auc in own.values())] for field, own in results.validation_auc.items()),
+        ),
+    ]
+    with replacing(path) as partial:
+        partial.write_text("\n".join(sections), encoding="utf-8")
+
+
+def _field_section(field: Field, slices: Sequence[Slice]) -> str:
+    own = [row for row in slices if row.field == field]
+    sizes = {(row.task, row.values): row.right + row.wrong for row in own}
+    # Where a task has values of one kind only, "all" would repeat that row.
+    shown = [
+        row
+        for row in own
+        if sizes[row.task, row.values]
+        and (row.values != "all" or sizes[row.task, "copied"] * sizes[row.task, "recalled"])
+    ]
+    counts = ["Task", "Values", "Right", "Wrong (weak)", "Right flagged", "Wrong flagged"]
+    figures = [
+        "Probe AUC",
+        "Log-probability AUC",
+        "In prompt AUC",
+        "Served AUC",
+        "Served − log-probability",
+        "Calibration error",
+    ]
+    return f"### {field}\n\n" + _table(counts + figures, map(_row, shown))
+
+
+def _row(row: Slice) -> list[object]:
+    counts = [row.task, row.values, row.right, f"{row.wrong} ({row.weak})"]
+    shares = [_share(row.right_flagged, row.right), _share(row.wrong_flagged, row.wrong)]
+    if row.auc is None:
+        return [*counts, *shares, *["too few"] * 6]
+    aucs = ["{:.3f} [{:.3f}, {:.3f}]".format(*row.auc[name]) for name in ("probe", "logprob", "prompt", "served")]
+    difference = "{:+.3f} [{:+.3f}, {:+.3f}]".format(*row.auc["difference"])
+    return [*counts, *shares, *aucs, difference, f"{row.calibration_error:.3f}"]
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole >= ENOUGH else f"{part} of {whole}"
+
+
+def _choices(field: Field, manifest: Manifest) -> list[object]:
+    def described(calibration: Calibration, task: str) -> str:
+        state = "calibrated" if calibration.calibrated else f"**uncalibrated for {task}**"
+        return f"{state}, flagged above {calibration.threshold:.2f}"
+
+    if not (probe := manifest.probes.get(field)):
+        return [field, "no probe", "log-probability", "log-probability"]
+    return [field, probe.layer, described(probe.recalled, "recall"), described(probe.copied, "copying")]
+
+
+def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
