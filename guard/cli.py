@@ -1,29 +1,100 @@
-"""The `citeprobe` command. Each subcommand imports what it needs, so that `--help` does not load torch."""
+"""The `citeprobe` command. Each subcommand imports what it needs, so that only `serve` loads torch."""
 
 import argparse
 from importlib.metadata import version
 from pathlib import Path
 
-from guard.options import add_model_options, add_option, positive, run_command
+from guard.errors import UserError
+from guard.options import add_model_options, add_option, email, positive, run_command, token
+from guard.paths import user_data
+
+SERVICES = {
+    "crossref": "https://api.crossref.org",
+    "datacite": "https://api.datacite.org",
+    "openalex": "https://api.openalex.org",
+    "doi": "https://doi.org",
+}
+# Both list the volumes that they have whole.
+DOWNLOADS = {"dblp": "https://dblp.org/xml/dblp.xml.gz", "acl": "https://aclanthology.org/anthology.bib.gz"}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="citeprobe", description="Flag the references that a language model invents.")
+    parser = argparse.ArgumentParser(prog="citeprobe", description="Catch invented references, in chat and in drafts.")
     parser.add_argument("--version", action="version", version=version("citeprobe"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    serve = commands.add_parser("serve", help="serve a model behind an OpenAI-compatible API")
-    serve.set_defaults(command=_serve)
-    add_model_options(serve)
-    add_option(serve, "--pack", "trained probes; by default found by the model's weights", type=Path, metavar="DIR")
-    add_option(serve, "--host", "the address to listen on", default="127.0.0.1")
-    add_option(serve, "--port", "the port to listen on; 0 takes any free one", type=int, default=8000)
-    add_option(serve, "--api-key", "require this bearer token on every route but /health", metavar="KEY")
-    add_option(serve, "--batch-size", "replies generated at once; more wait", type=positive, default=32, metavar="N")
-    add_option(serve, "--offline", "never connect to a scholarly service", action="store_true")
-
+    _serve_options(commands.add_parser("serve", help="serve a model behind an OpenAI-compatible API"))
+    _check_options(commands.add_parser("check", help="check the bibliographies of drafts"))
+    _catalog_options(commands.add_parser("catalog", help="build or describe the local catalogue"))
     options = parser.parse_args()
     run_command(lambda: options.command(options))
+
+
+def _serve_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=_serve)
+    add_model_options(parser)
+    add_option(parser, "--pack", "trained probes; by default found by the model's weights", type=Path, metavar="DIR")
+    add_option(parser, "--host", "the address to listen on", default="127.0.0.1")
+    add_option(parser, "--port", "the port to listen on; 0 takes any free one", type=int, default=8000)
+    add_option(parser, "--api-key", "require this bearer token on the /v1 routes", metavar="KEY")
+    add_option(parser, "--batch-size", "replies generated at once; more wait", type=positive, default=32, metavar="N")
+    add_option(parser, "--offline", "never connect to a scholarly service", action="store_true")
+
+
+def _check_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=_check)
+    parser.epilog = "exit codes: 0 nothing wrong; 1 findings; 2 bad usage or an unreadable file; 3 incomplete"
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="a draft, a folder, or - for standard input"
+    )
+    add_option(parser, "--format", "of the report", default="text", choices=("text", "json", "sarif", "csv", "html"))
+    add_option(parser, "--diff", "show corrections to .bib files", action="store_true")
+    add_option(parser, "--fix", "make them", action="store_true")
+    add_option(
+        parser,
+        "--accept",
+        "keep these findings quiet: labels, lines (:12), or all",
+        nargs="+",
+        type=str,
+        metavar="LABEL",
+    )
+    _add_catalog_option(parser)
+    add_option(parser, "--offline", "never connect to a scholarly service", action="store_true")
+    add_option(parser, "--openalex-key", "a free key, for ten times the daily searches", type=token, metavar="KEY")
+    add_option(
+        parser,
+        "--contact",
+        "an e-mail address, for a faster pace at Crossref and DataCite",
+        type=email,
+        metavar="EMAIL",
+    )
+    add_option(
+        parser,
+        "--cache",
+        "where the services' answers are kept",
+        type=Path,
+        default=user_data() / "cache.sqlite",
+        metavar="FILE",
+    )
+    for name, url in SERVICES.items():
+        add_option(parser, f"--{name}-url", "its base URL", default=url, metavar="URL")
+
+
+def _catalog_options(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    add = actions.add_parser("add", help="add records: all of them, or after an error none")
+    add.set_defaults(command=_catalog_add)
+    add.add_argument("sources", nargs="+", metavar="SOURCE", help="a file or folder, or dblp or acl to download")
+    _add_catalog_option(add)
+    add_option(add, "--offline", "refuse to download", action="store_true")
+    for name, url in DOWNLOADS.items():
+        add_option(add, f"--{name}-url", "where it is downloaded from", default=url, metavar="URL")
+    info = actions.add_parser("info", help="list what it holds")
+    info.set_defaults(command=_catalog_info)
+    _add_catalog_option(info)
+
+
+def _add_catalog_option(parser: argparse.ArgumentParser) -> None:
+    add_option(parser, "--catalog", "the local catalogue (default: in your data directory)", type=Path, metavar="DIR")
 
 
 def _serve(options: argparse.Namespace) -> None:
@@ -39,3 +110,32 @@ def _serve(options: argparse.Namespace) -> None:
         port=options.port,
         api_key=options.api_key,
     )
+
+
+def _check(options: argparse.Namespace) -> int:
+    from guard.drafts.command import check_command
+
+    return check_command(options)
+
+
+def _catalog_add(options: argparse.Namespace) -> None:
+    from guard.evidence.catalog import default_directory
+    from guard.evidence.importing import add_sources
+    from guard.progress import progress_bars
+
+    urls = {name: getattr(options, f"{name}_url") for name in DOWNLOADS}
+    if options.offline and not urls.keys().isdisjoint(options.sources):
+        raise UserError("--offline forbids downloads. Give the path of a file.")
+    with progress_bars() as progress:
+        lines = add_sources(options.catalog or default_directory(), options.sources, urls, progress)
+    print(*lines, sep="\n")
+
+
+def _catalog_info(options: argparse.Namespace) -> None:
+    from guard.evidence.catalog import Catalog, default_directory
+
+    directory = options.catalog or default_directory()
+    sources = Catalog.open(directory).sources
+    print(f"{sum(source.records for source in sources):,} records in {directory}")
+    for source in sources:
+        print(f"{source.records:>12,}  {source.name}")

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -43,11 +44,28 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def token(text: str) -> str:
+    """Text that is fit for a header. The error does not repeat it, since it may be a key."""
+    if not re.fullmatch(r"[!-~]+", text := text.strip()):
+        raise argparse.ArgumentTypeError("it must be ASCII, without spaces")
+    return text
+
+
+def email(text: str) -> str:
+    if "@" not in text:
+        raise ValueError(text)
+    return token(text)
+
+
 def run_command(command: Callable[[], int | None]) -> None:
     try:
         sys.exit(command())
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again on flushing.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)

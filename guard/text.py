@@ -12,6 +12,11 @@ _LATEX = re.compile(r"\\(?:[\"'`^~=.]|[cvuHkrdb](?=[{ ]) ?|emph|text[a-z]{2}|mat
 _WORD = re.compile(r"[a-z0-9]+")
 
 
+def without_tags(text: str) -> str:
+    """Registries' titles carry HTML, MathML and line breaks."""
+    return " ".join(html.unescape(re.sub(r"</?[A-Za-z][\w:]*(?:\s[^<>]*)?/?>", "", text)).split())
+
+
 def plain(text: str) -> str:
     """ASCII without markup, in its own letter case."""
     return anyascii(unicodedata.normalize("NFKC", _LATEX.sub("", _HTML_TAG.sub("", html.unescape(text)))))

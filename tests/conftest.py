@@ -5,19 +5,23 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import openai
 import pytest
 import torch
 from huggingface_hub import snapshot_download
 from hypothesis import settings
+from mock_services import MockServices
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from guard import cli
 from guard.options import DEFAULT_MODEL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 SHARED = Path(os.environ.get("CITEPROBE_DATA", Path(__file__).parents[2] / "shared"))
+DATA = Path(__file__).with_name("data")
 BIN = Path(sys.executable).parent
 
 
@@ -72,6 +76,65 @@ def tiny(smollm, tmp_path_factory):
         return made[key]
 
     return make
+
+
+@pytest.fixture
+def services():
+    with MockServices() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def citeprobe(tmp_path, monkeypatch, capsysbinary):
+    """The command, run in this process from an empty folder. Gives its exit code and what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CITEPROBE_HOME", str(tmp_path / ".home"))
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["citeprobe", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_info:
+            cli.main()
+        out, err = capsysbinary.readouterr()
+        return SimpleNamespace(code=exit_info.value.code or 0, out=out.decode(), err=err.decode())
+
+    return call
+
+
+@pytest.fixture
+def check(citeprobe, tmp_path):
+    """Saves a draft and checks it, offline unless services are given. Gives the JSON report."""
+
+    def call(content, name="draft.txt", *options, services=None):
+        if content is not None:
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        result = citeprobe(
+            "check", name, "--format", "json", *(services.options if services else ["--offline"]), *options
+        )
+        report = json.loads(result.out)
+        lists = {key: [item for file in report["files"] for item in file[key]] for key in ("references", "problems")}
+        return SimpleNamespace(
+            code=result.code, verdicts=[own["verdict"] for own in lists["references"]], **lists, **report
+        )
+
+    return call
+
+
+@pytest.fixture
+def add_records(citeprobe, tmp_path):
+    def add(rows, name="records.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        assert citeprobe("catalog", "add", name).code == 0
+
+    return add
+
+
+def wrong_fields(reference):
+    return [name for name, field in reference["fields"].items() if field["status"] == "wrong"]
+
+
+def values(reference):
+    return {name: field["text"] for name, field in reference["fields"].items()}
 
 
 def run(command, *arguments, **environment):

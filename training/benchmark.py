@@ -13,10 +13,10 @@ from guard.engine.messages import FinishReason, Token
 from guard.engine.text import TextStream
 from guard.errors import UserError
 from guard.evidence.records import Record
+from guard.files import replacing
 from training.labels import LabelledReference
 from training.plan import Kind, Question, Split
 from training.replies import Reply
-from training.run import replacing
 
 FORMAT = 1
 BENCHMARK = "benchmark.jsonl.gz"

@@ -9,6 +9,7 @@ from safetensors.numpy import save
 
 from guard.engine.pack import MANIFEST, PROBES, Manifest
 from guard.errors import UserError
+from guard.files import replacing
 from guard.references import FIELDS, Field
 from guard.risk import FieldProbe, Signals, features_of
 from training.benchmark import BENCHMARK, Header, write_benchmark
@@ -20,7 +21,7 @@ from training.plan import Question
 from training.probes import FEWEST, Probe, trainable
 from training.replies import Reply
 from training.report import Results, write_report
-from training.run import Run, Settings, console, read_rows, replacing
+from training.run import Run, Settings, console, read_rows
 from training.search import probes_by_layer
 
 

@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from guard.engine.messages import FinishReason, Token
-from training.run import replacing
+from guard.files import replacing
 
 
 class Reply(BaseModel):

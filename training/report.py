@@ -7,12 +7,12 @@ from typing import get_args
 from pydantic import BaseModel
 
 from guard.engine.pack import Manifest
+from guard.files import replacing
 from guard.references import FIELDS, Field
 from guard.risk import Calibration
 from training.evaluation import Slice
 from training.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
 from training.plan import Split
-from training.run import replacing
 
 METHOD = f"""\
 Every figure in this section is from the test split, which shares no work, author or topic with the others.

@@ -1,7 +1,6 @@
 """The folder where one model's training run keeps its work, so that any stage can resume."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from guard.errors import UserError
+from guard.files import replacing
 
 FORMAT = 1
 Item = TypeVar("Item")
@@ -49,15 +49,6 @@ class Run:
     @property
     def probes(self) -> Path:
         return self.directory / "probes"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    yield partial
-    partial.replace(path)
 
 
 def write_rows(path: Path, rows: Iterable[BaseModel]) -> None:

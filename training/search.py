@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from guard.files import replacing
 from guard.references import Field
 from training.dataset import FieldData, Floats
 from training.probes import Probe, fit_probe
 from training.replies import ReplyStore
-from training.run import Run, replacing, tracked
+from training.run import Run, tracked
 
 
 def probes_by_layer(

@@ -55,11 +55,14 @@ def best_match(values: Values, candidates: Sequence[Record]) -> Record:
 
     def agreement(record: Record) -> tuple[bool, ...]:
         correct = {field for field, status in compare(values, [record]).items() if status == "correct"}
-        overlaps = share_an_author(values.get("authors", ""), record)
         return (
-            "doi" in correct,
-            overlaps,
-            *(field in correct for field in ("title", "authors", "venue", "year")),
+            # People give a published paper its preprint's DOI, so that one does not choose the version.
+            "doi" in correct and not is_preprint(record.venue),
+            share_an_author(values.get("authors", ""), record),
+            "title" in correct,
+            "venue" in correct,
+            bool(record.venue) and "venue" in values and is_preprint(values["venue"]) == is_preprint(record.venue),
+            *(field in correct for field in ("authors", "year", "doi")),
             bool(record.authors),
         )
 
@@ -80,9 +83,9 @@ def versions_of(work: Record, candidates: Sequence[Record]) -> list[Record]:
 def _compare_year(year: int, venue: str | None, record: Record) -> Status:
     if record.year is None:
         return "unknown"
-    if year == record.year:
+    if year in (record.year, record.print_year):
         return "correct"
-    if venue and is_preprint(venue) != is_preprint(record.venue):
-        wait = record.year - year if is_preprint(venue) else year - record.year
-        return "unknown" if 0 < wait <= PREPRINT_LEAD_YEARS else "wrong"
-    return "wrong"
+    # A preprint comes before its publication, and may be cited by the year of a later revision.
+    is_later = is_preprint(record.venue) and 0 < year - record.year <= PREPRINT_LEAD_YEARS
+    is_earlier = is_preprint(venue) and not is_preprint(record.venue) and 0 < record.year - year <= PREPRINT_LEAD_YEARS
+    return "unknown" if is_later or is_earlier else "wrong"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from guard.evidence.records import Record
 from guard.evidence.status import Status
@@ -15,14 +15,21 @@ _BETWEEN_NAMES = re.compile(r"(?i)\s*(?:;|&|\band\b|\bwith\b)\s*")
 _NOT_NAME = re.compile(r"\([^)]*\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II|III|Ph\.?D|[Ee]ds?(?=\.))\b\.?|\d+")
 _INITIALS = re.compile(r"(?:[A-Z][.\s-]*){1,4}")
 _PLACEHOLDER = re.compile(
-    r"\b(?:(?:john|jane) doe|doe (?:john|jane)|(?:your|authors?|first|last|full|insert) ?names?|lorem ipsum)\b"
+    r"\b(?:(?:john|jane) doe|doe (?:john|jane)|(?:your|authors?|first|last|full|insert) ?names?|"
+    r"(?:first|second|anonymous) authors?|lorem ipsum)\b"
     r"|^(?:(?:authors?|names?) ?(?:\d+|[a-d]|one|two|three)? ?(?:and )?)+(?:et al)?$"
 )
-_PARTICLES = frozenset("van von der den de del della di da dos du la le el al bin ter ten".split())
+_ORGANISATION = re.compile(
+    r"(?i:\b(?:team|collaboration|consortium|group|organi[sz]ation|committee|association|institute|foundation|council|"
+    r"congress|agency|department|university|project|contributors|developers|investigators|labs?|inc|research)\b)|AI\b(?<!\sAI)|\w\w\sAI$"
+)
+# Not Bin, Du or Le, which are given names too.
+_PARTICLES = frozenset("van von der den de del della dos la ter ten".split())
 _NICKNAMES = {
     "bill": "william", "bob": "robert", "dick": "richard", "jim": "james", "joe": "joseph", "mike": "michael",
     "tom": "thomas", "tony": "anthony", "dave": "david", "steve": "stephen", "andy": "andrew", "nick": "nicholas",
     "kate": "katherine", "liz": "elizabeth", "ted": "edward", "sasha": "alexander", "charlie": "charles",
+    "misha": "mikhail", "dima": "dmitry", "ed": "edward", "larry": "lawrence", "jack": "john", "rob": "robert",
 }  # fmt: skip
 
 Name = list[str]
@@ -38,56 +45,93 @@ def written_words(written: str) -> list[str]:
     return words(re.sub(r"\b[A-Z]{1,3}\b", "", names))
 
 
+def is_organisation(written: str) -> bool:
+    return bool(_ORGANISATION.search(written))
+
+
 def compare_authors(written: str, record: Record) -> Status:
     if is_placeholder(written):
         return "wrong"
-    known = [name for author in record.authors if (name := _record_name(author))]
-    if not known:
+    if not (known := _record_names(record.authors)):
         return "unknown"
     if squashed(written) == squashed(" and ".join(record.authors)):
         return "correct"
-    cited, strangers = _align(written, known)
-    if strangers or not cited:
-        return "unknown" if cited and _is_cut_short(record.authors) else "wrong"
+    cited, others = _align(written, known)
+    if not cited:
+        # Records credit a team's work to its members as often as to the team.
+        return "unknown" if is_organisation(written) or is_organisation(record.authors[0]) else "wrong"
+    if not all(map(is_organisation, others)):
+        return "unknown" if _is_cut_short(record.authors) else "wrong"
     # A book's record can list translators and illustrators after its authors.
-    complete = len(cited) == len(known) or (record.is_book and 0 in cited)
-    return "correct" if complete or _CUT_SHORT.search(plain(written)) else "wrong"
+    complete = len(cited) >= sum(not is_organisation(name) for name in record.authors) or (
+        record.is_book and 0 in cited
+    )
+    return "correct" if complete or len(cited) == len(known) or _CUT_SHORT.search(plain(written)) else "wrong"
 
 
 def share_an_author(written: str, record: Record) -> bool:
-    cited, _ = _align(written, [name for author in record.authors if (name := _record_name(author))])
-    return bool(cited)
+    return bool(_align(written, _record_names(record.authors))[0])
+
+
+def share_most_authors(written: str, record: Record) -> bool:
+    cited, others = _align(written, _record_names(record.authors))
+    return len(cited) > len(others)
+
+
+def strangers(written: str, record: Record) -> list[str]:
+    """The written names that are none of the record's."""
+    return _align(written, _record_names(record.authors))[1]
 
 
 def _is_cut_short(authors: Sequence[str]) -> bool:
     return squashed(authors[-1]) in ("others", "etal")
 
 
-def _align(written: str, known: Sequence[Name]) -> tuple[set[int], int]:
-    """Which known authors are cited, and how many written names are nobody's.
+def _align(written: str, known: Sequence[Name]) -> tuple[set[int], list[str]]:
+    """Which known authors are cited, and the written names that are nobody's.
 
     A comma can separate two people or the halves of one name. The record settles which.
     """
     cited: set[int] = set()
-    strangers = 0
+    others: list[str] = []
 
-    def take(matches: Callable[[Name], bool]) -> bool:
-        match = next((index for index, name in enumerate(known) if index not in cited and matches(name)), None)
+    def take(name: Name, matches: Callable[[Name], bool]) -> bool:
+        whole = "".join(name)
+        # Most names share no word with most authors, and are not worth comparing.
+        likely = (index for index, own in enumerate(known) if any(token in whole for token in own if len(token) > 1))
+        match = next((index for index in likely if index not in cited and matches(known[index])), None)
         cited.update([] if match is None else [match])
         return match is not None
 
-    for group in _BETWEEN_NAMES.split(_CUT_SHORT.sub(";", plain(written))):
-        parts = [part for part in map(str.strip, _NOT_NAME.sub("", group).split(",")) if any(map(str.isalpha, part))]
+    groups = _written_groups(written)
+    for group in groups:
+        parts = list(group)
         while parts:
-            part = _tokens(parts.pop(0))
-            if parts and take(partial(_same_inverted, part, _tokens(parts[0], given=True))):
+            part = parts.pop(0)
+            name = _tokens(part)
+            if parts and take(name, partial(_same_inverted, name, _tokens(parts[0], given=True))):
                 parts.pop(0)
             elif parts and _INITIALS.fullmatch(parts[0]):
-                parts.pop(0)
-                strangers += 1
-            else:
-                strangers += not take(partial(_same, part))
-    return cited, strangers
+                others.append(f"{part}, {parts.pop(0)}")
+            elif not take(name, partial(_same, name)):
+                is_inverted = len(group) == 2 and parts and len(name) == 1
+                others.append(f"{part}, {parts.pop(0)}" if is_inverted else part)
+    return cited, others
+
+
+@lru_cache(maxsize=1_000)
+def _written_groups(written: str) -> list[list[str]]:
+    """The stretches between "and"s and semicolons, each cut at its commas."""
+    groups = _BETWEEN_NAMES.split(_CUT_SHORT.sub(";", plain(written)))
+    return [
+        [part.strip() for part in _NOT_NAME.sub("", group).split(",") if any(map(str.isalpha, part))]
+        for group in groups
+    ]
+
+
+@lru_cache(maxsize=1_000)
+def _record_names(authors: tuple[str, ...]) -> list[Name]:
+    return [name for author in authors if (name := _record_name(author))]
 
 
 def _record_name(author: str) -> Name:
@@ -95,6 +139,7 @@ def _record_name(author: str) -> Name:
     return [] if _is_cut_short([author]) else _tokens(given, given=True) + _tokens(family)
 
 
+@lru_cache(maxsize=20_000)
 def _tokens(name: str, given: bool = False) -> Name:
     """Lower-case words, with run-together initials apart: `Smith JA` is smith, j, a."""
     pieces = re.findall(r"[A-Za-z]+", name.replace("'", ""))

@@ -2,15 +2,37 @@
 
 import gzip
 import hashlib
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated, Any, BinaryIO, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from guard.errors import UserError
 
 STARTER = Path(__file__).with_name("starter.jsonl")
+
+
+def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+Value = TypeVar("Value")
+# Rows may have keys of their own, and one of these names with another meaning is no error.
+Extra = Annotated[Value | None, WrapValidator(_or_none)]
 
 
 class Record(BaseModel):
@@ -25,10 +47,14 @@ class Record(BaseModel):
     doi: str | None = None
     arxiv: str | None = None
     source: str | None = None
-    type: str | None = None
+    type: Extra[str] = None
+    url: Extra[str] = None
+    retracted: Extra[bool] = None
+    # The year in print, where that differs from the year online. Either may be cited.
+    print_year: Extra[int] = None
     # How well known a paper or a book is.
-    cited_by: int | None = None
-    ratings: int | None = None
+    cited_by: Extra[int] = None
+    ratings: Extra[int] = None
 
     @property
     def is_book(self) -> bool:
@@ -42,16 +68,33 @@ class Record(BaseModel):
 
 
 def read_records(path: Path) -> Iterator[Record]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    number = 0
+    with reading(path) as stream:
+        yield from parse_rows(stream, path)
+
+
+@contextmanager
+def reading(path: Path, watch: Callable[[BinaryIO], BinaryIO] = lambda file: file) -> Iterator[IO[bytes]]:
+    """The file's bytes, unpacked when its name ends in .gz. `watch` can wrap the file to follow progress."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, start=1):  # noqa: B007
-                if line.strip():
-                    yield Record.model_validate_json(line)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        detail = ": ".join([*map(str, problem["loc"]), problem["msg"]])
-        raise UserError(f"{path}, line {number}: expected one JSON object with a title. {detail}") from error
-    except (OSError, EOFError, UnicodeDecodeError) as error:
-        raise UserError(f"Cannot read {path} as UTF-8 JSON Lines: {error}") from error
+        with path.open("rb") as file:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=watch(file))) if path.suffix.lower() == ".gz" else watch(file)
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
+        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def parse_rows(
+    stream: IO[bytes], path: Path, parse: Callable[[str], Record | None] = Record.model_validate_json
+) -> Iterator[Record]:
+    for number, line in enumerate(text_lines(stream), start=1):
+        try:
+            if line.strip() and (record := parse(line)):
+                yield record
+        except ValidationError as error:
+            problem = error.errors()[0]
+            detail = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+            raise UserError(f"{path}, line {number}: expected one JSON object with a title. {detail}") from error
+
+
+def text_lines(stream: IO[bytes]) -> Iterator[str]:
+    with TextIOWrapper(stream, encoding="utf-8-sig") as lines:
+        yield from lines

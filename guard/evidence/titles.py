@@ -9,6 +9,7 @@ from guard.evidence.status import Status
 from guard.text import squashed, words
 
 _SUBTITLE = re.compile(r"(?::|\s[-–—]+\s|—|[?!]\s|\s\().*", re.DOTALL)
+_RUBRIC = re.compile(r"(?i)^(?:invited(?: paper)?|position|poster|demo|tutorial|brief announcement): ")
 # Below this, two titles are two works rather than one work misquoted.
 SAME_WORK_SIMILARITY = 80
 
@@ -18,7 +19,7 @@ def main_title(title: str) -> str:
 
 
 def compare_title(written: str, record: Record) -> Status:
-    if squashed(written) in (squashed(record.title), squashed(main_title(record.title))):
+    if squashed(written) in map(squashed, (record.title, main_title(record.title), _RUBRIC.sub("", record.title))):
         return "correct"
     # Catalogues often hold a book without its subtitle.
     return "unknown" if record.is_book and squashed(main_title(written)) == squashed(record.title) else "wrong"

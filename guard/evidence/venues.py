@@ -27,12 +27,21 @@ _SERIES = re.compile(
     r"(?i)^(?:lecture notes in|lncs|pmlr|proceedings of machine learning research|ceur|"
     r"curran|springer\W*$|ieee\W*$|acm\W*$)"
 )
+# Side tracks are listed under the main venue's name when they are listed at all.
+_SIDE_TRACK = re.compile(
+    r"(?i)workshop|findings|abstracts|companion|adjunct|demo|poster|tutorial|student|industry|track|blog|tiny|"
+    r"submitted|under review|to appear|in press|(?:cvpr|iccv|eccv)w|@"
+)
 
 Words = tuple[str, ...]
 
 
 def is_preprint(venue: str | None) -> bool:
     return bool(venue and _PREPRINT.search(venue))
+
+
+def is_side_track(venue: str) -> bool:
+    return bool(_SIDE_TRACK.search(venue))
 
 
 def compare_venue(written: str, known: str | None) -> Status:
@@ -43,39 +52,57 @@ def compare_venue(written: str, known: str | None) -> Status:
     if words(written) == words(known):
         return "correct"
     ours, theirs = identities(written), identities(known)
-    if ours and theirs:
-        return "correct" if ours & theirs else "wrong"
-    if _same_name(written, known):
+    if ours & theirs or (not (ours and theirs) and _same_name(written, known)):
         return "correct"
-    if _SERIES.match(known) or _SERIES.match(written) or not _core(written):
+    # A workshop has a name of its own, and its papers are often published again.
+    if "workshop" in known.lower() or _SERIES.match(known) or _SERIES.match(written) or not _core(written):
         return "unknown"
     # An acronym that the table lacks may stand for the other name in a way that its initials do not show.
     return "unknown" if not ours and not theirs and _could_spell(written, known) else "wrong"
 
 
+def venue_key(venue: str) -> str | None:
+    """One name for all the spellings of a venue, as far as they can be told to be one."""
+    known = identities(venue)
+    if known:
+        return min(known) if len(known) == 1 else None
+    return None if _SERIES.match(venue) else " ".join(_core(venue)) or None
+
+
 @lru_cache(maxsize=20_000)
 def identities(venue: str) -> frozenset[str]:
     """The well-known venues that a name mentions, each by its first acronym."""
-    acronyms, names = _table()
-    readings = _readings(venue)
-    found = {acronyms[word] for word in _acronyms(venue) if word in acronyms}
-    for strip in (tuple,) if found else (tuple, _essential):
-        # The whole name first: "Computational Linguistics" is a journal, and also ends several conferences' names.
-        for reading in readings:
-            if named := {key for name, key in names if _abbreviates(strip(reading), strip(name))}:
+    mentioned = _acronyms(venue)
+    found = {acronyms[0] for acronyms, _ in _table() if not mentioned.isdisjoint(acronyms)}
+    # "Computer Vision - ECCV" is not, loosely, the International Conference on Computer Vision.
+    for loosely in (False,) if found else (False, True):
+        for reading in _readings(venue):
+            own = _essential(reading) if loosely else reading
+            if named := {key for name, key in _names(loosely).get(_shape(own), ()) if _abbreviates(own, name)}:
                 return frozenset(found | named)
     return frozenset(found)
 
 
 @cache
-def _table() -> tuple[dict[str, str], list[tuple[Words, str]]]:
-    acronyms, names = {}, []
-    for line in Path(__file__).with_name("venues.tsv").read_text(encoding="utf-8").splitlines()[1:]:
-        short, *long = line.split("\t")
-        own = short.lower().split(",")
-        acronyms.update(dict.fromkeys(own, own[0]))
-        names += [(_core(name), own[0]) for name in long]
-    return acronyms, names
+def _table() -> list[tuple[list[str], list[str]]]:
+    """Each venue's acronyms and names."""
+    lines = Path(__file__).with_name("venues.tsv").read_text(encoding="utf-8").splitlines()[1:]
+    return [(short.lower().split(","), long) for short, *long in (line.split("\t") for line in lines)]
+
+
+@cache
+def _names(loosely: bool) -> dict[str, list[tuple[Words, str]]]:
+    """The table's names, by their initials, which abbreviating leaves alone."""
+    index: dict[str, list[tuple[Words, str]]] = {}
+    for acronyms, names in _table():
+        for core in map(_core, names):
+            name = _essential(core) if loosely else core
+            index.setdefault(_shape(name), []).append((name, acronyms[0]))
+    return index
+
+
+def _shape(name: Words) -> str:
+    return "".join(word[0] for word in name)
 
 
 def _core(name: str) -> Words:
@@ -118,14 +145,16 @@ def _is_subsequence(letters: str, text: Sequence[str]) -> bool:
 
 
 def _same_name(one: str, other: str) -> bool:
-    if any(_abbreviates(_essential(a), _essential(b)) for a in _readings(one) for b in _readings(other)):
+    if sorted(_core(one)) == sorted(_core(other)) or any(
+        _abbreviates(_essential(a), _essential(b)) for a in _readings(one) for b in _readings(other)
+    ):
         return True
     return bool(_acronyms(one) & (_acronyms(other) | _initials(other)) or _acronyms(other) & _initials(one))
 
 
 def _initials(venue: str) -> set[str]:
     names = [variant for reading in _readings(venue) for variant in (reading, _essential(reading))]
-    return {"".join(word[0] for word in name) for name in names if len(name) > 1}
+    return {_shape(name) for name in names if len(name) > 1}
 
 
 def _could_spell(one: str, other: str) -> bool:

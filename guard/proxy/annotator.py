@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from guard.engine.messages import Token, Update
-from guard.proxy.report import FieldReport, ReferenceReport
+from guard.proxy.report import ChatReference
 from guard.references import Field, Reference, ReferenceParser
+from guard.report import FieldReport
 from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, features_of, measure, token_range
 from guard.text import squashed
 
@@ -21,13 +22,13 @@ class Annotator:
         self._scores: list[Sequence[float]] = []
         self._unscored: deque[Reference] = deque()
         self._first_mentions: dict[tuple[str, Field, str], FieldReport] = {}
-        self.references: list[ReferenceReport] = []
+        self.references: list[ChatReference] = []
 
     @property
     def accepts_notes(self) -> bool:
         return self._parser.accepts_prose
 
-    def add(self, update: Update) -> list[ReferenceReport]:
+    def add(self, update: Update) -> list[ChatReference]:
         """The references that this update completes."""
         self._characters += update.text
         if update.token:
@@ -48,7 +49,7 @@ class Annotator:
         needed = max(token_range(self._tokens, written).stop for written in reference.fields.values())
         return self._probes is None or needed <= len(self._scores)
 
-    def _report(self, reference: Reference) -> ReferenceReport:
+    def _report(self, reference: Reference) -> ChatReference:
         signals = measure(reference, self._tokens, self._scores if self._probes else None, self._prompt)
         fields = {}
         for field, written in reference.fields.items():
@@ -65,8 +66,14 @@ class Annotator:
             key = (squashed(reference.fields["title"].value), field, squashed(written.value))
             first = self._first_mentions.setdefault(key, report)
             fields[field] = report.model_copy(update={"risk": first.risk, "flagged": first.flagged})
-        return ReferenceReport(
-            choice=self._choice, label=reference.label, start=reference.start, end=reference.end, fields=fields
+        return ChatReference(
+            choice=self._choice,
+            verdict="unchecked",
+            reason="No records were consulted.",
+            label=reference.label,
+            start=reference.start,
+            end=reference.end,
+            fields=fields,
         )
 
     def _risk(self, field: Field, signals: Mapping[Field, Signals]) -> tuple[float, float, bool]:

@@ -11,7 +11,7 @@ from guard.engine.pack import Pack
 from guard.proxy.annotator import Annotator
 from guard.proxy.notes import write_notes
 from guard.proxy.prompting import template_messages
-from guard.proxy.report import GuardReport, ReferenceReport
+from guard.proxy.report import ChatReference, GuardReport
 from guard.proxy.schema import ChatRequest
 from guard.risk import PromptText
 
@@ -91,7 +91,7 @@ class Completion:
         text = data.decode(errors="replace") or checkpoint.tokenizer.decode([token])
         return {"token": text, "logprob": max(logprob, -9999.0), "bytes": list(data) or None}
 
-    def _guard(self, references: list[ReferenceReport]) -> Json:
+    def _guard(self, references: list[ChatReference]) -> Json:
         report = GuardReport(mode=self._modes, risk_source="probe" if self._pack else "logprob", references=references)
         return {"guard": report.model_dump()}
 

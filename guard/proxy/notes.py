@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from textwrap import shorten
 
-from guard.proxy.report import FieldReport, ReferenceReport
+from guard.report import FieldReport, ReferenceReport
 
 MARK = "⚠ citeprobe:"
 # Clients may trim a reply or change its line ends before sending it back.
@@ -39,4 +39,4 @@ def _note(reference: ReferenceReport) -> str | None:
 
 
 def _risk(field: FieldReport) -> str:
-    return f"{min(field.risk, 0.99):.0%} risk" if field.calibrated else "doubtful"
+    return f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"

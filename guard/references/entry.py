@@ -33,6 +33,11 @@ class Entry:
     awaited: str | None = None
     names: list[Written] = field(default_factory=list)
 
+    @property
+    def is_record(self) -> bool:
+        """Laid out as `Key: value` lines, rather than a line of text that a key such as `DOI:` follows."""
+        return self.title_keyed or (self.keyed and (self.title_alone or self.heading is not None))
+
     def has(self, *fields: Field) -> bool:
         return all(name in self.collector.own for name in fields)
 
@@ -64,7 +69,7 @@ class Entry:
         # "Battle of Hastings (1066)" is no reference: a title that nothing marks needs more than a date.
         supported = "authors" in fields or "doi" in fields or fields.keys() >= {"venue", "year"}
         if "title" in fields and (supported or (self.marked and (self.has("year") or "venue" in fields))):
-            return Reference(self.start, self.end, fields, "text", self.label)
+            return Reference(self.start, self.end, fields, "keyed" if self.is_record else "text", self.label)
         return None
 
 

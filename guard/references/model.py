@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 Field = Literal["title", "authors", "venue", "year", "doi"]
 FIELDS: tuple[Field, ...] = get_args(Field)
-Syntax = Literal["text", "table", "json", "bibtex"]
+Syntax = Literal["text", "keyed", "table", "json", "bibtex"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -17,6 +18,8 @@ SHIPPED = shipped_models() / "references"
 WEIGHTS, LEXICON = "tagger.crfsuite", "lexicon.json.gz"
 # A line is tagged in windows of this many tokens, which bounds the memory that one line can take.
 WINDOW = 2_000
+# What says which kind of document this is follows its title, and reads much like more of it.
+_NOTE = re.compile(r"(?i)\. (?:public law|tech(?:nical|\.) rep|(?:ph\.? ?d\.?|master's) thesis|retrieved|accessed)")
 
 
 class Tagger:
@@ -42,6 +45,8 @@ class Tagger:
                 matches = [token for _, token in run]
                 end = matches[-1].end()
                 # With the full stop after it, which may belong to an initial.
+                if tag == "title" and (note := _NOTE.search(line, matches[0].start(), end)):
+                    end = note.start()
                 start = _after_unclosed_quote(line, matches[0].start(), end)
                 spans.append((tag, start, end + line.startswith(".", end)))
         # The chain sometimes walks past the only year in an odd place.

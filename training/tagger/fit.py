@@ -12,12 +12,12 @@ from random import Random
 import pycrfsuite
 
 from guard.evidence.records import Record
+from guard.files import replacing
 from guard.references import Field, Written
 from guard.references.features import features, tokenize
 from guard.references.lines import Line
 from guard.references.tagger import LEXICON, WEIGHTS
 from guard.references.values import trim
-from training.run import replacing
 from training.tagger.examples import DATA, Example, read_anystyle, read_examples, read_wikitext
 from training.tagger.styles import render
 

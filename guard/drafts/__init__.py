@@ -1,0 +1,1 @@
+"""Files to references with their places; reports; fixes."""

@@ -1,0 +1,49 @@
+"""Findings that an author has looked at and accepted. They are kept in a file beside the draft."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from guard.drafts.draft import Entry
+from guard.errors import UserError
+from guard.evidence.citation import Finding
+from guard.files import replacing
+from guard.text import squashed
+
+FORMAT = 1
+NAME = ".citeprobe-accepted.json"
+
+
+class Accepted(BaseModel):
+    format: int = FORMAT
+    # Each finding's id, with words that tell a reader of the file what it was.
+    findings: dict[str, str] = {}
+
+
+def finding_id(entry: Entry, finding: Finding) -> str:
+    """Survives moving, renumbering and reformatting the entry. Changing a value, or a new fault, makes a new one."""
+    values = sorted((name, squashed(value)) for name, value in entry.citation.values.items())
+    wrong = sorted(name for name, status in finding.statuses.items() if status == "wrong")
+    return hashlib.sha256(json.dumps([values, wrong, finding.retracted]).encode()).hexdigest()[:12]
+
+
+def load_accepted(directory: Path) -> Accepted:
+    path = directory / NAME
+    try:
+        accepted = Accepted.model_validate_json(path.read_text(encoding="utf-8-sig")) if path.exists() else Accepted()
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read {path}. Mend it or delete it. ({str(error).splitlines()[0]})") from error
+    if accepted.format > FORMAT:
+        raise UserError(f"{path} was written by a later citeprobe. Upgrade to read it.")
+    return accepted
+
+
+def accept(directory: Path, entry: Entry, finding: Finding) -> None:
+    accepted = load_accepted(directory)
+    accepted.findings[finding_id(entry, finding)] = (
+        f"{entry.citation.values.get('title', entry.label)}: {finding.reason}"
+    )
+    with replacing(directory / NAME) as partial:
+        partial.write_text(accepted.model_dump_json(indent=1) + "\n", encoding="utf-8")

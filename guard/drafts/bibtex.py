@@ -1,0 +1,31 @@
+"""BibTeX as a draft's bibliography."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from guard.drafts.draft import Draft, Entry, Problem
+from guard.evidence.citation import Citation
+from guard.references.bibtex_file import BibtexEntry, read_bibtex
+
+
+def add_entries(
+    draft: Draft, entries: list[BibtexEntry], cited: Collection[str] | None = None, offset: int = 0
+) -> None:
+    """All of them, or those whose lower-case key is cited. `offset` is where their text starts in the draft's."""
+    for entry in entries:
+        if cited is None or entry.key.lower() in cited:
+            start = entry.start + offset
+            fields = {
+                name: replace(own, start=own.start + offset, end=own.end + offset) for name, own in entry.fields.items()
+            }
+            error = None if fields else entry.error
+            draft.entries.append(
+                Entry(start, entry.end + offset, entry.key, fields, Citation.from_bibtex(entry), error)
+            )
+            if entry.error:
+                draft.problems.append(Problem("error", entry.error, start, entry.key))
+
+
+def read_bib(draft: Draft) -> None:
+    draft.is_bibtex = True
+    add_entries(draft, read_bibtex(draft.text))

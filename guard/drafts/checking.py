@@ -1,0 +1,63 @@
+"""Checking drafts, from their entries to a report."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from guard.drafts.accepted import accept, finding_id, load_accepted
+from guard.drafts.draft import Draft, Entry
+from guard.drafts.report import Report, entry_report, file_report, summarise
+from guard.errors import UserError
+from guard.evidence.citation import Finding
+from guard.evidence.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Checked:
+    draft: Draft
+    findings: list[tuple[Entry, Finding]]
+
+    def open_findings(self) -> list[tuple[Entry, Finding]]:
+        """Those that say something is wrong, and that the author has not accepted."""
+        accepted = load_accepted(self.draft.path.parent).findings
+        return [pair for pair in self.findings if pair[1].accuses and finding_id(*pair) not in accepted]
+
+
+async def check(drafts: Sequence[Draft], verifier: Verifier, advance: Callable[[], None]) -> list[Checked]:
+    citations = [entry.citation for draft in drafts for entry in draft.entries if not entry.error]
+    findings = iter(await verifier.verify(citations, advance))
+    return [
+        Checked(
+            draft,
+            [(entry, Finding("unchecked", entry.error) if entry.error else next(findings)) for entry in draft.entries],
+        )
+        for draft in drafts
+    ]
+
+
+def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:
+    """Each name is an entry's label, its line as in `:12`, or `all`."""
+    chosen, unused = [], set(names) - {"all"}
+    for result in results:
+        for entry, finding in result.findings:
+            own = {"all", entry.label, *(f":{number}" for number in result.draft.place(entry.start).values())}
+            if finding.accuses and not own.isdisjoint(names):
+                chosen.append((result.draft.path.parent, entry, finding))
+                unused -= own
+    if unused:
+        raise UserError(f"There is no finding to accept for: {', '.join(sorted(unused))}")
+    for directory, entry, finding in chosen:
+        accept(directory, entry, finding)
+
+
+def report(results: Sequence[Checked]) -> Report:
+    files, unanswered = [], {}
+    for result in results:
+        still_open = {entry.start for entry, _ in result.open_findings()}
+        references = []
+        for entry, finding in result.findings:
+            references.append(
+                entry_report(result.draft, entry, finding, finding.accuses and entry.start not in still_open)
+            )
+            unanswered.update(finding.unanswered)
+        files.append(file_report(result.draft, references))
+    return summarise(files, unanswered)

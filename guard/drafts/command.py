@@ -1,0 +1,82 @@
+"""`citeprobe check`."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from guard.drafts import fixes
+from guard.drafts.checking import Checked, accept_findings, check, report
+from guard.drafts.draft import Draft
+from guard.drafts.formats import FORMATS
+from guard.drafts.reading import STANDARD_INPUT, read_drafts
+from guard.drafts.report import Report
+from guard.drafts.terminal import terminal_lines
+from guard.errors import UserError
+from guard.evidence.verifier import ServiceSettings, open_verifier
+from guard.progress import progress_bars
+
+
+def check_command(options: argparse.Namespace) -> int:
+    if options.fix and STANDARD_INPUT in options.files:
+        raise UserError("Standard input cannot be fixed in place. Use --diff.")
+    results = asyncio.run(_check(read_drafts(options.files), options))
+    if options.accept:
+        accept_findings(results, options.accept)
+    changes = _corrections(results) if options.diff or options.fix else []
+    if options.diff:
+        _write("".join(fixes.diff(draft, text) for draft, text in changes))
+    if options.fix and changes:
+        for draft, text in changes:
+            fixes.write(draft, text)
+            print(f"Corrected {draft.path}", file=sys.stderr)
+        # The report and the exit code are about what is left.
+        results = asyncio.run(_check(read_drafts(options.files), options))
+
+    outcome = report(results)
+    if options.format == "text" or options.diff:
+        # Standard output holds the diff alone, so that it can be piped to patch.
+        console = Console(stderr=options.diff, soft_wrap=True)
+        console.print(*terminal_lines(outcome, _advice(outcome, results, options)), sep="\n")
+    else:
+        _write(FORMATS[options.format](outcome))
+    return outcome.exit_code
+
+
+async def _check(drafts: Sequence[Draft], options: argparse.Namespace) -> list[Checked]:
+    settings = ServiceSettings(**{name: getattr(options, name) for name in ServiceSettings.__annotations__})
+    async with open_verifier(options.catalog, None if options.offline else settings) as verifier:
+        with progress_bars() as progress:
+            task = progress.add_task("Checking", total=sum(len(draft.entries) for draft in drafts))
+            return await check(drafts, verifier, lambda: progress.advance(task))
+
+
+def _corrections(results: Sequence[Checked]) -> list[tuple[Draft, str]]:
+    texts = (
+        (result.draft, fixes.corrected(result.draft, result.open_findings()))
+        for result in results
+        if result.draft.is_bibtex
+    )
+    return [(draft, text) for draft, text in texts if text != draft.text]
+
+
+def _advice(outcome: Report, results: Sequence[Checked], options: argparse.Namespace) -> list[str]:
+    advice = []
+    if outcome.summary.unchecked:
+        ways = ["leave out --offline"] if options.offline else []
+        if not options.openalex_key:
+            ways.append("set CITEPROBE_OPENALEX_KEY to a free key from openalex.org, for ten times the daily searches")
+        ways.append("for computer science, run `citeprobe catalog add dblp`")
+        advice.append(f"To check more of the rest: {'; '.join(ways)}.")
+    if any(entry.is_finding for file in outcome.files for entry in file.references):
+        if not options.fix and not options.diff and _corrections(results):
+            advice.append("--diff shows the corrections to .bib files, and --fix makes them.")
+        advice.append("If an entry is right as it is, --accept LABEL keeps it quiet from now on.")
+    return advice
+
+
+def _write(text: str) -> None:
+    # As bytes: these formats are UTF-8 whatever the terminal is, and a diff keeps the file's line ends.
+    sys.stdout.buffer.write(text.encode())

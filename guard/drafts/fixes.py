@@ -1,0 +1,67 @@
+"""Correcting BibTeX files. Only the wrong values change."""
+
+import codecs
+import difflib
+import re
+import shutil
+from collections.abc import Iterable
+
+from guard.drafts.draft import Draft, Entry, decode, read_bytes
+from guard.errors import UserError
+from guard.evidence.citation import Finding
+from guard.files import replacing
+from guard.references import Field
+
+_SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
+
+
+def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> str:
+    edits = [
+        (written.start, written.end, _as_bibtex(name, value, draft.text[written.start : written.end]))
+        for entry, finding in findings
+        if finding.correctable
+        for name, value in finding.expected.items()
+        # A value inherited by crossref is other entries' too.
+        if entry.start <= (written := entry.fields[name]).start < entry.end
+    ]
+    parts, position = [], 0
+    for start, end, value in sorted(edits):
+        parts += [draft.text[position:start], value]
+        position = end
+    return "".join([*parts, draft.text[position:]])
+
+
+def diff(draft: Draft, text: str) -> str:
+    lines = difflib.unified_diff(_lines(draft.text), _lines(text), str(draft.path), str(draft.path))
+    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+
+def write(draft: Draft, text: str) -> None:
+    path, data = draft.path.resolve(), read_bytes(draft.path)
+    if decode(data) != draft.text:
+        raise UserError(f"{draft.path} changed while it was being checked, and was left alone. Run again.")
+    with replacing(path) as partial:
+        partial.write_bytes(codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8) + text.encode())
+        shutil.copymode(path, partial)
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _as_bibtex(name: Field, value: str, old: str) -> str:
+    if name == "authors":
+        value = " and ".join(f"{{{_escaped(own)}}}" if " and " in own else _escaped(own) for own in value.split("; "))
+    elif name == "title":
+        # Styles would put acronyms in lower case.
+        value = re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", _escaped(value))
+    elif name == "venue":
+        value = _escaped(value)
+    # A year or a DOI is replaced inside its delimiters, where it has them.
+    if name in ("year", "doi") and old[0].isdigit():
+        return value
+    return f'"{value}"' if old.startswith('"') and '"' not in value else f"{{{value}}}"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[&%$#_\\~^{}]", lambda match: _SPECIAL.get(match[0], f"\\{match[0]}"), text)

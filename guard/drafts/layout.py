@@ -1,0 +1,106 @@
+"""Undoing page layout: line numbers, running heads and wrapped lines."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+_LINE = re.compile(r"(\f?)([^\r\n\f]*)(?:\r\n?|\n|(?=\f)|\Z)")
+_LEADING_NUMBER, _TRAILING_NUMBER = re.compile(r"^\s*(\d{1,5})(?: |$)"), re.compile(r" ?(?<![\d.–-])(\d{1,5})\s*$")
+_FURNITURE = re.compile(r"(?i)^[\s–-]*(?:page )?\d+(?: of \d+)?[\s–-]*$|publication date:|^\d+:\d+ •|• \d+:\d+$")
+_OPEN_LINK = re.compile(r"(?:https?:|\b10\.\d*)\S*[/._:=(-]$|https?:$|\b10\.$")
+# TeX's older fonts set an accent as a character of its own.
+_LOOSE_ACCENTS = "¨´`ˆ˜¸ˇ˘˙˚˝¯\u00ad"
+EDGE_LINES = 2
+
+
+@dataclass(frozen=True, slots=True)
+class TextLine:
+    text: str
+    offset: int
+    page: int
+
+
+def text_lines(text: str) -> list[TextLine]:
+    """The lines of the text proper."""
+    lines, page = [], 0
+    for match in _LINE.finditer(text):
+        page += len(match[1])
+        lines.append(TextLine(match[2], match.start(2), page))
+    for pattern in (_LEADING_NUMBER, _TRAILING_NUMBER):
+        lines = _without_line_numbers(lines, pattern)
+    return _without_furniture(lines) if page else lines
+
+
+def unwrap(lines: Sequence[TextLine]) -> tuple[str, list[int]]:
+    """The lines as one, and for each of its characters the offset that it came from."""
+    characters: list[str] = []
+    offsets: list[int] = []
+    for line in filter(lambda line: line.text.strip(), lines):
+        text = line.text.strip()
+        tail = "".join(characters[-300:]).rpartition(" ")[2]
+        in_link = _OPEN_LINK.search(tail) and not (tail.endswith(".") and re.match(r"[A-Z][a-z]*\.?\s|URL", text))
+        if not in_link and re.search(r"[^\W\d]-$", tail) and text[0].islower():
+            del characters[-1], offsets[-1]
+        elif characters and not in_link and not tail.endswith(("-", "–")):
+            characters.append(" ")
+            offsets.append(offsets[-1] + 1)
+        for offset, character in enumerate(text, line.offset + len(line.text) - len(line.text.lstrip())):
+            plain = (
+                character
+                if character.isascii()
+                else ""
+                if character in _LOOSE_ACCENTS
+                else unicodedata.normalize("NFKC", character)
+            )
+            characters += plain
+            offsets += [offset] * len(plain)
+    return "".join(characters), offsets
+
+
+def _without_line_numbers(lines: list[TextLine], pattern: re.Pattern[str]) -> list[TextLine]:
+    """A review copy's numbers count up by one from line to line, which years, pages and labels do not."""
+    numbered = [(index, match) for index, line in enumerate(lines) if (match := pattern.search(line.text[:400]))]
+    runs: dict[int, list[tuple[int, re.Match[str]]]] = {}
+    margin: dict[int, re.Match[str]] = {}
+    for index, match in numbered:
+        run = runs.pop(int(match[1]) - 1, [])
+        run = run if run and index - run[-1][0] <= 3 else []
+        run.append((index, match))
+        runs[int(match[1])] = run
+        # A bibliography can number its entries 1, 2, 3 with no punctuation, and then each line is a whole entry.
+        if len(run) >= 4 and not all(re.search(r"\d{4}", lines[own].text[found.end() :]) for own, found in run[-4:]):
+            margin.update(run[-4:] if run[-4][0] in margin else run)
+    kept = []
+    for index, line in enumerate(lines):
+        if not (found := margin.get(index)):
+            kept.append(line)
+        elif found.start() > 0:
+            kept.append(replace(line, text=line.text[: found.start()]))
+        elif line.text[found.end() :].strip():
+            kept.append(replace(line, text=line.text[found.end() :], offset=line.offset + found.end()))
+    return kept
+
+
+def _without_furniture(lines: list[TextLine]) -> list[TextLine]:
+    """Page numbers, and the lines that recur at the top or bottom of pages."""
+    pages: dict[int, list[TextLine]] = {}
+    for line in lines:
+        if line.text.strip():
+            pages.setdefault(line.page, []).append(line)
+    edges = {
+        line: re.sub(r"\d+", "", line.text).strip()
+        for own in pages.values()
+        for line in own[:EDGE_LINES] + own[-EDGE_LINES:]
+    }
+    counts = Counter(pattern for pattern, _ in {(pattern, line.page) for line, pattern in edges.items()})
+    # Entries end alike, so a line has to recur on a good share of the pages.
+    often = max(2, len(pages) / 3)
+    recurring = {
+        line
+        for line, pattern in edges.items()
+        if counts[pattern] >= often and len(pattern) > 12 and not re.search(r"\d\.$", line.text)
+    }
+    dropped = recurring | {line for line in edges if _FURNITURE.search(line.text)}
+    return [line for line in lines if line not in dropped]

@@ -1,0 +1,177 @@
+"""The local catalogue: a tantivy index of records, and of the files that they came from."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import tantivy
+from pydantic import BaseModel
+from tantivy import Document, Occur, Query
+
+from guard.errors import UserError
+from guard.evidence.citation import Citation
+from guard.evidence.coverage import Coverage, volume
+from guard.evidence.identifiers import dois_of
+from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.titles import main_title
+from guard.paths import user_data
+from guard.text import squashed, words
+
+FORMAT = 1
+MARKER = "catalog.json"
+CANDIDATES = 10
+# One title can have several records, and a short one can be many works'.
+RECORDS_PER_QUERY = 40
+WRITER_MEMORY = 256_000_000
+# They match most of the index, and say nothing about which title is meant.
+_STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
+# No title's key or DOI can look like this.
+_SOURCES_KEY = " sources"
+
+
+class Source(BaseModel):
+    """One file that was added. It is stored in the index, so that it is committed together with its records."""
+
+    name: str
+    digest: str
+    # Whether it lists volumes whole (dblp), says nothing about volumes (a sample), or is judged by its counts (None).
+    complete: bool | None = None
+    records: int = 0
+    volumes: dict[str, int] = {}
+
+
+def default_directory() -> Path:
+    return user_data() / "catalog"
+
+
+class Catalog:
+    def __init__(self, index: tantivy.Index) -> None:
+        self._index = index
+        self._searcher = index.searcher()
+
+    @classmethod
+    def open(cls, directory: Path, create: bool = False) -> Self:
+        marker = directory / MARKER
+        try:
+            if create and not marker.exists():
+                directory.mkdir(parents=True, exist_ok=True)
+                if any(directory.iterdir()):
+                    raise UserError(f"{directory} holds other files. Give --catalog a new or empty folder.")
+                marker.write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
+            if not marker.exists():
+                raise UserError(f"There is no catalogue in {directory}. Build one with: citeprobe catalog add")
+            if json.loads(marker.read_text(encoding="utf-8"))["format"] > FORMAT:
+                raise UserError(f"The catalogue in {directory} was written by a later citeprobe. Upgrade to read it.")
+            return cls(tantivy.Index(_schema(), str(directory)))
+        except (OSError, ValueError, KeyError) as error:
+            raise UserError(f"Cannot open the catalogue in {directory}: {error}") from error
+
+    @classmethod
+    def starter(cls) -> Self:
+        catalog = cls(tantivy.Index(_schema()))
+        with catalog.writing(memory=15_000_000) as writer:
+            records = (record.model_copy(update={"source": "the starter list"}) for record in read_records(STARTER))
+            writer.replace(Source(name="starter", digest="", complete=False), records)
+        return catalog
+
+    @property
+    def sources(self) -> list[Source]:
+        return sorted(
+            map(Source.model_validate_json, self._stored(self._keys([_SOURCES_KEY]), 100_000)),
+            key=lambda source: source.name,
+        )
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage((source.volumes, bool(source.complete)) for source in self.sources)
+
+    def exact(self, citation: Citation) -> list[Record]:
+        """The records with one of its identifiers, or with its very title."""
+        title = citation.values.get("title", "")
+        # One query a key, so that a common title cannot crowd out the identifier's owner.
+        keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
+        return [Record.model_validate_json(stored) for key in keys for stored in self._stored(self._keys([key]))]
+
+    def similar(self, title: str) -> list[Record]:
+        """The records of the ten titles most like this one."""
+        terms = [
+            Query.term_query(self._index.schema, "title", word, "freq")
+            for word in sorted(set(words(title)[:40]) - _STOP_WORDS)
+        ]
+        records = map(
+            Record.model_validate_json, self._stored(Query.boolean_query([(Occur.Should, term) for term in terms]))
+        )
+        by_title: dict[str, list[Record]] = {}
+        for record in records:
+            by_title.setdefault(squashed(record.title), []).append(record)
+        return [record for own in list(by_title.values())[:CANDIDATES] for record in own]
+
+    @contextmanager
+    def writing(self, memory: int = WRITER_MEMORY) -> Iterator["Writer"]:
+        """Everything written is committed at once on leaving. After an error or a kill, none of it is."""
+        try:
+            writer = self._index.writer(memory, 1)
+        except ValueError as error:
+            raise UserError(f"Cannot write to the catalogue. Is another `catalog add` running? ({error})") from error
+        try:
+            yield Writer(writer)
+            writer.commit()
+        except BaseException:
+            writer.rollback()
+            raise
+        finally:
+            writer.garbage_collect_files()
+            writer.wait_merging_threads()
+        self._index.reload()
+        self._searcher = self._index.searcher()
+
+    def _keys(self, keys: list[str]) -> Query:
+        return Query.term_set_query(self._index.schema, "key", keys)
+
+    def _stored(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[bytes]:
+        hits = self._searcher.search(query, limit, count=False).hits
+        return [self._searcher.doc(address)["stored"][0] for _, address in hits]
+
+
+class Writer:
+    def __init__(self, writer: tantivy.IndexWriter) -> None:
+        self._writer = writer
+
+    def replace(self, source: Source, records: Iterable[Record]) -> Source:
+        """Put these records in the place of whatever a source of this name had."""
+        self._writer.delete_documents_by_term("source", source.name)
+        count, volumes = 0, Counter[str]()
+        for record in records:
+            if title := words(record.title):
+                keys = {"".join(title), squashed(main_title(record.title)), *dois_of(record)} - {""}
+                self._add(source, keys, record, " ".join(word for word in title if word not in _STOP_WORDS))
+                count += 1
+                if source.complete is not False and (name := volume(record.venue, record.year)):
+                    volumes[name] += 1
+        if not count:
+            raise UserError(f"{source.name} holds no records. The catalogue is unchanged.")
+        source = source.model_copy(update={"records": count, "volumes": dict(volumes)})
+        self._add(source, [_SOURCES_KEY], source)
+        return source
+
+    def _add(self, source: Source, keys: Iterable[str], content: BaseModel, title: str = "") -> None:
+        document = Document()
+        document.add_text("source", source.name)
+        document.add_text("title", title)
+        document.add_bytes("stored", content.model_dump_json(exclude_none=True).encode())
+        for key in keys:
+            document.add_text("key", key)
+        self._writer.add_document(document)
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("source", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("key", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("title", tokenizer_name="whitespace", index_option="freq")
+    builder.add_bytes_field("stored", stored=True)
+    return builder.build()

@@ -1,0 +1,126 @@
+"""OpenAlex: title search in every field, within a daily budget. Looking up one DOI is free."""
+
+import re
+from datetime import date
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel
+
+from guard.evidence.citation import Citation
+from guard.evidence.identifiers import normal_doi
+from guard.evidence.records import Record
+from guard.evidence.services.base import SearchService, Unavailable, listed
+from guard.evidence.services.cache import DAY, Cache
+from guard.evidence.venues import is_side_track
+from guard.text import plain, without_tags
+
+SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_retracted"
+SEARCH_CREDITS = 10
+# Lists of authors are cut at this length.
+MOST_AUTHORS = 100
+BUDGET_SPENT = "its budget for today is spent"
+
+
+class _Named(BaseModel):
+    display_name: str | None = None
+
+
+class _Authorship(BaseModel):
+    # `author` is inferred, and is sometimes someone else.
+    raw_author_name: str | None = None
+    author: _Named = _Named()
+
+
+class _Location(BaseModel):
+    source: _Named | None = None
+    raw_source_name: str | None = None
+
+
+class Work(BaseModel):
+    id: str | None = None
+    doi: str | None = None
+    title: str | None = None
+    publication_year: int | None = None
+    type: str | None = None
+    authorships: list[_Authorship] = []
+    primary_location: _Location | None = None
+    is_retracted: bool | None = None
+
+    def record(self) -> Record | None:
+        if not self.title:
+            return None
+        location = self.primary_location or _Location()
+        names = [name for own in self.authorships if (name := own.raw_author_name or own.author.display_name)]
+        venue = (location.source and location.source.display_name) or location.raw_source_name
+        return Record(
+            title=without_tags(self.title).removeprefix("RETRACTED: "),
+            authors=(*names, "others") if len(self.authorships) == MOST_AUTHORS else tuple(names),
+            venue=venue,
+            year=self.publication_year,
+            doi=normal_doi(self.doi) if self.doi else None,
+            type="book" if self.type == "book" else None,
+            url=self.id,
+            retracted=self.is_retracted,
+            source=OpenAlex.name,
+        )
+
+
+class _List(BaseModel):
+    results: list[Work]
+
+
+class OpenAlex(SearchService):
+    name = "OpenAlex"
+    batch_size = 50
+
+    def __init__(self, url: str, cache: Cache, key: str | None = None) -> None:
+        super().__init__(url, cache)
+        self._pause = 1 / 30 if key else 1 / 10
+        self._budget_mark = f"{self._url} budget spent {'with' if key else 'without'} a key"
+        if key:
+            self._http.headers["Authorization"] = f"Bearer {key}"
+
+    def should_hold(self, citation: Citation) -> bool:
+        venue, year = citation.values.get("venue"), citation.year
+        is_published = citation.kind == "paper" and (citation.arxiv or (venue and not is_side_track(venue)))
+        # It lags behind this year's papers, and finds words only in the script that they were indexed in.
+        title = citation.values["title"]
+        is_searchable = len(self._query(citation).split()) > 2 and len(plain(title)) <= 1.2 * len(title)
+        return bool(is_published and year and year < date.today().year and is_searchable)
+
+    @property
+    def _is_spent(self) -> bool:
+        return self._cache.get(self._budget_mark) is not None
+
+    def _batches(self, dois: list[str]) -> list[list[str]]:
+        return [[doi] for doi in dois] if self._is_spent else super()._batches(dois)
+
+    async def _fetch(self, dois: list[str]) -> list[Record]:
+        if len(dois) > 1:
+            return await self._list("doi:" + "|".join(dois), 100)
+        work = await self._get(f"/works/doi:{quote(dois[0], safe='')}", Work, self._pause, select=SELECT)
+        return [record] if work and (record := work.record()) else []
+
+    def _query(self, citation: Citation) -> str:
+        # Commas, question marks and upper-case AND are syntax here. Apostrophes inside words are needed.
+        return " ".join(re.findall(r"[^\W_]+(?:'[^\W_]+)*", citation.values["title"].lower().replace("’", "'"))[:40])
+
+    async def _search(self, query: str) -> list[Record]:
+        return await self._list(f"title.search:{query}", 10)
+
+    async def _list(self, condition: str, size: int) -> list[Record]:
+        if self._is_spent:
+            raise Unavailable(BUDGET_SPENT)
+        reply = await self._get("/works", _List, self._pause, filter=condition, per_page=size, select=SELECT)
+        return [record for work in listed(reply).results if (record := work.record())]
+
+    def _notice(self, response: httpx.Response) -> None:
+        remaining = response.headers.get("x-ratelimit-remaining", "")
+        refused = response.status_code == 429 and "Insufficient budget" in response.text
+        if refused or (remaining.isdigit() and int(remaining) < SEARCH_CREDITS):
+            reset = response.headers.get("x-ratelimit-reset") or response.headers.get("retry-after", "")
+            self._cache.put(self._budget_mark, [], min(int(reset), DAY) if reset.isdigit() else DAY / 24)
+        if refused:
+            # Not a failure of the service: its free look-ups go on.
+            raise Unavailable(BUDGET_SPENT)

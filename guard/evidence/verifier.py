@@ -1,0 +1,173 @@
+"""Asking the sources about citations: the catalogue first, then free look-ups, and rationed searches last."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from guard.evidence.catalog import Catalog, default_directory
+from guard.evidence.citation import Citation, Evidence, Finding
+from guard.evidence.identifiers import dois_of, is_arxiv, is_malformed
+from guard.evidence.records import Record
+from guard.evidence.services.base import SearchService, Service, Unavailable
+from guard.evidence.services.cache import Cache
+from guard.evidence.services.crossref import Crossref
+from guard.evidence.services.datacite import DataCite
+from guard.evidence.services.doi import DoiRegistry
+from guard.evidence.services.openalex import OpenAlex
+from guard.evidence.verdicts import judge
+
+
+@dataclass(frozen=True)
+class Services:
+    crossref: Crossref
+    datacite: DataCite
+    openalex: OpenAlex
+    registry: DoiRegistry
+
+
+@dataclass(frozen=True)
+class ServiceSettings:
+    cache: Path
+    crossref_url: str
+    datacite_url: str
+    openalex_url: str
+    doi_url: str
+    openalex_key: str | None = field(default=None, repr=False)
+    contact: str | None = None
+
+
+class Inquiry:
+    """One citation, with what has been learnt and what follows from it."""
+
+    def __init__(self, citation: Citation) -> None:
+        self.citation, self.evidence = citation, Evidence()
+        self._finding: Finding | None = None
+
+    @property
+    def finding(self) -> Finding:
+        self._finding = self._finding or judge(self.citation, self.evidence)
+        return self._finding
+
+    @property
+    def settled(self) -> bool:
+        """Only a confirmation ends the asking: an accusation may rest on one bad record."""
+        return self.finding.verdict == "verified"
+
+    @property
+    def dois(self) -> list[str]:
+        """Its own, and that of the record that it was matched with, which is how a retraction is found."""
+        record = self.finding.record
+        matched = [doi for doi in dois_of(record) if not is_arxiv(doi)] if record else []
+        return [doi for doi in dict.fromkeys([*self.citation.identifiers, *matched]) if not is_malformed(doi)]
+
+    def holds(self, doi: str) -> bool:
+        return any(doi in dois_of(record) for record in self.evidence.records)
+
+    def learn(self, source: str, answer: Sequence[Record] | Unavailable) -> None:
+        if isinstance(answer, Unavailable):
+            self.evidence.failures[source] = str(answer)
+        else:
+            self.evidence.records += [record for record in answer if record not in self.evidence.records]
+        self._finding = None
+
+
+class Verifier:
+    def __init__(self, catalog: Catalog | None, services: Services | None) -> None:
+        self._catalog, self._services = catalog, services
+        self._catalogs = [Catalog.starter(), *filter(None, [catalog])]
+
+    async def verify(self, citations: Sequence[Citation], advance: Callable[[], None] = lambda: None) -> list[Finding]:
+        """Searches are spent in the order given. `advance` is called as each citation is finished."""
+        inquiries = [Inquiry(citation) for citation in citations]
+        for inquiry in inquiries:
+            self._consult_catalogs(inquiry)
+            if not self._services:
+                advance()
+        if self._services:
+            await _look_up_identifiers(self._services, inquiries)
+            for inquiry in inquiries:
+                await _search(self._services.crossref, inquiry)
+                await _search(self._services.openalex, inquiry)
+                advance()
+        return [inquiry.finding for inquiry in inquiries]
+
+    def _consult_catalogs(self, inquiry: Inquiry) -> None:
+        citation = inquiry.citation
+        inquiry.learn("catalogue", [record for catalog in self._catalogs for record in catalog.exact(citation)])
+        if "title" not in citation.values or inquiry.settled:
+            return
+        venue, year = citation.values.get("venue"), citation.year
+        if self._catalog and venue and year and citation.kind == "paper" and self._catalog.coverage.covers(venue, year):
+            inquiry.evidence.should_hold.append(f"the catalogue, which covers {venue} for {year}")
+        else:
+            inquiry.evidence.gaps.append(self._gap(citation))
+        inquiry.learn(
+            "catalogue", [record for catalog in self._catalogs for record in catalog.similar(citation.values["title"])]
+        )
+
+    def _gap(self, citation: Citation) -> str:
+        if not self._catalog:
+            return "There is no local catalogue."
+        if citation.year and citation.year >= (self._catalog.coverage.last_year or 9999):
+            return "It may be newer than the catalogue."
+        if "venue" in citation.values and citation.year:
+            return f"The catalogue does not cover {citation.values['venue']} for {citation.year}."
+        return "Without a venue and a year, there is no telling whether the catalogue should."
+
+
+async def _look_up_identifiers(services: Services, inquiries: Sequence[Inquiry]) -> None:
+    async def ask(service: Service, needed: Callable[[Inquiry, str], bool]) -> None:
+        askers: dict[str, list[Inquiry]] = {}
+        for inquiry in inquiries:
+            for doi in inquiry.dois:
+                if needed(inquiry, doi):
+                    askers.setdefault(doi, []).append(inquiry)
+        async for doi, answer in service.look_up(list(askers)):
+            for inquiry in askers[doi]:
+                if service is services.registry and not isinstance(answer, Unavailable):
+                    inquiry.evidence.unregistered.update([] if answer else [doi])
+                    inquiry.learn(service.name, [])
+                else:
+                    inquiry.learn(service.name, answer)
+
+    await ask(services.crossref, lambda _, doi: not is_arxiv(doi))
+    await ask(services.datacite, lambda inquiry, doi: not inquiry.holds(doi) or (is_arxiv(doi) and not inquiry.settled))
+    await ask(services.openalex, lambda inquiry, _: not inquiry.settled)
+    await ask(services.registry, lambda inquiry, doi: not inquiry.holds(doi))
+
+
+async def _search(service: SearchService, inquiry: Inquiry) -> None:
+    citation = inquiry.citation
+    if inquiry.settled or "title" not in citation.values or citation.kind == "other":
+        return
+    try:
+        records = await service.search(citation)
+    except Unavailable as failure:
+        inquiry.learn(service.name, failure)
+        return
+    # A service that failed might have had it.
+    if service.should_hold(citation) and not inquiry.evidence.failures:
+        inquiry.evidence.should_hold.append(service.name)
+    inquiry.learn(service.name, records)
+
+
+@asynccontextmanager
+async def open_verifier(catalog_directory: Path | None, settings: ServiceSettings | None) -> AsyncIterator[Verifier]:
+    """Offline without `settings`. Without a directory, the user's own catalogue is used if they have built one."""
+    directory = catalog_directory or default_directory()
+    catalog = Catalog.open(directory) if catalog_directory or directory.is_dir() else None
+    async with AsyncExitStack() as stack:
+        services = None
+        if settings:
+            cache = Cache(settings.cache)
+            stack.callback(cache.close)
+            services = Services(
+                Crossref(settings.crossref_url, cache, settings.contact),
+                DataCite(settings.datacite_url, cache, settings.contact),
+                OpenAlex(settings.openalex_url, cache, settings.openalex_key),
+                DoiRegistry(settings.doi_url, cache),
+            )
+            for service in vars(services).values():
+                stack.push_async_callback(service.close)
+        yield Verifier(catalog, services)

@@ -1,0 +1,153 @@
+"""BibTeX files, read strictly. Unlike a chat reply, a file is owed an error for each entry that BibTeX would reject."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bibtexparser import model
+from bibtexparser.entrypoint import parse_string
+
+from guard.references.latex import to_text
+from guard.references.model import Field, Written
+from guard.references.values import trim
+
+# Failed blocks are reported as entries with an error.
+logging.getLogger("bibtexparser").setLevel(logging.ERROR)
+
+_SOURCES: dict[Field, tuple[str, ...]] = {
+    "title": ("title",),
+    "authors": ("author",),
+    "venue": ("journal", "journaltitle", "booktitle"),
+    "year": ("year", "date"),
+    "doi": ("doi", "url"),
+}
+_KEY = re.compile(r"@\w+\s*[{(]\s*([^\s,{}]*)")
+_MACRO = re.compile(r"[^\s{}\"#=,]+")
+
+
+@dataclass
+class BibtexEntry:
+    key: str
+    start: int
+    end: int
+    type: str = ""
+    # A field's span is its whole value with the delimiters, or for a year or a DOI just those characters.
+    fields: dict[Field, Written] = field(default_factory=dict)
+    other: dict[str, str] = field(default_factory=dict)
+    authors: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexEntry]:
+    """`macros` holds the `@string`s seen so far, and gains this text's."""
+    macros = {} if macros is None else macros
+    entries, position = [], 0
+    for block in parse_string(text, parse_stack=[]).blocks:
+        raw = block.raw or ""
+        start = max(text.find(raw, position), position)
+        position = start + len(raw)
+        content = getattr(block, "ignore_error_block", None) or block
+        if isinstance(content, model.String):
+            macros[content.key.lower()] = _expanded(content.value, macros) or ""
+        elif isinstance(content, model.Entry | model.ParsingFailedBlock) and not _is_commented_out(text, start):
+            entries.append(_entry(block, content, start, position, macros))
+    parents = {entry.key.lower(): entry for entry in entries}
+    for entry in entries:
+        if parent := parents.get(entry.other.get("crossref", "").lower()):
+            _inherit(entry, parent)
+    return entries
+
+
+def _is_commented_out(text: str, start: int) -> bool:
+    return text[max(0, start - 20) : start].rpartition("\n")[2].lstrip().startswith("%")
+
+
+def _entry(block: Any, content: Any, start: int, end: int, macros: dict[str, str]) -> BibtexEntry:
+    key = _KEY.match(block.raw)
+    entry = BibtexEntry(key[1] if key else "", start, end)
+    if not isinstance(content, model.Entry):
+        return replace(entry, error="Syntax error: a brace, quote or comma is missing.")
+    entry.type = content.entry_type.lower()
+    if isinstance(block, model.DuplicateBlockKeyBlock):
+        entry.error = "An earlier entry has the same key."
+    elif isinstance(block, model.DuplicateFieldKeyBlock):
+        entry.error = f"A field is given twice: {', '.join(sorted(block.duplicate_keys))}."
+    raws: dict[str, tuple[str, Written]] = {}
+    position = key.end() if key else 0
+    for own in content.fields:
+        # A line that is commented out inside an entry comes back as part of a name.
+        name = own.key.split()[-1].lower() if own.key.split() else ""
+        offset = block.raw.find(own.value, block.raw.find("=", position))
+        position = offset + len(own.value)
+        if own.key.rpartition("\n")[2].lstrip().startswith("%"):
+            continue
+        if (value := _expanded(own.value, macros)) is None:
+            return replace(entry, error=f"Syntax error after the field {name}: a comma, brace or quote is missing.")
+        raws.setdefault(name, (value, Written(own.value, start + offset, start + position)))
+    entry.other = {name: value for name, (value, _) in raws.items()}
+    entry.authors = list(_names(entry.other.get("author", "")))
+    for target, names in _SOURCES.items():
+        names += ("publisher",) if target == "venue" and entry.type == "book" else ()
+        if written := next(
+            filter(None, (_written(target, name, *raws[name], entry) for name in names if name in raws)), None
+        ):
+            entry.fields[target] = written
+    return entry
+
+
+def _written(target: Field, name: str, value: str, raw: Written, entry: BibtexEntry) -> Written | None:
+    if target == "authors":
+        return replace(raw, value=" and ".join(entry.authors)) if entry.authors else None
+    if target not in ("year", "doi"):
+        subtitle = f": {entry.other['subtitle']}" if target == "title" and entry.other.get("subtitle") else ""
+        return replace(raw, value=text) if (text := to_text(value + subtitle)) else None
+    if name == "url" and "doi.org/" not in value:
+        return None
+    if target == "year":
+        return trim(target, raw) or ((year := trim(target, Written(value, 0, 0))) and replace(raw, value=year.value))
+    bare = re.sub(r"[{}\\]", "", value).strip()
+    found = trim(target, Written(bare, 0, 0))
+    offset = raw.value.find(found.value) if found else -1
+    if found and offset >= 0:
+        return Written(found.value, raw.start + offset, raw.start + offset + len(found.value))
+    # What is not a DOI at all is kept, so that it can be reported.
+    return replace(raw, value=found.value if found else bare) if bare and name == "doi" else None
+
+
+def _expanded(value: str, macros: dict[str, str]) -> str | None:
+    """`jm # " Learning"` as one string, or None when the value is not well formed."""
+    parts = []
+    for part in map(str.strip, _split(value, "#", quotes=True)):
+        if part[:1] + part[-1:] in ("{}", '""') and len(_split(part, "=", quotes=True)) == 1:
+            parts.append(part[1:-1])
+        elif _MACRO.fullmatch(part):
+            # A macro from another file says nothing, and must not be taken for a venue's name.
+            parts.append(part if part.isdigit() else macros.get(part.lower(), ""))
+        elif part:
+            return None
+    return "".join(parts)
+
+
+def _names(value: str) -> Iterator[str]:
+    return filter(None, map(to_text, _split(value, r"\sand\s")))
+
+
+def _split(value: str, separator: str, quotes: bool = False) -> list[str]:
+    """At each separator that is outside braces, and if asked outside quotes."""
+    parts, start, depth, quoted = [], 0, 0, False
+    for match in re.finditer(rf"\\.|[{{}}\"]|{separator}", value, re.IGNORECASE):
+        if match[0] in "{}":
+            depth += 1 if match[0] == "{" else -1
+        elif match[0] == '"':
+            quoted ^= quotes and depth == 0
+        elif not match[0].startswith("\\") and depth == 0 and not quoted:
+            parts.append(value[start : match.start()])
+            start = match.end()
+    return [*parts, value[start:]]
+
+
+def _inherit(entry: BibtexEntry, parent: BibtexEntry) -> None:
+    inherited: dict[Field, Written | None] = {"venue": parent.fields.get("title"), "year": parent.fields.get("year")}
+    entry.fields = {name: written for name, written in inherited.items() if written} | entry.fields

@@ -1,0 +1,60 @@
+"""One reference as the API and `check` both report it."""
+
+from typing import Self
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from guard.evidence.citation import Verdict
+from guard.evidence.identifiers import dois_of
+from guard.evidence.records import Record
+from guard.evidence.status import Status
+from guard.references import Field
+
+
+class RecordReport(BaseModel):
+    title: str
+    authors: list[str]
+    venue: str | None
+    year: int | None
+    doi: str | None
+    source: str | None
+    url: str | None
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        links = [*(f"https://doi.org/{quote(doi)}" for doi in dois_of(record)), record.url or ""]
+        # A catalogue row's link is anybody's text.
+        url = next((link for link in links if link.startswith(("https://", "http://"))), None)
+        return cls(**record.model_dump(include={"title", "authors", "venue", "year", "doi", "source"}), url=url)
+
+    @property
+    def brief(self) -> str:
+        authors = self.authors[0] + " et al." * (len(self.authors) > 1) if self.authors else None
+        details = ", ".join(str(part) for part in (authors, self.venue, self.year) if part)
+        return f"{self.title} ({details})" if details else self.title
+
+
+class FieldReport(BaseModel):
+    text: str
+    start: int
+    end: int
+    risk: float | None = None
+    # Whether the risk can be read as a probability.
+    calibrated: bool = False
+    status: Status = "unknown"
+    expected: str | None = None
+    flagged: bool
+
+
+class ReferenceReport(BaseModel):
+    label: str | None
+    start: int
+    end: int
+    verdict: Verdict
+    reason: str
+    retracted: bool = False
+    record: RecordReport | None = None
+    # For `not_found`: the real works whose titles are most like it.
+    nearest: list[RecordReport] = []
+    fields: dict[Field, FieldReport]

@@ -1,0 +1,109 @@
+"""Loopback stand-ins for the four services, written from their documentation."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from guard.text import words
+
+NAMES = ("crossref", "datacite", "openalex", "doi")
+
+
+def crossref_item(work, **extra):
+    authors = [dict(zip(("given", "family"), name.rsplit(" ", 1), strict=True)) for name in work["authors"]]
+    item = {"DOI": work["doi"].lower(), "title": [work["title"]], "author": authors, "container-title": [work["venue"]]}
+    return item | {"issued": {"date-parts": [[work["year"]]]}} | extra
+
+
+def openalex_work(work, **extra):
+    return {
+        "id": "https://openalex.org/W1",
+        "doi": work.get("doi") and f"https://doi.org/{work['doi'].lower()}",
+        "title": work["title"],
+        "publication_year": work["year"],
+        "authorships": [{"raw_author_name": name} for name in work["authors"]],
+        "primary_location": {"source": {"display_name": work["venue"]}},
+    } | extra
+
+
+def datacite_entry(work, doi):
+    creators = [{"name": name} for name in work["authors"]]
+    return {
+        "attributes": {
+            "doi": doi,
+            "titles": [{"title": work["title"]}],
+            "creators": creators,
+            "publicationYear": work["year"],
+        }
+    }
+
+
+class MockServices(ThreadingHTTPServer):
+    """`held` has each service's items. `scripted` has replies, as (status, headers, body), that it gives first."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.held = {name: [] for name in NAMES}
+        self.scripted = {name: [] for name in (*NAMES, "files")}
+        self.requests = []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.options = [part for name in NAMES for part in (f"--{name}-url", f"{self.url}/{name}")]
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def asked(self, service):
+        return [request for request in self.requests if request["service"] == service]
+
+    def crossref(self, path, query):
+        items = self.held["crossref"]
+        if path != "works":
+            return next(({"message": item} for item in items if item["DOI"] == path.removeprefix("works/")), None)
+        dois = query.get("filter", "").replace("doi:", "").split(",")
+        return {"message": {"items": [item for item in items if "filter" not in query or item["DOI"] in dois]}}
+
+    def datacite(self, path, query):
+        dois = query.get("ids", path.removeprefix("dois/")).split(",")
+        entries = [entry for entry in self.held["datacite"] if entry["attributes"]["doi"] in dois]
+        return {"data": entries} if "ids" in query else {"data": entries[0]} if entries else None
+
+    def openalex(self, path, query):
+        kind, _, value = query.get("filter", path.removeprefix("works/")).partition(":")
+        if kind == "title.search":
+            return {
+                "results": [work for work in self.held["openalex"] if set(words(value)) <= set(words(work["title"]))]
+            }
+        works = [
+            work
+            for work in self.held["openalex"]
+            if (work["doi"] or "").removeprefix("https://doi.org/") in value.split("|")
+        ]
+        return {"results": works} if "filter" in query else works[0] if works else None
+
+    def doi(self, path, query):
+        dois = path.removeprefix("doiRA/").split(",")
+        return [
+            {"DOI": doi} | ({"RA": "mEDRA"} if doi in self.held["doi"] else {"status": "DOI does not exist"})
+            for doi in dois
+        ]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url = urlsplit(self.path)
+        _, service, path = unquote(url.path).split("/", 2)
+        query = dict(parse_qsl(url.query))
+        self.server.requests.append({"service": service, "path": path, "query": query, "headers": dict(self.headers)})
+        if script := self.server.scripted[service]:
+            status, headers, body = script.pop(0)
+        else:
+            body = getattr(self.server, service)(path, query)
+            status, headers, body = (404, {}, "Resource not found.") if body is None else (200, {}, body)
+        data = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in (headers | {"content-length": len(data)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass

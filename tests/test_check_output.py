@@ -1,0 +1,108 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).parents[1] / "examples/paper.tex"
+WRONG = (
+    '\ufeff% Müller  \r\n@string{v = "Nature"}\r\n'
+    '@article{rf,\r\n\tTitle = "Random Forests" ,\r\n\tauthor={Breiman, Leo and Wadler, Philip},journal = v,\r\n\tdate = {1999-10}, doi = {https://doi.org/10.5555/x}}\r\n'
+    "@article{made-up, title={Herons of the Moon}, author={Doe, John}, year=2099}"
+)
+FOREST = {
+    "title": "Random Forests",
+    "authors": ["Leo Breiman"],
+    "venue": "Machine Learning",
+    "year": 2001,
+    "doi": "10.1023/a:1010933404324",
+}
+HOSTILE = "@article{+cmd, title={=1+1 <script>[red]\x1b[2J}, author={Doe, John}, year=2020}"
+
+
+@pytest.fixture
+def draft(tmp_path, add_records):
+    add_records([FOREST])
+    (tmp_path / "refs.bib").write_bytes(WRONG.encode())
+    return tmp_path / "refs.bib"
+
+
+def test_the_example_is_checked_with_no_network_and_no_torch():
+    code = "import sys, guard.cli\ntry: guard.cli.main()\nfinally: assert 'torch' not in sys.modules"
+    result = subprocess.run([sys.executable, "-c", code, "check", "--offline", EXAMPLE], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "Checked 6 of 6 references: 2 verified, 4 mismatch, 1 other problem." in result.stdout
+    assert "year:    2012\n    record:  2014" in result.stdout
+
+
+def test_fix_changes_the_wrong_values_and_no_other_byte(citeprobe, draft):
+    draft.chmod(0o600)
+    result = citeprobe("check", "--offline", "--fix", draft)
+    expected = WRONG.replace("Breiman, Leo and Wadler, Philip", "Leo Breiman").replace("= v,", "= {Machine Learning},")
+    assert draft.read_bytes().decode() == expected.replace("1999", "2001").replace("10.5555/x", FOREST["doi"])
+    assert (draft.stat().st_mode & 0o777, result.code, "1 verified, 1 mismatch" in result.out) == (0o600, 1, True)
+
+
+def test_diff_shows_the_fix_and_leaves_the_file(citeprobe, draft):
+    lines = citeprobe("check", "--offline", "--diff", draft).out.splitlines()
+    assert [line for line in lines if line.startswith("+\t")] == [
+        "+\tauthor={Leo Breiman},journal = {Machine Learning},",
+        f"+\tdate = {{2001-10}}, doi = {{https://doi.org/{FOREST['doi']}}}}}",
+    ]
+    assert draft.read_bytes().decode() == WRONG
+
+
+def test_a_records_text_is_escaped_when_written_in(citeprobe, check, add_records, tmp_path):
+    add_records(
+        [
+            FOREST
+            | {
+                "title": "R&D at 50% in GPU Random Forests",
+                "authors": ["Food and Agriculture Organization"],
+                "doi": "10.5555/a_b",
+            }
+        ]
+    )
+    (tmp_path / "a.bib").write_text(
+        "@article{a, title={R\\&D at 60\\% in GPU Random Forests}, author={{Food and Agriculture Organization}}, doi={10.5555/a\\_b}}"
+    )
+    assert citeprobe("check", "--offline", "--fix", "a.bib").code == 0
+    assert "title={R\\&D at 50\\% in {GPU} Random Forests}" in (tmp_path / "a.bib").read_text()
+
+
+def test_an_accepted_finding_stays_quiet_until_the_entry_changes(citeprobe, check, draft):
+    assert check(None, "refs.bib", "--accept", "rf", ":7").code == 0
+    assert citeprobe("check", "--offline", "--diff", draft).out == ""
+    moved = check("\n\n" + WRONG.lstrip("\ufeff").replace("made-up", "renamed"), "refs.bib")
+    assert (moved.code, moved.summary["accepted"], moved.verdicts) == (0, 2, ["mismatch"] * 2)
+    assert check(WRONG.replace("1999", "1998"), "refs.bib").code == 1
+    assert "no finding to accept for: typo" in citeprobe("check", "--offline", draft, "--accept", "typo").err
+
+
+def test_sarif_has_a_result_at_each_findings_line(citeprobe, draft):
+    [run] = json.loads(citeprobe("check", "--offline", "--format", "sarif", "refs.bib").out)["runs"]
+    places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+    assert places == [{"artifactLocation": {"uri": "refs.bib"}, "region": {"startLine": line}} for line in (3, 7)]
+    assert {result["ruleId"] for result in run["results"]} <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+    assert "The record's year: 2001." in run["results"][0]["message"]["text"]
+
+
+def test_a_drafts_text_stays_text(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text(HOSTILE)
+    text, table, page = (
+        citeprobe("check", "--offline", "--format", name, "a.bib").out for name in ("text", "csv", "html")
+    )
+    [row] = csv.DictReader(io.StringIO(table))
+    assert (row["label"], row["title"][:5], row["authors_status"]) == ("'+cmd", "'=1+1", "wrong")
+    assert "<script>[red] [2J" in text
+    assert "&lt;script&gt;" in page and "<script>" not in page
+
+
+def test_the_report_says_how_to_check_the_rest(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text("@article{a, title={Herons of the Moon}, author={Ada Marlowe}, year=2020}")
+    result = citeprobe("check", "--offline", "a.bib")
+    assert result.code == 3
+    assert all(phrase in result.out for phrase in ("Checked 0 of 1", "OPENALEX_KEY", "catalog add dblp"))

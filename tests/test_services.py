@@ -1,0 +1,188 @@
+import json
+import time
+
+import pytest
+from conftest import wrong_fields
+from mock_services import crossref_item, datacite_entry, openalex_work
+
+from guard.evidence.services import crossref, datacite, openalex
+from guard.evidence.services.cache import DAY
+
+WORK = {
+    "title": "Counting Herons, or Not? A Field Study",
+    "authors": ["Ada Marlowe"],
+    "venue": "Field Notes",
+    "year": 2019,
+    "doi": "10.5555/a",
+}
+OTHER = WORK | {"title": "Drainage Maps of Small Islands", "doi": "10.5555/b"}
+
+
+def bib(*works, with_doi=True):
+    entry = (
+        "@article{{k{0}, title={{{title}}}, author={{{authors[0]}}}, journal={{{venue}}}, year={year}, doi={{{1}}}}}\n"
+    )
+    return "".join(entry.format(number, work["doi"] * with_doi, **work) for number, work in enumerate(works))
+
+
+@pytest.fixture
+def online(check, services):
+    return lambda text, *options: check(text, "draft.bib", *options, services=services)
+
+
+def test_offline_connects_to_nothing(check, services):
+    assert check(bib(WORK), "draft.bib", *services.options).verdicts == ["unchecked"]
+    assert services.requests == []
+
+
+def test_dois_are_batched_spare_the_searches_and_are_cached(online, services):
+    services.held["crossref"] = [crossref_item(WORK), crossref_item(OTHER)]
+    for _ in range(2):
+        assert online(bib(WORK, OTHER)).verdicts == ["verified", "verified"]
+    assert [request["query"]["filter"] for request in services.requests] == ["doi:10.5555/a,doi:10.5555/b"]
+
+
+def test_only_openalex_can_say_that_a_title_does_not_exist(online, services):
+    services.held["crossref"] = [crossref_item(OTHER)]
+    result = online(bib(WORK, with_doi=False), "--openalex-key", "KEY", "--contact", "me@example.org")
+    [reference], [search] = result.references, services.asked("openalex")
+    assert (reference["verdict"], wrong_fields(reference), result.code) == ("not_found", ["title"], 1)
+    assert reference["nearest"][0]["title"] == OTHER["title"]
+    assert search["query"]["filter"] == "title.search:counting herons or not a field study"
+    assert search["headers"]["Authorization"] == "Bearer KEY"
+    assert "me@example.org" in services.asked("crossref")[0]["headers"]["User-Agent"]
+    assert "KEY" not in json.dumps([services.asked("crossref"), result.files])
+
+
+@pytest.mark.parametrize("change", [{"year": time.localtime().tm_year}, {"venue": "Workshop on Herons"}])
+def test_absence_proves_nothing_about_new_papers_and_workshops(online, change):
+    assert online(bib(WORK | change, with_doi=False)).verdicts == ["unchecked"]
+
+
+@pytest.mark.parametrize(("registered", "wrong"), [([], ["doi"]), (["10.5555/a"], [])])
+def test_only_doi_org_can_say_that_a_doi_does_not_exist(online, services, registered, wrong):
+    services.held["openalex"], services.held["doi"] = [openalex_work(WORK | {"doi": None})], registered
+    assert wrong_fields(online(bib(WORK)).references[0]) == wrong
+
+
+def test_an_arxiv_id_of_another_paper_is_caught(online, services):
+    services.held["datacite"] = [datacite_entry(OTHER | {"authors": ["Leo Breiman"]}, "10.48550/arxiv.1901.00001")]
+    [reference] = online(bib(WORK | {"venue": "arXiv preprint arXiv:1901.00001v2"}, with_doi=False)).references
+    assert "The arXiv id 1901.00001 belongs to another work" in reference["reason"]
+
+
+def test_a_work_that_the_catalogue_confirms_is_still_checked_for_retraction(online, services, add_records):
+    add_records([WORK])
+    services.held["crossref"] = [crossref_item(WORK) | {"updated-by": [{"type": "retraction"}]}]
+    result = online(bib(WORK, with_doi=False))
+    assert (result.references[0]["retracted"], result.code) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [(503, {}, "")] * 3,
+        [(429, {"retry-after": "3600"}, "")],
+        [(200, {}, "<html>Are you a bot?")],
+        [(401, {}, "")],
+        [(200, {}, {})],
+    ],
+)
+def test_a_failure_is_not_an_absence_opens_the_breaker_and_is_not_cached(online, services, replies):
+    services.scripted["openalex"] = list(replies)
+    result = online(bib(WORK, OTHER, with_doi=False))
+    assert (result.verdicts, result.code, list(result.summary["unanswered"])) == (["unchecked"] * 2, 3, ["OpenAlex"])
+    assert len(services.asked("openalex")) == len(replies)
+    services.held["openalex"] = [openalex_work(WORK), openalex_work(OTHER)]
+    assert online(bib(WORK, OTHER, with_doi=False)).verdicts == ["verified"] * 2
+
+
+def test_a_spent_budget_stops_searches_but_not_free_look_ups(online, services):
+    services.scripted["openalex"] = [(429, {"retry-after": "50000"}, {"message": "Insufficient budget."})]
+    assert "budget" in online(bib(WORK, with_doi=False)).summary["unanswered"]["OpenAlex"]
+    services.held["openalex"] = [openalex_work(WORK), openalex_work(OTHER)]
+    assert online(bib(WORK, OTHER)).verdicts == ["verified"] * 2
+    assert [request["path"] for request in services.asked("openalex")] == [
+        "works",
+        "works/doi:10.5555/a",
+        "works/doi:10.5555/b",
+    ]
+
+
+def test_an_absence_is_remembered_for_a_day_only(online, services, monkeypatch):
+    assert online(bib(WORK, with_doi=False)).verdicts == ["not_found"]
+    services.held["openalex"], now = [openalex_work(WORK)], time.time()
+    assert online(bib(WORK, with_doi=False)).verdicts == ["not_found"]
+    monkeypatch.setattr("guard.evidence.services.cache.time.time", lambda: now + DAY + 60)
+    assert online(bib(WORK, with_doi=False)).verdicts == ["verified"]
+
+
+def recording(shared, name):
+    return json.loads((shared / "data/recorded" / f"{name}.json").read_text())
+
+
+def test_every_recorded_work_can_be_read(shared):
+    counts = {}
+    for service, shape in (("crossref", crossref.Item), ("openalex", openalex.Work), ("datacite", datacite.Entry)):
+        for path in (shared / "data/recorded" / service).glob("*.json"):
+            reply = recording(shared, f"{service}/{path.stem}")
+            if reply["status"] in (200, None):
+                body = reply["json"]
+                for key in ("message", "items", "results", "data"):
+                    body = body.get(key, body) if isinstance(body, dict) else body
+                records = [shape.model_validate(item).record() for item in (body if isinstance(body, list) else [body])]
+                assert not any("<" in record.title or "\n" in record.title for record in filter(None, records)), path
+                counts[service] = counts.get(service, 0) + sum(map(bool, records))
+    assert counts["crossref"] > 30 and counts["openalex"] > 15 and counts["datacite"] == 4
+
+
+def replay(services, shared, name):
+    reply = recording(shared, name)
+    services.scripted[name.partition("/")[0]].append(
+        (reply["status"] or 200, reply["headers"], reply.get("json", reply.get("text")))
+    )
+
+
+def test_a_recorded_retraction(online, services, shared):
+    replay(services, shared, "crossref/work_retracted")
+    title = "Ileal-lymphoid-nodular hyperplasia, non-specific colitis, and pervasive developmental disorder in children"
+    work = {
+        "title": title,
+        "authors": ["Wakefield, A. J. and others"],
+        "venue": "Lancet",
+        "year": 1998,
+        "doi": "10.1016/S0140-6736(97)11096-0",
+    }
+    [reference] = online(bib(work)).references
+    assert (reference["retracted"], wrong_fields(reference)) == (True, [])
+
+
+def test_recorded_misses_and_an_irrelevant_top_hit(online, services, shared):
+    for name in (
+        "crossref/work_404",
+        "datacite/not_found_404",
+        "openalex/work_404_html",
+        "crossref/query_bibliographic_invented_title",
+        "openalex/title_search_empty",
+    ):
+        replay(services, shared, name)
+    result = online(bib(WORK))
+    assert (result.verdicts, wrong_fields(result.references[0]), result.summary["unanswered"]) == (
+        ["not_found"],
+        ["title", "doi"],
+        {},
+    )
+
+
+def test_a_recorded_bad_record_does_not_convict_what_the_starter_list_confirms(online, services, shared):
+    services.held["openalex"] = [recording(shared, "openalex/work_attention_wrong_doi_and_year")["json"]]
+    work = {
+        "title": "Attention Is All You Need",
+        "authors": ["Vaswani, A. and others"],
+        "venue": "ICML",
+        "year": 2017,
+        "doi": "",
+    }
+    [reference] = online(bib(work)).references
+    assert services.asked("openalex")
+    assert (wrong_fields(reference), reference["record"]["year"]) == (["venue"], 2017)
