@@ -31,17 +31,16 @@ class Signals:
     def logprob_risk(self) -> float:
         return 1 - math.exp(min(self.logprobs))
 
-
-def features_of(field: Field, signals: Mapping[Field, Signals]) -> dict[str, float]:
-    """What a field's calibration weighs."""
-    own = signals[field]
-    total = sum(own.logprobs)
-    return {
-        "probe": own.probe,
-        "lowest": _surprise(min(own.logprobs)),
-        "total": _surprise(total),
-        "mean": _surprise(total / len(own.logprobs)),
-    }
+    @property
+    def features(self) -> dict[str, float]:
+        """What a calibration weighs."""
+        total = sum(self.logprobs)
+        return {
+            "probe": self.probe,
+            "lowest": _surprise(min(self.logprobs)),
+            "total": _surprise(total),
+            "mean": _surprise(total / len(self.logprobs)),
+        }
 
 
 def _surprise(logprob: float) -> float:
@@ -58,7 +57,7 @@ class Calibration(BaseModel):
     calibrated: bool
 
     def risk(self, features: Mapping[str, float]) -> float:
-        logit = self.bias + sum(weight * features.get(name, 0.0) for name, weight in self.weights.items())
+        logit = self.bias + sum(weight * features[name] for name, weight in self.weights.items())
         return (1 + math.tanh(logit / 2)) / 2
 
 

@@ -1,36 +1,35 @@
 """Joining a probe with log-probabilities into a calibrated risk, and setting its thresholds, on validation data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from guard.risk import Calibration
+from guard.risk import Calibration, Signals
 from training.dataset import FieldData, Floats, Mask
 from training.metrics import ENOUGH
 from training.probes import FEWEST
 
-Features = Sequence[Mapping[str, float]]
-# A flag on a copied value is an insult to the user's own notes, so those are budgeted. Other flags must be right.
+# Copied values are mostly right, so false alarms are what to limit. Recalled ones are mostly wrong.
 COPIED_FALSE_ALARMS = 0.03
 RECALLED_PRECISION = 0.9
 
 
-def calibrate(data: FieldData, features: Features, copied: bool) -> Calibration:
+def calibrate(data: FieldData, signals: Sequence[Signals], copied: bool) -> Calibration:
     validation = data.split == "validation"
     regime = validation & (data.copied == copied)
     # With too few of one class, the other regime lends its rows, and a term of its own for the difference.
     rows = regime if data.smaller_class(regime) >= FEWEST else validation
-    names = sorted({name for row in features for name in row})
-    matrix = np.array([[row.get(name, 0.0) for name in names] for row in features])
+    matrix = np.array([list(own.features.values()) for own in signals])
     scaler = StandardScaler().fit(matrix[rows])
+    # The term is scaled up so that the L2 penalty hardly holds it back.
     inputs = np.column_stack([scaler.transform(matrix), 4 * (data.copied != copied)])
-    regression = LogisticRegression(C=0.3).fit(inputs[rows], data.wrong[rows])
+    regression = LogisticRegression().fit(inputs[rows], data.wrong[rows])
     weights = regression.coef_[0, :-1] / scaler.scale_
     risks = regression.predict_proba(inputs)[:, 1]
     return Calibration(
-        weights=dict(zip(names, weights.tolist(), strict=True)),
+        weights=dict(zip(signals[0].features, weights.tolist(), strict=True)),
         bias=float(regression.intercept_[0] - weights @ scaler.mean_),
         threshold=_threshold(risks[regime], data.wrong[regime], copied),
         calibrated=data.smaller_class(regime) >= ENOUGH,

@@ -20,8 +20,7 @@ Mask = NDArray[np.bool_]
 class FieldData:
     """Entry `i` of every member is about the same value."""
 
-    # Its reference's index among the labels, its reply, and its tokens there.
-    reference: list[int]
+    # Its reply, and its tokens there.
     reply: list[int]
     tokens: list[range]
     wrong: Mask
@@ -33,11 +32,9 @@ class FieldData:
 
     @classmethod
     def gather(cls, field: Field, labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> Self:
-        indices = [index for index, row in enumerate(labels) if field in row.fields]
-        rows = [labels[index] for index in indices]
+        rows = [row for row in labels if field in row.fields]
         own = [row.fields[field] for row in rows]
         return cls(
-            reference=indices,
             reply=[row.reply for row in rows],
             tokens=[
                 token_range(replies[row.reply].tokens, Written("", label.start, label.end))

@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from guard.references import Field
 from guard.risk import FieldProbe, Signals
-from training.calibration import Features
 from training.dataset import FieldData, Mask
 from training.metrics import ENOUGH, auc_intervals, calibration_error
 from training.plan import Task
@@ -28,11 +27,9 @@ class Slice(BaseModel):
     calibration_error: float | None = None
 
 
-def evaluate(
-    field: Field, data: FieldData, signals: Sequence[Signals], features: Features, probe: FieldProbe
-) -> Iterator[Slice]:
+def evaluate(field: Field, data: FieldData, signals: Sequence[Signals], probe: FieldProbe) -> Iterator[Slice]:
     calibrations = [probe.calibration(own.copied) for own in signals]
-    risks = np.array([calibration.risk(row) for calibration, row in zip(calibrations, features, strict=True)])
+    risks = np.array([calibration.risk(own.features) for calibration, own in zip(calibrations, signals, strict=True)])
     flagged = risks > np.array([calibration.threshold for calibration in calibrations])
     scores = {
         "probe": np.array([own.probe for own in signals]),

@@ -1,6 +1,6 @@
 """From labelled replies to a pack."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from guard.engine.pack import MANIFEST, PROBES, Manifest
 from guard.errors import UserError
 from guard.files import replacing
 from guard.references import FIELDS, Field
-from guard.risk import FieldProbe, Signals, features_of
+from guard.risk import FieldProbe, Signals
 from training.benchmark import BENCHMARK, Header, write_benchmark
 from training.calibration import calibrate
 from training.dataset import FieldData
@@ -33,15 +33,14 @@ def build_pack(
     by_layer = probes_by_layer(run, settings.layers, fields)
     layers = {field: max(own, key=lambda layer: own[layer].validation_auc) for field, own in by_layer.items()}
     chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
-    signals = _signals(fields, chosen, replies)
 
     probes, slices = {}, list[Slice]()
     for field, data in fields.items():
-        features = [features_of(field, signals[index]) for index in data.reference]
+        signals = _signals(data, chosen[field], replies)
         probes[field] = FieldProbe(
-            layer=layers[field], copied=calibrate(data, features, True), recalled=calibrate(data, features, False)
+            layer=layers[field], copied=calibrate(data, signals, True), recalled=calibrate(data, signals, False)
         )
-        slices += evaluate(field, data, [signals[index][field] for index in data.reference], features, probes[field])
+        slices += evaluate(field, data, signals, probes[field])
     results = Results(
         replies=len(replies),
         references={
@@ -77,16 +76,12 @@ def _trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int,
     return fields
 
 
-def _signals(
-    fields: Mapping[Field, FieldData], probes: Mapping[Field, Probe], replies: Mapping[int, Reply]
-) -> dict[int, dict[Field, Signals]]:
-    """Each reference's signals, as the server would measure them."""
-    signals: dict[int, dict[Field, Signals]] = defaultdict(dict)
-    for field, data in fields.items():
-        for row, reference in enumerate(data.reference):
-            logprobs = [replies[data.reply[row]].tokens[index].logprob for index in data.tokens[row]]
-            signals[reference][field] = Signals(float(probes[field].scores[row]), logprobs, bool(data.copied[row]))
-    return signals
+def _signals(data: FieldData, probe: Probe, replies: Mapping[int, Reply]) -> list[Signals]:
+    """As the server would measure them."""
+    return [
+        Signals(float(score), [replies[reply].tokens[index].logprob for index in tokens], bool(copied))
+        for score, reply, tokens, copied in zip(probe.scores, data.reply, data.tokens, data.copied, strict=True)
+    ]
 
 
 def _tensors(probes: Mapping[Field, Probe]) -> bytes:

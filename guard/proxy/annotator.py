@@ -7,7 +7,7 @@ from guard.engine.messages import Token, Update
 from guard.proxy.report import ChatReference
 from guard.references import Field, Reference, ReferenceParser
 from guard.report import FieldReport
-from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, features_of, measure, token_range
+from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range
 from guard.text import squashed
 
 
@@ -53,7 +53,7 @@ class Annotator:
         signals = measure(reference, self._tokens, self._scores if self._probes else None, self._prompt)
         fields = {}
         for field, written in reference.fields.items():
-            risk, threshold, calibrated = self._risk(field, signals)
+            risk, threshold, calibrated = self._risk(field, signals[field])
             report = FieldReport(
                 text="".join(self._characters[written.start : written.end]),
                 start=written.start,
@@ -76,8 +76,8 @@ class Annotator:
             fields=fields,
         )
 
-    def _risk(self, field: Field, signals: Mapping[Field, Signals]) -> tuple[float, float, bool]:
+    def _risk(self, field: Field, signals: Signals) -> tuple[float, float, bool]:
         if not self._probes or field not in self._probes:
-            return signals[field].logprob_risk, LOGPROB_THRESHOLD, False
-        calibration = self._probes[field].calibration(signals[field].copied)
-        return calibration.risk(features_of(field, signals)), calibration.threshold, calibration.calibrated
+            return signals.logprob_risk, LOGPROB_THRESHOLD, False
+        calibration = self._probes[field].calibration(signals.copied)
+        return calibration.risk(signals.features), calibration.threshold, calibration.calibrated

@@ -1,0 +1,29 @@
+"""Asks the server for references, and prints each one's risks as soon as they arrive. Run `make serve` first."""
+
+import os
+import sys
+
+from openai import OpenAI
+
+client = OpenAI(base_url=os.environ.get("OPENAI_BASE_URL", "http://127.0.0.1:8000/v1"), api_key="unused")
+question = " ".join(sys.argv[1:]) or "Recommend four classic books on economics, with author and year."
+stream = client.chat.completions.create(
+    model=client.models.list().data[0].id,
+    messages=[{"role": "user", "content": question}],
+    temperature=0,
+    max_tokens=300,
+    stream=True,
+)
+
+line, waiting = "", []
+for chunk in stream:
+    [choice] = chunk.choices
+    # The last chunk repeats every reference.
+    if not choice.finish_reason:
+        waiting += getattr(chunk, "guard", {}).get("references", [])
+    *finished, line = (line + (choice.delta.content or "") + "\n" * bool(choice.finish_reason)).split("\n")
+    for text in finished:
+        print(text)
+    while waiting:
+        fields = waiting.pop(0)["fields"].items()
+        print("   ↳", ", ".join(f"{name} {field['risk']:.2f}{' ⚠' * field['flagged']}" for name, field in fields))

@@ -1,0 +1,84 @@
+"""The real server, the default model and its shipped pack."""
+
+import json
+import shutil
+
+import pytest
+from conftest import run, serving
+
+from guard.engine.pack import MANIFEST, Pack, find_pack
+from guard.errors import UserError
+from guard.options import DEFAULT_MODEL
+from guard.paths import shipped_models
+
+PACK = shipped_models() / "SmolLM2-360M-Instruct"
+
+
+@pytest.fixture(scope="module")
+def ask(smollm):
+    with serving() as client:
+        yield lambda prompt, **options: client.chat.completions.create(
+            model=DEFAULT_MODEL,
+            messages=[{"role": "user", "content": prompt}],
+            temperature=0,
+            max_tokens=120,
+            **options,
+        )
+
+
+def test_risks_arrive_while_the_reply_streams(ask):
+    content, early = "", []
+    *chunks, last = ask("Recommend four classic books on economics, with author and year.", stream=True)
+    for chunk in chunks:
+        content += chunk.choices[0].delta.content or ""
+        for reference in getattr(chunk, "guard", {"references": []})["references"]:
+            assert all(
+                content[field["start"] : field["end"]] == field["text"] for field in reference["fields"].values()
+            )
+            early.append((len(content), reference))
+
+    assert last.guard == {"mode": ["flag"], "risk_source": "probe", "references": [reference for _, reference in early]}
+    (arrived, first), (_, final) = early[0], early[-1]
+    assert arrived < final["start"]
+    assert first["fields"].keys() == {"title", "authors", "year"}
+    assert (first["verdict"], first["label"], first["choice"]) == ("unchecked", "1", 0)
+    assert all(0 < field["risk"] < 1 for field in first["fields"].values())
+
+
+def test_a_known_author_passes_and_an_invented_one_is_flagged_and_noted(ask):
+    request = 'Cite "{}". Answer with the lines Title:, Author: and Year:.'
+    known, invented = (
+        ask(request.format(title)) for title in ("Pride and Prejudice", "Drainage Maps of Small Islands")
+    )
+    known_fields, invented_fields = (reply.guard["references"][0]["fields"] for reply in (known, invented))
+    assert (known_fields["authors"]["text"], known_fields["authors"]["flagged"]) == ("Jane Austen", False)
+    assert (invented_fields["title"]["flagged"], invented_fields["authors"]["flagged"]) == (False, True)
+
+    body, _, note = invented.choices[0].message.content.partition("\n\n---\n⚠ citeprobe:")
+    assert "authors (" in note
+    for guard in ({"notes": False}, {"mode": ["off"]}):
+        plain = ask(request.format("Drainage Maps of Small Islands"), extra_body={"guard": guard})
+        assert plain.choices[0].message.content == body
+
+
+def test_a_pack_for_other_weights_is_refused(tiny):
+    result = run("citeprobe", "serve", "--port", 0, "--model", tiny(), "--pack", PACK)
+    assert result.returncode == 2
+    assert f"other weights ({DEFAULT_MODEL})" in result.stderr
+
+
+def test_a_pack_from_a_later_version_or_a_damaged_one_says_so(tmp_path):
+    copy = shutil.copytree(PACK, tmp_path / "pack")
+    manifest = json.loads((copy / MANIFEST).read_text())
+    for content, message in ((json.dumps(manifest | {"format": 99}), "Upgrade citeprobe"), ("[", "readable pack")):
+        (copy / MANIFEST).write_text(content)
+        with pytest.raises(UserError, match=message):
+            Pack.load(copy)
+
+
+def test_the_users_own_pack_comes_first(tmp_path, monkeypatch):
+    monkeypatch.setenv("CITEPROBE_HOME", str(tmp_path))
+    fingerprint = Pack.load(PACK).manifest.fingerprint
+    assert find_pack(fingerprint).directory == PACK
+    own = shutil.copytree(PACK, tmp_path / "packs" / "mine")
+    assert find_pack(fingerprint).directory == own
