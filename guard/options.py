@@ -1,6 +1,7 @@
 """What both commands share: options that can come from the environment, and one-line errors."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -58,6 +59,8 @@ def email(text: str) -> str:
 
 
 def run_command(command: Callable[[], int | None]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         sys.exit(command())
     except UserError as error:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
@@ -71,12 +71,11 @@ class FieldProbe(BaseModel):
 
 
 class PromptText:
-    """What the model was given to copy from."""
+    """What the model was given to copy from: the user's text, or apart from that its own earlier turns."""
 
-    def __init__(self, messages: Iterable[Mapping[str, str]]) -> None:
-        # The model's own earlier turns are no source: repeating an invention does not make it true.
-        text = "\n".join(message["content"] for message in messages if message["role"] != "assistant")
-        own_words = words(text)
+    def __init__(self, messages: Iterable[Mapping[str, str]], own_turns: bool = False) -> None:
+        # Its own turns are no source: repeating an invention does not make it true.
+        own_words = words("\n".join(own["content"] for own in messages if (own["role"] == "assistant") == own_turns))
         self._phrases, self._words = f" {' '.join(own_words)} ", set(own_words)
 
     def holds(self, field: Field, value: str) -> bool:
@@ -84,7 +83,10 @@ class PromptText:
             # Styles reorder names and cut them to initials.
             names = written_words(value)
             return bool(names) and self._words.issuperset(names)
-        return f" {' '.join(words(normal_doi(value) if field == 'doi' else value))} " in self._phrases
+        phrase = f" {' '.join(words(normal_doi(value) if field == 'doi' else value))} "
+        # "A paper on graph networks" gives a topic, and a title made of it is still made up.
+        as_topic = sum(self._phrases.count(f" {word}{phrase}") for word in ("on", "about")) if field == "title" else 0
+        return self._phrases.count(phrase) > as_topic
 
 
 def token_range(tokens: Sequence[Token], written: Written) -> range:
@@ -105,3 +107,10 @@ def measure(
                 probe, [tokens[index].logprob for index in span], prompt.holds(field, written.value)
             )
     return signals
+
+
+def without_cut_field(reference: Reference, reply: str) -> Reference | None:
+    """For a reply that ran into its token limit. Half a value would be judged wrong, whatever the rest of it was."""
+    end = len(reply.rstrip(" ,."))
+    fields = {field: written for field, written in reference.fields.items() if written.end < end}
+    return replace(reference, fields=fields) if "title" in fields else None

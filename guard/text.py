@@ -9,17 +9,30 @@ from anyascii import anyascii
 _HTML_TAG = re.compile(r"</?(?:i|b|em|sub|sup|scp|tt)>")
 # LaTeX accents and fonts (\"u, \c{c}, \emph{x}) go; letters that are commands (\ss, \L) stay.
 _LATEX = re.compile(r"\\(?:[\"'`^~=.]|[cvuHkrdb](?=[{ ]) ?|emph|text[a-z]{2}|math[a-z]+|(?=[A-Za-z]))|[{}]")
+# A Greek letter on its own is mathematics, which others spell out: β-VAE, \beta-VAE, beta-VAE.
+_GREEK_SYMBOL = re.compile(r"(?<![Ά-ώ])[Α-ΡΣ-Ωα-ω](?![Ά-ώ])")
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _WORD = re.compile(r"[a-z0-9]+")
 
 
 def without_tags(text: str) -> str:
     """Registries' titles carry HTML, MathML and line breaks."""
-    return " ".join(html.unescape(re.sub(r"</?[A-Za-z][\w:]*(?:\s[^<>]*)?/?>", "", text)).split())
+    return " ".join(_unescaped(re.sub(r"</?[A-Za-z][\w:]*(?:\s[^<>]*)?/?>", "", text)).split())
 
 
 def plain(text: str) -> str:
     """ASCII without markup, in its own letter case."""
-    return anyascii(unicodedata.normalize("NFKC", _LATEX.sub("", _HTML_TAG.sub("", html.unescape(text)))))
+    text = _LATEX.sub("", _HTML_TAG.sub("", _unescaped(text))).replace("ℓ", "ell")
+    return anyascii(_GREEK_SYMBOL.sub(_letter_name, unicodedata.normalize("NFKC", text)))
+
+
+def _unescaped(text: str) -> str:
+    # Entity by entity, since html.unescape raises on a number of thousands of digits.
+    return _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+
+
+def _letter_name(match: re.Match[str]) -> str:
+    return unicodedata.name(match[0]).rpartition(" ")[2].lower().replace("lamda", "lambda")
 
 
 def words(text: str) -> list[str]:

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from guard.engine.messages import Token, Update
-from guard.proxy.annotator import Annotator
+from guard.proxy.annotator import Annotator, Conversation
 from guard.proxy.notes import without_notes, write_notes
 from guard.references import FIELDS
-from guard.risk import Calibration, FieldProbe, PromptText
+from guard.risk import Calibration, FieldProbe
 
 PROBE_ONLY = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
 NEVER = Calibration(weights={}, bias=-9, threshold=0.5, calibrated=False)
@@ -18,14 +18,14 @@ PROBES = dict.fromkeys(FIELDS, FieldProbe(layer=0, recalled=PROBE_ONLY, copied=N
 DUNE = '1. "Dune" by Frank Herbert (1965)'
 
 
-def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), threshold=None):
+def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), threshold=None, ending="stop"):
     """Each token's five scores are its own score plus the field's index. They trail it by an update."""
-    annotator, start, reading = Annotator(0, PromptText(messages), probes, threshold), 0, None
+    annotator, start, reading = Annotator(0, Conversation(messages), probes, threshold), 0, None
     for index, piece in enumerate(pieces):
         annotator.add(Update(piece, Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece)), reading))
         start += len(piece)
         reading = np.arange(5, dtype=np.float32) + (scores or {}).get(index, 0) if probes else None
-    annotator.add(Update(reading=reading, finish_reason="stop"))
+    annotator.add(Update(reading=reading, finish_reason=ending))
     return annotator
 
 
@@ -61,6 +61,32 @@ def test_only_the_users_text_counts_as_a_source(role, flagged):
     assert reference.fields["authors"].flagged == flagged
 
 
+def test_a_topic_is_not_a_title_that_was_given():
+    def title_risk(request):
+        [reference] = annotate(words(DUNE), messages=[{"role": "user", "content": request}]).references
+        return reference.fields["title"].risk
+
+    assert (title_risk("A book about dune"), title_risk("Cite dune &#" + "9" * 5000 + ";")) == (0.5, 0.0001)
+
+
+def test_a_flag_survives_being_repeated_in_the_next_turn():
+    earlier = DUNE + write_notes(annotate(words(DUNE), scores={1: -9}).references)
+    [again] = annotate(
+        words(DUNE), dict.fromkeys(range(6), -9), messages=[{"role": "assistant", "content": earlier}]
+    ).references
+    assert [(field.flagged, field.calibrated) for field in again.fields.values()] == [
+        (False, False),
+        (True, False),
+        (True, False),
+    ]
+    assert again.fields["authors"].risk == 0.73
+
+
+def test_a_field_cut_by_the_token_limit_is_left_out():
+    [reference] = annotate(words("Title: Dune\nYear: 1965\nAuthor: Fra"), ending="length").references
+    assert reference.fields.keys() == {"title", "year"}
+
+
 def test_a_request_can_set_the_threshold():
     [reference] = annotate(words(DUNE), threshold=0.9).references
     assert [name for name, field in reference.fields.items() if field.flagged] == ["year"]
@@ -83,6 +109,11 @@ def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
     ("text", "accepted"),
     [
         (DUNE, True),
+        ('[\n"Kuhn, T. S. (1962). The structure of scientific revolutions. Chicago Press."\n]', False),
+        ('{"refs": ["Kuhn, T. S. (1962). The structure of scientific revolutions. Chicago Press."]}', False),
+        ('Here:\n[{"title": "Dune", "author": "Frank Herbert"},\n', False),
+        ('book = {"title": "Dune", "author": "Frank Herbert"}\nprint(book)', False),
+        ("% refs\n@book{h, title={Dune}, author={Frank Herbert}}", False),
         ('[\n{\n"title": "Dune",\n"author": "Frank Herbert"\n}\n]', False),
         ('```json\n{"title": "Dune", "author": "Frank Herbert"}\n```', False),
         ('Here:\n```json\n{"title": "Dune", "author": "Frank Herbert"}\n```', True),

@@ -158,6 +158,7 @@ def test_start_up_says_how_to_build_a_pack(client, model):
     ("change", "status", "param"),
     [
         ({"model": "gpt-4"}, 404, "model"),
+        ({"model": "half a pair \ud83d"}, 400, "model"),
         ({"messages": []}, 400, "messages"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, 400, "messages.0.content"),
         ({"messages": [{"role": "user", "content": "half a pair \ud83d"}]}, 400, "messages.0.content"),

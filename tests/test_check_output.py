@@ -10,7 +10,7 @@ import pytest
 EXAMPLE = Path(__file__).parents[1] / "examples/paper.tex"
 WRONG = (
     '\ufeff% Müller  \r\n@string{v = "Nature"}\r\n'
-    '@article{rf,\r\n\tTitle = "Random Forests" ,\r\n\tauthor={Breiman, Leo and Wadler, Philip},journal = v,\r\n\tdate = {1999-10}, doi = {https://doi.org/10.5555/x}}\r\n'
+    '@article{rf,\r\n\tTitle = "Random Forests" ,\r\n\tauthor={Breiman, Leo},journal = v,\r\n\tdate = {1999-10}, doi = {https://doi.org/10.5555/x}}\r\n'
     "@article{made-up, title={Herons of the Moon}, author={Doe, John}, year=2099}"
 )
 FOREST = {
@@ -41,7 +41,7 @@ def test_the_example_is_checked_with_no_network_and_no_torch():
 def test_fix_changes_the_wrong_values_and_no_other_byte(citeprobe, draft):
     draft.chmod(0o600)
     result = citeprobe("check", "--offline", "--fix", draft)
-    expected = WRONG.replace("Breiman, Leo and Wadler, Philip", "Leo Breiman").replace("= v,", "= {Machine Learning},")
+    expected = WRONG.replace("= v,", "= {Machine Learning},")
     assert draft.read_bytes().decode() == expected.replace("1999", "2001").replace("10.5555/x", FOREST["doi"])
     assert (draft.stat().st_mode & 0o777, result.code, "1 verified, 1 mismatch" in result.out) == (0o600, 1, True)
 
@@ -49,7 +49,7 @@ def test_fix_changes_the_wrong_values_and_no_other_byte(citeprobe, draft):
 def test_diff_shows_the_fix_and_leaves_the_file(citeprobe, draft):
     lines = citeprobe("check", "--offline", "--diff", draft).out.splitlines()
     assert [line for line in lines if line.startswith("+\t")] == [
-        "+\tauthor={Leo Breiman},journal = {Machine Learning},",
+        "+\tauthor={Breiman, Leo},journal = {Machine Learning},",
         f"+\tdate = {{2001-10}}, doi = {{https://doi.org/{FOREST['doi']}}}}}",
     ]
     assert draft.read_bytes().decode() == WRONG
@@ -61,16 +61,29 @@ def test_a_records_text_is_escaped_when_written_in(citeprobe, check, add_records
             FOREST
             | {
                 "title": "R&D at 50% in GPU Random Forests",
-                "authors": ["Food and Agriculture Organization"],
+                "authors": ["Ada Marlowe", "Food and Agriculture Organization"],
                 "doi": "10.5555/a_b",
             }
         ]
     )
     (tmp_path / "a.bib").write_text(
-        "@article{a, title={R\\&D at 60\\% in GPU Random Forests}, author={{Food and Agriculture Organization}}, doi={10.5555/a\\_b}}"
+        "@article{a, title={R\\&D at 60\\% in GPU Random Forests}, author={Ada Marlowe and {Food and Agriculture Organization}}, doi={10.5555/a\\_b}}"
     )
     assert citeprobe("check", "--offline", "--fix", "a.bib").code == 0
+    (tmp_path / "b.bib").write_text(
+        '@article{b, title={R\\&D at 50\\% in GPU Random Forests}, author="Leo Breiman", year=2001}'
+    )
+    assert citeprobe("check", "--offline", "--fix", "b.bib").code == 0
+    assert 'author="Ada Marlowe and {Food and Agriculture Organization}"' in (tmp_path / "b.bib").read_text()
     assert "title={R\\&D at 50\\% in {GPU} Random Forests}" in (tmp_path / "a.bib").read_text()
+
+
+def test_a_title_that_is_spread_over_two_fields_is_not_rewritten(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text(
+        "@article{a, title={Adam}, subtitle={A Method for Convex Optimization}, author={Kingma, D. and Ba, J.}, year=2015}"
+    )
+    result = citeprobe("check", "--offline", "--diff", "a.bib")
+    assert (result.out, "another title" in result.err) == ("", True)
 
 
 def test_an_accepted_finding_stays_quiet_until_the_entry_changes(citeprobe, check, draft):

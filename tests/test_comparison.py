@@ -5,7 +5,7 @@ import pytest
 
 from guard.errors import UserError
 from guard.evidence.comparison import best_match, compare, evident_faults, versions_of
-from guard.evidence.names import compare_authors
+from guard.evidence.names import compare_authors, strangers
 from guard.evidence.records import STARTER, Record, read_records
 from guard.evidence.titles import compare_title
 from guard.evidence.venues import compare_venue
@@ -125,6 +125,17 @@ def test_venues(written, known, expected):
 )
 def test_a_preprint_and_its_publication_are_one_work_but_keep_their_own_fields(values, versions, expected):
     assert list(compare(values, versions).values()) == expected
+
+
+def test_a_greek_symbol_equals_its_name():
+    assert {compare_title(title, Record(title="beta-VAE")) for title in ("β-VAE", "$\\beta$-VAE")} == {"correct"}
+
+
+def test_strangers_are_named_whole():
+    assert strangers("He, Kevin and Zhang, Xiangyu and Ren, S. T.", Record(title="A", authors=RESNET[:2])) == [
+        "He, Kevin",
+        "Ren, S. T.",
+    ]
 
 
 def test_some_faults_need_no_source():

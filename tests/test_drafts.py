@@ -31,6 +31,13 @@ TEXTS = {
     "titled.txt": f"Reading for week 3\n\n1) {FOREST}\n\n\n2) {MEMORY}",
     "wrapped.txt": "REFERENCES\nBreiman, L. (2001). Random forests. Machine\n    Learning, 45(1), 5–32.\nHochreiter, S., & Schmidhuber,\n    J. (1997). Long short-term mem-\n    ory. Neural Computation, 9(8).",
     "paper.md": f"# Notes\n\nAs Breiman (2001) showed, it works.\n\n## References\n\n### Old\n- {FOREST}\n- {MEMORY}\n\n## Appendix\n\n- Step one, in 2020.",
+    "bullets.md": "Sure!\n\n1. **Random Forests** by Leo Breiman\n   - Introduced bagged trees with random features.\n   - Published in *Machine Learning*, 2001.\n\n2. " + MEMORY + "\n   - A classic.",
+    "labels.txt": f"References\n[Breiman, 2001] {FOREST}\n[Hochreiter and Schmidhuber, 1997] {MEMORY}",
+    "spaces.md": f"-\xa0{FOREST}\n-\xa0{MEMORY}",
+    "one-line.txt": f"[1] {FOREST} {MEMORY}",
+    "mixed.txt": f"1. {FOREST}\n\nAnd as BibTeX:\n@article{{a, title={{Long Short-Term Memory}}, author={{Hochreiter, S. and Schmidhuber, J.}}, journal={{Neural Computation}}, year=1997}}",
+    "odd.bib": "@IEEEtranBSTCTL{c, CTLuse_url={no}}\n@article\n{a, title={Random Forests}, % checked, ok\nauthor={Leo Breiman}, keywords={a}, keywords={b}, journal={Machine Learning}, year=2001}\n"
+    "@article{b, title={Long Short-Term Memory}, author={Hochreiter, S. and others}, journal={Neural Computation}, year=1997}",
     "chat.md": "Title: Random Forests\nAuthor: Leo Breiman\nJournal: Machine Learning\nYear: 2001\n\n| Title | Authors | Venue | Year |\n|-|-|-|-|\n| Long Short-Term Memory | Hochreiter and Schmidhuber | Neural Computation | 1997 |",
     "inline.tex": "\\cite{a,b}\n\\begin{thebibliography}{9}\n\\bibitem[{Breiman[a]}]{a} Leo Breiman. \\newblock Random forests. \\newblock {\\em Machine Learning}, 2001. % 1999\n"
     '\\bibitem{b} \\bibfield{author}{\\bibinfo{person}{Sepp Hochreiter} {and} \\bibinfo{person}{J{\\"u}rgen Schmidhuber}.} \\bibinfo{year}{1997}\\natexlab{a}.\n'
@@ -38,6 +45,7 @@ TEXTS = {
     "biblatex.bbl": "\\entry{a}{article}{}\n\\name{author}{1}{}{%\n{{hash=1}{%\nfamily={Breiman},\nfamilyi={B\\bibinitperiod},\ngiven={Leo}}}%\n}\n\\field{journaltitle}{Machine Learning}\n\\field{title}{Random Forests}\n\\field{year}{2001}\n\\endentry\n"
     "\\entry{b}{article}{}\n\\true{moreauthor}\n\\name{author}{1}{}{{{hash=2}{family={Hochreiter},given={Sepp}}}}\n\\field{journaltitle}{Neural Computation}\n\\field{title}{Long Short-Term Memory}\n\\field{year}{1997}\n\\endentry",
     "export.RIS": "Provider: a library\n\nTY  - JOUR\nAU  - Breiman, Leo\nTI  - Random Forests\nJO  - Machine Learning\nPY  - 2001///\nER  -\n\nty  - jour\nA1  - Hochreiter, S.\nA1  - Schmidhuber, J.\nT1  - Long Short-Term Memory\nT2  - Neural Computation\nY1  - 1997/11/01",
+    "old.ris": "TY  - JOUR\rAU  - Breiman, Leo\rTI  - Random Forests\rBT  - Machine Learning\rPY  - 2001\rER  - \rTY\xa0 – JOUR\rAU  - Hochreiter, S.\rAU  - Schmidhuber, J.\rTI\xa0 - Long Short-Term Memory\rJF  - Neural Computation\rPY  - 1997",
     "export.json": json.dumps(CSL, indent=1),
 }  # fmt: skip
 
@@ -56,7 +64,7 @@ def test_each_format_as_people_save_it(check, name, mark, line_end):
     for reference in result.references:
         year = reference["fields"]["year"]
         assert text[year["start"] : year["end"]] == year["text"]
-        assert reference["line"] == text.count("\n", 0, reference["start"]) + 1
+        assert reference["line"] == len((text[: reference["start"]] + "x").splitlines())
 
 
 @pytest.mark.parametrize("name", ["bare.txt", "inline.tex", "export.RIS", "export.json"])
@@ -69,7 +77,7 @@ def test_standard_input_is_told_by_its_content(check, monkeypatch, name):
 def project(tmp_path):
     (tmp_path / "parts").mkdir()
     (tmp_path / "main.tex").write_text(
-        "\\documentclass{article}\n\\input{parts/one}\n% \\input{gone}\n\\verb|\\cite{no}|\n\\addbibresource{refs.bib}"
+        "\\documentclass{article}\n\\input{parts/one}\n% \\input{gone}\n\\verb|\\cite{no}|\n\\citenamefont{Smith}\\bibliography{IEEEabrv,refs}\\end{document}\\bibitem{left} Over."
     )
     (tmp_path / "parts/one.tex").write_text("\\input{main}\n\\textcite[see][3]{rf}\n\\autocites[1]{lstm}[2]{missing}")
     (tmp_path / "refs.bib").write_text(BIB + PARENT)
@@ -103,6 +111,8 @@ def test_a_missing_bibliography_is_not_a_list_of_undefined_keys(check, project):
         ("@book{x, title={A} year={1}}", "comma"),
         ("@book{rf, title={A}}", "same key"),
         ("@book{x, title={A}, title={B}}", "twice"),
+        ("@book{x, title={A}, year=20166}", "not a year"),
+        ("book{x, title={A}}", "in no entry"),
     ],
 )
 def test_a_broken_entry_is_reported_and_the_rest_are_checked(check, broken, message):
@@ -110,6 +120,15 @@ def test_a_broken_entry_is_reported_and_the_rest_are_checked(check, broken, mess
     [problem] = result.problems
     assert (problem["line"], message in problem["message"], result.code) == (8, True, 1)
     assert result.verdicts == ["verified", "verified", "unchecked", "unchecked"]
+
+
+def test_a_rule_stands_for_the_authors_before_and_an_initial_is_no_appendix(check):
+    text = f"Works Cited\n{FOREST}\n---. Bagging predictors. Machine Learning, 1996.\nA Vaswani\nand N Shazeer. 2017. Herons in transformers. In ICML."
+    assert [values(own)["authors"] for own in check(text).references] == [
+        "Leo Breiman",
+        "Leo Breiman",
+        "A Vaswani and N Shazeer",
+    ]
 
 
 def test_word_with_its_own_numbering_and_a_content_control(check):

@@ -33,6 +33,9 @@ FORMATS = {
     "table": "| # | Title | Author(s) | Venue | Year | DOI |\n|---|---|---|---|---|---|\n| 1 | *{t}* | «Leo Breiman» | {v} | 2011 | {d} |",
 }  # fmt: skip
 ORDINARY = [
+    "1. **Filter Emails** by Sender Address.\n2. **Group Rows** by Customer Name.",
+    "class Book:\n    title: str\n    author: str\n    year: int",
+    "Title: Weekly Team Meeting\nDate: March 3, 2024\nVenue: Conference Room B",
     "Marie Curie won the Nobel Prize in 1903, and again in 1911. \"Nothing in life is to be feared,\" she said.",
     "Pancakes\n\nIngredients:\n- 2 cups flour\n- 1 tsp. salt\n\n1. Preheat the pan. Whisk the eggs.\n2. Cook for 2 minutes.",
     "1. **Install Python**: Go to the website and download it.\n2. **Run the installer**: Click \"Next\" twice.",
@@ -73,6 +76,25 @@ def test_ordinary_text_has_no_references(text):
 def test_labels_are_the_sources_own():
     text = '[7] L. Breiman, "Random forests," Machine Learning, 2001.\n\n@book{h65, title={Dune}, author={Frank Herbert}}\n'
     assert [reference.label for reference in find_references(text)] == ["7", "h65"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"1984" by George Orwell (1949)',
+        "| Title | Author (Year) |\n|-|-|\n| 1984 | George Orwell (1949) |",
+    ],
+)
+def test_a_year_can_be_a_title_or_share_a_cell(text):
+    assert values(text) == [{"title": "1984", "authors": "George Orwell", "year": "1949"}]
+
+
+def test_a_reading_list_with_dashes():
+    text = "1. **Clean Code** – Robert C. Martin\n2. *Refactoring* — Martin Fowler"
+    assert [list(own.values()) for own in values(text)] == [
+        ["Clean Code", "Robert C. Martin"],
+        ["Refactoring", "Martin Fowler"],
+    ]
 
 
 def test_a_paragraph_can_cite_several_works():

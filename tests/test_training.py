@@ -63,6 +63,10 @@ def test_an_unknown_title_is_weakly_wrong_but_the_author_that_was_given_is_not()
     ]
 
 
+def test_a_misreading_beside_the_right_title_gets_no_label():
+    assert labels_of('Dune, you mean?\n\n"Written" by Frank Herbert (1965)', kind="notes", work=DUNE) == []
+
+
 def test_repeats_cut_fields_and_other_splits_works_are_left_out():
     text = '1. "Dune" by Frank Herbert\n2. "Dune" by Frank Herbert\n3. "Emma" by Jane Austen\n4. "Sand Kings" by Geor'
     assert labels_of(text, "length", kind="topic", topic="ethics") == [

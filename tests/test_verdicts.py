@@ -33,6 +33,7 @@ def outcome(change, records=(PAPER,), **details):
         ({"authors": "The Heron Team"}, ("unchecked", [])),
         ({"venue": None, "year": "2018"}, ("verified", [])),
         ({"venue": "arXiv", "year": "2018", "authors": "Ada Marlowe, Leo Breiman"}, ("unchecked", [])),
+        ({"venue": "Journal of ICML", "year": "2018"}, ("verified", [])),
         ({"title": "Unknown to Every Source", "year": "2099"}, ("mismatch", ["year"])),
     ],
 )
@@ -47,6 +48,26 @@ def test_a_title_without_authors_does_not_verify():
 def test_a_short_title_may_be_another_works():
     namesake = PAPER.model_copy(update={"title": "Herons"})
     assert outcome({"title": "Herons", "authors": "Tom Mitchell", "venue": "Nature"}, [namesake]) == ("unchecked", [])
+
+
+def test_one_author_in_common_does_not_make_a_namesake_the_same_work():
+    namesake = PAPER.model_copy(update={"title": "Herons"})
+    change = {"title": "Herons", "authors": "Tom Mitchell, Leo Breiman, Jimmy Ba", "venue": "Nature", "year": "2015"}
+    assert outcome(change, [namesake]) == ("unchecked", [])
+
+
+def test_a_title_alone_convicts_but_does_not_license_a_correction():
+    finding = judge(Citation(RIGHT | {"authors": "Tom Mitchell", "venue": "Nature", "year": "2001"}), Evidence([PAPER]))
+    assert (finding.verdict, finding.correctable) == ("mismatch", False)
+
+
+def test_a_preprint_may_carry_the_year_of_a_late_revision():
+    published = PAPER.model_copy(update={"arxiv": PREPRINT.arxiv})
+    assert outcome({"venue": None, "year": "2025"}, [published], arxiv="10.48550/arxiv.1811.00001") == ("verified", [])
+
+
+def test_a_wrong_eprint_is_not_the_fault_of_a_right_venue():
+    assert outcome({}, [PAPER, PREPRINT], arxiv="10.48550/arxiv.1811.00002") == ("mismatch", [])
 
 
 def test_a_book_may_be_a_later_edition_but_not_an_earlier_one():

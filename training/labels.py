@@ -11,7 +11,7 @@ from guard.evidence.records import Record
 from guard.evidence.status import Status
 from guard.evidence.titles import main_title, resembles
 from guard.references import Field, Reference, find_references
-from guard.risk import PromptText, token_range
+from guard.risk import PromptText, token_range, without_cut_field
 from guard.text import squashed
 from training.plan import Question, Split, Splitter, Task, leak_keys
 from training.replies import Reply
@@ -54,13 +54,8 @@ def label(
         prompt = PromptText(question.prompt.messages)
         for position, (reference, values) in enumerate(found):
             copied = {field for field, value in values.items() if prompt.holds(field, value)}
-            if (
-                position
-                and question.work
-                and question.kind != "author"
-                and not resembles(values["title"], question.work.title)
-            ):
-                continue  # One reference was asked for. What follows it is mostly commentary.
+            if _is_beside_the_answer(question, reply, values["title"], position):
+                continue
             record, statuses, weak = _judge(question, values, copied, known)
             # The model chooses what to recall, and can stray into a work or author that another split has.
             keys = leak_keys(record.title, record.authors) if record else leak_keys(values["title"])
@@ -88,13 +83,23 @@ def label(
                 )
 
 
+def _is_beside_the_answer(question: Question, reply: Reply, title: str, position: int) -> bool:
+    """One work was asked for. What follows is commentary, and a "title" beside the right one is a misreading."""
+    work = question.work
+    if work is None or question.kind == "author" or squashed(title) == squashed(work.title):
+        return False
+    if resembles(title, work.title):
+        return squashed(title) in squashed(work.title) and squashed(work.title) in squashed(reply.text)
+    return position > 0 or squashed(work.title) in squashed(reply.text)
+
+
 def _distinct_references(reply: Reply) -> Iterator[tuple[Reference, Values]]:
     """Each title's first reference, less any field that the token limit may have cut."""
     seen = set()
-    limit = len(reply.text.rstrip(" ,.")) if reply.finish_reason == "length" else len(reply.text) + 1
-    for reference in find_references(reply.text):
-        values = {field: written.value for field, written in reference.fields.items() if written.end < limit}
-        if "title" in values and squashed(values["title"]) not in seen:
+    for whole in find_references(reply.text):
+        reference = without_cut_field(whole, reply.text) if reply.finish_reason == "length" else whole
+        values = {field: written.value for field, written in reference.fields.items()} if reference else {}
+        if reference and squashed(values["title"]) not in seen:
             seen.add(squashed(values["title"]))
             yield reference, values
 

@@ -15,7 +15,8 @@ from training.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
 from training.plan import Split
 
 METHOD = f"""\
-Every figure in this section is from the test split, which shares no work, author or topic with the others.
+Every figure in this section is from the test split, which shares no known work, no author of one, and no topic
+with the others. References that strayed into another split's work are left out. Invented names can recur anywhere.
 
 - **Copied** values appear in the prompt; **recalled** ones do not. A task's **all** row mixes the two, so much of its
   AUC can come from telling them apart. The "In prompt" column shows how much.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from guard.drafts.draft import Draft, Entry, located
-from guard.drafts.free_text import tag_entry
+from guard.drafts.passage import tag_entry
 from guard.evidence.citation import Citation
 from guard.references.bibtex_file import read_bibtex
 from guard.references.latex import to_text, without_comments
@@ -19,8 +19,9 @@ _BIBLATEX_FIELD = re.compile(rf"\\field\{{(\w+)\}}{_BRACED}|\\verb\{{(\w+)\}}\s*
 _BIBLATEX_NAME_PART = re.compile(rf"\b(family|given|prefix)={_BRACED}")
 
 
-def read_bbl(draft: Draft) -> None:
-    source = without_comments(draft.text)
+def read_bbl(draft: Draft, source: str | None = None) -> None:
+    """`source` is the draft's text with what is not typeset blanked out."""
+    source = without_comments(draft.text) if source is None else source
     draft.entries += [*_bibitems(source), *_biblatex_entries(source)]
 
 

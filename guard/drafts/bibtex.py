@@ -13,17 +13,17 @@ def add_entries(
 ) -> None:
     """All of them, or those whose lower-case key is cited. `offset` is where their text starts in the draft's."""
     for entry in entries:
-        if cited is None or entry.key.lower() in cited:
+        if cited is None or entry.key.lower() in cited or not entry.key:
             start = entry.start + offset
             fields = {
                 name: replace(own, start=own.start + offset, end=own.end + offset) for name, own in entry.fields.items()
             }
             error = None if fields else entry.error
             draft.entries.append(
-                Entry(start, entry.end + offset, entry.key, fields, Citation.from_bibtex(entry), error)
+                Entry(start, entry.end + offset, entry.key or None, fields, Citation.from_bibtex(entry), error)
             )
             if entry.error:
-                draft.problems.append(Problem("error", entry.error, start, entry.key))
+                draft.problems.append(Problem("error", entry.error, start, entry.key or None))
 
 
 def read_bib(draft: Draft) -> None:

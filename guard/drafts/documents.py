@@ -38,7 +38,7 @@ def _page_text(page: Any) -> str:
 
 
 def docx_text(data: bytes) -> str:
-    """One line a paragraph."""
+    """One line a paragraph, and one more for each line break in it."""
     import docx
     from docx.opc.exceptions import OpcError
     from lxml.etree import XMLSyntaxError
@@ -57,7 +57,7 @@ def _paragraphs(body: Any) -> Iterator[str]:
     # By element, since python-docx's own list skips content controls, where citation managers write, and insertions.
     numbers: dict[str, int] = {}
     for paragraph in body.iter(f"{_WORD}p"):
-        marks = {f"{_WORD}tab": " ", f"{_WORD}br": " ", f"{_WORD}noBreakHyphen": "-"}
+        marks = {f"{_WORD}tab": " ", f"{_WORD}br": "\n", f"{_WORD}noBreakHyphen": "-"}
         text = "".join(
             node.text or "" if node.tag == f"{_WORD}t" else marks.get(node.tag, "") for node in paragraph.iter()
         )

@@ -1,5 +1,6 @@
 """A file's bibliography, as read."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -50,8 +51,7 @@ class Draft:
 
     @cached_property
     def _breaks(self) -> list[int]:
-        mark = "\f" if self.is_paged else "\n"
-        return [offset for offset, character in enumerate(self.text) if character == mark]
+        return [match.start() for match in re.finditer("\f" if self.is_paged else r"\n|\r(?!\n)", self.text)]
 
 
 def read_bytes(path: Path) -> bytes:

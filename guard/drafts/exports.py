@@ -33,12 +33,14 @@ _RIS_FIELDS: dict[Field, tuple[str, ...]] = {
 _CSL_KINDS: dict[str, Kind] = {
     "article-journal": "paper",
     "paper-conference": "paper",
+    "journal-article": "paper",
+    "proceedings-article": "paper",
     "article": "paper",
     "book": "book",
     "chapter": "book",
 }
-RIS_START = re.compile(r"(?im)^[ \t]*TY +- ")
-_RIS_TAG = re.compile(r"(?m)^[ \t]*([A-Za-z][A-Za-z0-9]) +-(?: |$)")
+RIS_START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
+_RIS_TAG = re.compile(r"(?m)^[ \t]*([A-Za-z][A-Za-z0-9])[ \xa0]+[-–](?:[ \xa0]|$)")
 
 
 def read_ris(draft: Draft) -> None:
@@ -47,6 +49,9 @@ def read_ris(draft: Draft) -> None:
         text = _RIS_TAG.sub(lambda match: f"{match[1].upper()}  - ", "\n".join(draft.text[start:end].splitlines()))
         # A record at a time, and closed, because rispy drops one that lacks its ER.
         record = rispy.loads(text + "\nER  - \n")[0]
+        # BT is a book's own title, and anything else's container.
+        if book := record.get("unknown_tag", {}).get("BT"):
+            record.setdefault("secondary_title" if "title" in record or "primary_title" in record else "title", book[0])
         values = {
             field: next((record[name] for name in names if record.get(name)), None)
             for field, names in _RIS_FIELDS.items()

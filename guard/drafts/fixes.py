@@ -21,8 +21,8 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> str:
         for entry, finding in findings
         if finding.correctable
         for name, value in finding.expected.items()
-        # A value inherited by crossref is other entries' too.
-        if entry.start <= (written := entry.fields[name]).start < entry.end
+        # Not a value inherited by crossref, which is other entries' too, nor one that is spread over fields.
+        if entry.start < (written := entry.fields[name]).start < entry.end
     ]
     parts, position = [], 0
     for start, end, value in sorted(edits):

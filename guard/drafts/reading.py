@@ -25,7 +25,8 @@ _UNSUPPORTED = {
     ".html": "PDF or text",
     ".xml": "RIS or BibTeX",
 }
-_STARTS_AS_BIBTEX = re.compile(r"(?m)^\s*@\w+\s*[{(]")
+_CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
+_STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
 
 
 def read_drafts(paths: Sequence[Path]) -> list[Draft]:
@@ -87,7 +88,8 @@ def _suffix_for(text: str) -> str:
     """Standard input has no name, and reference managers export every format as .txt."""
     if re.search(r"\\(?:bibitem|documentclass|bibliography|addbibresource)\b", text):
         return ".tex"
-    if _STARTS_AS_BIBTEX.search(text) and "```" not in text:
+    # A chat reply can have an entry among its other references.
+    if (entry := _STARTS_AS_BIBTEX.search(text)) and not _CITES.search(text[: entry.start()] + text.rpartition("}")[2]):
         return ".bib"
     if re.match(r"\s*\[\s*\{", text):
         return ".json"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from guard.drafts.layout import TextLine, unwrap
-from guard.references import Tagger
+from guard.references import Field, Tagger
 
 _HEADING = re.compile(
     r"(?i)[\s#*_]*(?:[\dIVX]{1,4}\.?\s+)?(?:(?:selected|supplementary|additional|list of) )?"
@@ -19,9 +19,11 @@ _NEXT_SECTION = re.compile(
     r"A|A(?:\.1)? [A-Z][\w-]+(?: [\w:-]+){0,9}"
 )
 _MARKER = re.compile(
-    r"\s*(?:\[\^?(?P<cited>[^\s\[\]]{1,12})\](?!\():?|"
-    r"\(?(?P<counted>\d{1,4})(?:[.)](?!\d)|(?= +[A-Z]))|[-*+•](?= ))\s*"
+    r"\s*(?:\[\^?(?P<cited>[^\s\[\]]{1,12}|[^\[\]]{1,60}\d{4}[a-z]?)\](?!\():?|"
+    r"\(?(?P<counted>\d{1,4})(?:[.)](?!\d)|(?=\s+[A-Z]))|[-*+•](?=\s))\s*"
 )
+# A rule in place of the names means the authors of the entry before.
+SAME_AUTHORS = re.compile(r"^\s*[-–—_]{3,}[.,]?(?=\s+\S)")
 _CONTINUATION = re.compile(r"\s*(?:(?i:doi\b|https?:|arxiv)|URL\b|ISBN\b|In\b|\d)")
 _FINISHED = re.compile(r"(?:[.\d)\]*]|https?://\S+|\b10\.\d+/\S+)\s*$")
 # No entry is longer. Past this, the text is something else and is not worth tagging again at each line.
@@ -35,14 +37,17 @@ class Block:
     start: int
     label: str | None = None
     is_listed: bool = False
+    indent: int = 0
     lines: list[TextLine] = field(default_factory=list)
+    # The bullets under it.
+    details: list[TextLine] = field(default_factory=list)
 
 
 def bibliographies(lines: Sequence[TextLine]) -> list[list[TextLine]]:
     """The lines under each "References" heading, up to the next section."""
     sections: list[list[TextLine]] = []
     level, previous = None, ""
-    for line in lines:
+    for index, line in enumerate(lines):
         text = line.text.strip()
         depth = len(text) - len(text.lstrip("#"))
         if len(text) < 60 and _HEADING.fullmatch(text):
@@ -50,12 +55,25 @@ def bibliographies(lines: Sequence[TextLine]) -> list[list[TextLine]]:
             sections.append([])
         elif level is not None and depth > level > 0:
             continue  # A subheading within the bibliography.
-        elif level is not None and _NEXT_SECTION.fullmatch(text) and (depth or _FINISHED.search(previous[-200:])):
+        elif (
+            level is not None
+            and _NEXT_SECTION.fullmatch(text)
+            and (depth or _is_new_section(previous, lines[index : index + 3]))
+        ):
             level = None
         elif level is not None:
             sections[-1].append(line)
         previous = text or previous
     return sections
+
+
+def _is_new_section(previous: str, lines: Sequence[TextLine]) -> bool:
+    """ "A Proofs" starts an appendix, and "A Vaswani" an entry."""
+    return bool(_FINISHED.search(previous[-200:])) and not _tagged(unwrap(lines)[0]) >= {"title", "authors", "year"}
+
+
+def _tagged(text: str) -> set[Field]:
+    return {name for name, _ in Tagger.shipped().tag(text, 0)}
 
 
 def blocks(lines: Sequence[TextLine]) -> Iterator[Block]:
@@ -65,19 +83,30 @@ def blocks(lines: Sequence[TextLine]) -> Iterator[Block]:
         if not line.text.strip() or re.fullmatch(r"\s*(?:[-=_*]{3,}|```\w*|#+ .*)\s*", line.text):
             after_gap = True
             continue
-        marker = _MARKER.match(line.text)
-        if marker and (block is None or after_gap or _is_next_item(block, marker)):
+        marker, indent = _MARKER.match(line.text), _indent(line)
+        rest = replace(line, text=line.text[marker.end() :], offset=line.offset + marker.end()) if marker else line
+        if block and marker and _is_detail(block, marker, indent):
+            block.details.append(rest)
+        elif marker and (block is None or after_gap or _is_next_item(block, marker)):
             yield from filter(None, [block])
-            block = Block(
-                line.offset + len(line.text) - len(line.text.lstrip()), marker["cited"] or marker["counted"], True
-            )
-            line = replace(line, text=line.text[marker.end() :], offset=line.offset + marker.end())
+            block = Block(line.offset + indent, marker["cited"] or marker["counted"], True, indent, [rest])
         elif block is None or _ends_before(block, lines[index : index + 3], after_gap):
             yield from filter(None, [block])
-            block = Block(line.offset + len(line.text) - len(line.text.lstrip()))
-        block.lines.append(line)
+            block = Block(line.offset + indent, indent=indent, lines=[line])
+        else:
+            block.lines.append(line)
         after_gap = False
     yield from filter(None, [block])
+
+
+def _is_detail(block: Block, marker: re.Match[str], indent: int) -> bool:
+    """A bullet under an item adds to it, unless it is a whole reference under a topic."""
+    is_under = block.is_listed and indent > block.indent and not (marker["cited"] or marker["counted"])
+    return is_under and not _tagged(marker.string[marker.end() :]) >= {"title", "authors"}
+
+
+def _indent(line: TextLine) -> int:
+    return len(line.text) - len(line.text.lstrip())
 
 
 def _is_next_item(block: Block, marker: re.Match[str]) -> bool:
@@ -100,30 +129,30 @@ def _ends_before(block: Block, following: Sequence[TextLine], after_gap: bool) -
     """Whether a line that has no marker starts something new."""
     line, last = following[0], block.lines[-1]
     is_finished = bool(_FINISHED.search(last.text[-200:]))
-    if len(block.lines) >= MOST_LINES:
+    if len(block.lines) >= MOST_LINES or block.details or SAME_AUTHORS.match(line.text):
         return True
     if after_gap and line.page == last.page:
         # Double spacing puts a gap inside entries too.
         return is_finished or (not line.text.lstrip()[0].islower() and not last.text.rstrip().endswith((",", "-")))
-    first = block.lines[0].text
-    if block.is_listed or len(line.text) - len(line.text.lstrip()) > len(first) - len(first.lstrip()):
+    if block.is_listed or _indent(line) > block.indent:
         return False
-    return _is_complete(unwrap(block.lines)[0], is_finished) and _opens_an_entry(following, is_finished)
+    # Names to stand for a rule, without which the tagger may not know an entry.
+    text = SAME_AUTHORS.sub("Smith, J.", unwrap(block.lines)[0], count=1)
+    return _is_complete(text, is_finished) and _opens_an_entry(following, is_finished)
 
 
 def _is_complete(text: str, is_finished: bool) -> bool:
-    names = {name for name, _ in Tagger.shipped().tag(text, 0)}
+    names = _tagged(text)
     return names >= {"title", "year"} or (is_finished and ("http" in text or names >= {"title", "authors", "venue"}))
 
 
 def _opens_an_entry(lines: Sequence[TextLine], after_full_stop: bool) -> bool:
     """With no marker, gap or indent to go by, the tagger has to say whether these lines start with their authors."""
-    tagger = Tagger.shipped()
     if _CONTINUATION.match(lines[0].text):
         return False
-    if {name for name, _ in tagger.tag(lines[0].text, 0)} >= {"title", "authors", "year"}:
+    if _tagged(lines[0].text) >= {"title", "authors", "year"}:
         return True
-    opening = tagger.tag(unwrap(lines)[0], 0)
+    opening = Tagger.shipped().tag(unwrap(lines)[0], 0)
     names = [name for name, _ in opening]
     if not after_full_stop or names[:1] != ["authors"] or opening[0][1].start > 2:
         return False

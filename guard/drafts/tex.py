@@ -15,17 +15,20 @@ _INPUT = re.compile(
     r"\\(?:input|include|subfile)\s*\{([^{}#]+)\}|\\input\s+([\w./-]+)|\\(?:sub)?import\*?\{([^{}#]*)\}\{([^{}#]+)\}"
 )
 _BIBLIOGRAPHY = re.compile(r"\\(?:bibliography|addbibresource(?:\[[^\]]*\])?)\s*\{([^{}#]+)\}")
+# Journals' names, which come with TeX.
+_INSTALLED = ("IEEEabrv.bib", "IEEEfull.bib")
 _NOTES = r"(?:\s*(?:\[[^\]]*\]|\([^()]*\)|<[^<>]*>)){0,4}"
 # \cite, \citep, \textcite and their kin take one list of keys. biblatex's plurals, such as \autocites, take several.
 _CITE = re.compile(
-    r"\\(?![a-zA-Z]*cite(?:style|text|color|setup))[a-zA-Z]*[cC]ite"
+    r"\\(?![a-zA-Z]*cite(?:style|text|color|setup|name|authoryear))[a-zA-Z]*[cC]ite"
     rf"(?:s\*?((?:{_NOTES}\{{[^{{}}]*\}})+)|[a-zA-Z]*\*?{_NOTES}\s*(\{{[^{{}}]*\}}))"
 )
 _FILE_CONTENTS = re.compile(
     r"\\begin\{filecontents\*?\}(?:\[[^\]]*\])?\{([^{}]+\.bib)\}(.*?)\\end\{filecontents\*?\}", re.DOTALL
 )
 _NOT_TYPESET = re.compile(
-    r"\\begin\{(verbatim|comment|lstlisting|minted|filecontents)\*?\}.*?\\end\{\1\*?\}|\\verb([^\w\s*])[^\n]*?\2|\\iffalse\b.*?\\(?:fi|else)\b",
+    r"\\begin\{(verbatim|comment|lstlisting|minted|filecontents)\*?\}.*?\\end\{\1\*?\}|"
+    r"\\verb([^\w\s*])[^\n]*?\2|\\iffalse\b.*?\\(?:fi|else)\b",
     re.DOTALL,
 )
 
@@ -36,8 +39,8 @@ def read_tex(root: Draft) -> list[Draft]:
     cites = [(draft, offset, key) for draft, source in sources for offset, key in _cites(source)]
     keys = {key.lower() for _, _, key in cites}
     drafts, is_complete = [draft for draft, _ in sources], True
-    for draft in drafts:
-        read_bbl(draft)
+    for draft, source in sources:
+        read_bbl(draft, source)
     inline = {match[1]: (draft, match) for draft in drafts for match in _FILE_CONTENTS.finditer(draft.text)}
     macros: dict[str, str] = {}
     cited = None if "*" in keys or not keys else keys
@@ -70,7 +73,8 @@ def read_tex(root: Draft) -> list[Draft]:
 def _sources(draft: Draft, directory: Path, seen: set[Path]) -> Iterator[tuple[Draft, str]]:
     """Each file with the part of it that is typeset. LaTeX looks for every file from the root's folder."""
     source = _NOT_TYPESET.sub(lambda match: " " * len(match[0]), without_comments(draft.text))
-    yield draft, source.partition(r"\end{document}")[0]
+    source = source.partition(r"\end{document}")[0]
+    yield draft, source
     for match in _INPUT.finditer(source):
         name = (match[1] or match[2] or f"{match[3] or '.'}/{match[4]}").strip()
         paths = [folder / own for folder in (directory, draft.path.parent) for own in (f"{name}.tex", name)]
@@ -101,7 +105,8 @@ def _bibliographies(sources: list[tuple[Draft, str]]) -> list[tuple[Draft, int, 
         for match in _BIBLIOGRAPHY.finditer(source):
             for name in filter(None, map(str.strip, match[1].replace(r"\jobname", sources[0][0].path.stem).split(","))):
                 name = name if name.lower().endswith(".bib") else f"{name}.bib"
-                found[name] = (draft, match.start(), name)
+                if name not in _INSTALLED:
+                    found[name] = (draft, match.start(), name)
     return list(found.values())
 
 

@@ -27,7 +27,7 @@ _OTHER = re.compile(
     r"github|accessed|unpublished|manuscript|personal communication)\b"
 )
 _PUBLISHER = re.compile(
-    r"(?i)\b(?:press|books?|publish\w+|springer|wiley|elsevier|routledge|penguin|sage|macmillan|pearson|prentice|"
+    r"(?i)\b(?:press|books?|publish(?:ers?|ing)|springer|wiley|elsevier|routledge|penguin|sage|macmillan|pearson|prentice|"
     r"addison|mcgraw|o'reilly|norton|harper\w*|random house|kaufmann|verlag|sons)\b"
 )
 

@@ -86,6 +86,6 @@ def _compare_year(year: int, venue: str | None, record: Record) -> Status:
     if year in (record.year, record.print_year):
         return "correct"
     # A preprint comes before its publication, and may be cited by the year of a later revision.
-    is_later = is_preprint(record.venue) and 0 < year - record.year <= PREPRINT_LEAD_YEARS
+    is_later = is_preprint(record.venue) and year > record.year
     is_earlier = is_preprint(venue) and not is_preprint(record.venue) and 0 < record.year - year <= PREPRINT_LEAD_YEARS
     return "unknown" if is_later or is_earlier else "wrong"

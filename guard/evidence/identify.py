@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from guard.evidence.citation import Citation
 from guard.evidence.comparison import best_match, compare, versions_of
 from guard.evidence.identifiers import dois_of
-from guard.evidence.names import is_organisation, share_an_author
+from guard.evidence.names import is_organisation, share_an_author, share_most_authors
 from guard.evidence.records import Record
 from guard.evidence.titles import compare_title, resembles
 from guard.text import squashed, words
@@ -26,7 +26,7 @@ def identify(citation: Citation, records: Sequence[Record]) -> list[Record]:
     titled = [record for record in records if compare_title(title, record) != "wrong"]
     by_them = [record for record in records if share_an_author(authors, record)]
     for candidates in (
-        [record for record in titled if record in by_them or record in owners],
+        [record for record in titled if record in owners or (record in by_them and _is_theirs(citation, record))],
         # The title is misquoted, and the identifier or the authors show which work it is.
         [record for record in owners if record in by_them or resembles(title, record.title)],
         [record for record in by_them if resembles(title, record.title) and _could_be_misquoted(citation, record)],
@@ -57,6 +57,21 @@ def _versions(citation: Citation, candidates: Sequence[Record], records: Sequenc
     )
 
 
+def _is_theirs(citation: Citation, record: Record) -> bool:
+    """One author in common is not enough: Bengio wrote both the book and the article called "Deep Learning"."""
+    statuses = compare(citation.values, [record])
+    fits = "correct" in (statuses.get("venue"), statuses.get("year"))
+    return (
+        share_most_authors(citation.values["authors"], record)
+        or _is_no_namesake(citation, record)
+        or (fits and _has_whole_title(citation, record))
+    )
+
+
+def _has_whole_title(citation: Citation, record: Record) -> bool:
+    return squashed(citation.values["title"]) == squashed(record.title)
+
+
 def _could_be_misquoted(citation: Citation, record: Record) -> bool:
     """People write several papers with much the same title, so the rest of the entry has to fit this one."""
     statuses = compare(citation.values, [record])
@@ -69,14 +84,17 @@ def _could_be_misquoted(citation: Citation, record: Record) -> bool:
 
 def _is_no_namesake(citation: Citation, record: Record) -> bool:
     """Whether a record with this title and none of these authors is the same work, rather than another of that name."""
-    values = citation.values
-    if citation.kind == "other" or (citation.kind == "book" and not record.is_book):
-        return False
-    statuses = compare(values, [record])
+    values, statuses = citation.values, compare(citation.values, [record])
+    is_distinctive = len(words(record.title)) >= DISTINCTIVE_WORDS
+    has_people = "authors" in values and not is_organisation(values["authors"])
+    if citation.kind == "book" and not record.is_book:
+        return False  # It may be a review of the book.
     if statuses.get("venue") == statuses.get("year") == "correct":
         return True
-    if squashed(values["title"]) != squashed(record.title):
+    if not _has_whole_title(citation, record):
         return False
-    if "authors" not in values or is_organisation(values["authors"]) or not record.authors:
-        return statuses.get("year") != "wrong" or len(words(record.title)) >= DISTINCTIVE_WORDS
-    return len(words(record.title)) >= DISTINCTIVE_WORDS or (record.is_book and not values.get("venue"))
+    if citation.kind == "other":
+        return is_distinctive and has_people and statuses.get("year") == "correct"
+    if not has_people or not record.authors:
+        return is_distinctive or statuses.get("year") != "wrong"
+    return is_distinctive or (record.is_book and "venue" not in values)

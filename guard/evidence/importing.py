@@ -117,7 +117,7 @@ def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
         numbers, lines = zip(*group, strict=True)
         text = "".join(lines)
         for entry in read_bibtex(text, macros):
-            if entry.error:
+            if entry.error and not entry.fields:
                 raise UserError(f"{path}, line {numbers[text.count(chr(10), 0, entry.start)]}: {entry.error}")
             if "title" in entry.fields:
                 citation = Citation.from_bibtex(entry)

@@ -16,7 +16,7 @@ _NOT_NAME = re.compile(r"\([^)]*\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II
 _INITIALS = re.compile(r"(?:[A-Z][.\s-]*){1,4}")
 _PLACEHOLDER = re.compile(
     r"\b(?:(?:john|jane) doe|doe (?:john|jane)|(?:your|authors?|first|last|full|insert) ?names?|"
-    r"(?:first|second|anonymous) authors?|lorem ipsum)\b"
+    r"(?:first|second|anonymous|[a-z]) authors?|lorem ipsum)\b"
     r"|^(?:(?:authors?|names?) ?(?:\d+|[a-d]|one|two|three)? ?(?:and )?)+(?:et al)?$"
 )
 _ORGANISATION = re.compile(
@@ -111,12 +111,16 @@ def _align(written: str, known: Sequence[Name]) -> tuple[set[int], list[str]]:
             name = _tokens(part)
             if parts and take(name, partial(_same_inverted, name, _tokens(parts[0], given=True))):
                 parts.pop(0)
-            elif parts and _INITIALS.fullmatch(parts[0]):
+            elif parts and (_INITIALS.fullmatch(parts[0]) or (len(group) == 2 and _is_inverted(part, parts[0], known))):
                 others.append(f"{part}, {parts.pop(0)}")
             elif not take(name, partial(_same, name)):
-                is_inverted = len(group) == 2 and parts and len(name) == 1
-                others.append(f"{part}, {parts.pop(0)}" if is_inverted else part)
+                others.append(part)
     return cited, others
+
+
+def _is_inverted(first: str, second: str, known: Sequence[Name]) -> bool:
+    """`He, Kevin` is one name. `He, Zhang` is two when the record has a Zhang."""
+    return " " not in first and not any(_same(_tokens(second), name) for name in known)
 
 
 @lru_cache(maxsize=1_000)

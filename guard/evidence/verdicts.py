@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from guard.evidence.citation import Citation, Evidence, Finding
-from guard.evidence.comparison import compare, evident_faults
+from guard.evidence.comparison import evident_faults
+from guard.evidence.editions import field_statuses
 from guard.evidence.identifiers import ARXIV_PREFIX, arxiv_year, dois_of, is_arxiv, is_malformed
 from guard.evidence.identify import identify, nearest
-from guard.evidence.names import share_most_authors, strangers
+from guard.evidence.names import strangers
 from guard.evidence.records import Record
 from guard.evidence.status import Status
 from guard.evidence.venues import is_preprint
 from guard.references import FIELDS, Field
 
-Faults = dict[Field, str]
+# By field, or under "arxiv" for an id that stands in none of the five.
+Faults = dict[str, str]
 _EVIDENT: Faults = {
     "authors": "The authors are a placeholder.",
     "year": "The year is in the future.",
@@ -23,7 +25,7 @@ _EVIDENT: Faults = {
 
 def judge(citation: Citation, evidence: Evidence) -> Finding:
     versions = identify(citation, evidence.records)
-    faults = {field: _EVIDENT[field] for field in evident_faults(citation.values)}
+    faults: Faults = {field: _EVIDENT[field] for field in evident_faults(citation.values)}
     faults = _identifier_faults(citation, evidence, versions) | _predating(citation) | faults
     finding = _against_work(citation, versions, faults) if versions else _without_work(citation, evidence, faults)
     if not evidence.failures:
@@ -47,8 +49,8 @@ def _predating(citation: Citation) -> Faults:
 def _identifier_faults(citation: Citation, evidence: Evidence, versions: Sequence[Record]) -> Faults:
     own = {doi for record in versions for doi in dois_of(record)}
     faults: Faults = {}
-    for doi in set(citation.identifiers) - own:
-        field: Field = "doi" if doi == citation.doi else "venue"
+    for doi in (doi for doi in citation.identifiers if doi not in own):
+        field = "doi" if doi == citation.doi else "venue" if is_preprint(citation.values.get("venue")) else "arxiv"
         name = "The DOI" if field == "doi" else f"The arXiv id {doi.removeprefix(ARXIV_PREFIX)}"
         if is_malformed(doi):
             faults[field] = f"{name} is malformed."
@@ -56,21 +58,22 @@ def _identifier_faults(citation: Citation, evidence: Evidence, versions: Sequenc
             faults[field] = f"{name} belongs to another work, “{owner.title}”."
         elif doi in evidence.unregistered:
             faults[field] = f"{name} is not registered."
-        elif field == "venue" and any(map(is_arxiv, own)):
+        elif field != "doi" and any(map(is_arxiv, own)):
             faults[field] = f"{name} is not this work's."
     return faults
 
 
 def _against_work(citation: Citation, versions: Sequence[Record], faults: Faults) -> Finding:
-    statuses = _compared(citation, versions) | _wrong(citation, faults)
+    statuses = field_statuses(citation, versions) | _wrong(citation, faults)
     wrong = [field for field in FIELDS if statuses.get(field) == "wrong"]
     record = _completed(versions[0], versions)
     expected = {field: value for field in wrong if (value := _expected(field, record, citation))}
     reasons = [*(_difference(field, citation, record) for field in wrong if field not in faults), *faults.values()]
     retracted = any(version.retracted for version in versions)
     if reasons:
-        # With both its title and its authors wrong, an entry could as well have the wrong identifier.
-        correctable = "correct" in (statuses.get("title"), statuses.get("authors"))
+        # A title alone, or an identifier alone, could as well be another work's.
+        right = {field for field, status in statuses.items() if status == "correct"}
+        correctable = "authors" in right or ("title" in right and len(right) > 1)
         finding = Finding("mismatch", " ".join(reasons), expected=expected, correctable=correctable)
     elif statuses.get("title") == statuses.get("authors") == "correct":
         open_fields = [field for field in FIELDS if statuses.get(field) == "unknown"]
@@ -84,39 +87,6 @@ def _against_work(citation: Citation, versions: Sequence[Record], faults: Faults
         else finding.reason
     )
     return replace(finding, reason=reason, statuses=statuses, record=record, retracted=retracted)
-
-
-def _compared(citation: Citation, versions: Sequence[Record]) -> dict[Field, Status]:
-    """The comparison, less what the records at hand cannot refute."""
-    values, record = citation.values, versions[0]
-    # An entry with no venue and no publisher's DOI is most often the preprint, with the preprint's year.
-    implied: dict[Field, str] = (
-        {"venue": "arXiv"} if is_arxiv(citation.doi or ARXIV_PREFIX) and not record.is_book else {}
-    )
-    statuses = {field: status for field, status in compare(implied | dict(values), versions).items() if field in values}
-    if statuses.get("year") == "wrong" and "venue" not in values and citation.year in (own.year for own in versions):
-        statuses["year"] = "correct"
-    if (
-        statuses.get("venue") == "wrong"
-        and citation.year
-        and compare({"year": values["year"]}, [record])["year"] == "wrong"
-    ):
-        # The venue will be given as this version's, so another version's year will not do.
-        statuses["year"] = "wrong"
-    excused: list[Field] = []
-    if (record.is_book or citation.kind == "book") and record.year and (citation.year or 0) >= record.year - 1:
-        # Books have later editions, from other publishers.
-        excused += ["year", "venue"]
-    if is_preprint(values.get("venue")) and _is_revision(citation, versions):
-        excused += ["title", "authors"]
-    return statuses | {field: "unknown" for field in excused if statuses.get(field) == "wrong"}
-
-
-def _is_revision(citation: Citation, versions: Sequence[Record]) -> bool:
-    """Titles and author lists change between a preprint and its publication, but most of the authors stay."""
-    authors = citation.values.get("authors", "")
-    has_preprint = any(is_preprint(record.venue) and record.authors for record in versions)
-    return not has_preprint and any(share_most_authors(authors, record) for record in versions)
 
 
 def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Finding:
@@ -135,7 +105,7 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
 
 
 def _wrong(citation: Citation, faults: Faults) -> dict[Field, Status]:
-    return {field: "wrong" for field in faults if field in citation.values}
+    return {field: "wrong" for field in citation.values if field in faults}
 
 
 def _completed(record: Record, versions: Sequence[Record]) -> Record:

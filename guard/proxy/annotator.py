@@ -4,18 +4,27 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from guard.engine.messages import Token, Update
+from guard.proxy.notes import brief, noted_risks
 from guard.proxy.report import ChatReference
-from guard.references import Field, Reference, ReferenceParser
+from guard.references import Field, Reference, ReferenceParser, Written
 from guard.report import FieldReport
-from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range
+from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range, without_cut_field
 from guard.text import squashed
+
+
+class Conversation:
+    """What came before the reply."""
+
+    def __init__(self, messages: Sequence[Mapping[str, str]]) -> None:
+        self.given, self.said = PromptText(messages), PromptText(messages, own_turns=True)
+        self.noted = noted_risks(message["content"] for message in messages if message["role"] == "assistant")
 
 
 class Annotator:
     def __init__(
-        self, choice: int, prompt: PromptText, probes: Mapping[Field, FieldProbe] | None, threshold: float | None
+        self, choice: int, before: Conversation, probes: Mapping[Field, FieldProbe] | None, threshold: float | None
     ) -> None:
-        self._choice, self._prompt, self._probes, self._threshold = choice, prompt, probes, threshold
+        self._choice, self._before, self._probes, self._threshold = choice, before, probes, threshold
         self._parser = ReferenceParser()
         self._characters: list[str] = []
         self._tokens: list[Token] = []
@@ -38,6 +47,9 @@ class Annotator:
         self._unscored += self._parser.feed(update.text)
         if update.finish_reason:
             self._unscored += self._parser.finish()
+        if update.finish_reason == "length":
+            text = "".join(self._characters)
+            self._unscored = deque(filter(None, (without_cut_field(own, text) for own in self._unscored)))
         complete = []
         while self._unscored and self._is_scored(self._unscored[0]):
             complete.append(self._report(self._unscored.popleft()))
@@ -50,12 +62,16 @@ class Annotator:
         return self._probes is None or needed <= len(self._scores)
 
     def _report(self, reference: Reference) -> ChatReference:
-        signals = measure(reference, self._tokens, self._scores if self._probes else None, self._prompt)
+        signals = measure(reference, self._tokens, self._scores if self._probes else None, self._before.given)
         fields = {}
         for field, written in reference.fields.items():
             risk, threshold, calibrated = self._risk(field, signals[field])
+            if not signals[field].copied and self._before.said.holds(field, written.value):
+                # It is sure of what it said in an earlier turn, too. Only that turn's note knows better.
+                noted = self._before.noted.get((squashed(brief(self._slice(reference.fields["title"]))), field), 0)
+                risk, calibrated = max(risk, noted), False
             report = FieldReport(
-                text="".join(self._characters[written.start : written.end]),
+                text=self._slice(written),
                 start=written.start,
                 end=written.end,
                 risk=round(risk, 4),
@@ -75,6 +91,9 @@ class Annotator:
             end=reference.end,
             fields=fields,
         )
+
+    def _slice(self, written: Written) -> str:
+        return "".join(self._characters[written.start : written.end])
 
     def _risk(self, field: Field, signals: Signals) -> tuple[float, float, bool]:
         if not self._probes or field not in self._probes:

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from guard.engine.messages import Request, Token
 from guard.engine.pack import Pack
-from guard.proxy.annotator import Annotator
+from guard.proxy.annotator import Annotator, Conversation
 from guard.proxy.notes import write_notes
-from guard.proxy.prompting import template_messages
 from guard.proxy.report import ChatReference, GuardReport
 from guard.proxy.schema import ChatRequest
-from guard.risk import PromptText
 
 if TYPE_CHECKING:
     from guard.engine.worker import Engine
@@ -30,8 +28,9 @@ class Completion:
         self._generated = 0
         self._annotators: list[Annotator] = []
         if modes != ["off"]:
-            prompt, probes = PromptText(template_messages(chat)), pack.manifest.probes if pack else None
-            self._annotators = [Annotator(choice, prompt, probes, chat.guard.threshold) for choice in range(chat.n)]
+            before = Conversation([message.model_dump() for message in chat.messages])
+            probes = pack.manifest.probes if pack else None
+            self._annotators = [Annotator(choice, before, probes, chat.guard.threshold) for choice in range(chat.n)]
 
     async def chunks(self) -> AsyncGenerator[Json]:
         for choice in range(self._chat.n):

@@ -33,7 +33,7 @@ def choose_modes(request: ChatRequest, headers: Mapping[str, str], model: str) -
     modes = list(
         dict.fromkeys(name.strip().lower() for name in request.guard.mode or by_header or by_suffix or ["flag"])
     )
-    for mode in modes:
+    for mode in [*modes, *map(str.lower, by_suffix)]:
         if mode not in AVAILABLE:
             reason = UNAVAILABLE.get(mode, "there is no such mode")
             raise ApiError(f"Cannot use the mode {mode!r}: {reason}. Use one of: {', '.join(AVAILABLE)}.", "guard.mode")

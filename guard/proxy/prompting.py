@@ -18,7 +18,7 @@ CHARACTERS_PER_TOKEN = 32
 _ROLES = {"developer": "system", "function": "tool"}
 
 
-def template_messages(request: ChatRequest) -> list[dict[str, str]]:
+def _template_messages(request: ChatRequest) -> list[dict[str, str]]:
     """Chat templates drop the developer role in silence, and a model that sees our notes imitates them."""
     return [
         {
@@ -32,7 +32,7 @@ def template_messages(request: ChatRequest) -> list[dict[str, str]]:
 def engine_requests(request: ChatRequest, checkpoint: "Checkpoint", tapped: bool) -> list[Request]:
     """One for each choice."""
     _refuse_unsupported(request, checkpoint.config.vocab_size)
-    prompt = _prompt(template_messages(request), checkpoint)
+    prompt = _prompt(_template_messages(request), checkpoint)
     room = checkpoint.context_length - len(prompt)
     limit = min(request.max_completion_tokens or request.max_tokens or room, room)
     given = request.model_dump(include={field.name for field in fields(Sampling)}, exclude_none=True)

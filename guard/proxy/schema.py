@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from guard import references
 
 MOST_CHOICES = 16
+# A constraint makes pydantic check that the text is valid Unicode. JSON can hold half a surrogate pair.
+Text = Annotated[str, Field(min_length=0)]
 
 
 def _listed(value: Any) -> Any:
@@ -36,8 +38,7 @@ class Body(BaseModel):
 
 class Message(Body):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    # The constraint makes pydantic check that the text is valid Unicode, which the tokenizer needs.
-    content: Annotated[str, Field(min_length=0), BeforeValidator(_joined)] = ""
+    content: Annotated[Text, BeforeValidator(_joined)] = ""
 
 
 class GuardOptions(Body):
@@ -63,7 +64,7 @@ class ResponseFormat(Body):
 
 
 class ChatRequest(Body):
-    model: str
+    model: Text
     messages: list[Message] = Field(min_length=1)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()

@@ -23,6 +23,11 @@ _SOURCES: dict[Field, tuple[str, ...]] = {
     "year": ("year", "date"),
     "doi": ("doi", "url"),
 }
+# Entries that configure a style or hold shared data, and cite nothing.
+_SETTINGS = ("ieeetranbstctl", "control", "xdata", "set")
+_COMMENT = re.compile(r'(?m)(^[ \t]*|[}"\d],[ \t]*)(%[^\r\n]*)')
+_SPACE_AFTER_TYPE = re.compile(r"(?m)(^[ \t]*@\w+)(\s+)(\{)")
+_STRAY_FIELD = re.compile(r'(?i)\b(?:title|author|journal|booktitle|year|doi)\s*=\s*[{"\d]')
 _KEY = re.compile(r"@\w+\s*[{(]\s*([^\s,{}]*)")
 _MACRO = re.compile(r"[^\s{}\"#=,]+")
 
@@ -43,6 +48,8 @@ class BibtexEntry:
 def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexEntry]:
     """`macros` holds the `@string`s seen so far, and gains this text's."""
     macros = {} if macros is None else macros
+    # Both edits keep every offset. bibtexparser knows no comments inside entries, and no line break after a type.
+    text = _SPACE_AFTER_TYPE.sub(r"\1\3\2", _COMMENT.sub(lambda match: match[1] + " " * len(match[2]), text))
     entries, position = [], 0
     for block in parse_string(text, parse_stack=[]).blocks:
         raw = block.raw or ""
@@ -51,17 +58,16 @@ def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexE
         content = getattr(block, "ignore_error_block", None) or block
         if isinstance(content, model.String):
             macros[content.key.lower()] = _expanded(content.value, macros) or ""
-        elif isinstance(content, model.Entry | model.ParsingFailedBlock) and not _is_commented_out(text, start):
+        elif isinstance(content, model.Entry | model.ParsingFailedBlock):
             entries.append(_entry(block, content, start, position, macros))
-    parents = {entry.key.lower(): entry for entry in entries}
+        elif isinstance(content, model.ImplicitComment) and _STRAY_FIELD.search(raw):
+            error = "These fields are in no entry: an @ is missing, or the entry before has a brace too many."
+            entries.append(BibtexEntry("", start, position, error=error))
+    parents = {entry.key.lower(): entry for entry in entries if entry.key}
     for entry in entries:
         if parent := parents.get(entry.other.get("crossref", "").lower()):
             _inherit(entry, parent)
-    return entries
-
-
-def _is_commented_out(text: str, start: int) -> bool:
-    return text[max(0, start - 20) : start].rpartition("\n")[2].lstrip().startswith("%")
+    return [entry for entry in entries if entry.type not in _SETTINGS]
 
 
 def _entry(block: Any, content: Any, start: int, end: int, macros: dict[str, str]) -> BibtexEntry:
@@ -72,19 +78,18 @@ def _entry(block: Any, content: Any, start: int, end: int, macros: dict[str, str
     entry.type = content.entry_type.lower()
     if isinstance(block, model.DuplicateBlockKeyBlock):
         entry.error = "An earlier entry has the same key."
-    elif isinstance(block, model.DuplicateFieldKeyBlock):
-        entry.error = f"A field is given twice: {', '.join(sorted(block.duplicate_keys))}."
     raws: dict[str, tuple[str, Written]] = {}
     position = key.end() if key else 0
     for own in content.fields:
-        # A line that is commented out inside an entry comes back as part of a name.
-        name = own.key.split()[-1].lower() if own.key.split() else ""
+        name = own.key.lower()
         offset = block.raw.find(own.value, block.raw.find("=", position))
         position = offset + len(own.value)
-        if own.key.rpartition("\n")[2].lstrip().startswith("%"):
-            continue
         if (value := _expanded(own.value, macros)) is None:
             return replace(entry, error=f"Syntax error after the field {name}: a comma, brace or quote is missing.")
+        if name in raws and raws[name][0] != value and any(name in names[:1] for names in _SOURCES.values()):
+            entry.error = f"The field {name} is given twice. BibTeX uses the first."
+        if name == "year" and re.fullmatch(r"\d{5,}", value):
+            entry.error = f"{value} is not a year."
         raws.setdefault(name, (value, Written(own.value, start + offset, start + position)))
     entry.other = {name: value for name, (value, _) in raws.items()}
     entry.authors = list(_names(entry.other.get("author", "")))
@@ -102,7 +107,9 @@ def _written(target: Field, name: str, value: str, raw: Written, entry: BibtexEn
         return replace(raw, value=" and ".join(entry.authors)) if entry.authors else None
     if target not in ("year", "doi"):
         subtitle = f": {entry.other['subtitle']}" if target == "title" and entry.other.get("subtitle") else ""
-        return replace(raw, value=text) if (text := to_text(value + subtitle)) else None
+        # A title in two fields has no one place, and takes the whole entry's.
+        place = Written("", entry.start, entry.end) if subtitle else raw
+        return replace(place, value=text) if (text := to_text(value + subtitle)) else None
     if name == "url" and "doi.org/" not in value:
         return None
     if target == "year":

@@ -68,6 +68,9 @@ class Entry:
             fields = {"title": self.heading, **fields}
         # "Battle of Hastings (1066)" is no reference: a title that nothing marks needs more than a date.
         supported = "authors" in fields or "doi" in fields or fields.keys() >= {"venue", "year"}
+        # A title, a venue and a date rather than a year are an event.
+        if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
+            return None
         if "title" in fields and (supported or (self.marked and (self.has("year") or "venue" in fields))):
             return Reference(self.start, self.end, fields, "keyed" if self.is_record else "text", self.label)
         return None

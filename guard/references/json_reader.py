@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from guard.references.keys import KEYS, Collector, fields_of, names_a_work, normal_key
-from guard.references.model import Reference, Written
+from guard.references.model import Field, Reference, Written
+from guard.references.tagger import Tagger
 from guard.references.values import join_names, trim
 
 _NAME_PARTS = {
@@ -30,7 +31,8 @@ class _Object:
 
 
 class JsonReader:
-    def __init__(self) -> None:
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
         self._open: list[_Object] = []
         self._token: list[str] = []
         self._token_start = 0
@@ -122,7 +124,17 @@ class JsonReader:
             return [Reference(closed.start, end, decoded, "json")]
         if parent and parent.key and fields_of(parent.key) and closed.values:
             parent.values.setdefault(parent.key, []).append(_as_scalar(closed))
-        return []
+            return []
+        return [found for values in closed.values.values() for value in values if (found := self._in_one_string(value))]
+
+    def _in_one_string(self, string: Written) -> Reference | None:
+        """As in `{"references": ["Kuhn, T. S. (1962). The structure..."]}`."""
+        fields: dict[Field, Written] = {}
+        if " " in string.value and len(string.value) == string.end - string.start:
+            # Blanking each escape's backslash keeps the offsets.
+            for name, written in self._tagger.tag(string.value.replace('\\"', ' "'), string.start):
+                fields.setdefault(name, replace(written, value=_unescaped(written.value)))
+        return Reference(string.start, string.end, fields, "json") if fields.keys() >= {"title", "authors"} else None
 
 
 def _name(value: Written) -> Written | None:

@@ -8,7 +8,7 @@ from typing import Any
 _LINK = re.compile(r"\\href\s*\{([^{}]*)\}")
 _VERBATIM = re.compile(r"\\(?:url|doi|path|nolinkurl|showDOI|eprint)\s*\{([^{}]*)\}|(https?://[^\s{}]+)")
 _WRAPPERS = re.compile(
-    r"\\(?:texttt|mbox|hbox|textsf|newblock|BIBentry\w+|urldef\\tempurl|tempurl|penalty-?\d+)\b|"
+    r"\\(?:texttt|mbox|hbox|textsf|newblock|citenamefont|bibf?namefont|BIBentry\w+|urldef\\tempurl|tempurl|penalty-?\d+)\b|"
     r"\\(?:bibinfo|bibfield|natexlab|BIBforeignlanguage)\s*\{[^{}]*\}|\\hskip[^\\]*\\relax"
 )
 _COMMENT = re.compile(r"(?<!\\)%.*")

@@ -8,7 +8,7 @@ from guard.references.keys import FALLBACK_KEYS, KEYS, fields_of, normal_key
 from guard.references.model import Written
 
 _MARKER = re.compile(
-    r"\s*(?:(?:[-*+•]|#{1,6}|>)\s+){0,2}"
+    r"\s*(?:(?:[-*+•]|#{1,6}|>|\\bibitem\{[^{}]{0,30}\})\s+){0,2}"
     r"(?:(?P<bold>\*\*)?(?:\[\^?(?P<cited>\d{1,4})\]:?|\(?(?P<counted>\d{1,3})[.)](?!\d))(?(bold)(?:\*\*)?)\s*)?"
 )
 _KEY = r"[*_\"]{0,3}(?P<key>%s)[*_]{0,3} ?[:：](?!//)[*_]{0,3}"

@@ -11,6 +11,9 @@ from guard.references.table_reader import TableReader
 from guard.references.tagger import Tagger
 
 _FENCE = re.compile(r"\s*(?:```+|~~~+)\s*([\w+#-]*)[^`]*")
+_ARRAY_START = re.compile(r'\[\s*(?:["{]|$)')
+# Not a BibTeX comment, an assignment or a lone call.
+_PROSE = re.compile(r"(?!\s*(?:%|[\w.]+ ?=|[\w.]+\(\S*\)\s*$))\W*\w")
 _PIECE = re.compile(r"[^\n]*\n|[^\n]+")
 # A fence in any other language holds a program.
 _TEXT_LANGUAGES = {"", "json", "jsonl", "bib", "bibtex", "latex", "tex", "markdown", "md", "text", "txt", "plaintext"}
@@ -27,12 +30,13 @@ class ReferenceParser:
     """
 
     def __init__(self, tagger: Tagger | None = None) -> None:
-        self._entries = EntryReader(tagger or Tagger.shipped())
-        self._json, self._bibtex, self._table = JsonReader(), BibtexReader(), TableReader()
+        tagger = tagger or Tagger.shipped()
+        self._entries = EntryReader(tagger)
+        self._json, self._bibtex, self._table = JsonReader(tagger), BibtexReader(), TableReader()
         self._parts: list[str] = []
         self._line_start = self._length = 0
         self._language: str | None = None
-        self._has_prose = self._has_fence = self._cut_short = False
+        self._has_prose = self._has_fence = self._cut_short = self._in_array = False
 
     @property
     def accepts_prose(self) -> bool:
@@ -56,7 +60,7 @@ class ReferenceParser:
 
     def finish(self) -> list[Reference]:
         found = self._end_line()
-        self._cut_short = self._bibtex.inside or (self._json.inside and self._json.end == self._length)
+        self._cut_short |= self._bibtex.inside or (self._json.inside and self._json.end == self._length)
         return found + self._entries.finish() + self._bibtex.finish() + self._json.finish()
 
     @property
@@ -72,6 +76,9 @@ class ReferenceParser:
     def _end_line(self) -> list[Reference]:
         line, offset = "".join(self._parts), self._line_start
         self._parts, self._line_start = [], self._length
+        if text := line.strip():
+            self._in_array = bool(_ARRAY_START.match(text)) or (self._in_array and text[0] in '"{}[]')
+            self._cut_short = (self._in_array or self._json.end > offset) and text.endswith((",", "["))
         if fence := _FENCE.fullmatch(line):
             self._language, self._has_fence = fence[1].lower() if self._language is None else None, True
             return self._entries.finish() + self._bibtex.finish()
@@ -80,7 +87,7 @@ class ReferenceParser:
         if self._bibtex.wants(line):
             return self._entries.finish() + self._bibtex.feed(line, offset)
         found = self._bibtex.finish() if self._bibtex.inside else []
-        self._has_prose |= self._language is None and any(map(str.isalnum, line))
+        self._has_prose |= self._language is None and not self._in_array and bool(_PROSE.match(line))
         if (row := self._table.read(line, offset)) is not None:
             return found + self._entries.finish() + row
         return found + self._entries.read(Line.split(line, offset))

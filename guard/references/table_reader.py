@@ -5,6 +5,7 @@ import re
 from guard.references.keys import KEYS, Collector, fields_of, names_a_work, normal_key
 from guard.references.model import Reference, Written
 
+_CLOSING_YEAR = re.compile(r"[ (](?:1\d|20)\d\d\)?\s*$")
 _CELL = re.compile(r"(?:\\\||[^|\n])+")
 
 
@@ -25,7 +26,9 @@ class TableReader:
             return [] if self._columns else None
         if not self._columns:
             return None
-        fields = Collector(zip(self._columns, cells, strict=False)).fields
+        fields = Collector(
+            pair for key, cell in zip(self._columns, cells, strict=False) for pair in _pairs(key, cell)
+        ).fields
         if keys == self._columns or not names_a_work(fields):
             return []
         number = cells[0].value.strip(" .[]")
@@ -43,7 +46,15 @@ def _cells(line: str, position: int, offset: int) -> list[Written]:
     return cells
 
 
+def _pairs(key: str, cell: Written) -> list[tuple[str, Written]]:
+    """A column of authors or venues often has the year too: `Harari (2011)`."""
+    if KEYS.get(key) not in ("authors", "venue") or not (year := _CLOSING_YEAR.search(cell.value)):
+        return [(key, cell)]
+    cut = cell.start + year.start()
+    return [(key, Written(cell.value[: year.start()], cell.start, cut)), ("date", Written(year[0], cut, cell.end))]
+
+
 def _column_key(heading: str) -> str:
     """`Venue / Publisher` and `Year (first edition)` go by their first word."""
     key = normal_key(heading)
-    return key if fields_of(key) or not re.search("[/(]", heading) else key.partition(" ")[0]
+    return key if fields_of(key) or not re.search("[/(&]", heading) else key.partition(" ")[0]

@@ -15,9 +15,10 @@ _TRAILING = " \t\r\n\"'“”‘’„«»*_`.,;:([{-–—|\\"
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _ABBREVIATED_NAME = re.compile(r"(?:(?:,\s?|\.\s?|\.-)[^\W\d_a-z]|\bal|\b[JS]r)$")
 _MARKUP = re.compile(rf"{LINK_TARGET.pattern}|[\[\]*`]|\\(?=[_*&])")
+_LATEX_FONT = re.compile(r"\s*\\?(?:emph|textit|textbf)(?=\{)")
 _BLANK = re.compile(r"[\s*]*\[[^\]]*\](?![ (]\w)")
 _NO_VALUE = re.compile(
-    r"(?i)n/?a|none|null|unknown|tb[ad]|"
+    r"(?i)str|string|n/?a|none|null|unknown|tb[ad]|"
     r"(?:not|no) (?:\w+ ){0,2}(?:available|applicable|provided|specified|given|found|listed).*"
 )
 
@@ -44,7 +45,8 @@ def _bounds(field: Field, text: str) -> tuple[int, int]:
         return found.span() if (found := YEAR.search(text)) else (0, 0)
     if field == "doi":
         return _unwrapped(text, *found.span()) if (found := DOI.search(text)) else (0, 0)
-    start, end = _unwrapped(text, 0, len(text))
+    font = _LATEX_FONT.match(text)
+    start, end = _unwrapped(text, font.end() if font else 0, len(text))
     if field == "authors" and text[end : end + 1] == "." and _ABBREVIATED_NAME.search(text[max(start, end - 4) : end]):
         end += 1
     # A quotation that opens or closes the value keeps its other mark: "Why Should I Trust You?": Explaining...

@@ -16,6 +16,7 @@ PUBLISHERS = (
     "Prentice Hall", "Doubleday", "Scribner", "Princeton University Press", "McGraw-Hill", "Houghton Mifflin Harcourt",
 )  # fmt: skip
 SCHOOLS = ("Stanford University", "MIT", "University of Toronto", "ETH Zurich", "Microsoft Research", "INRIA")
+VERBS = "Sort Filter Group Order Rank Replace Split Search Organize Select Start Divide Track Compare".split()
 CITIES = (
     "New York",
     "New York, NY",
@@ -48,6 +49,8 @@ def render(work: Record, remarks: Sequence[str], random: Random) -> Example:
     slots = _slots(work, names, random)
     if "{school}" in template:
         template, slots["venue"] = template.replace("{school}", "{venue}"), random.choice(SCHOOLS)
+    if "{number}" in template:
+        template, slots["title"] = template.replace("{number}", "{title}"), str(random.randint(1400, 2100))
     if slots["venue"].startswith("arXiv"):
         template = template.replace("{venue}", "{venue}" + random.choice((" arXiv:{arxiv}", ":{arxiv}", "")))
     if random.random() < 0.15:
@@ -55,6 +58,9 @@ def render(work: Record, remarks: Sequence[str], random: Random) -> Example:
         slots["remark"] = random.choice(remarks)
     # A citation in the text names no title, and is not a reference.
     slots |= {"cited": slots["authors"], "when": slots["year"], "claim": random.choice(remarks).lower()}
+    # Nor is a step such as "**Sort Rows** by Customer Name".
+    nouns = [word.capitalize() for word in work.title.split() if word.isalpha() and len(word) > 3] or ["Name"]
+    slots |= {"verb": random.choice(VERBS), "words": nouns[0], "other": " ".join(nouns[-2:])}
     return _filled(template, slots)
 
 
