@@ -1,11 +1,11 @@
-"""The `citeprobe` command. Each subcommand imports what it needs, so that only `serve` loads torch."""
+"""The `citeprobe` command. Each subcommand imports what it needs, so that only a local model loads torch."""
 
 import argparse
 from importlib.metadata import version
 from pathlib import Path
 
 from guard.errors import UserError
-from guard.options import add_model_options, add_option, email, positive, run_command, token
+from guard.options import add_model_options, add_option, email, positive, run_command, seconds, token
 from guard.paths import user_data
 
 SERVICES = {
@@ -37,7 +37,12 @@ def _serve_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--port", "the port to listen on; 0 takes any free one", type=int, default=8000)
     add_option(parser, "--api-key", "require this bearer token on the /v1 routes", metavar="KEY")
     add_option(parser, "--batch-size", "replies generated at once; more wait", type=positive, default=32, metavar="N")
-    add_option(parser, "--offline", "never connect to a scholarly service", action="store_true")
+    add_option(parser, "--upstream", "guard this OpenAI-compatible server, and load no model", metavar="URL")
+    add_option(parser, "--upstream-key", "its API key", type=token, metavar="KEY")
+    add_option(
+        parser, "--deadline", "the longest that a reply waits for look-ups", type=seconds, default=5, metavar="SECONDS"
+    )
+    _add_evidence_options(parser)
 
 
 def _check_options(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +62,10 @@ def _check_options(parser: argparse.ArgumentParser) -> None:
         type=str,
         metavar="LABEL",
     )
+    _add_evidence_options(parser)
+
+
+def _add_evidence_options(parser: argparse.ArgumentParser) -> None:
     _add_catalog_option(parser)
     add_option(parser, "--offline", "never connect to a scholarly service", action="store_true")
     add_option(parser, "--openalex-key", "a free key, for ten times the daily searches", type=token, metavar="KEY")
@@ -100,16 +109,7 @@ def _add_catalog_option(parser: argparse.ArgumentParser) -> None:
 def _serve(options: argparse.Namespace) -> None:
     from guard.proxy.server import serve
 
-    serve(
-        options.model,
-        pack_directory=options.pack,
-        device=options.device,
-        dtype=options.dtype,
-        batch_size=options.batch_size,
-        host=options.host,
-        port=options.port,
-        api_key=options.api_key,
-    )
+    serve(options)
 
 
 def _check(options: argparse.Namespace) -> int:

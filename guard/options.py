@@ -45,6 +45,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise ValueError(text)
+    return float(text)
+
+
 def token(text: str) -> str:
     """Text that is fit for a header. The error does not repeat it, since it may be a key."""
     if not re.fullmatch(r"[!-~]+", text := text.strip()):

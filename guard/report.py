@@ -1,15 +1,16 @@
 """One reference as the API and `check` both report it."""
 
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote
 
+import pydantic
 from pydantic import BaseModel
 
-from guard.evidence.citation import Verdict
+from guard.evidence.citation import Finding, Verdict
 from guard.evidence.identifiers import dois_of
 from guard.evidence.records import Record
 from guard.evidence.status import Status
-from guard.references import Field
+from guard.references import Field, Written
 
 
 class RecordReport(BaseModel):
@@ -45,6 +46,20 @@ class FieldReport(BaseModel):
     status: Status = "unknown"
     expected: str | None = None
     flagged: bool
+    # What the model wrote, where `repair` has replaced or withdrawn it.
+    original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+
+    @classmethod
+    def of(cls, name: Field, written: Written, finding: Finding) -> Self:
+        status = finding.statuses.get(name, "unknown")
+        return cls(
+            text=written.value,
+            start=written.start,
+            end=written.end,
+            status=status,
+            expected=finding.expected.get(name),
+            flagged=status == "wrong",
+        )
 
 
 class ReferenceReport(BaseModel):
@@ -58,3 +73,14 @@ class ReferenceReport(BaseModel):
     # For `not_found`: the real works whose titles are most like it.
     nearest: list[RecordReport] = []
     fields: dict[Field, FieldReport]
+
+    @classmethod
+    def of(cls, finding: Finding, **rest: Any) -> Self:
+        return cls(
+            verdict=finding.verdict,
+            reason=finding.reason,
+            retracted=finding.retracted,
+            record=RecordReport.of(finding.record) if finding.record else None,
+            nearest=list(map(RecordReport.of, finding.nearest)),
+            **rest,
+        )

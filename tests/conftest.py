@@ -13,6 +13,7 @@ import torch
 from huggingface_hub import snapshot_download
 from hypothesis import settings
 from mock_services import MockServices
+from mock_upstream import MockUpstream
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from guard import cli
@@ -85,6 +86,13 @@ def services():
         server.shutdown()
 
 
+@pytest.fixture(scope="session")
+def upstream():
+    with MockUpstream() as server:
+        yield server
+        server.shutdown()
+
+
 @pytest.fixture
 def citeprobe(tmp_path, monkeypatch, capsysbinary):
     """The command, run in this process from an empty folder. Gives its exit code and what it printed."""
@@ -143,9 +151,10 @@ def run(command, *arguments, **environment):
 
 
 @contextmanager
-def serving(*arguments, **environment):
+def serving(*arguments, services=None, **environment):
     """The real command on a free port. Gives an OpenAI client, with the start-up text as its `greeting`."""
-    command = [BIN / "citeprobe", "serve", "--offline", "--port", "0", *map(str, arguments)]
+    sources = services.options if services else ["--offline"]
+    command = [BIN / "citeprobe", "serve", *sources, "--port", "0", *map(str, arguments)]
     environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:

@@ -47,6 +47,9 @@ class MockServices(ThreadingHTTPServer):
         self.held = {name: [] for name in NAMES}
         self.scripted = {name: [] for name in (*NAMES, "files")}
         self.requests = []
+        # Cleared, it makes every service hang.
+        self.answering = threading.Event()
+        self.answering.set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.options = [part for name in NAMES for part in (f"--{name}-url", f"{self.url}/{name}")]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -93,6 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         _, service, path = unquote(url.path).split("/", 2)
         query = dict(parse_qsl(url.query))
         self.server.requests.append({"service": service, "path": path, "query": query, "headers": dict(self.headers)})
+        self.server.answering.wait(60)
         if script := self.server.scripted[service]:
             status, headers, body = script.pop(0)
         else:

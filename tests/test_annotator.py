@@ -1,5 +1,6 @@
 """Pooling and notes, on scripted updates whose right answers can be worked out by hand."""
 
+import asyncio
 import math
 import re
 
@@ -7,8 +8,11 @@ import numpy as np
 import pytest
 
 from guard.engine.messages import Token, Update
-from guard.proxy.annotator import Annotator, Conversation
+from guard.evidence.verifier import Verifier
+from guard.proxy.annotator import Annotator, Settings
+from guard.proxy.lookups import Lookups
 from guard.proxy.notes import without_notes, write_notes
+from guard.proxy.scorer import Conversation, Scorer
 from guard.references import FIELDS
 from guard.risk import Calibration, FieldProbe
 
@@ -20,13 +24,23 @@ DUNE = '1. "Dune" by Frank Herbert (1965)'
 
 def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), threshold=None, ending="stop"):
     """Each token's five scores are its own score plus the field's index. They trail it by an update."""
-    annotator, start, reading = Annotator(0, Conversation(messages), probes, threshold), 0, None
-    for index, piece in enumerate(pieces):
-        annotator.add(Update(piece, Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece)), reading))
-        start += len(piece)
-        reading = np.arange(5, dtype=np.float32) + (scores or {}).get(index, 0) if probes else None
-    annotator.add(Update(reading=reading, finish_reason=ending))
-    return annotator
+
+    async def run():
+        scorer, start, reading = Scorer(Conversation(messages), probes, threshold), 0, None
+        annotator = Annotator(0, scorer, Lookups(Verifier(None, None), 60, lambda: None), Settings())
+        for index, piece in enumerate(pieces):
+            scorer.add(Update(piece, Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece)), reading))
+            annotator.add(piece)
+            annotator.release()
+            start += len(piece)
+            reading = np.arange(5, dtype=np.float32) + (scores or {}).get(index, 0) if probes else None
+        scorer.add(Update(reading=reading, finish_reason=ending))
+        annotator.end(cut_short=ending == "length")
+        while not annotator.is_done:
+            await asyncio.sleep(0.001)
+        return annotator
+
+    return asyncio.run(run())
 
 
 def words(text):
@@ -87,6 +101,14 @@ def test_a_field_cut_by_the_token_limit_is_left_out():
     assert reference.fields.keys() == {"title", "year"}
 
 
+def test_evidence_overrides_risk():
+    text = '1. "The Structure of Scientific Revolutions" by Thomas Kuhn (1931)'
+    [reference] = annotate(words(text), scores={7: 9, 8: 9, 9: -9}).references
+    authors, year = reference.fields["authors"], reference.fields["year"]
+    assert (authors.risk > 0.9, authors.status, authors.flagged) == (True, "correct", False)
+    assert (year.risk < 0.1, year.status, year.flagged) == (True, "wrong", True)
+
+
 def test_a_request_can_set_the_threshold():
     [reference] = annotate(words(DUNE), threshold=0.9).references
     assert [name for name, field in reference.fields.items() if field.flagged] == ["year"]
@@ -125,4 +147,4 @@ def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
 )
 def test_notes_never_enter_json_or_code(text, accepted):
     annotator = annotate(list(text))
-    assert (len(annotator.references), annotator.accepts_notes) == (1, accepted)
+    assert (len(annotator.references), bool(annotator.notes())) == (1, accepted)

@@ -149,6 +149,19 @@ def test_the_body_beats_the_header_which_beats_the_name(chat, model, suffix, hea
     )
 
 
+def test_a_schema_holds_even_a_random_model(chat):
+    colour = {"enum": ["red", "grün"]}
+    schema = {
+        "type": "object",
+        "properties": {"colour": colour, "size": {"type": "integer", "minimum": 3, "maximum": 9}},
+    }
+    schema |= {"required": ["colour", "size"], "additionalProperties": False}
+    wanted = {"type": "json_schema", "json_schema": {"name": "paint", "schema": schema}}
+    for choice in chat(response_format=wanted, temperature=1, seed=0, n=4, max_tokens=200).choices:
+        jsonschema.validate(json.loads(choice.message.content), schema)
+    assert text(chat(response_format={"type": "json_object"})).lstrip().startswith("{")
+
+
 def test_start_up_says_how_to_build_a_pack(client, model):
     assert "uncalibrated" in client.greeting
     assert f"citeprobe-train --model {model}" in client.greeting
@@ -167,7 +180,13 @@ def test_start_up_says_how_to_build_a_pack(client, model):
         ({"max_tokens": 0}, 400, "max_tokens"),
         ({"n": 1000}, 400, "n"),
         ({"logit_bias": {"9999999": 1}}, 400, "logit_bias"),
-        ({"response_format": {"type": "json_object"}}, 400, "response_format"),
+        ({"response_format": {"type": "json_schema"}}, 400, "response_format.json_schema"),
+        (
+            {"response_format": {"type": "json_schema", "json_schema": {"schema": {"type": "wet"}}}},
+            400,
+            "response_format",
+        ),
+        ({"tools": [{"function": {"name": "search"}}], "tool_choice": "required"}, 400, "tool_choice"),
         ({"guard": {"mode": ["steer"]}}, 400, "guard.mode"),
         ({"guard": {"mode": ["off", "flag"]}}, 400, "guard.mode"),
         ({"guard": {"treshold": 0.5}}, 400, "guard.treshold"),

@@ -37,7 +37,9 @@ def test_risks_arrive_while_the_reply_streams(ask):
             )
             early.append((len(content), reference))
 
-    assert last.guard == {"mode": ["flag"], "risk_source": "probe", "references": [reference for _, reference in early]}
+    assert (last.guard["mode"], last.guard["risk_source"]) == (["flag"], "probe")
+    assert [own["start"] for own in last.guard["references"]] == [own["start"] for _, own in early]
+    assert last.guard["references"][0]["record"]["authors"] == ["Adam Smith"]
     (arrived, first), (_, final) = early[0], early[-1]
     assert arrived < final["start"]
     assert first["fields"].keys() == {"title", "authors", "year"}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from guard.drafts.accepted import accept, finding_id, load_accepted
-from guard.drafts.draft import Draft, Entry
+from guard.drafts.draft import DISK, Draft, Entry
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError
 from guard.evidence.citation import Finding
@@ -18,11 +18,13 @@ class Checked:
 
     def open_findings(self) -> list[tuple[Entry, Finding]]:
         """Those that say something is wrong, and that the author has not accepted."""
-        accepted = load_accepted(self.draft.path.parent).findings
+        accepted = load_accepted(self.draft.path.parent).findings if self.draft.files is DISK else {}
         return [pair for pair in self.findings if pair[1].accuses and finding_id(*pair) not in accepted]
 
 
-async def check(drafts: Sequence[Draft], verifier: Verifier, advance: Callable[[], None]) -> list[Checked]:
+async def check(
+    drafts: Sequence[Draft], verifier: Verifier, advance: Callable[[], None] = lambda: None
+) -> list[Checked]:
     citations = [entry.citation for draft in drafts for entry in draft.entries if not entry.error]
     findings = iter(await verifier.verify(citations, advance))
     return [

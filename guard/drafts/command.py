@@ -46,8 +46,7 @@ def check_command(options: argparse.Namespace) -> int:
 
 
 async def _check(drafts: Sequence[Draft], options: argparse.Namespace) -> list[Checked]:
-    settings = ServiceSettings(**{name: getattr(options, name) for name in ServiceSettings.__annotations__})
-    async with open_verifier(options.catalog, None if options.offline else settings) as verifier:
+    async with open_verifier(options.catalog, ServiceSettings.of(options)) as verifier:
         with progress_bars() as progress:
             task = progress.add_task("Checking", total=sum(len(draft.entries) for draft in drafts))
             return await check(drafts, verifier, lambda: progress.advance(task))

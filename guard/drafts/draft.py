@@ -36,6 +36,40 @@ class Problem:
     label: str | None = None
 
 
+class Files:
+    """Where a draft, and whatever it includes, is read from."""
+
+    def has(self, path: Path) -> bool:
+        return path.is_file()
+
+    def read(self, path: Path) -> bytes:
+        return read_bytes(path)
+
+    def identity(self, path: Path) -> Path:
+        return path.resolve()
+
+
+@dataclass(frozen=True)
+class Uploads(Files):
+    """Files that were sent to a server. They have no folders, and can include only each other."""
+
+    contents: Mapping[str, bytes]
+
+    def has(self, path: Path) -> bool:
+        return path.name in self.contents
+
+    def read(self, path: Path) -> bytes:
+        if not self.has(path):
+            raise UserError("It was not uploaded.")
+        return self.contents[path.name]
+
+    def identity(self, path: Path) -> Path:
+        return Path(path.name)
+
+
+DISK = Files()
+
+
 @dataclass
 class Draft:
     path: Path
@@ -45,6 +79,7 @@ class Draft:
     problems: list[Problem] = field(default_factory=list)
     is_paged: bool = False
     is_bibtex: bool = False
+    files: Files = DISK
 
     def place(self, offset: int) -> dict[str, int]:
         return {"page" if self.is_paged else "line": bisect_right(self._breaks, offset - 1) + 1}

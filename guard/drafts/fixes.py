@@ -11,8 +11,7 @@ from guard.errors import UserError
 from guard.evidence.citation import Finding
 from guard.files import replacing
 from guard.references import Field
-
-_SPECIAL = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
+from guard.references.writing import bibtex_value
 
 
 def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> str:
@@ -50,18 +49,8 @@ def _lines(text: str) -> list[str]:
 
 
 def _as_bibtex(name: Field, value: str, old: str) -> str:
-    if name == "authors":
-        value = " and ".join(f"{{{_escaped(own)}}}" if " and " in own else _escaped(own) for own in value.split("; "))
-    elif name == "title":
-        # Styles would put acronyms in lower case.
-        value = re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", _escaped(value))
-    elif name == "venue":
-        value = _escaped(value)
+    value = bibtex_value(name, value)
     # A year or a DOI is replaced inside its delimiters, where it has them.
     if name in ("year", "doi") and old[0].isdigit():
         return value
     return f'"{value}"' if old.startswith('"') and '"' not in value else f"{{{value}}}"
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[&%$#_\\~^{}]", lambda match: _SPECIAL.get(match[0], f"\\{match[0]}"), text)

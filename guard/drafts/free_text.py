@@ -8,8 +8,7 @@ from guard.drafts.layout import TextLine, text_lines
 from guard.drafts.passage import Passage
 from guard.drafts.segments import bibliographies, blocks
 from guard.evidence.citation import Citation
-from guard.references import Reference, Written, find_references
-from guard.references.latex import to_text
+from guard.references import Written, find_references
 
 
 def read_free_text(draft: Draft) -> None:
@@ -49,15 +48,12 @@ def _structured(text: str, start: int, end: int) -> Iterator[Entry]:
     """What a chat reply would hold: tables, JSON, BibTeX and `Title:` lines."""
     for reference in find_references(text[start:end]):
         if reference.syntax != "text":
-            fields = {name: _moved(written, start, reference) for name, written in reference.fields.items()}
-            values = {name: written.value for name, written in fields.items()}
-            citation = Citation.from_text(values, text[start + reference.start : start + reference.end])
+            citation = Citation.from_reference(reference, text[start + reference.start : start + reference.end])
+            fields = {
+                name: Written(citation.values[name], start + written.start, start + written.end)
+                for name, written in reference.fields.items()
+            }
             yield Entry(start + reference.start, start + reference.end, reference.label, fields, citation)
-
-
-def _moved(written: Written, offset: int, reference: Reference) -> Written:
-    value = to_text(written.value) if reference.syntax == "bibtex" else written.value
-    return Written(value, written.start + offset, written.end + offset)
 
 
 def _is_structure(line: TextLine, taken: set[int]) -> bool:

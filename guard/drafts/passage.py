@@ -30,7 +30,7 @@ def tag_entry(text: str, offset: int = 0) -> dict[Field, Written]:
         and _INITIAL.search(opening)
         and (names := trim("authors", Written(opening, offset, offset + len(opening))))
     ):
-        return {"authors": names} | fields
+        return {"authors": names, **fields}
     return fields
 
 
@@ -82,9 +82,8 @@ class Passage:
             return tag_entry(self.text)
         names = previous.fields["authors"].value
         fields = tag_entry(f"{names}.{self.text[rule.end() :]}", rule.end() - len(names) - 1)
-        return {"authors": Written(names, 0, rule.end())} | {
-            name: own for name, own in fields.items() if own.start >= rule.end() and name != "authors"
-        }
+        fields = {name: own for name, own in fields.items() if own.start >= rule.end()}
+        return {**fields, "authors": Written(names, 0, rule.end())}
 
     def _placed(self, fields: Mapping[Field, Written]) -> dict[Field, Written]:
         return {

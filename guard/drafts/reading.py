@@ -2,13 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import read_bib
 from guard.drafts.documents import docx_text, pdf_text
-from guard.drafts.draft import Draft, Problem, decode, read_bytes
+from guard.drafts.draft import DISK, Draft, Files, Problem, Uploads, decode
 from guard.drafts.exports import RIS_START, read_csl, read_ris
 from guard.drafts.free_text import read_free_text
 from guard.drafts.tex import read_tex
@@ -30,14 +30,23 @@ _STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
 
 
 def read_drafts(paths: Sequence[Path]) -> list[Draft]:
+    return _read_all(_files(paths), DISK)
+
+
+def read_uploads(contents: Mapping[str, bytes]) -> list[Draft]:
+    """By their names, which have no folders."""
+    return _read_all(map(Path, contents), Uploads(contents))
+
+
+def _read_all(paths: Iterable[Path], files: Files) -> list[Draft]:
     """One draft a file, however many times it is named or included."""
     drafts: dict[Path, Draft] = {}
-    for path in _files(paths):
-        found = _read(path)
+    for path in paths:
+        found = _read(path, files)
         if not any(draft.entries or draft.problems for draft in found):
             found[0].problems.append(Problem("notice", "No references were found in it."))
         for draft in found:
-            earlier = drafts.setdefault(draft.path.resolve(), draft)
+            earlier = drafts.setdefault(files.identity(draft.path), draft)
             # A bibliography that several sources use has the entries that any of them cites.
             entries = {entry.start: entry for entry in earlier.entries + draft.entries}
             earlier.entries = [entries[start] for start in sorted(entries)]
@@ -58,25 +67,26 @@ def _is_draft(file: Path, folder: Path) -> bool:
     return file.suffix.lower() in SUFFIXES and file.is_file() and not hidden and not is_product
 
 
-def _read(path: Path) -> list[Draft]:
+def _read(path: Path, files: Files) -> list[Draft]:
     try:
-        if path.is_dir():
+        if files is DISK and path.is_dir():
             return [Draft(path)]
-        return _parse(path, sys.stdin.buffer.read() if path == STANDARD_INPUT else read_bytes(path))
+        data = sys.stdin.buffer.read() if files is DISK and path == STANDARD_INPUT else files.read(path)
+        return _parse(Draft(path, files=files), data)
     except UserError as error:
-        return [Draft(path, problems=[Problem("unreadable", str(error))])]
+        return [Draft(path, problems=[Problem("unreadable", str(error))], files=files)]
 
 
-def _parse(path: Path, data: bytes) -> list[Draft]:
-    suffix = path.suffix.lower()
+def _parse(draft: Draft, data: bytes) -> list[Draft]:
+    suffix = draft.path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise UserError(f"citeprobe cannot read {suffix} files. Save it as {_UNSUPPORTED[suffix]}.")
     if suffix == ".pdf" or data.startswith(b"%PDF"):
-        draft = Draft(path, pdf_text(data), is_paged=True)
+        draft.text, draft.is_paged = pdf_text(data), True
     elif suffix == ".docx" or data.startswith(b"PK\3\4"):
-        draft = Draft(path, docx_text(data))
+        draft.text = docx_text(data)
     else:
-        draft = Draft(path, decode(data))
+        draft.text = decode(data)
         suffix = suffix if suffix in SUFFIXES - {".txt"} else _suffix_for(draft.text)
     if suffix == ".tex":
         return read_tex(draft)

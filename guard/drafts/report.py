@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from guard.drafts.draft import Draft, Entry, Severity
 from guard.evidence.citation import Finding
-from guard.report import FieldReport, RecordReport, ReferenceReport
+from guard.report import FieldReport, ReferenceReport
 
 FOUND_NOTHING_WRONG, FINDINGS, UNREADABLE, INCOMPLETE = range(4)
 _WORST_FIRST = ("retracted", "not_found", "mismatch", "unchecked", "accepted", "verified")
@@ -75,27 +75,12 @@ class Report(BaseModel):
 
 
 def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -> EntryReport:
-    fields = {
-        name: FieldReport(
-            text=written.value,
-            start=written.start,
-            end=written.end,
-            status=finding.statuses.get(name, "unknown"),
-            expected=finding.expected.get(name),
-            flagged=finding.statuses.get(name) == "wrong",
-        )
-        for name, written in entry.fields.items()
-    }
-    return EntryReport(
+    return EntryReport.of(
+        finding,
         label=entry.label,
         start=entry.start,
         end=entry.end,
-        verdict=finding.verdict,
-        reason=finding.reason,
-        retracted=finding.retracted,
-        record=RecordReport.of(finding.record) if finding.record else None,
-        nearest=list(map(RecordReport.of, finding.nearest)),
-        fields=fields,
+        fields={name: FieldReport.of(name, written, finding) for name, written in entry.fields.items()},
         accepted=accepted,
         **draft.place(entry.start),
     )

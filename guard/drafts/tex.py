@@ -6,7 +6,7 @@ from pathlib import Path
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import add_entries
-from guard.drafts.draft import Draft, Problem, decode, read_bytes
+from guard.drafts.draft import Draft, Problem, decode
 from guard.errors import UserError
 from guard.references.bibtex_file import read_bibtex
 from guard.references.latex import without_comments
@@ -35,7 +35,7 @@ _NOT_TYPESET = re.compile(
 
 def read_tex(root: Draft) -> list[Draft]:
     """The root, and each other file that has an entry or a problem to show."""
-    sources = list(_sources(root, root.path.parent, {root.path.resolve()}))
+    sources = list(_sources(root, root.path.parent, {root.files.identity(root.path)}))
     cites = [(draft, offset, key) for draft, source in sources for offset, key in _cites(source)]
     keys = {key.lower() for _, _, key in cites}
     drafts, is_complete = [draft for draft, _ in sources], True
@@ -48,7 +48,7 @@ def read_tex(root: Draft) -> list[Draft]:
         if name in inline:
             owner, match = inline[name]
             add_entries(owner, read_bibtex(match[2], macros), cited, match.start(2))
-        elif (root.path.parent / name).exists() or not root.path.with_suffix(".bbl").exists():
+        elif root.files.has(root.path.parent / name) or not root.files.has(root.path.with_suffix(".bbl")):
             bibliography = _open(root.path.parent / name, draft, offset)
             is_complete &= bibliography is not None
             if bibliography:
@@ -78,14 +78,14 @@ def _sources(draft: Draft, directory: Path, seen: set[Path]) -> Iterator[tuple[D
     for match in _INPUT.finditer(source):
         name = (match[1] or match[2] or f"{match[3] or '.'}/{match[4]}").strip()
         paths = [folder / own for folder in (directory, draft.path.parent) for own in (f"{name}.tex", name)]
-        path = next((path for path in paths if path.is_file()), None)
+        path = next((path for path in paths if draft.files.has(path)), None)
         if path is None:
             # It may well be part of the TeX installation.
             draft.problems.append(
                 Problem("notice", f"The included file {name} is not here, and was skipped.", match.start())
             )
-        elif path.resolve() not in seen:
-            seen.add(path.resolve())
+        elif draft.files.identity(path) not in seen:
+            seen.add(draft.files.identity(path))
             if included := _open(path, draft, match.start()):
                 yield from _sources(included, directory, seen)
 
@@ -112,7 +112,7 @@ def _bibliographies(sources: list[tuple[Draft, str]]) -> list[tuple[Draft, int, 
 
 def _open(path: Path, parent: Draft, offset: int) -> Draft | None:
     try:
-        return Draft(path, decode(read_bytes(path)))
+        return Draft(path, decode(parent.files.read(path)), files=parent.files)
     except UserError as error:
         parent.problems.append(Problem("unreadable", f"Cannot read {path}. {error}", offset))
         return None

@@ -29,7 +29,8 @@ class Generation:
         self.tokens = list(request.prompt)
         self.over = False
         self._checkpoint = decoder.checkpoint
-        self._sampler = Sampler(request.sampling, request.prompt)
+        grammar = self._checkpoint.matcher(request.grammar) if request.grammar else None
+        self._sampler = Sampler(request.sampling, request.prompt, grammar)
         self._text = TextStream(request.stop)
         self._finish_reason: FinishReason | None = None
 

@@ -9,6 +9,7 @@ from typing import Any, cast
 import llguidance.hf
 import torch
 from huggingface_hub import snapshot_download
+from llguidance import LLMatcher
 from safetensors import safe_open
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
 
@@ -44,7 +45,10 @@ class Checkpoint:
         ends = generation.eos_token_id if isinstance(generation.eos_token_id, list) else [generation.eos_token_id]
         self.end_tokens = frozenset({*ends, self.tokenizer.eos_token_id} - {None})
         self._special_tokens = frozenset(self.tokenizer.all_special_ids) | self.end_tokens
-        self._vocabulary = llguidance.hf.from_tokenizer(self.tokenizer)
+        # The embedding can have more rows than the tokenizer has tokens.
+        size = max(self.config.vocab_size, len(self.tokenizer))
+        self._special_tokens |= frozenset(range(len(self.tokenizer), size))
+        self._vocabulary = llguidance.hf.from_tokenizer(self.tokenizer, size, sorted(self.end_tokens))
 
     @property
     def context_length(self) -> int:
@@ -63,18 +67,37 @@ class Checkpoint:
                     samples[name] = tensors.get_slice(name)[:8].to(torch.bfloat16).float().numpy().tobytes()
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
 
-    def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "") -> list[int]:
-        """The prompt for the assistant's next turn, which starts with `opening`."""
-        text = self.tokenizer.apply_chat_template(
-            messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+    def render_chat(
+        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = (), thinking: bool = False
+    ) -> str:
+        """The prompt for the assistant's next turn."""
+        return str(
+            self.tokenizer.apply_chat_template(
+                messages, list(tools) or None, add_generation_prompt=True, tokenize=False, enable_thinking=thinking
+            )
         )
-        return list(self.tokenizer.encode(text + opening, add_special_tokens=False))
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "") -> list[int]:
+        """The prompt for a turn without tools or thinking, which starts with `opening`."""
+        return self.encode(self.render_chat(messages) + opening)
 
     def token_bytes(self, token: int) -> bytes:
-        # The embedding can have more rows than the tokenizer has tokens.
-        if token in self._special_tokens or token >= self._vocabulary.vocab_size:
-            return b""
-        return self._vocabulary.decode_bytes([token])
+        return b"" if token in self._special_tokens else self._vocabulary.decode_bytes([token])
+
+    def json_grammar(self, schema: Mapping[str, Any]) -> str:
+        """Raises ValueError for a schema that cannot be enforced."""
+        # Without a limit on white space, a small model that is refused its favourite token writes nothing else.
+        options: Any = {"whitespace_pattern": r"\n[ \t]{0,20}| ", "coerce_one_of": True}
+        grammar = LLMatcher.grammar_from_json_schema(dict(schema), overrides=options)
+        if error := LLMatcher.validate_grammar(grammar, self._vocabulary):
+            raise ValueError(error.splitlines()[0])
+        return grammar
+
+    def matcher(self, grammar: str) -> LLMatcher:
+        return LLMatcher(self._vocabulary, grammar, log_level=0)
 
 
 def _require_supported(name: str) -> None:

@@ -30,11 +30,13 @@ class Request:
     stop: tuple[str, ...] = ()
     top_logprobs: int = 0
     tapped: bool = True
+    # From `Checkpoint.json_grammar`.
+    grammar: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """A generated token. Its log-probability is raw: before temperature and penalties."""
+    """A generated token. Its log-probability is raw: before temperature, penalties and grammar."""
 
     id: int
     logprob: float

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 import torch
+from llguidance import LLMatcher
 from torch import Tensor
 
 from guard.engine.messages import Sampling
@@ -13,8 +14,8 @@ GREEDY_BELOW = 1e-4
 
 
 class Sampler:
-    def __init__(self, settings: Sampling, prompt: list[int]) -> None:
-        self._settings = settings
+    def __init__(self, settings: Sampling, prompt: list[int], grammar: LLMatcher | None = None) -> None:
+        self._settings, self._grammar = settings, grammar
         # Its own generator, so that a seed gives the same reply whatever else is in the batch.
         self._random = random.Random(settings.seed)
         self._prompt = set(prompt)
@@ -22,7 +23,12 @@ class Sampler:
 
     def choose(self, logits: Tensor) -> int:
         logits = self._penalised(logits)
+        if self._grammar:
+            allowed = torch.frombuffer(bytearray(self._grammar.compute_logit_bias()), dtype=torch.uint8)
+            logits = logits.masked_fill(allowed[: len(logits)].to(logits.device) == 0, -torch.inf)
         token = int(logits.argmax()) if self._settings.temperature < GREEDY_BELOW else self._draw(logits)
+        if self._grammar and not self._grammar.consume_token(token):
+            raise RuntimeError(f"The grammar failed: {self._grammar.get_error().splitlines()[0]}")
         self._generated[token] += 1
         return token
 

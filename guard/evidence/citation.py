@@ -1,14 +1,15 @@
 """What a reference claims, and what is found out about it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self
 
 from guard.evidence.comparison import Values
 from guard.evidence.identifiers import find_arxiv_doi, normal_doi
 from guard.evidence.records import Record
 from guard.evidence.status import Status
-from guard.references import Field
+from guard.references import Field, Reference
+from guard.references.latex import to_text
 
 if TYPE_CHECKING:
     from guard.references.bibtex_file import BibtexEntry
@@ -48,6 +49,16 @@ class Citation:
         if _OTHER.search(rest) or (not venue and "http" in rest and "openreview" not in rest):
             return cls(values, "other")
         return cls(values, "book" if _PUBLISHER.search(venue) else "paper")
+
+    @classmethod
+    def from_reference(cls, reference: Reference, text: str) -> Self:
+        """`text` is the reference's own."""
+        values = {name: written.value for name, written in reference.fields.items()}
+        if reference.syntax != "bibtex":
+            return cls.from_text(values, text)
+        citation = cls.from_text({name: to_text(value) for name, value in values.items()}, text)
+        # Models call anything @misc or @article, so only a book's type is believed.
+        return replace(citation, kind="book") if text.lower().startswith("@book") else citation
 
     @classmethod
     def from_bibtex(cls, entry: "BibtexEntry") -> Self:

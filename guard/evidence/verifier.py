@@ -1,9 +1,12 @@
 """Asking the sources about citations: the catalogue first, then free look-ups, and rationed searches last."""
 
+import argparse
+import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from guard.evidence.catalog import Catalog, default_directory
 from guard.evidence.citation import Citation, Evidence, Finding
@@ -35,6 +38,10 @@ class ServiceSettings:
     doi_url: str
     openalex_key: str | None = field(default=None, repr=False)
     contact: str | None = None
+
+    @classmethod
+    def of(cls, options: argparse.Namespace) -> Self | None:
+        return None if options.offline else cls(**{name: getattr(options, name) for name in cls.__annotations__})
 
 
 class Inquiry:
@@ -74,23 +81,40 @@ class Inquiry:
 
 class Verifier:
     def __init__(self, catalog: Catalog | None, services: Services | None) -> None:
-        self._catalog, self._services = catalog, services
+        self.catalog, self._services = catalog, services
         self._catalogs = [Catalog.starter(), *filter(None, [catalog])]
 
     async def verify(self, citations: Sequence[Citation], advance: Callable[[], None] = lambda: None) -> list[Finding]:
         """Searches are spent in the order given. `advance` is called as each citation is finished."""
-        inquiries = [Inquiry(citation) for citation in citations]
-        for inquiry in inquiries:
-            self._consult_catalogs(inquiry)
+        inquiries = []
+        for citation in citations:
+            inquiries.append(await self.consult_catalogs(citation))
             if not self._services:
                 advance()
         if self._services:
-            await _look_up_identifiers(self._services, inquiries)
+            await self.look_up_identifiers(inquiries)
             for inquiry in inquiries:
-                await _search(self._services.crossref, inquiry)
-                await _search(self._services.openalex, inquiry)
+                await self.search(inquiry)
                 advance()
         return [inquiry.finding for inquiry in inquiries]
+
+    async def consult_catalogs(self, citation: Citation) -> Inquiry:
+        # In a thread, so that a server's other replies keep moving.
+        await asyncio.to_thread(self._consult_catalogs, inquiry := Inquiry(citation))
+        return inquiry
+
+    def is_done_with(self, inquiry: Inquiry) -> bool:
+        """Whether the services could add nothing to what the catalogues said."""
+        return not self._services or (inquiry.settled and not inquiry.dois)
+
+    async def look_up_identifiers(self, inquiries: Sequence[Inquiry]) -> None:
+        if self._services:
+            await _look_up_identifiers(self._services, inquiries)
+
+    async def search(self, inquiry: Inquiry) -> None:
+        if self._services:
+            await _search(self._services.crossref, inquiry)
+            await _search(self._services.openalex, inquiry)
 
     def _consult_catalogs(self, inquiry: Inquiry) -> None:
         citation = inquiry.citation
@@ -98,7 +122,7 @@ class Verifier:
         if "title" not in citation.values or inquiry.settled:
             return
         venue, year = citation.values.get("venue"), citation.year
-        if self._catalog and venue and year and citation.kind == "paper" and self._catalog.coverage.covers(venue, year):
+        if self.catalog and venue and year and citation.kind == "paper" and self.catalog.coverage.covers(venue, year):
             inquiry.evidence.should_hold.append(f"the catalogue, which covers {venue} for {year}")
         else:
             inquiry.evidence.gaps.append(self._gap(citation))
@@ -107,9 +131,9 @@ class Verifier:
         )
 
     def _gap(self, citation: Citation) -> str:
-        if not self._catalog:
+        if not self.catalog:
             return "There is no local catalogue."
-        if citation.year and citation.year >= (self._catalog.coverage.last_year or 9999):
+        if citation.year and citation.year >= (self.catalog.coverage.last_year or 9999):
             return "It may be newer than the catalogue."
         if "venue" in citation.values and citation.year:
             return f"The catalogue does not cover {citation.values['venue']} for {citation.year}."

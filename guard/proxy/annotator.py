@@ -1,102 +1,130 @@
-"""Following one choice as it is written, and giving each of its references its risks."""
+"""Following one choice as it is written: finding its references, looking them up, and deciding what is sent."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from guard.engine.messages import Token, Update
-from guard.proxy.notes import brief, noted_risks
-from guard.proxy.report import ChatReference
-from guard.references import Field, Reference, ReferenceParser, Written
-from guard.report import FieldReport
-from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range, without_cut_field
-from guard.text import squashed
+from guard.evidence.citation import Citation, Finding
+from guard.proxy.channels import END_THINK, THINK
+from guard.proxy.lookups import Lookup, Lookups
+from guard.proxy.notes import write_notes
+from guard.proxy.repair import Repairer
+from guard.proxy.report import ChatReference, chat_reference
+from guard.proxy.scorer import Risk, Scorer
+from guard.references import Field, Reference, ReferenceParser
+from guard.risk import without_cut_field
+
+LOOKING = Finding("unchecked", "It is being looked up.")
 
 
-class Conversation:
-    """What came before the reply."""
+@dataclass(frozen=True)
+class Found:
+    reference: Reference
+    risks: dict[Field, Risk]
+    lookup: Lookup
 
-    def __init__(self, messages: Sequence[Mapping[str, str]]) -> None:
-        self.given, self.said = PromptText(messages), PromptText(messages, own_turns=True)
-        self.noted = noted_risks(message["content"] for message in messages if message["role"] == "assistant")
+
+@dataclass(frozen=True)
+class Settings:
+    repair: bool = False
+    notes: bool = True
+    # The client asked for JSON, whatever the reply looks like.
+    is_json: bool = False
 
 
 class Annotator:
-    def __init__(
-        self, choice: int, before: Conversation, probes: Mapping[Field, FieldProbe] | None, threshold: float | None
-    ) -> None:
-        self._choice, self._before, self._probes, self._threshold = choice, before, probes, threshold
+    def __init__(self, choice: int, scorer: Scorer | None, lookups: Lookups, settings: Settings) -> None:
+        self._choice, self._scorer, self._lookups, self._settings = choice, scorer, lookups, settings
         self._parser = ReferenceParser()
-        self._characters: list[str] = []
-        self._tokens: list[Token] = []
-        self._scores: list[Sequence[float]] = []
+        self._repairer = Repairer(settings.notes, settings.is_json) if settings.repair else None
+        self._text = ""
+        self._parsed = self._sent = 0
+        self._may_be_thinking, self._has_ended = True, False
         self._unscored: deque[Reference] = deque()
-        self._first_mentions: dict[tuple[str, Field, str], FieldReport] = {}
-        self.references: list[ChatReference] = []
+        self._found: list[Found] = []
+        self._reports: list[ChatReference] = []
 
     @property
-    def accepts_notes(self) -> bool:
-        return self._parser.accepts_prose
+    def is_done(self) -> bool:
+        return self._has_ended and all(found.lookup.finding for found in self._found)
 
-    def add(self, update: Update) -> list[ChatReference]:
-        """The references that this update completes."""
-        self._characters += update.text
-        if update.token:
-            self._tokens.append(update.token)
-        if update.reading is not None:
-            self._scores.append(update.reading.tolist())
-        self._unscored += self._parser.feed(update.text)
-        if update.finish_reason:
-            self._unscored += self._parser.finish()
-        if update.finish_reason == "length":
-            text = "".join(self._characters)
-            self._unscored = deque(filter(None, (without_cut_field(own, text) for own in self._unscored)))
-        complete = []
-        while self._unscored and self._is_scored(self._unscored[0]):
-            complete.append(self._report(self._unscored.popleft()))
-        self.references += complete
-        return complete
+    @property
+    def references(self) -> list[ChatReference]:
+        """Those that the client has been sent, with what is known of them now."""
+        return self._reports if self._repairer else list(map(self._report, self._found))
 
-    def _is_scored(self, reference: Reference) -> bool:
-        """Scores trail tokens by a step, and the token that completes a reference can be part of a field."""
-        needed = max(token_range(self._tokens, written).stop for written in reference.fields.values())
-        return self._probes is None or needed <= len(self._scores)
+    def add(self, text: str) -> None:
+        self._text += text
+        self._skip_thinking(len(text))
+        if not self._may_be_thinking:
+            self._parse(self._text[self._parsed :])
 
-    def _report(self, reference: Reference) -> ChatReference:
-        signals = measure(reference, self._tokens, self._scores if self._probes else None, self._before.given)
-        fields = {}
-        for field, written in reference.fields.items():
-            risk, threshold, calibrated = self._risk(field, signals[field])
-            if not signals[field].copied and self._before.said.holds(field, written.value):
-                # It is sure of what it said in an earlier turn, too. Only that turn's note knows better.
-                noted = self._before.noted.get((squashed(brief(self._slice(reference.fields["title"]))), field), 0)
-                risk, calibrated = max(risk, noted), False
-            report = FieldReport(
-                text=self._slice(written),
-                start=written.start,
-                end=written.end,
-                risk=round(risk, 4),
-                calibrated=calibrated,
-                flagged=round(risk, 4) > (threshold if self._threshold is None else self._threshold),
+    def end(self, cut_short: bool) -> None:
+        rest = self._text[self._parsed :]
+        self._parse(" " * len(rest) if self._may_be_thinking else rest)
+        self._unscored += self._parser.finish()
+        if cut_short:
+            self._unscored = deque(filter(None, (without_cut_field(own, self._text) for own in self._unscored)))
+        self._has_ended = True
+        self._look_up_scored()
+        for found in self._found:
+            self._lookups.start_clock(found.lookup)
+
+    def release(self) -> tuple[str, list[ChatReference]]:
+        """The text that can be sent now, and the references that it completes."""
+        self._look_up_scored()
+        reported = len(self._reports)
+        if self._repairer:
+            text = self._release_repaired(self._repairer)
+        else:
+            self._reports += map(self._report, self._found[reported:])
+            text, self._sent = self._text[self._sent :], len(self._text)
+        return text, self._reports[reported:]
+
+    def notes(self) -> str:
+        wanted = self._settings.notes and not self._settings.is_json and self._parser.accepts_prose
+        return write_notes(self.references) if wanted else ""
+
+    def _skip_thinking(self, added: int) -> None:
+        """Some upstream servers leave the model's thinking in the content. It is sent on, and not read."""
+        if not self._may_be_thinking:
+            return
+        opening = self._text[:100].lstrip()[: len(THINK)]
+        if opening != THINK:
+            self._may_be_thinking = THINK.startswith(opening) and len(self._text) < 100
+            return
+        end = self._text.find(END_THINK, max(len(self._text) - added - len(END_THINK), 0))
+        self._may_be_thinking = end < 0
+        self._parse("\n" * ((len(self._text) if end < 0 else end + len(END_THINK)) - self._parsed))
+
+    def _parse(self, text: str) -> None:
+        self._unscored += self._parser.feed(text)
+        self._parsed += len(text)
+
+    def _look_up_scored(self) -> None:
+        while self._unscored and (not self._scorer or self._scorer.has_scored(self._unscored[0])):
+            reference = self._unscored.popleft()
+            risks = self._scorer.risks(reference) if self._scorer else {}
+            citation = Citation.from_reference(reference, self._text[reference.start : reference.end])
+            lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
+            self._found.append(
+                Found(replace(reference, fenced=True) if self._settings.is_json else reference, risks, lookup)
             )
-            # A model is sure of whatever it has just written, so a repeated value keeps the risk that it first had.
-            key = (squashed(reference.fields["title"].value), field, squashed(written.value))
-            first = self._first_mentions.setdefault(key, report)
-            fields[field] = report.model_copy(update={"risk": first.risk, "flagged": first.flagged})
-        return ChatReference(
-            choice=self._choice,
-            verdict="unchecked",
-            reason="No records were consulted.",
-            label=reference.label,
-            start=reference.start,
-            end=reference.end,
-            fields=fields,
-        )
+            if self._repairer:
+                self._lookups.start_clock(lookup)
 
-    def _slice(self, written: Written) -> str:
-        return "".join(self._characters[written.start : written.end])
+    def _release_repaired(self, repairer: Repairer) -> str:
+        held = self._found[len(self._reports) :]
+        while held and held[0].lookup.finding:
+            if not self._has_ended and repairer.needs_more(held[0].reference, self._text):
+                break
+            self._reports.append(
+                repairer.repair(held[0].reference, self._report(held[0]), held[0].lookup.finding, self._text)
+            )
+            held.pop(0)
+        starts = [own.start for own in (*(found.reference for found in held), *self._unscored)]
+        if self._has_ended and not starts:
+            return repairer.release(self._text, None)
+        return repairer.release(self._text, min([self._parser.settled, *starts]))
 
-    def _risk(self, field: Field, signals: Signals) -> tuple[float, float, bool]:
-        if not self._probes or field not in self._probes:
-            return signals.logprob_risk, LOGPROB_THRESHOLD, False
-        calibration = self._probes[field].calibration(signals.copied)
-        return calibration.risk(signals.features), calibration.threshold, calibration.calibrated
+    def _report(self, found: Found) -> ChatReference:
+        return chat_reference(self._choice, found.reference, self._text, found.risks, found.lookup.finding or LOOKING)

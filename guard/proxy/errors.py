@@ -1,24 +1,46 @@
 """Errors in OpenAI's shape."""
 
-from typing import Any
+import json
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
+
+NOT_JSON = "The body must be a JSON object, sent with Content-Type: application/json."
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class AsciiResponse(JSONResponse):
+    """What a client or an upstream server sent can hold half a surrogate pair, which only an escape can carry."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, separators=(",", ":")).encode()
 
 
 class ApiError(Exception):
     def __init__(self, message: str, param: str | None = None, *, status: int = 400, code: str | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.headers: dict[str, str] = {}
         kind = "server_error" if status >= 500 else "invalid_request_error"
-        # A message can quote the request, whose JSON can hold half a surrogate pair.
-        message = message.encode(errors="replace").decode()
         self.body: dict[str, Any] = {"error": {"message": message, "type": kind, "param": param, "code": code}}
 
     def response(self) -> JSONResponse:
-        return JSONResponse(self.body, self.status)
+        return AsciiResponse(self.body, self.status, self.headers)
+
+
+def model_not_found(name: str, advice: str = "") -> ApiError:
+    return ApiError(f"The model {name!r} is not served here.{advice}", "model", status=404, code="model_not_found")
+
+
+def validated(shape: type[Shape], body: Any) -> Shape:
+    try:
+        return shape.model_validate(body)
+    except ValidationError as error:
+        raise RequestValidationError([own | {"loc": ("body", *own["loc"])} for own in error.errors()]) from error
 
 
 def internal_error() -> ApiError:
@@ -35,8 +57,8 @@ def answer_errors_as_openai(app: FastAPI) -> None:
         # Of a union's alternatives, the one that got furthest says most.
         problem = max(error.errors(), key=lambda problem: len(problem["loc"]))
         if problem["type"] == "json_invalid" or len(problem["loc"]) < 2:
-            return ApiError("The body must be a JSON object, sent with Content-Type: application/json.").response()
-        param = ".".join(str(part) for part in problem["loc"][1:]).encode(errors="replace").decode()
+            return ApiError(NOT_JSON).response()
+        param = ".".join(str(part) for part in problem["loc"][1:])
         return ApiError(f"{param}: {problem['msg'].removeprefix('Value error, ')}", param).response()
 
     @app.exception_handler(HTTPException)

@@ -3,40 +3,35 @@
 from collections.abc import Mapping
 
 from guard.proxy.errors import ApiError
-from guard.proxy.schema import ChatRequest
+from guard.proxy.schema import Envelope
 
-AVAILABLE = ("flag", "off")
-UNAVAILABLE = {
-    "suppress": "this version of citeprobe cannot suppress neurons",
-    "steer": "this version of citeprobe cannot steer",
-    "repair": "this version of citeprobe cannot repair references",
-}
+MODES = ("flag", "suppress", "steer", "repair", "off")
 
 
-def model_variants(model: str) -> list[str]:
-    return [model, f"{model}+off"]
+def model_variants(model: str, refusals: Mapping[str, str]) -> list[str]:
+    return [model, *(f"{model}+{mode}" for mode in MODES[1:] if mode not in refusals)]
 
 
-def suffix_modes(requested: str, model: str) -> list[str]:
-    """The modes in `MODEL+a+b`."""
-    if requested != model and not requested.startswith(f"{model}+"):
-        message = f"The model {requested!r} is not served here. This server has {model!r}."
-        raise ApiError(message, "model", status=404, code="model_not_found")
-    return requested.removeprefix(model).split("+")[1:]
+def split_model(requested: str) -> tuple[str, list[str]]:
+    """The model and the modes in `MODEL+a+b`. A plus can also be part of a model's own name."""
+    parts = requested.split("+")
+    cut = len(parts)
+    while cut > 1 and parts[cut - 1].lower() in MODES:
+        cut -= 1
+    return "+".join(parts[:cut]), parts[cut:]
 
 
-def choose_modes(request: ChatRequest, headers: Mapping[str, str], model: str) -> list[str]:
-    by_suffix = suffix_modes(request.model, model)
+def choose_modes(request: Envelope, headers: Mapping[str, str], refusals: Mapping[str, str]) -> list[str]:
     if headers.get("x-guard-task", "").strip():
         return ["off"]
     by_header = [name for name in headers.get("x-guard-mode", "").split(",") if name.strip()]
-    modes = list(
-        dict.fromkeys(name.strip().lower() for name in request.guard.mode or by_header or by_suffix or ["flag"])
-    )
-    for mode in [*modes, *map(str.lower, by_suffix)]:
-        if mode not in AVAILABLE:
-            reason = UNAVAILABLE.get(mode, "there is no such mode")
-            raise ApiError(f"Cannot use the mode {mode!r}: {reason}. Use one of: {', '.join(AVAILABLE)}.", "guard.mode")
+    names = request.guard.mode or by_header or split_model(request.model)[1] or ["flag"]
+    modes = list(dict.fromkeys(name.strip().lower() for name in names))
+    available = [mode for mode in MODES if mode not in refusals]
+    for mode in modes:
+        if mode not in available:
+            reason = refusals.get(mode, "there is no such mode")
+            raise ApiError(f"Cannot use the mode {mode!r}: {reason}. Use one of: {', '.join(available)}.", "guard.mode")
     if "off" in modes and len(modes) > 1:
         raise ApiError("The mode 'off' cannot be combined with another.", "guard.mode")
     return modes

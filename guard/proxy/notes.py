@@ -1,55 +1,102 @@
-"""The note that ends a reply with flagged references, for clients that show only its text."""
+"""What citeprobe itself writes into a reply, for clients that show only its text."""
 
 import re
 from collections.abc import Iterable, Sequence
 from textwrap import shorten
+from typing import Any
+from urllib.parse import quote, quote_plus
 
-from guard.report import FieldReport, ReferenceReport
+from guard.references.writing import markdown_escaped
+from guard.report import FieldReport, RecordReport, ReferenceReport
 from guard.text import squashed
 
 MARK = "⚠ citeprobe:"
+SEARCH = "https://scholar.google.com/scholar?q="
+LONGEST_VALUE = 120
 # Clients may trim a reply or change its line ends before sending it back.
 _NOTES = re.compile(rf"(?m)^(?:---\r?\n)?{MARK}.*(?:\r?\n- .*)*")
-_LINE = re.compile(r"(?m)^- [^“\n]*“(.*)”: (.*)")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~&]")
+_NOTICE = re.compile(rf" ?\[{MARK} [^\]\n]*\]")
+_LINE = re.compile(r"(?m)^- [^“\n]*“(.*?)”: (.*)")
+_FIELD = re.compile(r"(\w+) (?:\((?:(\d\d?)% risk|doubtful)\)|should be|(?:is|are) wrong)")
+WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
 
 
 def write_notes(references: Sequence[ReferenceReport]) -> str:
     lines = dict.fromkeys(filter(None, map(_note, references)))
-    if not lines:
-        return ""
-    return "\n".join([f"\n\n---\n{MARK} these details may be invented. Check them before you cite.", *lines])
+    return "\n".join([f"\n\n---\n{MARK} check these before you cite them.", *lines]) if lines else ""
 
 
-def without_notes(content: str) -> str:
-    return _NOTES.sub("", content).rstrip() if MARK in content else content
+def notice(reference: ReferenceReport) -> str:
+    """For `repair`, beside the reference: whatever in it is neither confirmed nor corrected."""
+    left = {name: field.status for name, field in reference.fields.items() if field.original is None}
+    wrong, unknown = ([_name(name) for name in left if left[name] == status] for status in ("wrong", "unknown"))
+    parts = ["retracted"] * reference.retracted + [f"wrong {', '.join(wrong)}"] * bool(wrong)
+    if unknown or reference.verdict == "unchecked":
+        parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(reference.fields) else "unchecked")
+    return f" [{MARK} {'; '.join(parts)}]" if parts else ""
+
+
+def without_notes(content: Any) -> Any:
+    """A model that sees our notes imitates them. `content` is a message's: text, parts or null."""
+    if isinstance(content, list):
+        return [
+            own | {"text": without_notes(own["text"])} if isinstance(own, dict) and "text" in own else own
+            for own in content
+        ]
+    if not isinstance(content, str) or MARK not in content:
+        return content
+    return _NOTICE.sub("", _NOTES.sub("", content)).rstrip()
 
 
 def noted_risks(contents: Iterable[str]) -> dict[tuple[str, str], float]:
-    """What earlier notes said, by brief title and field. "Doubtful" gave no figure, and is just short of certain."""
+    """What earlier notes said, by title and field. A note without a figure is just short of certain."""
     lines = (line for content in contents for note in _NOTES.findall(content) for line in _LINE.finditer(note))
     return {
-        (squashed(line[1]), name.lower()): int(percent or 99) / 100
+        (title_key(line[1]), name.lower()): int(percent or 99) / 100
         for line in lines
-        for name, percent in re.findall(r"(\w+) \((?:(\d\d?)% risk|doubtful)\)", line[2])
+        for name, percent in _FIELD.findall(line[2])
     }
 
 
-def brief(title: str) -> str:
-    short = shorten(title, 50, placeholder="…")
-    return title[:49].split()[0] + "…" if short == "…" else short
+def title_key(title: str) -> str:
+    return squashed(_brief(re.sub(r"\\(\W|_)", r"\1", title)))
+
+
+def _brief(text: str, length: int = 50) -> str:
+    short = shorten(text, length, placeholder="…")
+    return text[: length - 1].split()[0] + "…" if short == "…" else short
+
+
+def _name(field: str) -> str:
+    return field.replace("doi", "DOI")
 
 
 def _note(reference: ReferenceReport) -> str | None:
-    flagged = [
-        f"{name.replace('doi', 'DOI')} ({_risk(field)})" for name, field in reference.fields.items() if field.flagged
-    ]
-    if not flagged:
-        return None
-    title = _MARKDOWN.sub(r"\\\g<0>", brief(reference.fields["title"].text))
     number = f"[{reference.label}] " if reference.label and reference.label.isdigit() else ""
-    return f"- {number}“{title}”: {', '.join(flagged)}"
+    if reference.start == reference.end:
+        return f"- {number}A reference was withdrawn, since no record has it."
+    if reference.verdict == "not_found":
+        remarks = ["not found, and probably invented"]
+    else:
+        remarks = [_remark(_name(name), field) for name, field in reference.fields.items() if field.flagged]
+    remarks = ["retracted"] * reference.retracted + remarks
+    if not remarks:
+        return None
+    title = markdown_escaped(_brief(reference.fields["title"].text))
+    return f"- {number}“{title}”: {'; '.join(remarks)}{f'. {_link(reference.record)}' if reference.record else ''}"
 
 
-def _risk(field: FieldReport) -> str:
-    return f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"
+def _remark(name: str, field: FieldReport) -> str:
+    if field.original is not None:
+        return f"{name} corrected"
+    if field.expected:
+        return f"{name} should be {markdown_escaped(_brief(field.expected.replace('; ', ', '), LONGEST_VALUE))}"
+    if field.status == "wrong":
+        return f"{name} {'are' if name == 'authors' else 'is'} wrong"
+    return f"{name} ({f'{min(field.risk, 0.99):.0%} risk' if field.risk and field.calibrated else 'doubtful'})"
+
+
+def _link(record: RecordReport) -> str:
+    if record.url:
+        return f"[Record]({quote(record.url, safe=':/?=&%#+@')})"
+    return f"[Search]({SEARCH}{quote_plus(record.title[:LONGEST_VALUE])})"

@@ -1,67 +1,137 @@
 """From a chat request to the engine's requests."""
 
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING
+import json
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 
 from guard.engine.messages import Request, Sampling
+from guard.proxy.channels import CALL, END_THINK, THINK, Channel, Channels
 from guard.proxy.errors import ApiError
-from guard.proxy.notes import without_notes
-from guard.proxy.schema import ChatRequest
+from guard.proxy.schema import ChatRequest, Message, NamedTool
 
 if TYPE_CHECKING:
     from guard.engine.checkpoint import Checkpoint
 
 # No tokenizer gets near this many characters a token, so longer text is refused without being tokenised.
 CHARACTERS_PER_TOKEN = 32
+LARGEST_SCHEMA = 100_000
+# Chat templates drop the developer role in silence.
 _ROLES = {"developer": "system", "function": "tool"}
 
 
-def _template_messages(request: ChatRequest) -> list[dict[str, str]]:
-    """Chat templates drop the developer role in silence, and a model that sees our notes imitates them."""
-    return [
-        {
-            "role": _ROLES.get(message.role, message.role),
-            "content": without_notes(message.content) if message.role == "assistant" else message.content,
-        }
-        for message in request.messages
-    ]
+@dataclass(frozen=True)
+class Prompt:
+    # One for each choice.
+    requests: list[Request]
+    # What the model's first words will be.
+    channel: Channel
+    calls_tools: bool
+
+    def channels(self) -> Channels:
+        return Channels(self.channel, calls_tools=self.calls_tools)
 
 
-def engine_requests(request: ChatRequest, checkpoint: "Checkpoint", tapped: bool) -> list[Request]:
-    """One for each choice."""
-    _refuse_unsupported(request, checkpoint.config.vocab_size)
-    prompt = _prompt(_template_messages(request), checkpoint)
+def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool) -> Prompt:
+    _refuse_unsupported(chat, checkpoint.config.vocab_size)
+    can_call = CALL in str(checkpoint.tokenizer.chat_template)
+    tools = [tool for tool in chat.tools if tool.function] if can_call and chat.tool_choice != "none" else []
+    must_call = chat.tool_choice not in ("auto", "none")
+    if must_call and not can_call:
+        raise ApiError("This model's chat template has no tool calls in Qwen's format.", "tool_choice")
+    grammar = _call_grammar(chat, checkpoint) if must_call else _format_grammar(chat, checkpoint)
+    messages = [_template_message(message) for message in chat.messages]
+    try:
+        listed = [tool.model_dump(exclude_unset=True) for tool in tools]
+        text = checkpoint.render_chat(messages, listed, thinking=chat.may_think and not grammar)
+    except TemplateError as error:
+        raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
+
+    # Some templates open the thinking themselves. A grammar applies from the first token, and leaves no room for it.
+    channel: Channel = "reasoning_content" if text.rstrip().endswith(THINK) else "content"
+    if grammar and channel == "reasoning_content":
+        text, channel = f"{text}\n{END_THINK}\n\n", "content"
+    if must_call:
+        text, channel = f"{text}{CALL}\n", "tool_calls"
+    requests = _requests(chat, checkpoint, _encode(text, checkpoint))
+    return Prompt(
+        [replace(own, tapped=tapped, grammar=grammar) for own in requests], channel, bool(tools and not grammar)
+    )
+
+
+def _requests(chat: ChatRequest, checkpoint: "Checkpoint", prompt: list[int]) -> list[Request]:
     room = checkpoint.context_length - len(prompt)
-    limit = min(request.max_completion_tokens or request.max_tokens or room, room)
-    given = request.model_dump(include={field.name for field in fields(Sampling)}, exclude_none=True)
+    limit = min(chat.max_completion_tokens or chat.max_tokens or room, room)
+    given = chat.model_dump(include={field.name for field in fields(Sampling)}, exclude_none=True)
     sampling = replace(checkpoint.sampling, **given)
     # Seeds this far apart keep the second choice of seed 1 from being the first of seed 2.
-    seeds = [None if request.seed is None else request.seed % 2**64 + (choice << 64) for choice in range(request.n)]
-    stop = tuple(filter(None, request.stop))
-    return [Request(prompt, limit, replace(sampling, seed=seed), stop, request.top_logprobs, tapped) for seed in seeds]
+    seeds = [None if chat.seed is None else chat.seed % 2**64 + (choice << 64) for choice in range(chat.n)]
+    stop = tuple(filter(None, chat.stop))
+    return [Request(prompt, limit, replace(sampling, seed=seed), stop, chat.top_logprobs) for seed in seeds]
 
 
-def _refuse_unsupported(request: ChatRequest, vocabulary_size: int) -> None:
-    if request.response_format.type != "text":
-        raise ApiError("This server cannot enforce a response format. Ask for JSON in the prompt.", "response_format")
-    if request.tool_choice not in ("auto", "none"):
-        raise ApiError("This server does not make tool calls, so it cannot be required to.", "tool_choice")
-    if request.top_logprobs and not request.logprobs:
+def _template_message(message: Message) -> dict[str, Any]:
+    calls = [call.model_dump() for call in message.tool_calls]
+    for call in calls:
+        # Qwen2.5's template would encode a string twice.
+        with suppress(ValueError, RecursionError):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    rendered: dict[str, Any] = {"role": _ROLES.get(message.role, message.role), "content": message.content}
+    return rendered | {"tool_calls": calls} if calls else rendered
+
+
+def _format_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> str | None:
+    wanted = chat.response_format
+    if wanted.type == "text":
+        return None
+    if wanted.type == "json_schema" and not wanted.json_schema:
+        raise ApiError("This response format needs a json_schema.", "response_format.json_schema")
+    return _grammar(
+        wanted.json_schema.content if wanted.json_schema else {"type": "object"}, checkpoint, "response_format"
+    )
+
+
+def _call_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> str:
+    name = chat.tool_choice.function.name if isinstance(chat.tool_choice, NamedTool) else None
+    functions = [tool.function for tool in chat.tools if tool.function and name in (None, tool.function.name)]
+    if not functions:
+        raise ApiError("tool_choice asks for a function that is not among the tools.", "tool_choice")
+    calls = [
+        {
+            "type": "object",
+            # An id makes the parameters a document of their own, which is what their $refs count from.
+            "properties": {"name": {"const": own.name}, "arguments": own.parameters | {"$id": f"urn:tool:{index}"}},
+            "required": ["name", "arguments"],
+            "additionalProperties": False,
+        }
+        for index, own in enumerate(functions)
+    ]
+    return _grammar({"anyOf": calls}, checkpoint, "tools")
+
+
+def _grammar(schema: dict[str, Any], checkpoint: "Checkpoint", param: str) -> str:
+    if len(json.dumps(schema)) > LARGEST_SCHEMA:
+        raise ApiError(f"The JSON schema is longer than {LARGEST_SCHEMA:,} characters.", param)
+    try:
+        return checkpoint.json_grammar(schema)
+    except ValueError as error:
+        raise ApiError(f"The JSON schema cannot be enforced: {error}", param) from error
+
+
+def _refuse_unsupported(chat: ChatRequest, vocabulary_size: int) -> None:
+    if chat.top_logprobs and not chat.logprobs:
         raise ApiError("top_logprobs needs logprobs to be true.", "top_logprobs")
-    if any(not 0 <= token < vocabulary_size for token in request.logit_bias or ()):
+    if any(not 0 <= token < vocabulary_size for token in chat.logit_bias or ()):
         raise ApiError(f"The keys of logit_bias must be token ids below {vocabulary_size}.", "logit_bias")
 
 
-def _prompt(messages: list[dict[str, str]], checkpoint: "Checkpoint") -> list[int]:
+def _encode(text: str, checkpoint: "Checkpoint") -> list[int]:
     context = checkpoint.context_length
-    if sum(len(message["content"]) + 1 for message in messages) <= context * CHARACTERS_PER_TOKEN:
-        try:
-            prompt = checkpoint.encode_chat(messages)
-        except TemplateError as error:
-            raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
-        if len(prompt) < context:
-            return prompt
+    # Tools and their arguments are any JSON, which can hold half a surrogate pair.
+    text = text.encode(errors="replace").decode()
+    if len(text) <= context * CHARACTERS_PER_TOKEN and len(prompt := checkpoint.encode(text)) < context:
+        return prompt
     message = f"These messages leave no room for a reply in the model's context of {context} tokens."
     raise ApiError(message, "messages", code="context_length_exceeded")

@@ -1,17 +1,30 @@
-"""The `guard` object."""
+"""A reference as the `guard` object has it."""
 
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import replace
 
-from pydantic import BaseModel
-
-from guard.report import ReferenceReport
+from guard.evidence.citation import Finding
+from guard.proxy.scorer import Risk
+from guard.references import Field, Reference
+from guard.report import FieldReport, ReferenceReport
 
 
 class ChatReference(ReferenceReport):
     choice: int
 
 
-class GuardReport(BaseModel):
-    mode: list[str]
-    risk_source: Literal["probe", "logprob"]
-    references: list[ChatReference]
+def chat_reference(
+    choice: int, reference: Reference, content: str, risks: Mapping[Field, Risk], finding: Finding
+) -> ChatReference:
+    fields = {}
+    for name, written in reference.fields.items():
+        field = fields[name] = FieldReport.of(
+            name, replace(written, value=content[written.start : written.end]), finding
+        )
+        if risk := risks.get(name):
+            field.risk, field.calibrated = risk.value, risk.calibrated
+            # Risk speaks only where the evidence is silent.
+            field.flagged |= field.status == "unknown" and risk.is_high
+    return ChatReference.of(
+        finding, choice=choice, label=reference.label, start=reference.start, end=reference.end, fields=fields
+    )

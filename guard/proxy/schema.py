@@ -1,4 +1,4 @@
-"""The chat request. Unknown keys are ignored, since clients add their own; null means "not given"."""
+"""The requests. Unknown keys are ignored, since clients add their own; null means "not given"."""
 
 from typing import Annotated, Any, Literal
 
@@ -36,9 +36,37 @@ class Body(BaseModel):
         return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
+class Function(Body):
+    # Templates show the model all of a tool.
+    model_config = ConfigDict(extra="allow")
+
+    name: Text
+    description: str = ""
+    parameters: dict[str, Any] = {"type": "object", "additionalProperties": False}
+
+
+class Tool(Body):
+    type: str = "function"
+    function: Function | None = None
+
+
+class NamedTool(Body):
+    function: Function
+
+
+class Call(Body):
+    name: str
+    arguments: str = "{}"
+
+
+class ToolCall(Body):
+    function: Call
+
+
 class Message(Body):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: Annotated[Text, BeforeValidator(_joined)] = ""
+    tool_calls: list[ToolCall] = []
 
 
 class GuardOptions(Body):
@@ -59,11 +87,46 @@ class StreamOptions(Body):
     include_usage: bool = False
 
 
+class JsonSchema(Body):
+    content: dict[str, Any] = Field({"type": "object"}, alias="schema")
+
+
 class ResponseFormat(Body):
-    type: str
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: JsonSchema | None = None
+
+
+class TemplateOptions(Body):
+    enable_thinking: bool = True
+
+
+class Envelope(Body):
+    """As much of a chat request as the guard reads. The rest is the model's business, here or upstream."""
+
+    model: Text
+    messages: list[dict[str, Any]] = Field(min_length=1)
+    stream: bool = False
+    response_format: dict[str, Any] = {}
+    guard: GuardOptions = GuardOptions()
+
+    @property
+    def wants_json(self) -> bool:
+        return self.response_format.get("type") in ("json_object", "json_schema")
+
+    def texts(self) -> list[dict[str, str]]:
+        """For a request that is a valid `ChatRequest`."""
+        return [Message.model_validate(own).model_dump(include={"role", "content"}) for own in self.messages]
+
+
+class CheckRequest(Body):
+    text: Text
+    # Its suffix says what format the text is in. Without one, that is told from the text.
+    filename: Text | None = None
 
 
 class ChatRequest(Body):
+    """For the model that this server runs."""
+
     model: Text
     messages: list[Message] = Field(min_length=1)
     stream: bool = False
@@ -83,5 +146,11 @@ class ChatRequest(Body):
     logprobs: bool = False
     top_logprobs: int = Field(0, ge=0, le=20)
     response_format: ResponseFormat = ResponseFormat(type="text")
-    tool_choice: str | dict[str, Any] = "auto"
-    guard: GuardOptions = GuardOptions()
+    tools: list[Tool] = []
+    tool_choice: Literal["auto", "none", "required"] | NamedTool = "auto"
+    reasoning_effort: str | None = None
+    chat_template_kwargs: TemplateOptions = TemplateOptions()
+
+    @property
+    def may_think(self) -> bool:
+        return self.chat_template_kwargs.enable_thinking and self.reasoning_effort != "none"

@@ -1,62 +1,92 @@
 """Starting the server."""
 
+import argparse
+import asyncio
 import shlex
 import socket
-from contextlib import closing
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, closing
 from ipaddress import ip_address
-from pathlib import Path
 
 import uvicorn
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.pack import Pack, find_pack
-from guard.engine.taps import ProbeTap
-from guard.engine.worker import Engine
 from guard.errors import UserError
+from guard.evidence.verifier import ServiceSettings, Verifier, open_verifier
 from guard.proxy.app import create_app
+from guard.proxy.backend import Backend
+from guard.proxy.upstream import Upstream
+from guard.references import Tagger
 
 
-def serve(
-    model: str,
-    *,
-    pack_directory: Path | None,
-    device: str,
-    dtype: str,
-    batch_size: int,
-    host: str,
-    port: int,
-    api_key: str | None,
-) -> None:
+def serve(options: argparse.Namespace) -> None:
     # Before the model, so that a port in use is reported at once rather than after a download.
-    with _listen(host, port) as listener:
-        checkpoint = Checkpoint(model)
-        pack = find_pack(checkpoint.fingerprint, pack_directory)
-        decoder = Decoder(checkpoint, device, dtype)
-        tap = ProbeTap(pack.layers, pack.weights, pack.biases, decoder.device) if pack else None
-        with closing(Engine(decoder, tap, batch_size)) as engine:
-            server = uvicorn.Server(uvicorn.Config(create_app(engine, pack, api_key), log_level="warning"))
-            print(_greeting(decoder, pack, listener, api_key), flush=True)
-            server.run([listener])
+    with _listen(options.host, options.port) as listener:
+        asyncio.run(_serve(options, listener))
+
+
+async def _serve(options: argparse.Namespace, listener: socket.socket) -> None:
+    async with (
+        open_verifier(options.catalog, ServiceSettings.of(options)) as verifier,
+        (_upstream if options.upstream else _local_model)(options) as backend,
+    ):
+        # Or the first reply would wait for it.
+        Tagger.shipped()
+        app = create_app(backend, verifier, options.deadline, options.api_key)
+        print(_evidence(verifier, options.offline), *_address(listener, options.api_key), sep="\n", flush=True)
+        await uvicorn.Server(uvicorn.Config(app, log_level="warning")).serve([listener])
+
+
+@asynccontextmanager
+async def _upstream(options: argparse.Namespace) -> AsyncIterator[Backend]:
+    async with aclosing(Upstream(options.upstream, options.upstream_key)) as upstream:
+        print(f"Models: those of {upstream.address}\nRisk: none, since probes need a local model")
+        yield upstream
+
+
+@asynccontextmanager
+async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
+    from guard.engine.checkpoint import Checkpoint
+    from guard.engine.decoder import Decoder
+    from guard.engine.pack import find_pack
+    from guard.engine.taps import ProbeTap
+    from guard.engine.worker import Engine
+    from guard.proxy.local import LocalModel
+
+    checkpoint = Checkpoint(options.model)
+    pack = find_pack(checkpoint.fingerprint, options.pack)
+    decoder = Decoder(checkpoint, options.device, options.dtype)
+    print(f"Model: {checkpoint.name} ({decoder.device}, {str(decoder.dtype).removeprefix('torch.')})")
+    if pack:
+        print(f"Risk: probes from {pack.directory}")
+    else:
+        print("Risk: token log-probability, which is uncalibrated. To build probes for this model, run:")
+        print(f"  citeprobe-train --model {shlex.quote(checkpoint.name)}")
+    tap = ProbeTap(pack.layers, pack.weights, pack.biases, decoder.device) if pack else None
+    with closing(Engine(decoder, tap, options.batch_size)) as engine:
+        yield LocalModel(engine, pack)
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise UserError(f"Cannot listen on {host}:{port}. Choose another --port or --host. ({error})") from error
+    # asyncio does this only for sockets of its own making. Without it, a small chunk can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
-def _greeting(decoder: Decoder, pack: Pack | None, listener: socket.socket, api_key: str | None) -> str:
-    model = decoder.checkpoint.name
+def _evidence(verifier: Verifier, offline: bool) -> str:
+    sources = ["the starter list"]
+    if verifier.catalog:
+        sources.append(f"a catalogue of {sum(source.records for source in verifier.catalog.sources):,} records")
+    if not offline:
+        sources.append("Crossref, DataCite, OpenAlex and doi.org (--offline keeps references on this machine)")
+    return f"Verdicts: from {'; '.join(sources)}"
+
+
+def _address(listener: socket.socket, api_key: str | None) -> list[str]:
     address, port = listener.getsockname()[:2]
-    lines = [f"Model: {model} ({decoder.device}, {str(decoder.dtype).removeprefix('torch.')})"]
-    if pack:
-        lines.append(f"Risk: probes from {pack.directory}")
-    else:
-        lines.append("Risk: token log-probability, which is uncalibrated. To build probes for this model, run:")
-        lines.append(f"  citeprobe-train --model {shlex.quote(model)}")
-    if not api_key and not ip_address(address).is_loopback:
-        lines.append("Warning: other machines can reach this server, and it has no --api-key.")
-    lines.append(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}/v1")
-    return "\n".join(lines)
+    is_open = not api_key and not ip_address(address).is_loopback
+    warning = ["Warning: other machines can reach this server, and it has no --api-key."] * is_open
+    return [*warning, f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}/v1"]

@@ -23,6 +23,10 @@ class BibtexReader:
     def inside(self) -> bool:
         return bool(self._parts)
 
+    @property
+    def open_start(self) -> int | None:
+        return self._start if self.inside else None
+
     def wants(self, line: str) -> bool:
         if ENTRY_START.search(line):
             return True

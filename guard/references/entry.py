@@ -38,6 +38,11 @@ class Entry:
         """Laid out as `Key: value` lines, rather than a line of text that a key such as `DOI:` follows."""
         return self.title_keyed or (self.keyed and (self.title_alone or self.heading is not None))
 
+    @property
+    def is_blank(self) -> bool:
+        """So far only a line of prose, such as "Here is the citation:"."""
+        return not (self.collector.own or self.heading or self.keyed or self.label)
+
     def has(self, *fields: Field) -> bool:
         return all(name in self.collector.own for name in fields)
 

@@ -22,6 +22,13 @@ class EntryReader:
         self._entry: Entry | None = None
         self._found: list[Reference] = []
 
+    def open_start(self, after_prose: bool) -> int | None:
+        """Where the open entry starts, if anything can come of it. A heading that a paragraph follows is no title."""
+        entry = self._entry
+        if entry is None or (not entry.has("title") and (after_prose or entry.is_blank)):
+            return None
+        return entry.start
+
     def glimpse(self, head: Line) -> list[Reference]:
         """Close the open entry early, when the start of a line shows that it cannot go on."""
         return [] if self._may_continue(head) else self.finish()
@@ -64,6 +71,8 @@ class EntryReader:
                 return
             start = raw.start if position else line.start
             entry = self._entry = self._entry or Entry(start, raw.end, line.number, leading=name)
+            if entry.is_blank:
+                entry.start = start
             entry.settle_names()
             entry.end, entry.keyed, entry.awaited = raw.end, True, None if raw.value.strip(" *_") else key
             entry.title_keyed |= name == "title"

@@ -1,6 +1,7 @@
 """References in JSON, read a character at a time. Models' JSON is often invalid or cut short, and is read anyway."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -21,6 +22,7 @@ _NAME_PARTS = {
     "last name",
     "last",
 }
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 
 @dataclass
@@ -28,6 +30,7 @@ class _Object:
     start: int
     key: str | None = None
     values: dict[str, list[Written]] = field(default_factory=dict)
+    holds_references: bool = False
 
 
 class JsonReader:
@@ -45,6 +48,18 @@ class JsonReader:
     @property
     def inside(self) -> bool:
         return bool(self._open)
+
+    @property
+    def open_start(self) -> int | None:
+        """Where the outermost object that may yet be a reference starts."""
+        return next((own.start for own in self._open if not own.holds_references), None)
+
+    def read_strings(self, line: str, offset: int) -> list[Reference] | None:
+        """A line of an array that no object is around. None when it has more than strings."""
+        if _STRING.sub("", line).strip(" \t\r\n[],"):
+            return None
+        strings = (Written(own[1], offset + own.start(1), offset + own.end(1)) for own in _STRING.finditer(line))
+        return list(filter(None, map(self._in_one_string, strings)))
 
     def feed(self, text: str, offset: int) -> list[Reference]:
         found: list[Reference] = []
@@ -121,6 +136,8 @@ class JsonReader:
                 collector.add_trimmed(key, "authors", join_names(names))
         if names_a_work(fields := collector.fields):
             decoded = {name: replace(written, value=_unescaped(written.value)) for name, written in fields.items()}
+            for outer in self._open:
+                outer.holds_references = not any(KEYS.get(key) == "title" for key in outer.values)
             return [Reference(closed.start, end, decoded, "json")]
         if parent and parent.key and fields_of(parent.key) and closed.values:
             parent.values.setdefault(parent.key, []).append(_as_scalar(closed))

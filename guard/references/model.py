@@ -24,6 +24,12 @@ class Reference:
     syntax: Syntax = "text"
     # The source's own number or BibTeX key.
     label: str | None = None
+    fenced: bool = False
+
+    @property
+    def is_code(self) -> bool:
+        """Whether a remark beside it would spoil what a program is meant to read."""
+        return self.fenced or self.syntax in ("json", "bibtex")
 
     def value(self, field: Field) -> str | None:
         return self.fields[field].value if field in self.fields else None

@@ -1,0 +1,36 @@
+"""What the proxy needs from a model, whether it runs here or upstream."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from guard.proxy.chunks import Json
+from guard.proxy.schema import Envelope
+from guard.proxy.scorer import Scorer
+
+RiskSource = Literal["probe", "logprob"] | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The model's own output, as OpenAI's chunks. Closing them cancels it."""
+
+    chunks: AsyncGenerator[Json]
+    # One a choice, each kept up to date as the chunks are made.
+    scorers: Sequence[Scorer] = ()
+    risk_source: RiskSource = None
+
+
+class Backend(Protocol):
+    @property
+    def refusals(self) -> Mapping[str, str]:
+        """The modes that it cannot perform, each with the reason."""
+
+    @property
+    def load(self) -> int:
+        """Requests that are running or waiting."""
+
+    async def models(self) -> list[Json]: ...
+
+    async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
+        """`body` is the request as the model should see it. A refusal is raised here, before any chunk."""

@@ -1,0 +1,84 @@
+"""The model that this server runs itself."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from guard.engine.messages import Token
+from guard.engine.pack import Pack
+from guard.proxy.backend import Reply
+from guard.proxy.chunks import Json, chunk, new_head
+from guard.proxy.errors import model_not_found, validated
+from guard.proxy.prompting import Prompt, build_prompt
+from guard.proxy.schema import ChatRequest, Envelope
+from guard.proxy.scorer import Conversation, Scorer
+
+if TYPE_CHECKING:
+    from guard.engine.worker import Engine
+
+
+class LocalModel:
+    def __init__(self, engine: "Engine", pack: Pack | None) -> None:
+        self._engine, self._checkpoint, self._pack = engine, engine.checkpoint, pack
+        self._started = int(time.time())
+        self.refusals = {"suppress": "this model has no neuron sets", "steer": "this model has no steering vectors"}
+
+    @property
+    def load(self) -> int:
+        return self._engine.load
+
+    async def models(self) -> list[Json]:
+        return [{"id": self._checkpoint.name, "object": "model", "created": self._started, "owned_by": "citeprobe"}]
+
+    async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
+        chat = validated(ChatRequest, body)
+        if chat.model != self._checkpoint.name:
+            raise model_not_found(envelope.model, f" This server has {self._checkpoint.name!r}.")
+        guarded = "off" not in modes
+        prompt = await asyncio.to_thread(build_prompt, chat, self._checkpoint, tapped=guarded)
+        scorers = []
+        if guarded:
+            # With the notes that the model is not shown.
+            before = await asyncio.to_thread(Conversation, envelope.texts())
+            probes = self._pack.manifest.probes if self._pack else None
+            scorers = [Scorer(before, probes, envelope.guard.threshold) for _ in prompt.requests]
+        chunks = self._chunks(chat, prompt, scorers, new_head(envelope.model))
+        return Reply(chunks, scorers, "probe" if self._pack else "logprob")
+
+    async def _chunks(
+        self, chat: ChatRequest, prompt: Prompt, scorers: Sequence[Scorer], head: Json
+    ) -> AsyncGenerator[Json]:
+        head |= {"usage": None} if chat.stream_options.include_usage else {}
+        channels, generated = [prompt.channels() for _ in prompt.requests], 0
+        for scorer, own in zip(scorers, channels, strict=False):
+            scorer.skipped = own.skipped
+        for index in range(chat.n):
+            yield chunk(head, index, {"role": "assistant", "content": ""})
+        async with aclosing(self._engine.generate(prompt.requests)) as updates:
+            async for index, update in updates:
+                generated += update.token is not None
+                if scorers:
+                    scorers[index].add(update)
+                deltas = channels[index].feed(update.text, final=bool(update.finish_reason))
+                if chat.logprobs and update.token:
+                    yield chunk(head, index, deltas.pop(0) if deltas else {}, logprobs=self._logprobs(update.token))
+                for delta in deltas:
+                    yield chunk(head, index, delta)
+                if reason := update.finish_reason:
+                    called = reason == "stop" and channels[index].calls
+                    yield chunk(head, index, {}, finish_reason="tool_calls" if called else reason)
+        if chat.stream_options.include_usage or not chat.stream:
+            given = len(prompt.requests[0].prompt)
+            usage = {"prompt_tokens": given, "completion_tokens": generated, "total_tokens": given + generated}
+            yield head | {"choices": [], "usage": usage}
+
+    def _logprobs(self, token: Token) -> Json:
+        alternatives = [self._logprob(*alternative) for alternative in token.alternatives]
+        return {"content": [self._logprob(token.id, token.logprob) | {"top_logprobs": alternatives}], "refusal": None}
+
+    def _logprob(self, token: int, logprob: float) -> Json:
+        data = self._checkpoint.token_bytes(token)
+        text = data.decode(errors="replace") or self._checkpoint.tokenizer.decode([token])
+        return {"token": text, "logprob": max(logprob, -9999.0), "bytes": list(data) or None}

@@ -1,0 +1,108 @@
+"""Looking up one reply's references while it is being written."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+
+from guard.evidence.citation import Citation, Finding
+from guard.evidence.services.base import TIMEOUT
+from guard.evidence.verifier import Inquiry, Verifier
+
+log = logging.getLogger(__name__)
+# A request that outlives its reply goes on for this long, since its answer fills the cache or trips the breaker.
+LINGER_SECONDS = (TIMEOUT.read or 0) + 3
+_running: set[asyncio.Task[None]] = set()
+
+
+@dataclass(eq=False)
+class Lookup:
+    citation: Citation
+    risk: float
+    inquiry: Inquiry | None = None
+    # Set once, when the sources have answered or the time is up.
+    finding: Finding | None = None
+
+
+class Lookups:
+    """The catalogue is asked at once. The services are rationed, so the riskiest reference goes to them first."""
+
+    def __init__(self, verifier: Verifier, seconds: float, on_finding: Callable[[], None]) -> None:
+        self._verifier, self._seconds, self._on_finding = verifier, seconds, on_finding
+        self._all: dict[str, Lookup] = {}
+        self._new: list[Lookup] = []
+        self._unidentified: list[Lookup] = []
+        self._unsearched: list[Lookup] = []
+        self._workers: dict[str, asyncio.Task[None]] = {}
+        self._timers: list[asyncio.TimerHandle] = []
+
+    def ask(self, citation: Citation, risk: float) -> Lookup:
+        # Small models repeat themselves.
+        if (key := repr(citation)) not in self._all:
+            self._all[key] = Lookup(citation, risk)
+            self._new.append(self._all[key])
+            self._keep_running(self._consult_catalogs)
+        return self._all[key]
+
+    def start_clock(self, lookup: Lookup) -> None:
+        """From now on the reply is waiting for it."""
+        self._timers.append(asyncio.get_running_loop().call_later(self._seconds, self._give_up, lookup))
+
+    def close(self) -> None:
+        for pending in (self._new, self._unidentified, self._unsearched):
+            pending.clear()
+        for timer in self._timers:
+            timer.cancel()
+        for task in self._workers.values():
+            if not task.done():
+                task.get_loop().call_later(LINGER_SECONDS, task.cancel)
+
+    def _keep_running(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
+        if work.__name__ not in self._workers or self._workers[work.__name__].done():
+            task = self._workers[work.__name__] = asyncio.create_task(_logging_failure(work()))
+            _running.add(task)
+            task.add_done_callback(_running.discard)
+
+    async def _consult_catalogs(self) -> None:
+        while self._new:
+            lookup = self._new.pop(0)
+            lookup.inquiry = await self._verifier.consult_catalogs(lookup.citation)
+            if self._verifier.is_done_with(lookup.inquiry):
+                self._settle(lookup, lookup.inquiry.finding)
+            else:
+                self._unidentified.append(lookup)
+        self._keep_running(self._ask_services)
+
+    async def _ask_services(self) -> None:
+        while self._unidentified or self._unsearched:
+            if self._unidentified:
+                batch, self._unidentified = sorted(self._unidentified, key=lambda own: -own.risk), []
+                self._unsearched += batch
+                await self._verifier.look_up_identifiers([own.inquiry for own in batch if own.inquiry])
+                continue
+            # One that is confirmed needs no search, and need not wait for the others'.
+            lookup = max(self._unsearched, key=lambda own: (bool(own.inquiry and own.inquiry.settled), own.risk))
+            self._unsearched.remove(lookup)
+            if lookup.inquiry and not lookup.finding:
+                await self._verifier.search(lookup.inquiry)
+                self._settle(lookup, lookup.inquiry.finding)
+
+    def _give_up(self, lookup: Lookup) -> None:
+        """What the sources have shown so far stands."""
+        finding = lookup.inquiry.finding if lookup.inquiry else Finding("unchecked", "")
+        if finding.verdict == "unchecked":
+            finding = replace(finding, reason=f"The sources did not answer within {self._seconds:g} s.")
+        self._settle(lookup, finding)
+
+    def _settle(self, lookup: Lookup, finding: Finding) -> None:
+        if not lookup.finding:
+            lookup.finding = finding
+            self._on_finding()
+
+
+async def _logging_failure(work: Coroutine[None, None, None]) -> None:
+    try:
+        await work
+    except Exception:
+        # The deadline settles what is left, and the chat goes on.
+        log.exception("A look-up failed")

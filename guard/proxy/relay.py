@@ -1,0 +1,139 @@
+"""From the model's chunks to the client's."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing, closing
+
+from guard.evidence.verifier import Verifier
+from guard.proxy.annotator import Annotator, Settings
+from guard.proxy.backend import Reply
+from guard.proxy.chunks import Json, chunk, new_head
+from guard.proxy.lookups import Lookups
+from guard.proxy.report import ChatReference
+from guard.proxy.schema import Envelope
+
+# Clients give up on a silent stream, and LangChain does not count comments.
+KEEP_ALIVE_SECONDS = 10
+# Besides a chunk or an error, the inbox gets these.
+FINDING, TICK, END = "finding", "tick", "end"
+
+
+class Relay:
+    def __init__(self, reply: Reply, envelope: Envelope, modes: Sequence[str], verifier: Verifier, deadline: float):
+        self._reply, self._modes = reply, list(modes)
+        self._settings = Settings("repair" in modes, envelope.guard.notes, envelope.wants_json)
+        self._inbox: asyncio.Queue[Json | Exception | str] = asyncio.Queue()
+        self._lookups = Lookups(verifier, deadline, lambda: self._inbox.put_nowait(FINDING))
+        self._head = new_head(envelope.model)
+        self._annotators: dict[int, Annotator] = {}
+        self._writing: set[int] = set()
+        # Each choice's last chunk, while it waits for verdicts. It has none if the model failed.
+        self._waiting: dict[int, Json | None] = {}
+        # The usage goes after all of them.
+        self._trailing: list[Json] = []
+
+    async def chunks(self) -> AsyncGenerator[Json]:
+        tasks = [asyncio.create_task(self._pump()), asyncio.create_task(self._tick())]
+        has_ended, was_silent, failure = False, True, None
+        try:
+            with closing(self._lookups):
+                while not has_ended or self._waiting:
+                    event, ready = await self._inbox.get(), []
+                    if isinstance(event, dict):
+                        ready = [event] if "off" in self._modes else list(self._read(event))
+                        self._head |= {key: event[key] for key in self._head if event.get(key)}
+                    elif event == TICK:
+                        ready, was_silent = [chunk(self._head, 0, {})] * was_silent, True
+                    elif event == FINDING:
+                        ready = [own for index in self._writing for own in self._release(index)]
+                    else:
+                        has_ended, failure = True, event if isinstance(event, Exception) else None
+                        self._end_unfinished(failed=failure is not None)
+                    for own in (*ready, *self._finish()):
+                        was_silent = event == TICK
+                        yield own
+            if failure:
+                raise failure
+            for own in self._trailing:
+                yield own
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _pump(self) -> None:
+        try:
+            async with aclosing(self._reply.chunks) as chunks:
+                async for own in chunks:
+                    self._inbox.put_nowait(own)
+            self._inbox.put_nowait(END)
+        except Exception as error:
+            self._inbox.put_nowait(error)
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_SECONDS / 2)
+            self._inbox.put_nowait(TICK)
+
+    def _read(self, event: Json) -> Iterator[Json]:
+        if not event["choices"]:
+            yield from self._after_waiting(event)
+        for part in event["choices"]:
+            index, delta, reason = part["index"], part["delta"], part["finish_reason"]
+            if index not in self._annotators:
+                scorer = self._reply.scorers[index] if self._reply.scorers else None
+                self._annotators[index] = Annotator(index, scorer, self._lookups, self._settings)
+                self._writing.add(index)
+            if index not in self._writing:
+                yield from self._after_waiting(event | {"choices": [part]})
+                continue
+            if isinstance(content := delta.get("content"), str):
+                self._annotators[index].add(content)
+            text, references = self._annotators[index].release()
+            delta = delta | {"content": text} if text or isinstance(content, str) else delta
+            if references or part.get("logprobs") or any(delta.values()) or not (content or reason):
+                # A finishing chunk is sent last, with its usage, and whatever else it brought goes ahead of it.
+                own = (self._head_of(event) if reason else event) | {
+                    "choices": [part | {"delta": delta, "finish_reason": None}]
+                }
+                yield own | self._guard(references) if references else own
+            if reason:
+                self._end(index, event | {"choices": [part | {"delta": {}, "logprobs": None}]}, reason == "length")
+
+    def _head_of(self, event: Json) -> Json:
+        return {key: event.get(key) or value for key, value in self._head.items()}
+
+    def _after_waiting(self, event: Json) -> Iterator[Json]:
+        if self._waiting:
+            self._trailing.append(event)
+        else:
+            yield from (*self._trailing, event)
+            self._trailing = []
+
+    def _end(self, index: int, last: Json | None, cut_short: bool) -> None:
+        self._annotators[index].end(cut_short)
+        self._writing.remove(index)
+        self._waiting[index] = last
+
+    def _end_unfinished(self, failed: bool) -> None:
+        for index in list(self._writing):
+            self._end(index, None if failed else chunk(self._head, index, {}, finish_reason="stop"), failed)
+
+    def _release(self, index: int) -> Iterator[Json]:
+        text, references = self._annotators[index].release()
+        if text or references:
+            yield chunk(self._head, index, {"content": text}) | (self._guard(references) if references else {})
+
+    def _finish(self) -> Iterator[Json]:
+        for index in list(self._waiting):
+            yield from self._release(index)
+            if self._annotators[index].is_done:
+                if notes := self._annotators[index].notes():
+                    yield chunk(self._head, index, {"content": notes})
+                if last := self._waiting.pop(index):
+                    yield last | self._guard(
+                        [own for _, one in sorted(self._annotators.items()) for own in one.references]
+                    )
+
+    def _guard(self, references: Sequence[ChatReference]) -> Json:
+        dumped = [reference.model_dump() for reference in references]
+        return {"guard": {"mode": self._modes, "risk_source": self._reply.risk_source, "references": dumped}}

@@ -1,0 +1,154 @@
+"""Another OpenAI-compatible server, whose replies this one guards."""
+
+import json
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from typing import Any
+
+import httpx
+from httpx_sse import EventSource
+
+from guard.errors import UserError
+from guard.proxy.backend import Reply
+from guard.proxy.chunks import Json, as_chunk
+from guard.proxy.errors import ApiError
+from guard.proxy.schema import Envelope
+
+# A server that is loading its model, or writing a whole reply, is silent for minutes.
+TIMEOUT = httpx.Timeout(600, connect=5)
+# Open WebUI waits ten seconds for the list.
+MODELS_TIMEOUT = 8
+# Local servers take any word as a key, and a short one would be found in innocent text.
+SHORTEST_SECRET = 8
+
+
+class Upstream:
+    def __init__(self, url: str, key: str | None) -> None:
+        base = _base_url(url)
+        self.address = str(base.copy_with(userinfo=b"", query=None))
+        self.refusals = dict.fromkeys(("suppress", "steer"), "it works inside the model, which is upstream")
+        self.load = 0
+        self._key = key if key and len(key) >= SHORTEST_SECRET else None
+        self._http = httpx.AsyncClient(
+            base_url=base.copy_with(query=None),
+            params=base.params,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=TIMEOUT,
+            limits=httpx.Limits(max_connections=None),
+        )
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def models(self) -> list[Json]:
+        with self._failing("could not be reached"):
+            response = await self._http.get("models", timeout=MODELS_TIMEOUT)
+            self._raise_for(response)
+            listed = self._loads(response.text)
+            models = listed if isinstance(listed, list) else listed["data"] or []
+            return [
+                {"object": "model", "created": 0, "owned_by": "upstream"} | own | {"id": own["id"]} for own in models
+            ]
+
+    async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
+        chunks = self._chunks(body)
+        await anext(chunks)
+        return Reply(chunks)
+
+    async def _chunks(self, body: Json) -> AsyncGenerator[Json]:
+        """First an empty object, once the server has accepted the request."""
+        self.load += 1
+        # As ASCII, which can carry the half of a surrogate pair that a client's JSON may hold.
+        content, headers = json.dumps(body), {"Content-Type": "application/json"}
+        try:
+            with self._failing("could not be reached"):
+                async with self._http.stream("POST", "chat/completions", content=content, headers=headers) as response:
+                    if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
+                        await response.aread()
+                        self._raise_for(response)
+                        whole = _checked(as_chunk(self._loads(response.text)))
+                        yield {}
+                        yield whole
+                        return
+                    yield {}
+                    with self._failing("stopped in the middle of its reply"):
+                        async with aclosing(self._events(response)) as chunks:
+                            async for chunk in chunks:
+                                yield chunk
+        finally:
+            self.load -= 1
+
+    async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
+        is_done, finished = False, dict[int, str | None]()
+        async with aclosing(EventSource(response).aiter_sse()) as events:
+            # To the end, so that the connection can be used again.
+            async for event in events:
+                if event.data.strip() == "[DONE]":
+                    is_done = True
+                elif event.data.strip() and event.event != "ping":
+                    chunk = _checked(self._loads(event.data))
+                    for part in chunk["choices"]:
+                        finished[part["index"]] = finished.get(part["index"]) or part["finish_reason"]
+                    yield chunk
+        if not is_done and not (finished and all(finished.values())):
+            raise httpx.ReadError("The stream ended early.")
+
+    def _loads(self, text: str) -> Any:
+        content = json.loads(text)
+        if isinstance(content, dict) and content.get("error"):
+            raise _passed_on(json.loads(self._without_key(text)), 502)
+        return content
+
+    def _raise_for(self, response: httpx.Response) -> None:
+        if response.is_success:
+            return
+        text, status = self._without_key(response.text), response.status_code
+        try:
+            content = json.loads(text)
+        except ValueError:
+            content = f"The upstream server answered HTTP {status}. {' '.join(text.split())[:200]}".strip()
+        error = _passed_on(content, status if response.is_error else 502)
+        error.headers = {name: value for name, value in response.headers.items() if name.startswith("retry-after")}
+        raise error
+
+    def _without_key(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if self._key else text
+
+    @contextmanager
+    def _failing(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TimeoutException as error:
+            raise ApiError(f"The upstream server at {self.address} timed out.", status=504) from error
+        except httpx.HTTPError as error:
+            raise ApiError(f"The upstream server at {self.address} {what}.", status=502) from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            message = f"The upstream server at {self.address} did not answer in OpenAI's format."
+            raise ApiError(message, status=502) from error
+
+
+def _base_url(text: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise UserError("--upstream must be a URL, such as http://127.0.0.1:11434/v1.")
+    return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") or "/v1")
+
+
+def _checked(chunk: Json) -> Json:
+    """With the keys that clients rely on, and that some servers leave out."""
+    chunk["choices"] = [
+        {"index": 0, "finish_reason": None} | part | {"delta": dict(part.get("delta") or {})}
+        for part in chunk.get("choices") or ()
+    ]
+    return chunk
+
+
+def _passed_on(content: Any, status: int) -> ApiError:
+    """Servers' errors are OpenAI's object, its inside alone, or only a message."""
+    inner = content.get("error") or content.get("detail") or content if isinstance(content, dict) else content
+    error = ApiError(inner if isinstance(inner, str) else json.dumps(inner), status=status)
+    error.body["error"] |= inner if isinstance(inner, dict) else {}
+    return error

@@ -1,0 +1,105 @@
+"""Writing a record's values as BibTeX, Markdown or a citation style would have them."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from guard.references.model import Field
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
+_ET_AL = re.compile(r",? et\.? al\b\.?")
+_BULLET = re.compile(r"[,;]?[ \t]*\r?\n\s*(?:[-*+•] )?")
+_FAMILY = re.compile(r"(?:\b(?:van|von|der|den|de|del|della|di|dos|da|la|le|ter|ten) )*\S+(?: [JS]r\.?)?$")
+_INITIAL = r"[^\W\d_a-z]"
+# Styles name this many authors at the most.
+MOST_NAMES = 20
+
+
+def markdown_escaped(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def bibtex_value(name: Field, value: str) -> str:
+    """What goes between the braces. Authors are given with semicolons between them."""
+    if name == "authors":
+        return " and ".join(f"{{{_latex(own)}}}" if " and " in own else _latex(own) for own in value.split("; "))
+    if name == "title":
+        # Styles would put acronyms in lower case.
+        return re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", _latex(value))
+    return _latex(value) if name == "venue" else re.sub(r"[{}\\]", "", value)
+
+
+def name_parts(name: str) -> tuple[str, str]:
+    """Given names, and the family name."""
+    family, comma, given = name.partition(", ")
+    if comma and not re.fullmatch(r"[JS]r\.?", given):
+        return given, family
+    match = _FAMILY.search(name := name.replace(",", "").strip())
+    return (name[: match.start()].strip(), match[0]) if match else ("", name)
+
+
+def names_like(written: str, names: Sequence[str]) -> str:
+    """The names in the style of the list that they replace."""
+    cut = _ET_AL.search(written)
+    first, rest = _name_styles(written[: cut.start()] if cut else written)
+    styled = [(rest if index else first)(*name_parts(name)).strip(" ,") for index, name in enumerate(names)]
+    if bullet := _BULLET.search(written):
+        return bullet[0].join(styled)
+    kept = (3 if re.search("[,&]| and ", written[: cut.start()].partition(". ")[2]) else 1) if cut else MOST_NAMES
+    if len(styled) > kept:
+        return ", ".join(styled[:kept]) + (cut[0] if cut else " et al.")
+    if ";" in written or first is _vancouver or len(styled) == 1:
+        return ("; " if ";" in written else ", ").join(styled)
+    if written.count(" and ") > 1:
+        return " and ".join(styled)
+    last = "&" if "&" in written or (first is _apa and " and " not in written) else "and"
+    return f"{', '.join(styled[:-1])}{',' * (len(styled) > 2 or ',' in styled[0])} {last} {styled[-1]}"
+
+
+Style = Callable[[str, str], str]
+
+
+def _name_styles(written: str) -> tuple[Style, Style]:
+    """For the first name, and for the others."""
+    if re.match(rf"[^,.]+, {_INITIAL}(?:\.|$)", written):
+        return _apa, _apa
+    if re.match(rf"[^,.]+ {_INITIAL}{{1,3}}(?:,|$)", written):
+        return _vancouver, _vancouver
+    if re.match(rf"{_INITIAL}\. ", written):
+        return _ieee, _ieee
+    if re.match(r"[^\s,]+, \w\w", written):
+        return _inverted, _inverted if ";" in written else _whole
+    return (_family, _family) if re.fullmatch(r"\w+(?: (?:and|&) \w+)?", written) else (_whole, _whole)
+
+
+def _initials(given: str) -> str:
+    words = re.findall(r"[\w-]+", given)
+    return " ".join("-".join(f"{part[0]}." for part in word.split("-") if part) for word in words)
+
+
+def _apa(given: str, family: str) -> str:
+    return f"{family}, {_initials(given)}"
+
+
+def _vancouver(given: str, family: str) -> str:
+    return f"{family} {re.sub('[-. ]', '', _initials(given))}"
+
+
+def _ieee(given: str, family: str) -> str:
+    return f"{_initials(given)} {family}"
+
+
+def _inverted(given: str, family: str) -> str:
+    return f"{family}, {given}"
+
+
+def _whole(given: str, family: str) -> str:
+    return f"{given} {family}"
+
+
+def _family(_: str, family: str) -> str:
+    return family
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"[&%$#_\\~^{}]", lambda match: _LATEX.get(match[0], f"\\{match[0]}"), text)

@@ -1,0 +1,70 @@
+"""A loopback chat server that does what each request's `script` tells it to."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+HEAD = {"id": "chatcmpl-1", "created": 1, "model": "parrot", "system_fingerprint": "fp"}
+USAGE = {"prompt_tokens": 3, "completion_tokens": 4, "total_tokens": 7, "cost": 0.5}
+
+
+class MockUpstream(ThreadingHTTPServer):
+    """A script is a list of steps: text, a delta, or one of the steps in capitals below."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.requests = []
+        self.resume = threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.answer(200, {"object": "list", "data": [{"id": "parrot", "context": 9}, {"id": "c++"}]})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.requests.append({"body": body, "headers": dict(self.headers)})
+        if refusal := body.get("refusal"):
+            self.answer(*refusal)
+        elif body.get("stream"):
+            self.stream(body["script"])
+        else:
+            message = {"role": "assistant", "content": "".join(own for own in body["script"] if isinstance(own, str))}
+            message |= next((own for own in body["script"] if isinstance(own, dict)), {})
+            choice = {"index": 0, "message": message, "finish_reason": "stop"}
+            self.answer(200, HEAD | {"object": "chat.completion", "choices": [choice], "usage": USAGE, "timings": 1})
+
+    def stream(self, script):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for step in [{"role": "assistant"}, *script]:
+            if step == "DIE":
+                return
+            if step == "WAIT":
+                self.server.resume.wait(60)
+                self.server.resume.clear()
+            elif step == "FAIL":
+                self.wfile.write(b'data: {"error": {"message": "Out of memory", "code": 507}}\n\n')
+            else:
+                self.event([{"index": 0, "delta": {"content": step} if isinstance(step, str) else step}])
+        self.event([{"index": 0, "delta": {}, "finish_reason": "stop"}])
+        self.event([], usage=USAGE)
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def event(self, choices, **rest):
+        chunk = HEAD | {"object": "chat.completion.chunk", "choices": choices} | rest
+        self.wfile.write(f"data: {json.dumps(chunk)}\r\n\r\n".encode())
+
+    def answer(self, status, body):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        self.send_header("content-length", len(data))
+        self.send_header("retry-after", "7")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
