@@ -19,7 +19,7 @@ from guard.risk import Calibration, FieldProbe
 PROBE_ONLY = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
 NEVER = Calibration(weights={}, bias=-9, threshold=0.5, calibrated=False)
 PROBES = dict.fromkeys(FIELDS, FieldProbe(layer=0, recalled=PROBE_ONLY, copied=NEVER))
-DUNE = '1. "Dune" by Frank Herbert (1965)'
+SILT = '1. "Silt" by Frank Herbert (1965)'
 
 
 def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), threshold=None, ending="stop"):
@@ -52,41 +52,41 @@ def sigmoid(logit):
 
 
 def test_scores_are_averaged_over_the_span_before_the_sigmoid():
-    [reference] = annotate(words(DUNE), scores={1: -3, 2: 50, 3: 4, 4: -2, 5: -5}).references
+    [reference] = annotate(words(SILT), scores={1: -3, 2: 50, 3: 4, 4: -2, 5: -5}).references
     risks = {name: field.risk for name, field in reference.fields.items()}
     assert risks == pytest.approx({"title": sigmoid(-3), "authors": sigmoid(1 + 1), "year": sigmoid(-5 + 3)}, abs=1e-4)
     assert [name for name, field in reference.fields.items() if field.flagged] == ["authors"]
 
 
 def test_a_reference_waits_for_the_score_of_the_token_that_closed_it():
-    [reference] = annotate(['{"title": "Dune", "author": "', "Frank", ' Herbert"}', " Done."], scores={2: 4}).references
+    [reference] = annotate(['{"title": "Silt", "author": "', "Frank", ' Herbert"}', " Done."], scores={2: 4}).references
     assert reference.fields["authors"].risk == pytest.approx(sigmoid(1 + 2), abs=1e-4)
 
 
 def test_without_a_probe_the_least_likely_token_sets_the_risk():
-    [reference] = annotate(words(DUNE), logprobs={" Herbert": math.log(0.2)}, probes=None).references
+    [reference] = annotate(words(SILT), logprobs={" Herbert": math.log(0.2)}, probes=None).references
     authors = reference.fields["authors"]
     assert (authors.risk, authors.flagged, authors.calibrated) == (0.8, True, False)
 
 
 @pytest.mark.parametrize(("role", "flagged"), [("user", False), ("assistant", True)])
 def test_only_the_users_text_counts_as_a_source(role, flagged):
-    [reference] = annotate(words(DUNE), messages=[{"role": role, "content": "HERBERT, Frank"}]).references
+    [reference] = annotate(words(SILT), messages=[{"role": role, "content": "HERBERT, Frank"}]).references
     assert reference.fields["authors"].flagged == flagged
 
 
 def test_a_topic_is_not_a_title_that_was_given():
     def title_risk(request):
-        [reference] = annotate(words(DUNE), messages=[{"role": "user", "content": request}]).references
+        [reference] = annotate(words(SILT), messages=[{"role": "user", "content": request}]).references
         return reference.fields["title"].risk
 
-    assert (title_risk("A book about dune"), title_risk("Cite dune &#" + "9" * 5000 + ";")) == (0.5, 0.0001)
+    assert (title_risk("A book about silt"), title_risk("Cite silt &#" + "9" * 5000 + ";")) == (0.5, 0.0001)
 
 
 def test_a_flag_survives_being_repeated_in_the_next_turn():
-    earlier = DUNE + write_notes(annotate(words(DUNE), scores={1: -9}).references)
+    earlier = SILT + write_notes(annotate(words(SILT), scores={1: -9}).references)
     [again] = annotate(
-        words(DUNE), dict.fromkeys(range(6), -9), messages=[{"role": "assistant", "content": earlier}]
+        words(SILT), dict.fromkeys(range(6), -9), messages=[{"role": "assistant", "content": earlier}]
     ).references
     assert [(field.flagged, field.calibrated) for field in again.fields.values()] == [
         (False, False),
@@ -97,7 +97,7 @@ def test_a_flag_survives_being_repeated_in_the_next_turn():
 
 
 def test_a_field_cut_by_the_token_limit_is_left_out():
-    [reference] = annotate(words("Title: Dune\nYear: 1965\nAuthor: Fra"), ending="length").references
+    [reference] = annotate(words("Title: Silt\nYear: 1965\nAuthor: Fra"), ending="length").references
     assert reference.fields.keys() == {"title", "year"}
 
 
@@ -110,14 +110,14 @@ def test_evidence_overrides_risk():
 
 
 def test_a_request_can_set_the_threshold():
-    [reference] = annotate(words(DUNE), threshold=0.9).references
+    [reference] = annotate(words(SILT), threshold=0.9).references
     assert [name for name, field in reference.fields.items() if field.flagged] == ["year"]
 
 
 def test_repeating_a_value_does_not_lower_its_risk():
-    first, second = annotate(words(f"{DUNE}\n{DUNE}"), scores=dict.fromkeys(range(6, 12), -9)).references
+    first, second = annotate(words(f"{SILT}\n{SILT}"), scores=dict.fromkeys(range(6, 12), -9)).references
     assert second.fields["year"].risk == first.fields["year"].risk > 0.9
-    assert second.fields["year"].start == len(DUNE) + 1 + first.fields["year"].start
+    assert second.fields["year"].start == len(SILT) + 1 + first.fields["year"].start
 
 
 def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
@@ -130,19 +130,19 @@ def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
 @pytest.mark.parametrize(
     ("text", "accepted"),
     [
-        (DUNE, True),
+        (SILT, True),
         ('[\n"Kuhn, T. S. (1962). The structure of scientific revolutions. Chicago Press."\n]', False),
         ('{"refs": ["Kuhn, T. S. (1962). The structure of scientific revolutions. Chicago Press."]}', False),
-        ('Here:\n[{"title": "Dune", "author": "Frank Herbert"},\n', False),
-        ('book = {"title": "Dune", "author": "Frank Herbert"}\nprint(book)', False),
-        ("% refs\n@book{h, title={Dune}, author={Frank Herbert}}", False),
-        ('[\n{\n"title": "Dune",\n"author": "Frank Herbert"\n}\n]', False),
-        ('```json\n{"title": "Dune", "author": "Frank Herbert"}\n```', False),
-        ('Here:\n```json\n{"title": "Dune", "author": "Frank Herbert"}\n```', True),
-        ('Here:\n{"title": "Dune", "author": "Frank Herbert", "ye', False),
-        ("@book{h, title={Dune}, author={Frank Herbert}}", False),
-        ("```bibtex\n@book{h, title={Dune}, author={Frank Herbert}}\n```", True),
-        (f"{DUNE}\n```python\nprint(", False),
+        ('Here:\n[{"title": "Silt", "author": "Frank Herbert"},\n', False),
+        ('book = {"title": "Silt", "author": "Frank Herbert"}\nprint(book)', False),
+        ("% refs\n@book{h, title={Silt}, author={Frank Herbert}}", False),
+        ('[\n{\n"title": "Silt",\n"author": "Frank Herbert"\n}\n]', False),
+        ('```json\n{"title": "Silt", "author": "Frank Herbert"}\n```', False),
+        ('Here:\n```json\n{"title": "Silt", "author": "Frank Herbert"}\n```', True),
+        ('Here:\n{"title": "Silt", "author": "Frank Herbert", "ye', False),
+        ("@book{h, title={Silt}, author={Frank Herbert}}", False),
+        ("```bibtex\n@book{h, title={Silt}, author={Frank Herbert}}\n```", True),
+        (f"{SILT}\n```python\nprint(", False),
     ],
 )
 def test_notes_never_enter_json_or_code(text, accepted):

@@ -1,6 +1,7 @@
 """Thinking and tool calls, from a real model whose weights are set so that it recites a script."""
 
 import json
+from itertools import pairwise
 
 import pytest
 import torch
@@ -35,7 +36,7 @@ def chat(smollm, tmp_path_factory):
     for name, parameter in model.named_parameters():
         torch.nn.init.constant_(parameter, float("norm" in name))
     # Its layers add nothing, so each token alone decides the next.
-    for axis, pair in enumerate([*zip(SCRIPT, SCRIPT[1:], strict=False), ("<answer>", ANSWER)]):
+    for axis, pair in enumerate([*pairwise(SCRIPT), ("<answer>", ANSWER)]):
         token, following = tokenizer.convert_tokens_to_ids(pair)
         model.model.embed_tokens.weight.data[token, axis] = model.lm_head.weight.data[following, axis] = 9
     model.save_pretrained(folder)

@@ -14,6 +14,8 @@ from guard.text import squashed, words
 
 # Two different works seldom share a title of this many words.
 DISTINCTIVE_WORDS = 5
+# A shorter title is a topic, which anyone could have written on.
+SPECIFIC_WORDS = 3
 NEAREST = 3
 
 
@@ -35,6 +37,22 @@ def identify(citation: Citation, records: Sequence[Record]) -> list[Record]:
         if candidates:
             return _versions(citation, candidates, records)
     return []
+
+
+def garbled(citation: Citation, records: Sequence[Record]) -> list[Record]:
+    """For a citation that is known to be wrong as it stands: the versions of a work that it is a bad copy of."""
+    title, authors = citation.values["title"], citation.values.get("authors", "")
+    titled = [record for record in records if _has_whole_title(citation, record) and not record.is_book]
+    if len(words(title)) >= SPECIFIC_WORDS and titled:
+        return _versions(citation, titled, records)
+    alike = [(record, compare(citation.values, [record])) for record in records if resembles(title, record.title)]
+    fitting = [
+        record
+        for record, statuses in alike
+        if statuses.get("year") == "correct"
+        and (statuses.get("venue") == "correct" or share_most_authors(authors, record))
+    ]
+    return _versions(citation, fitting, records)
 
 
 def nearest(citation: Citation, records: Sequence[Record]) -> tuple[Record, ...]:

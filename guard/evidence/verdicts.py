@@ -7,7 +7,7 @@ from guard.evidence.citation import Citation, Evidence, Finding
 from guard.evidence.comparison import evident_faults
 from guard.evidence.editions import field_statuses
 from guard.evidence.identifiers import ARXIV_PREFIX, arxiv_year, dois_of, is_arxiv, is_malformed
-from guard.evidence.identify import identify, nearest
+from guard.evidence.identify import garbled, identify, nearest
 from guard.evidence.names import strangers
 from guard.evidence.records import Record
 from guard.evidence.status import Status
@@ -92,6 +92,10 @@ def _against_work(citation: Citation, versions: Sequence[Record], faults: Faults
 def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Finding:
     reasons, statuses = " ".join(faults.values()), _wrong(citation, faults)
     if "title" in citation.values and evidence.should_hold:
+        # Naming the work and its faults helps more than calling a real title invented.
+        versions = garbled(citation, evidence.records)
+        if versions and (finding := _against_work(citation, versions, faults)).verdict == "mismatch":
+            return finding
         reason = f"It is not in {' or '.join(evidence.should_hold)}. {reasons}".strip()
         return Finding("not_found", reason, statuses | {"title": "wrong"}, nearest=nearest(citation, evidence.records))
     if faults:

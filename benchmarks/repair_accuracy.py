@@ -1,0 +1,108 @@
+"""What `repair` lets through, on replies from the pack's benchmark. Give it a catalogue of the shared data.
+
+`repair_labels.jsonl` has the spans of the right and the wrong values in 520 test replies. They are model-labelled, by
+reading each reply beside the record that it was asked about, without the parser or the matcher.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+from collections import Counter
+from collections.abc import AsyncGenerator
+from pathlib import Path
+
+from guard.evidence.comparison import compare
+from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.verifier import Verifier, open_verifier
+from guard.paths import shipped_models
+from guard.proxy.backend import Reply
+from guard.proxy.chunks import Json, as_whole, chunk
+from guard.proxy.notes import MARK
+from guard.proxy.relay import Relay
+from guard.proxy.schema import Envelope
+from guard.text import squashed, words
+from training.benchmark import BENCHMARK, Row, read_benchmark, rebuild_questions
+
+WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
+UNMARKED = ("not read", "confirmed", "replaced with a wrong value")
+ALTERED = ("withdrawn", "replaced with the record's value", "replaced with a wrong value")
+
+
+async def relayed(row: Row, mode: str, verifier: Verifier) -> tuple[str, list[Json]]:
+    """Without a model, so no field is marked for its risk alone."""
+
+    async def chunks() -> AsyncGenerator[Json]:
+        for start in range(0, len(row.text), 4):
+            yield chunk({}, 0, {"content": row.text[start : start + 4]})
+        yield chunk({}, 0, {}, finish_reason=row.finish_reason)
+
+    relay = Relay(Reply(chunks()), Envelope(model="", messages=[{}]), [mode], verifier, deadline=60)
+    whole = as_whole([own async for own in relay.chunks()])
+    return whole["choices"][0]["message"]["content"], whole["guard"]["references"]
+
+
+def agrees(name: str, text: str, work: Record) -> bool:
+    if name == "authors":
+        return words(work.authors[0])[-1] in words(text)
+    if name == "venue":
+        return compare({"venue": text}, [work])["venue"] == "correct"
+    return squashed(text) == squashed(str(getattr(work, name)))
+
+
+def fate(text: str, start: int, end: int, pairs: list[tuple[Json, Json]], content: str, work: Record) -> str:
+    """`pairs` holds each reference as the model wrote it and as the client got it."""
+    for written, sent in pairs:
+        if written["start"] <= start < written["end"] and sent["start"] == sent["end"]:
+            return "withdrawn" if content.count(text[start:end]) < text.count(text[start:end]) else "not read"
+        is_noticed = MARK in content[sent["start"] :].partition("\n\n---\n")[0][: sent["end"] - sent["start"] + 20]
+        for name, field in written["fields"].items():
+            missed = text[start : max(field["start"], start)] + text[min(field["end"], end) : end]
+            if len(squashed(missed)) <= 0.2 * len(squashed(text[start:end])) and field["start"] < end:
+                got = sent["fields"][name]
+                if "original" in got:
+                    return ALTERED[1] if agrees(name, got["text"], work) else ALTERED[2]
+                if got["status"] == "correct":
+                    return "confirmed"
+                return "marked in the text" if is_noticed else "marked in guard only"
+        if written["start"] <= start < written["end"] and written["verdict"] == "unchecked":
+            return "marked in the text" if is_noticed else "marked in guard only"
+    return "not read"
+
+
+async def fates(row: Row, labels: Json, work: Record, verifier: Verifier) -> list[tuple[str, str, str]]:
+    (_, written), (content, sent) = await relayed(row, "flag", verifier), await relayed(row, "repair", verifier)
+    pairs = list(zip(written, sent, strict=True))
+    return [
+        (kind, name, fate(row.text, start, end, pairs, content, work))
+        for kind in ("wrong", "right")
+        for name, (start, end) in labels[kind].items()
+    ]
+
+
+async def measure(catalog: Path) -> None:
+    lines = Path(__file__).with_name("repair_labels.jsonl").read_text().splitlines()
+    labels = {own["reply"]: own for own in map(json.loads, lines)}
+    rows = [
+        row for row in read_benchmark(shipped_models() / "SmolLM2-360M-Instruct" / BENCHMARK)[1] if row.id in labels
+    ]
+    works = (work for path in [STARTER, *sorted(WORKS.glob("*.gz"))] for work in read_records(path))
+    counts: dict[str, Counter[str]] = {"wrong": Counter(), "right": Counter()}
+    async with open_verifier(catalog, None) as verifier:
+        for row, question in zip(rows, rebuild_questions(rows, works), strict=True):
+            assert question.work
+            for kind, _, outcome in await fates(row, labels[row.id], question.work, verifier):
+                counts[kind][outcome] += 1
+    print(f"{len(rows)} replies\n\n| Fate | Wrong values | Right values |\n| --- | --- | --- |")
+    for outcome, _ in (counts["wrong"] + counts["right"]).most_common():
+        print(f"| {outcome} | {counts['wrong'][outcome]} | {counts['right'][outcome]} |")
+    for kind, what, outcomes in (("wrong", "unmarked", UNMARKED), ("right", "altered or withdrawn", ALTERED)):
+        part, whole = sum(counts[kind][own] for own in outcomes), counts[kind].total()
+        print(f"\n{part} of {whole} {kind} values {what}: {part / whole:.1%}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("catalog", type=Path)
+    catalog = parser.parse_args().catalog
+    asyncio.run(measure(catalog)) if WORKS.is_dir() else print(f"Skipped: {WORKS} is absent. Set CITEPROBE_DATA.")
