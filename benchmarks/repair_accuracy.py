@@ -26,7 +26,8 @@ from training.benchmark import BENCHMARK, Row, read_benchmark, rebuild_questions
 
 WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
 UNMARKED = ("not read", "confirmed", "replaced with a wrong value")
-ALTERED = ("withdrawn", "replaced with the record's value", "replaced with a wrong value")
+WITH_TITLE = "withdrawn with a wrong title"
+ALTERED = ("withdrawn", "replaced with the record's value", "replaced with a wrong value", WITH_TITLE)
 
 
 async def relayed(row: Row, mode: str, verifier: Verifier) -> tuple[str, list[Json]]:
@@ -92,7 +93,8 @@ async def measure(catalog: Path) -> None:
         for row, question in zip(rows, rebuild_questions(rows, works), strict=True):
             assert question.work
             for kind, _, outcome in await fates(row, labels[row.id], question.work, verifier):
-                counts[kind][outcome] += 1
+                is_invented = outcome == "withdrawn" and "title" in labels[row.id]["wrong"]
+                counts[kind][WITH_TITLE if is_invented else outcome] += 1
     print(f"{len(rows)} replies\n\n| Fate | Wrong values | Right values |\n| --- | --- | --- |")
     for outcome, _ in (counts["wrong"] + counts["right"]).most_common():
         print(f"| {outcome} | {counts['wrong'][outcome]} | {counts['right'][outcome]} |")

@@ -113,4 +113,6 @@ def without_cut_field(reference: Reference, reply: str) -> Reference | None:
     """For a reply that ran into its token limit. Half a value would be judged wrong, whatever the rest of it was."""
     end = len(reply.rstrip(" ,."))
     fields = {field: written for field, written in reference.fields.items() if written.end < end}
-    return replace(reference, fields=fields) if "title" in fields else None
+    return (
+        replace(reference, fields=fields) if "title" in fields or (fields and "title" not in reference.fields) else None
+    )

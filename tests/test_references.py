@@ -146,7 +146,8 @@ def test_the_result_does_not_depend_on_the_chunks(text, sizes):
         size = sizes[position % len(sizes)]
         found += parser.feed(text[position : position + size])
         position += size
-    assert found + parser.finish() == find_references(text)
+    whole = ReferenceParser()
+    assert found + parser.finish() == whole.feed(text) + whole.finish()
     for reference in found:
         assert all(
             reference.start <= own.start < own.end <= reference.end <= len(text) for own in reference.fields.values()

@@ -82,7 +82,7 @@ def _note(reference: ReferenceReport) -> str | None:
     remarks = ["retracted"] * reference.retracted + remarks
     if not remarks:
         return None
-    title = markdown_escaped(_brief(reference.fields["title"].text))
+    title = markdown_escaped(_brief((reference.fields.get("title") or next(iter(reference.fields.values()))).text))
     return f"- {number}“{title}”: {'; '.join(remarks)}{f'. {_link(reference.record)}' if reference.record else ''}"
 
 

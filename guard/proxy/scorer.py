@@ -49,7 +49,7 @@ class Scorer:
     def risks(self, reference: Reference) -> dict[Field, Risk]:
         generated = replace(reference, fields={name: self._as_generated(own) for name, own in reference.fields.items()})
         signals = measure(generated, self._tokens, self._scores if self._probes else None, self._before.given)
-        title, risks = reference.fields["title"].value, {}
+        title, risks = reference.value("title") or "", {}
         for field, own in signals.items():
             value = reference.fields[field].value
             risk, threshold, calibrated = self._risk(field, own)

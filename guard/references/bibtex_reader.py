@@ -54,7 +54,7 @@ class BibtexReader:
             start, end = group.span(1) if group else (match.end(), end)
             collector.add(normal_key(match[1]), Written(text[start:end], self._start + start, self._start + end))
         fields = collector.fields
-        if "title" not in fields or len(fields) < 2:
+        if len(fields) < 2:
             return []
         if authors := fields.get("authors"):
             # Braces are all that marks an organisation, whose name may hold "and".

@@ -43,6 +43,10 @@ class Entry:
         """So far only a line of prose, such as "Here is the citation:"."""
         return not (self.collector.own or self.heading or self.keyed or self.label)
 
+    @property
+    def is_untitled_work(self) -> bool:
+        return self.has("doi") or (self.keyed and self.collector.names_a_work)
+
     def has(self, *fields: Field) -> bool:
         return all(name in self.collector.own for name in fields)
 
@@ -76,7 +80,8 @@ class Entry:
         # A title, a venue and a date rather than a year are an event.
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return None
-        if "title" in fields and (supported or (self.marked and (self.has("year") or "venue" in fields))):
+        supported |= self.marked and (self.has("year") or "venue" in fields)
+        if supported if "title" in fields else self.is_untitled_work:
             return Reference(self.start, self.end, fields, "keyed" if self.is_record else "text", self.label)
         return None
 

@@ -25,7 +25,7 @@ class EntryReader:
     def open_start(self, after_prose: bool) -> int | None:
         """Where the open entry starts, if anything can come of it. A heading that a paragraph follows is no title."""
         entry = self._entry
-        if entry is None or (not entry.has("title") and (after_prose or entry.is_blank)):
+        if entry is None or (not (entry.has("title") or entry.is_untitled_work) and (after_prose or entry.is_blank)):
             return None
         return entry.start
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from guard.references.keys import KEYS, Collector, fields_of, names_a_work, normal_key
+from guard.references.keys import KEYS, Collector, fields_of, normal_key
 from guard.references.model import Field, Reference, Written
 from guard.references.tagger import Tagger
 from guard.references.values import join_names, trim
@@ -130,11 +130,14 @@ class JsonReader:
         parent = self._open[-1] if self._open else None
         collector = Collector()
         for key, values in closed.values.items():
-            if KEYS.get(key) != "authors":
-                collector.add(key, values[0])
-            elif names := [name for value in values if (name := _name(value))]:
+            if KEYS.get(key) == "authors" and (names := [name for value in values if (name := _name(value))]):
                 collector.add_trimmed(key, "authors", join_names(names))
-        if names_a_work(fields := collector.fields):
+            else:
+                collector.add(key, values[0])
+        fields = collector.fields
+        # Without a title, it may be a part of the object around it.
+        is_part = any(KEYS.get(key) == "title" for outer in self._open for key in outer.values)
+        if collector.names_a_work and ("title" in fields or not is_part):
             decoded = {name: replace(written, value=_unescaped(written.value)) for name, written in fields.items()}
             for outer in self._open:
                 outer.holds_references = not any(KEYS.get(key) == "title" for key in outer.values)

@@ -1,7 +1,7 @@
 """The names that JSON, BibTeX, tables and labelled lines give to fields."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from guard.references.model import Field, Written
 from guard.references.values import trim
@@ -43,10 +43,13 @@ class Collector:
     def __init__(self, pairs: Iterable[tuple[str, Written]] = ()) -> None:
         self.own: dict[Field, Written] = {}
         self._fallbacks: dict[Field, Written] = {}
+        # With a value or without.
+        self.named: set[Field] = set()
         for key, raw in pairs:
             self.add(key, raw)
 
     def add(self, key: str, raw: Written) -> None:
+        self.named.update(fields_of(key) if key in KEYS else ())
         for field in fields_of(key):
             if written := trim(field, raw):
                 self.add_trimmed(key, field, written)
@@ -60,7 +63,10 @@ class Collector:
     def fields(self) -> dict[Field, Written]:
         return dict(sorted((self._fallbacks | self.own).items(), key=lambda item: item[1].start))
 
-
-def names_a_work(fields: Mapping[Field, Written]) -> bool:
-    """A title and a date alone could be a film, a job or a to-do item."""
-    return "title" in fields and not fields.keys() <= {"title", "year"}
+    @property
+    def names_a_work(self) -> bool:
+        """A title and a date alone could be a film, a job or a to-do item, unless there is a place for its author."""
+        found = self.fields.keys()
+        if "title" not in found:
+            return "authors" in found and not self.own.keys().isdisjoint(("venue", "doi"))
+        return len(found) > 1 and (found != {"title", "year"} or "authors" in self.named)

@@ -117,5 +117,6 @@ class ReferenceParser:
 
 
 def find_references(text: str, tagger: Tagger | None = None) -> list[Reference]:
+    """Only those with a title."""
     parser = ReferenceParser(tagger)
-    return parser.feed(text) + parser.finish()
+    return [found for found in parser.feed(text) + parser.finish() if "title" in found.fields]

@@ -2,7 +2,7 @@
 
 import re
 
-from guard.references.keys import KEYS, Collector, fields_of, names_a_work, normal_key
+from guard.references.keys import KEYS, Collector, fields_of, normal_key
 from guard.references.model import Reference, Written
 
 _CLOSING_YEAR = re.compile(r"[ (](?:1\d|20)\d\d\)?\s*$")
@@ -26,14 +26,12 @@ class TableReader:
             return [] if self._columns else None
         if not self._columns:
             return None
-        fields = Collector(
-            pair for key, cell in zip(self._columns, cells, strict=False) for pair in _pairs(key, cell)
-        ).fields
-        if keys == self._columns or not names_a_work(fields):
+        row = Collector(pair for key, cell in zip(self._columns, cells, strict=False) for pair in _pairs(key, cell))
+        if keys == self._columns or not row.names_a_work:
             return []
         number = cells[0].value.strip(" .[]")
         label = number if number.isdigit() and not fields_of(self._columns[0]) else None
-        return [Reference(offset + start, offset + len(line.rstrip()), fields, "table", label)]
+        return [Reference(offset + start, offset + len(line.rstrip()), row.fields, "table", label)]
 
 
 def _cells(line: str, position: int, offset: int) -> list[Written]:

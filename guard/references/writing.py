@@ -8,7 +8,7 @@ from guard.references.model import Field
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 _ET_AL = re.compile(r",? et\.? al\b\.?")
-_BULLET = re.compile(r"[,;]?[ \t]*\r?\n\s*(?:[-*+•] )?")
+_BULLET = re.compile(r"[,;]?[ \t]*\r?\n\s*(?:[-*+•] |(\d+)[.)] )?")
 _FAMILY = re.compile(r"(?:\b(?:van|von|der|den|de|del|della|di|dos|da|la|le|ter|ten) )*\S+(?: [JS]r\.?)?$")
 _INITIAL = r"[^\W\d_a-z]"
 # Styles name this many authors at the most.
@@ -44,7 +44,8 @@ def names_like(written: str, names: Sequence[str]) -> str:
     first, rest = _name_styles(written[: cut.start()] if cut else written)
     styled = [(rest if index else first)(*name_parts(name)).strip(" ,") for index, name in enumerate(names)]
     if bullet := _BULLET.search(written):
-        return bullet[0].join(styled)
+        marks = (re.sub(r"\d+", str(int(bullet[1] or 0) + index), bullet[0]) for index in range(len(styled)))
+        return styled[0] + "".join(mark + name for mark, name in zip(marks, styled[1:], strict=False))
     kept = (3 if re.search("[,&]| and ", written[: cut.start()].partition(". ")[2]) else 1) if cut else MOST_NAMES
     if len(styled) > kept:
         return ", ".join(styled[:kept]) + (cut[0] if cut else " et al.")
