@@ -50,6 +50,10 @@ def test_a_request_without_a_draft_is_a_400(post, options):
     assert (response.status_code, response.json()["error"]["type"]) == (400, "invalid_request_error")
 
 
+def test_the_size_limit_holds_for_a_body_without_a_declared_length(post):
+    assert post(content=(b" " * 1_000_000 for _ in range(51))).status_code == 413
+
+
 def test_an_unreadable_file_is_a_problem_that_names_it(post):
     [file] = post(files={"file": ("paper.pdf", b"not a PDF")}).json()["files"]
     assert (file["path"], file["references"], len(file["problems"])) == ("paper.pdf", [], 1)

@@ -47,6 +47,18 @@ CASES = [
     (f"Read:\n\n1. {FAKE_APA}\n2. \"{KUHN}\" by Thomas Kuhn\n", f"Read:\n\n1. {WITHDRAWN}\n2. \"{KUHN}\" by Thomas Kuhn\n"),
     ("```bibtex\n@inproceedings{r, title={Folding Gradients for Patient Robots}, author={Ann Roe}, booktitle={ICML}, year={2019}}\n```", "```bibtex\n\n```"),
     ('1. "Drainage Maps" by Ann Roe (1999)\n', '1. "Drainage Maps" by Ann Roe (1999) [⚠ citeprobe: unchecked]\n'),
+    (f'In "{FAKE["title"]}" (ICML 2019), robots learn to wait. Always fit a fuse.', f"In {WITHDRAWN}, robots learn to wait. Always fit a fuse."),
+    (json.dumps({"answer": f"Read this first. {FAKE_APA} Then turn off the gas."}), json.dumps({"answer": "Read this first. . Then turn off the gas."})),
+    (json.dumps({"answer": f'Read:\n"{FAKE["title"]}" by Ann Roe (ICML 2019)\nBye'}), json.dumps({"answer": "Read:\n\nBye"})),
+    (f'title: "{RESNET}"\nauthors: ["Ann Roe", "Bob Poe"]', f'title: "{RESNET}"\nauthors: ["Kaiming He", "Xiangyu Zhang", "Shaoqing Ren", "Jian Sun"]'),
+    (
+        linked := f"@article{{k, title={{{RESNET}}}, author={{Kaiming He and others}}, doi={{10.1000/x}}, url={{https://doi.org/10.1000/x}}}}",
+        linked.replace("10.1000/x", "10.1109/cvpr.2016.90"),
+    ),
+    (
+        macro := f"@article{{k, title={{{RESNET}}}, author={{Kaiming He and others}}, journal = nature, year = 2016}}",
+        macro.replace("nature", "{IEEE Conference on Computer Vision and Pattern Recognition}"),
+    ),
     (unknown := '{"title": "Drainage Maps", "author": "Ann Roe"}', unknown),
     (prose := "Boil the water, then add 200 g of rice.\n\n```python\nprint('Dune', 1965)\n```\n", prose),
 ]  # fmt: skip

@@ -1,12 +1,14 @@
 """The real server in front of a scripted one, with verdicts from the starter list and mock services."""
 
+import json
+import os
 import socket
 
 import openai
 import pytest
 from conftest import run, serving, wrong_fields
 from mock_services import crossref_item
-from mock_upstream import USAGE
+from mock_upstream import USAGE, Handler
 
 KEY = "upstream-secret"
 KUHN = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)\n'
@@ -19,7 +21,8 @@ CALL = {"id": "call_1", "type": "function", "function": {"name": "search", "argu
 def client(upstream, tmp_path_factory):
     # Importing torch would stop the server.
     (path := tmp_path_factory.mktemp("no-torch") / "torch.py").write_text("raise SystemExit('torch was imported')")
-    with serving("--upstream", upstream.url, CITEPROBE_UPSTREAM_KEY=KEY, PYTHONPATH=str(path.parent)) as client:
+    paths = os.pathsep.join(filter(None, [str(path.parent), os.environ.get("PYTHONPATH")]))
+    with serving("--upstream", upstream.url, CITEPROBE_UPSTREAM_KEY=KEY, PYTHONPATH=paths) as client:
         yield client
 
 
@@ -94,6 +97,8 @@ def test_tool_calls_and_thinking_pass_unread(client):
     [
         (429, {"error": {"message": "Slow down", "type": "rate", "code": "limit"}}, "Slow down"),
         (401, {"error": f"Bad key {KEY}"}, "Bad key [key]"),
+        (401, json.dumps({"error": f"Bad key {KEY}"}).replace("-", "\\u002d"), "Bad key [key]"),
+        (400, [{"error": {"message": "No such field"}}], "No such field"),
         (503, "<h1>Down</h1>", "The upstream server answered HTTP 503. <h1>Down</h1>"),
     ],
 )
@@ -111,6 +116,49 @@ def test_an_upstream_that_dies_gives_what_it_wrote_and_then_an_error(client, ste
         chunks.extend(chat(client, KUHN, "More", step, model="parrot+repair", stream=True))
     assert content(chunks).startswith(KUHN.replace("Karl Popper", "Thomas S. Kuhn") + "More")
     assert not any(chunk.choices[0].finish_reason for chunk in chunks)
+
+
+@pytest.fixture
+def raw_events(monkeypatch):
+    """The upstream sends each step of the script as a whole event."""
+
+    def stream(handler, script):
+        handler.send_response(200)
+        handler.send_header("content-type", "text/event-stream")
+        handler.end_headers()
+        handler.wfile.write("".join(f"{event}\n\n" for event in [*script, "data: [DONE]"]).encode())
+
+    monkeypatch.setattr(Handler, "stream", stream)
+
+
+def data(text, **rest):
+    return f"data: {json.dumps({'choices': [{'delta': {'content': text}}]} | rest)}"
+
+
+@pytest.mark.parametrize(
+    "event", ['event: error\ndata: {"message": "%s"}', 'data: {"object": "error", "message": "%s"}']
+)
+def test_other_shapes_of_error_event_are_errors_too(client, raw_events, event):
+    with pytest.raises(openai.APIError, match=r"Bad \[key\]"):
+        list(chat(client, data("Hi"), event % f"Bad {KEY}", stream=True))
+
+
+def test_unknown_fields_pass_while_their_text_is_held(client, raw_events):
+    first, *rest = chat(client, data("Hi", citations=["a"]), model="parrot+repair", stream=True)
+    assert (first.citations, content(rest)) == (["a"], "Hi")
+
+
+@pytest.mark.parametrize("model", ["parrot", "parrot+repair"])
+def test_half_a_surrogate_pair_does_not_fail_the_reply(client, raw_events, model):
+    text = KUHN.replace("Scientific", "Scientific \ud83d")
+    chunks = list(chat(client, data(text), model=model, stream=True))
+    assert "\ud83d" in content(chunks)
+    assert len(chunks[-1].guard["references"]) == 1
+
+
+def test_whole_tool_calls_with_the_same_index_stay_apart(client):
+    message = chat(client, {"tool_calls": [CALL | {"index": 0}] * 2}).choices[0].message
+    assert [call.model_dump() for call in message.tool_calls] == [CALL, CALL]
 
 
 def test_an_upstream_that_is_not_there_is_a_502():

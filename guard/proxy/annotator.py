@@ -1,5 +1,6 @@
 """Following one choice as it is written: finding its references, looking them up, and deciding what is sent."""
 
+import re
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,8 @@ from guard.references import Field, Reference, ReferenceParser
 from guard.risk import without_cut_field
 
 LOOKING = Finding("unchecked", "It is being looked up.")
+# An upstream server's JSON can hold half a pair, which the tagger and the catalogue cannot take.
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -97,14 +100,14 @@ class Annotator:
         self._parse("\n" * ((len(self._text) if end < 0 else end + len(END_THINK)) - self._parsed))
 
     def _parse(self, text: str) -> None:
-        self._unscored += self._parser.feed(text)
+        self._unscored += self._parser.feed(_encodable(text))
         self._parsed += len(text)
 
     def _look_up_scored(self) -> None:
         while self._unscored and (not self._scorer or self._scorer.has_scored(self._unscored[0])):
             reference = self._unscored.popleft()
             risks = self._scorer.risks(reference) if self._scorer else {}
-            citation = Citation.from_reference(reference, self._text[reference.start : reference.end])
+            citation = Citation.from_reference(reference, _encodable(self._text[reference.start : reference.end]))
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             self._found.append(
                 Found(replace(reference, fenced=True) if self._settings.is_json else reference, risks, lookup)
@@ -128,3 +131,7 @@ class Annotator:
 
     def _report(self, found: Found) -> ChatReference:
         return chat_reference(self._choice, found.reference, self._text, found.risks, found.lookup.finding or LOOKING)
+
+
+def _encodable(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)

@@ -22,7 +22,7 @@ def as_chunk(whole: Json) -> Json:
     for choice in map(dict, whole["choices"]):
         delta = dict(choice.pop("message"))
         if delta.get("tool_calls"):
-            delta["tool_calls"] = [{"index": index} | call for index, call in enumerate(delta["tool_calls"])]
+            delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(delta["tool_calls"])]
         choices.append(choice | {"delta": delta, "finish_reason": choice.get("finish_reason") or "stop"})
     return whole | {"object": CHUNK, "choices": choices}
 

@@ -17,11 +17,14 @@ _ESCAPE = re.compile(r"\\.")
 def corrections(reference: Reference, name: Field, value: str, source: str) -> list[Edit]:
     """Empty when the field cannot be replaced without spoiling the text around it."""
     start, end = reference.fields[name].start, reference.fields[name].end
+    old = source[start:end]
     if reference.syntax == "bibtex":
-        return _in_bibtex(name, value, source, start, end)
+        # The entry's `url` often has its DOI again.
+        links = re.compile(rf"(?<=doi\.org/){re.escape(old)}").finditer(source, reference.start, reference.end)
+        others = [own.span() for own in links if name == "doi" and own.start() != start]
+        return _in_bibtex(name, value, source, start, end) + [Edit(*own, quote(value, safe="/:;")) for own in others]
     if reference.syntax == "json" and name == "authors" and (edits := _json_names(reference, value, source)):
         return edits
-    old = source[start:end]
     if name == "doi":
         # A link has it twice.
         found = re.compile(re.escape(old)).finditer(source, reference.start, reference.end)
@@ -53,6 +56,9 @@ def _in_bibtex(name: Field, value: str, source: str, start: int, end: int) -> li
     value, old = bibtex_value(name, value).replace('"', "''"), _ESCAPE.sub("", source[start:end])
     if name == "authors" and source[start - 2 : start] == "{{" and source[end : end + 2] == "}}":
         start, end = start - 1, end + 1
+    if source[:start].rstrip().endswith("=") and not old.startswith(("{", '"')) and not value.isdigit():
+        # In place of a macro, as in `journal = jmlr`.
+        value = f"{{{value}}}"
     # Its span can leave out the outer half of a pair of braces.
     excess = old.count("{") - old.count("}")
     return [Edit(start, end, "}" * -excess + value + "{" * excess)]

@@ -16,6 +16,8 @@ from guard.proxy.schema import Envelope
 KEEP_ALIVE_SECONDS = 10
 # Besides a chunk or an error, the inbox gets these.
 FINDING, TICK, END = "finding", "tick", "end"
+# A chunk with no more than these is left out while its text is held.
+PLAIN_KEYS = {"id", "object", "created", "model", "system_fingerprint", "choices"}
 
 
 class Relay:
@@ -90,7 +92,8 @@ class Relay:
                 self._annotators[index].add(content)
             text, references = self._annotators[index].release()
             delta = delta | {"content": text} if text or isinstance(content, str) else delta
-            if references or part.get("logprobs") or any(delta.values()) or not (content or reason):
+            has_more = not reason and (not content or any(event[key] for key in event.keys() - PLAIN_KEYS))
+            if references or part.get("logprobs") or any(delta.values()) or has_more:
                 # A finishing chunk is sent last, with its usage, and whatever else it brought goes ahead of it.
                 own = (self._head_of(event) if reason else event) | {
                     "choices": [part | {"delta": delta, "finish_reason": None}]

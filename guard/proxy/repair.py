@@ -16,6 +16,9 @@ _NEXT = re.compile(r'"?\s*([^\s"])')
 _COMMA = re.compile(r"\s*,")
 _OPENING_MARKS = re.compile(r"[\"“‘'*_\[]*\Z")
 _CLOSING_MARKS = re.compile(r"(?:[.,]?[\"”’'*_])*(?:\]\([^\s()]*\))?")
+# A citation's volume, pages and links hold no such run of words.
+_PROSE = re.compile(r"[a-z],? [a-z]+,? [a-z]+ [a-z]")
+_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|.)")
 # With more than this ahead of its first field, a line is prose that mentions the work.
 LONGEST_LEAD = 24
 WINDOW = 200
@@ -82,6 +85,10 @@ def _before_separator(source: str, offset: int) -> int:
 
 def _without_json(reference: Reference, source: str, position: int) -> Edit:
     is_string = source[reference.start] != "{"
+    first, last = _fields_span(reference)
+    around = source[reference.start : first], source[last : reference.end]
+    if is_string and any(_PROSE.search(text) or "\\n" in text for text in around):
+        return _without_mention_in_string(reference, source)
     start, end = reference.start - is_string, reference.end + (is_string and source.startswith('"', reference.end))
     separator = _SEPARATOR.search(source, max(start - WINDOW, 0), start)
     if not separator:
@@ -91,6 +98,17 @@ def _without_json(reference: Reference, source: str, position: int) -> Edit:
         return Edit(separator.start(), end, "")
     comma = _COMMA.match(source, end)
     return Edit(min(max(separator.start(), position), start), comma.end() if comma else end, "")
+
+
+def _without_mention_in_string(reference: Reference, source: str) -> Edit:
+    """The string is an answer or a list, and the rest of it stays."""
+    start, end = _fields_span(reference)
+    start -= 2 * source.endswith('\\"', reference.start, start)
+    end += _closes_bracket(source, start, end)
+    for escape in _ESCAPE.finditer(source, reference.start, reference.end):
+        start = escape.start() if escape.start() < start < escape.end() else start
+        end = escape.end() if escape.start() < end < escape.end() else end
+    return Edit(start, end, "")
 
 
 def _without_text(reference: Reference, source: str, replacement: str) -> Edit:
@@ -103,24 +121,33 @@ def _without_text(reference: Reference, source: str, replacement: str) -> Edit:
         )
     if reference.syntax == "bibtex":
         return Edit(start, end, "")
-    first = min(written.start for written in reference.fields.values())
+    first, last = _fields_span(reference)
     line = Line.split(source[start:first], start)
-    if reference.syntax == "keyed" or first - line.offset <= LONGEST_LEAD:
+    # What follows an entry of a list is about it. What follows a mention can be about anything.
+    is_entry = (line.listed and not re.search(r"[^\W_]", line.text)) or not _PROSE.search(source, last, end)
+    if reference.syntax == "keyed" or (is_entry and first - line.offset <= LONGEST_LEAD):
         start = line.offset if replacement else start
     else:
-        start, end = first, max(written.end for written in reference.fields.values())
-        end = _matched_end(_CLOSING_MARKS, source, end)
+        start, end = first, _matched_end(_CLOSING_MARKS, source, last)
     if marks := _OPENING_MARKS.search(source, max(start - 4, 0), start):
         start = marks.start() if start == first else start
-    # As in: by Jane Roe (2019).
-    end += source.startswith(")", end) and source.count("(", start, end) > source.count(")", start, end)
-    return Edit(start, end, replacement)
+    return Edit(start, end + _closes_bracket(source, start, end), replacement)
+
+
+def _closes_bracket(source: str, start: int, end: int) -> bool:
+    """As in: by Jane Roe (2019)."""
+    return source.startswith(")", end) and source.count("(", start, end) > source.count(")", start, end)
+
+
+def _fields_span(reference: Reference) -> tuple[int, int]:
+    fields = reference.fields.values()
+    return min(written.start for written in fields), max(written.end for written in fields)
 
 
 def _notice_place(reference: Reference, source: str) -> int:
     if reference.syntax == "table":
         return reference.start + len(source[reference.start : reference.end].rstrip(" |"))
-    last = max(written.end for written in reference.fields.values())
+    _, last = _fields_span(reference)
     if reference.end - last <= WINDOW and source[reference.end : reference.end + 1] in "\r\n":
         return reference.end
     end = _matched_end(_CLOSING_MARKS, source, last)

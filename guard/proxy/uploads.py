@@ -4,6 +4,7 @@ import json
 from pathlib import PureWindowsPath
 
 from fastapi import Request
+from starlette.types import Message
 
 from guard.proxy.errors import NOT_JSON, ApiError, validated
 from guard.proxy.schema import CheckRequest
@@ -14,8 +15,7 @@ MOST_FILES = 200
 
 async def uploaded_files(request: Request) -> dict[str, bytes]:
     """Each file's name, without its folders, and its bytes."""
-    if int(request.headers.get("content-length", 0)) > LARGEST_UPLOAD:
-        raise ApiError(f"The request is larger than {LARGEST_UPLOAD // 1_000_000} MB.", status=413)
+    request = _limited(request)
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         try:
             given = validated(CheckRequest, json.loads(await request.body()))
@@ -34,6 +34,21 @@ async def uploaded_files(request: Request) -> dict[str, bytes]:
     if not files:
         raise ApiError('Send a file, or JSON such as {"text": "…"}.', "file")
     return files
+
+
+def _limited(request: Request) -> Request:
+    """A body that is sent in chunks declares no length."""
+    declared, received = int(request.headers.get("content-length", 0)), 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        if max(declared, received) > LARGEST_UPLOAD:
+            raise ApiError(f"The request is larger than {LARGEST_UPLOAD // 1_000_000} MB.", status=413)
+        return message
+
+    return Request(request.scope, receive)
 
 
 def _name(filename: str | None) -> str:

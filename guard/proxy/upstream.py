@@ -86,17 +86,17 @@ class Upstream:
                 if event.data.strip() == "[DONE]":
                     is_done = True
                 elif event.data.strip() and event.event != "ping":
-                    chunk = _checked(self._loads(event.data))
+                    chunk = _checked(self._loads(event.data, is_error=event.event == "error"))
                     for part in chunk["choices"]:
                         finished[part["index"]] = finished.get(part["index"]) or part["finish_reason"]
                     yield chunk
         if not is_done and not (finished and all(finished.values())):
             raise httpx.ReadError("The stream ended early.")
 
-    def _loads(self, text: str) -> Any:
+    def _loads(self, text: str, is_error: bool = False) -> Any:
         content = json.loads(text)
-        if isinstance(content, dict) and content.get("error"):
-            raise _passed_on(json.loads(self._without_key(text)), 502)
+        if is_error or (isinstance(content, dict) and (content.get("error") or content.get("object") == "error")):
+            raise _passed_on(self._error_content(text), 502)
         return content
 
     def _raise_for(self, response: httpx.Response) -> None:
@@ -104,12 +104,16 @@ class Upstream:
             return
         text, status = self._without_key(response.text), response.status_code
         try:
-            content = json.loads(text)
+            content = self._error_content(text)
         except ValueError:
             content = f"The upstream server answered HTTP {status}. {' '.join(text.split())[:200]}".strip()
         error = _passed_on(content, status if response.is_error else 502)
         error.headers = {name: value for name, value in response.headers.items() if name.startswith("retry-after")}
         raise error
+
+    def _error_content(self, text: str) -> Any:
+        # Written anew first, since a server may escape some of the key's characters, such as a slash.
+        return json.loads(self._without_key(json.dumps(json.loads(text))))
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
@@ -147,7 +151,8 @@ def _checked(chunk: Json) -> Json:
 
 
 def _passed_on(content: Any, status: int) -> ApiError:
-    """Servers' errors are OpenAI's object, its inside alone, or only a message."""
+    """Servers' errors are OpenAI's object, its inside alone, or only a message. Some come in a list."""
+    content = content[0] if isinstance(content, list) and len(content) == 1 else content
     inner = content.get("error") or content.get("detail") or content if isinstance(content, dict) else content
     error = ApiError(inner if isinstance(inner, str) else json.dumps(inner), status=status)
     error.body["error"] |= inner if isinstance(inner, dict) else {}

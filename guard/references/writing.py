@@ -9,6 +9,7 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 _ET_AL = re.compile(r",? et\.? al\b\.?")
 _BULLET = re.compile(r"[,;]?[ \t]*\r?\n\s*(?:[-*+•] |(\d+)[.)] )?")
+_BETWEEN_STRINGS = re.compile(r'", ?"')
 _FAMILY = re.compile(r"(?:\b(?:van|von|der|den|de|del|della|di|dos|da|la|le|ter|ten) )*\S+(?: [JS]r\.?)?$")
 _INITIAL = r"[^\W\d_a-z]"
 # Styles name this many authors at the most.
@@ -43,6 +44,8 @@ def names_like(written: str, names: Sequence[str]) -> str:
     cut = _ET_AL.search(written)
     first, rest = _name_styles(written[: cut.start()] if cut else written)
     styled = [(rest if index else first)(*name_parts(name)).strip(" ,") for index, name in enumerate(names)]
+    if between := _BETWEEN_STRINGS.search(written):
+        return between[0].join(styled)
     if bullet := _BULLET.search(written):
         marks = (re.sub(r"\d+", str(int(bullet[1] or 0) + index), bullet[0]) for index in range(len(styled)))
         return styled[0] + "".join(mark + name for mark, name in zip(marks, styled[1:], strict=False))
