@@ -7,17 +7,10 @@ import os
 import sys
 from statistics import median, quantiles
 
+from guard_cost import PIECES
 from servers import CITEPROBE, Server, started, stream
 
-from guard.evidence.records import STARTER, read_records
-
-PROSE = "It is widely read, and the later literature builds on it in several ways that a newcomer should know about.\n"
-TEXT = "".join(
-    f'{number}. {", ".join(work.authors)} ({work.year}). "{work.title}".\n\n{PROSE}\n'
-    for number, work in enumerate(read_records(STARTER), start=1)
-)
 REQUESTS, ROUNDS, CHUNKS = 200, 5, 10_000
-PIECES = [TEXT[start : start + 4] for start in range(0, 4 * CHUNKS, 4)]
 
 
 async def recite(port: int) -> None:

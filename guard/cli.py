@@ -37,6 +37,7 @@ def _serve_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--port", "the port to listen on; 0 takes any free one", type=int, default=8000)
     add_option(parser, "--api-key", "require this bearer token on the /v1 routes", metavar="KEY")
     add_option(parser, "--batch-size", "replies generated at once; more wait", type=positive, default=32, metavar="N")
+    add_option(parser, "--prefix-cache", "memory for earlier turns; 0 keeps none", type=int, default=1024, metavar="MB")
     add_option(parser, "--upstream", "guard this OpenAI-compatible server, and load no model", metavar="URL")
     add_option(parser, "--upstream-key", "its API key", type=token, metavar="KEY")
     add_option(

@@ -36,7 +36,8 @@ def add_option(parser: argparse.ArgumentParser, flag: str, help: str, **settings
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--model", "a Hugging Face model id or a folder", default=DEFAULT_MODEL, metavar="ID_OR_DIR")
     add_option(parser, "--device", "where the model runs", default="auto", choices=("auto", "cuda", "mps", "cpu"))
-    add_option(parser, "--dtype", "its precision", default="auto", choices=("auto", "float32", "bfloat16", "float16"))
+    precisions = ("auto", "float32", "bfloat16", "float16", "int8")
+    add_option(parser, "--dtype", "its precision; int8 is the fastest on a CPU", default="auto", choices=precisions)
 
 
 def positive(text: str) -> int:

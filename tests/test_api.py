@@ -65,7 +65,8 @@ def test_a_stream_has_the_same_text_and_usage_as_a_whole_reply(chat):
     assert first.choices[0].delta.role == "assistant"
     assert "".join(chunk.choices[0].delta.content for chunk in middle) == text(whole)
     assert (last.choices[0].finish_reason, last.guard) == ("length", whole.guard)
-    assert (usage.choices, usage.usage) == ([], whole.usage)
+    assert (usage.choices, usage.usage.total_tokens) == ([], whole.usage.total_tokens)
+    assert usage.usage.prompt_tokens_details.cached_tokens == whole.usage.prompt_tokens - 1
     assert whole.usage.total_tokens == whole.usage.prompt_tokens + 12
 
 
@@ -121,7 +122,7 @@ def test_equivalent_messages_make_the_same_prompt(chat):
     plain = chat(messages=history("system", "Hello", "Dune"))
     noted = "Dune\r\n\r\n---\r\n⚠ citeprobe: check these.\r\n- “Dune”: year (90% risk)"
     other = chat(messages=history("developer", [{"type": "text", "text": "Hello"}], noted))
-    assert (text(other), other.usage) == (text(plain), plain.usage)
+    assert (text(other), other.usage.prompt_tokens) == (text(plain), plain.usage.prompt_tokens)
 
 
 def test_nulls_unknown_keys_and_tools_are_tolerated(chat):

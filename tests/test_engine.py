@@ -11,12 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
-from guard.engine.batch import PREFILL_TOKENS, Batch
+from guard.engine.attention import Segment
+from guard.engine.batch import PREFILL_BESIDE_REPLIES, PREFILL_TOKENS, Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.messages import Request, Sampling
+from guard.engine.linear import Int8Linear
+from guard.engine.messages import Mitigation, Request, Sampling, Suppression
 from guard.engine.sampler import Sampler
-from guard.engine.taps import ProbeTap
+from guard.engine.taps import Hooks, ProbeTap
 from guard.engine.text import TextStream
 from guard.engine.worker import Engine
 from guard.errors import UserError
@@ -25,6 +27,7 @@ LAYERS = [0, 1, 1, 2, 0]
 WEIGHTS = np.random.default_rng(0).normal(size=(5, 32)).astype(np.float32)
 BIASES = np.arange(5, dtype=np.float32)
 PROMPT = list(range(100, 117))
+NEURONS = frozenset({(0, 3), (0, 40), (1, 3), (2, 17)})
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
 LLAMA3_ROPE = {"rope_type": "llama3", "rope_theta": 5e5, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}  # fmt: skip
 
@@ -34,8 +37,8 @@ def decoder(tiny):
     return Decoder(Checkpoint(str(tiny())), "cpu", "float32")
 
 
-def probe_batch(decoder, size=8):
-    return Batch(decoder, ProbeTap(LAYERS, WEIGHTS, BIASES, decoder.device), size)
+def probe_batch(decoder, size=8, prefix_bytes=0):
+    return Batch(decoder, ProbeTap(LAYERS, WEIGHTS, BIASES, decoder.device), size, prefix_bytes)
 
 
 def complete(batch, *requests):
@@ -98,13 +101,24 @@ def test_the_real_model_equals_transformers(smollm):
     assert "".join(update.text for update in updates) == checkpoint.tokenizer.decode(expected, skip_special_tokens=True)
 
 
-def test_bfloat16_stays_close_to_float32(tiny):
+@pytest.mark.parametrize(("precision", "error"), [("bfloat16", 0.05), ("float16", 0.01), ("int8", 0.1)])
+def test_narrow_precisions_stay_close_to_float32(tiny, precision, error):
     checkpoint = Checkpoint(str(tiny("qwen2")))
     request = Request(PROMPT, 1, Sampling(logit_bias={500: 100}))
     narrow, wide = (
-        complete(probe_batch(Decoder(checkpoint, "cpu", dtype)), request)[0] for dtype in ("bfloat16", "float32")
+        complete(probe_batch(Decoder(checkpoint, "cpu", dtype)), request)[0] for dtype in (precision, "float32")
     )
-    assert np.abs(readings(narrow) - readings(wide)).max() < 0.05 * np.abs(readings(wide)).max()
+    assert 0 < np.abs(readings(narrow) - readings(wide)).max() < error * np.abs(readings(wide)).max()
+
+
+def test_int8_products_survive_a_channel_that_dwarfs_the_rest():
+    torch.manual_seed(0)
+    weight, rows = torch.randn(2000, 192), torch.randn(5, 192)
+    weight[:, 7], rows[:, 7], rows[4] = 0, 100, 0
+    linear = Int8Linear(weight, torch.ones(2000))
+    exact = rows @ weight.T + 1
+    assert (linear(rows) - exact).norm() < 0.1 * exact.norm()
+    torch.testing.assert_close(linear(rows[:1]), linear(rows)[:1])
 
 
 def test_a_request_is_the_same_alone_and_among_others_that_join_and_leave(decoder):
@@ -122,6 +136,72 @@ def test_a_request_is_the_same_alone_and_among_others_that_join_and_leave(decode
         batch.step()
     assert ids(together) == ids(alone)
     np.testing.assert_allclose(readings(together), readings(alone), atol=1e-3)
+
+
+def test_requests_that_share_shelves_and_outgrow_them_are_each_as_alone(decoder):
+    requests = [Request(list(range(9, 12 + 7 * n)), 150 - 6 * n, Sampling(logit_bias={2: -100})) for n in range(20)]
+    together = complete(probe_batch(decoder, size=18), *requests)
+    for request, own in list(zip(requests, together, strict=True))[::3]:
+        np.testing.assert_allclose(readings(own), readings(complete(probe_batch(decoder), request)[0]), atol=2e-3)
+
+
+def test_a_long_prompt_holds_up_neither_a_reply_nor_a_short_prompt(decoder):
+    batch, running, long, short = probe_batch(decoder), [], [], []
+    batch.add(Request(PROMPT, 50, Sampling(logit_bias={2: -100})), running.append)
+    batch.step()
+    batch.add(Request([7] * 10 * PREFILL_BESIDE_REPLIES, 1), long.append)
+    batch.add(Request(PROMPT, 1), short.append)
+    for _ in range(9):
+        batch.step()
+    assert (len(ids(running)), len(ids(short)), long) == (10, 1, [])
+
+
+def test_a_next_turn_reuses_its_prefix_unless_the_mitigation_differs(decoder):
+    batch = probe_batch(decoder, prefix_bytes=10**6)
+    [first] = complete(batch, Request(PROMPT, 5))
+    turn = Request([*PROMPT, *ids(first), 40, 41], 5)
+    halved, zeroed = (replace(turn, mitigation=Mitigation(Suppression(NEURONS, beta))) for beta in (0.5, 0))
+    for request, reused in [(turn, 22), (halved, 0), (zeroed, 0), (halved, 23), (replace(turn, prompt=[100, 7, 8]), 1)]:
+        [warm], [cold] = complete(batch, request), complete(probe_batch(decoder), request)
+        assert (warm[-1].reused, ids(warm)) == (reused, ids(cold))
+        np.testing.assert_allclose(readings(warm), readings(cold), atol=1e-3)
+
+
+def test_the_least_recently_used_prefix_makes_room(decoder):
+    # A token takes 384 bytes, so two of these fit.
+    batch = probe_batch(decoder, prefix_bytes=384 * 25)
+    reused = [complete(batch, Request([token] * 10, 1))[0][-1].reused for token in (5, 6, 5, 7, 5, 6)]
+    assert reused == [0, 0, 9, 0, 9, 0]
+
+
+def test_taps_reach_every_site(tiny, decoder):
+    model, expected = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32), {}
+    layer = model.model.layers[1]
+    for module, before, after in ((layer.self_attn.o_proj, "heads", "attention"), (layer.mlp.down_proj, "neurons", "mlp"), (layer, None, "residual")):  # fmt: skip
+        module.register_forward_hook(lambda _, args, out, a=before, b=after: expected.update({a: args[0], b: out}))
+    model(torch.tensor([PROMPT]))
+    del expected[None]
+    decoder.forward([Segment(PROMPT, decoder.new_cache())], hooks := Hooks([(site, 1) for site in expected]))
+    for site, values in expected.items():
+        torch.testing.assert_close(hooks.states[site, 1], values[0], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("beta", [0, 0.5, 1, 4])
+def test_suppression_scales_its_neurons_for_its_own_request_alone(tiny, decoder, tmp_path, beta):
+    # Scaling a neuron is scaling its column of down_proj.
+    model = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32)
+    for layer, neuron in NEURONS:
+        model.model.layers[layer].mlp.down_proj.weight.data[:, neuron] *= beta
+    model.save_pretrained(tmp_path)
+    decoder.checkpoint.tokenizer.save_pretrained(tmp_path)
+    plain = Request(PROMPT, 12)
+    suppressed = replace(plain, mitigation=Mitigation(Suppression(NEURONS, beta)))
+    [expected] = complete(probe_batch(Decoder(Checkpoint(str(tmp_path)), "cpu", "float32")), plain)
+    [untouched], [alone] = complete(probe_batch(decoder), plain), complete(probe_batch(decoder), suppressed)
+    before, between, after = complete(probe_batch(decoder), plain, suppressed, plain)
+    for got, wanted in ((before, untouched), (after, untouched), (between, expected), (alone, expected)):
+        np.testing.assert_allclose(readings(got), readings(wanted), atol=1e-3)
+    assert np.array_equal(readings(alone), readings(untouched)) == (beta == 1)
 
 
 def test_every_token_is_scored_however_the_reply_ends(decoder):
@@ -190,7 +270,7 @@ def test_no_part_of_a_stop_string_is_released(pieces, stop):
     ],
 )
 def test_tokens_are_drawn_in_the_right_proportions(settings, expected):
-    sampler, logits = Sampler(replace(settings, seed=0), []), torch.tensor([0.5, 0.3, 0.15, 0.05]).log()
+    sampler, logits = Sampler(replace(settings, seed=0), []), np.log(np.float32([0.5, 0.3, 0.15, 0.05]))
     counts = Counter(sampler.choose(logits) for _ in range(4000))
     assert [counts[token] / 4000 for token in range(4)] == pytest.approx(expected, abs=0.025)
     assert all(counts[token] == 0 for token in range(4) if expected[token] == 0)
@@ -202,7 +282,7 @@ def test_tokens_are_drawn_in_the_right_proportions(settings, expected):
 )
 def test_penalties_count_generated_tokens_only(settings, expected):
     sampler = Sampler(settings, prompt=[0, 0, 0])
-    assert [sampler.choose(torch.tensor([1.0, 0.0, -math.inf])) for _ in range(4)] == expected
+    assert [sampler.choose(np.float32([1.0, 0.0, -math.inf])) for _ in range(4)] == expected
 
 
 def test_other_architectures_are_refused_by_name(tmp_path):

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from guard.engine.attention import Segment
 from guard.engine.batch import Batch
-from guard.engine.decoder import Decoder, Segment
+from guard.engine.decoder import Decoder
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
-from guard.engine.taps import StateTap
+from guard.engine.taps import Hooks, StateTap
 from training.plan import Question
 from training.replies import Reply
 
@@ -72,5 +73,6 @@ def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: R
     """The states of a reply that was written earlier, from one forward pass."""
     prompt = decoder.checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
     segment = Segment(prompt + [token.id for token in reply.tokens], decoder.new_cache())
-    _, states = decoder.forward([segment], layers)
-    return StateTap(layers).read(states)[len(prompt) :].cpu()
+    tap = StateTap(layers)
+    decoder.final_states([segment], hooks := Hooks(tap.points, slice(len(prompt), None)))
+    return tap.read(hooks.states).cpu()

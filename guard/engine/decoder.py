@@ -1,130 +1,111 @@
 """The forward pass, over the new tokens of several requests packed into flat `[tokens, width]` rows."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any
+from weakref import WeakSet
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch import Tensor
+from torch.nn.functional import rms_norm
 from transformers import AutoModelForCausalLM
 
+from guard.engine.attention import Group, Segment, grouped
+from guard.engine.cache import Cache, Shelf
 from guard.engine.checkpoint import Checkpoint
-from guard.engine.hardware import choose_device, choose_dtype, prepack_linears
-
-CACHE_GROWTH = 128
-
-
-class Cache:
-    """One request's keys and values, shaped `[layers, 2, heads, capacity, head width]`."""
-
-    def __init__(self, empty: Tensor) -> None:
-        self.tensor = empty
-        self.length = 0
-
-    def reserve(self, tokens: int) -> None:
-        layers, pair, heads, capacity, width = self.tensor.shape
-        if self.length + tokens > capacity:
-            larger = max(self.length + tokens + CACHE_GROWTH, capacity + capacity // 2)
-            grown = self.tensor.new_empty(layers, pair, heads, larger, width)
-            grown[:, :, :, :capacity] = self.tensor
-            self.tensor = grown
-
-    def append(self, layer: int, keys_values: Tensor) -> Tensor:
-        """Store a layer's new keys and values, and return them with all earlier ones."""
-        stored = self.tensor[layer, :, :, : self.length + keys_values.shape[2]]
-        stored[:, :, self.length :] = keys_values
-        return stored
-
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    """The tokens that one request feeds in this step."""
-
-    tokens: list[int]
-    cache: Cache
+from guard.engine.hardware import choose_device, choose_precision
+from guard.engine.linear import Linear, fused
+from guard.engine.taps import Hooks
 
 
 class Decoder:
-    """Runs transformers' own modules, but for attention, which keeps each request to its own cache."""
+    """transformers reads the checkpoint, and gives the position angles and the activation function."""
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto", dtype: str = "auto") -> None:
-        self.checkpoint = checkpoint
+        self.checkpoint, config = checkpoint, checkpoint.config
         self.device = choose_device(device)
-        self.dtype = choose_dtype(dtype, self.device)
-        model: Any = AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype=self.dtype)
-        model.to(self.device).requires_grad_(False)
-        prepack_linears(model)
-        self._body, self._head = model.model, model.lm_head
-        self._head_width: int = self._body.layers[0].self_attn.head_dim
-        # One-token attention on a CPU is faster in float32 than in bfloat16.
-        self._attention_dtype = torch.float32 if self.device.type == "cpu" else self.dtype
+        self.precision = choose_precision(dtype, self.device)
+        int8 = self.precision == "int8"
+        model: Any = AutoModelForCausalLM.from_pretrained(
+            checkpoint.directory, dtype="auto" if int8 else self.precision
+        )
+        body = model.requires_grad_(False).model
+        # All but the products with the weights, and one-token attention above all, is faster in float32 on a CPU.
+        like = torch.empty(0, dtype=torch.float32 if self.device.type == "cpu" else model.dtype, device=self.device)
+        shape = (config.num_hidden_layers, 2, config.num_key_value_heads, 0, body.layers[0].self_attn.head_dim)
+        self._empty, self._shelves = like.new_empty(shape), WeakSet[Shelf]()
+        self._embed, self._angles = body.embed_tokens.to(self.device), body.rotary_emb.to(self.device)
+        fuse = partial(fused, int8=int8, device=self.device)
+        self._layers = [Layer(index, layer, fuse, like) for index, layer in enumerate(body.layers)]
+        self._norm, self._head = _norm(body.norm, like), fuse(model.lm_head)
 
     def new_cache(self) -> Cache:
-        config = self.checkpoint.config
-        shape = (config.num_hidden_layers, 2, config.num_key_value_heads, 0, self._head_width)
-        return Cache(torch.empty(shape, dtype=self._attention_dtype, device=self.device))
+        return Cache(self._empty, self._shelves)
+
+    def forward(self, segments: Sequence[Segment], hooks: Hooks | None = None) -> Tensor:
+        """Each segment's next-token logits."""
+        return self.logits(self.final_states(segments, hooks)[last_rows(segments)])
 
     @torch.inference_mode()
-    def forward(self, segments: Sequence[Segment], tapped: Collection[int] = ()) -> tuple[Tensor, dict[int, Tensor]]:
-        """Each segment's next-token logits, and the residual stream of every row after each `tapped` layer."""
+    def final_states(self, segments: Sequence[Segment], hooks: Hooks | None = None) -> Tensor:
         tokens = [token for segment in segments for token in segment.tokens]
         positions = [segment.cache.length + offset for segment in segments for offset in range(len(segment.tokens))]
         for segment in segments:
-            segment.cache.reserve(len(segment.tokens))
+            segment.cache.reserve(segment.cache.length + len(segment.tokens))
+        groups, hooks = grouped(segments), hooks or Hooks()
 
-        hidden = self._body.embed_tokens(torch.tensor(tokens, device=self.device))
-        angles = self._body.rotary_emb(hidden, torch.tensor([positions], device=self.device))
-        cos, sin = (part[0, :, None] for part in angles)
-        states = {}
-        for index, layer in enumerate(self._body.layers):
-            hidden = hidden + self._attend(index, layer.self_attn, layer.input_layernorm(hidden), cos, sin, segments)
-            hidden = hidden + layer.mlp(layer.post_attention_layernorm(hidden))
-            if index in tapped:
-                states[index] = hidden
-
+        hidden: Tensor = self._embed(torch.tensor(tokens, device=self.device)).to(self._empty.dtype)
+        cos, sin = (part[0, :, None] for part in self._angles(hidden, torch.tensor([positions], device=self.device)))
+        # With this sign, a rotation needs only a head's halves swapped.
+        sin[..., : sin.shape[-1] // 2] *= -1
+        for layer in self._layers:
+            hidden = layer.forward(hidden, cos, sin, groups, hooks)
         for segment in segments:
             segment.cache.length += len(segment.tokens)
-        return self._head(self._body.norm(hidden[last_rows(segments)])).float(), states
+        return hidden
 
-    def _attend(
-        self, layer: int, attention: Any, hidden: Tensor, cos: Tensor, sin: Tensor, segments: Sequence[Segment]
-    ) -> Tensor:
-        by_head = (len(hidden), -1, self._head_width)
-        queries, keys = attention.q_proj(hidden).view(by_head), attention.k_proj(hidden).view(by_head)
-        if isinstance(getattr(attention, "q_norm", None), nn.Module):
-            queries, keys = attention.q_norm(queries), attention.k_norm(keys)
-        values = attention.v_proj(hidden).view(by_head)
-        queries = _rotate(queries, cos, sin).to(self._attention_dtype)
-        keys_values = torch.stack([_rotate(keys, cos, sin), values]).to(self._attention_dtype).transpose(1, 2)
+    @torch.inference_mode()
+    def logits(self, final_states: Tensor) -> Tensor:
+        return self._head(self._norm(final_states)).float()
 
-        lengths = [len(segment.tokens) for segment in segments]
-        outputs = [
-            _attend_to_cache(own_queries, segment.cache.append(layer, new))
-            for segment, own_queries, new in zip(
-                segments, queries.split(lengths), keys_values.split(lengths, dim=2), strict=True
-            )
-        ]
-        output: Tensor = attention.o_proj(torch.cat(outputs).to(hidden.dtype))
-        return output
+
+class Layer:
+    def __init__(self, index: int, layer: Any, fuse: Callable[..., Linear], like: Tensor) -> None:
+        attention, mlp = layer.self_attn, layer.mlp
+        self._index, self._activation = index, mlp.act_fn.forward
+        self._heads, self._shared_heads = attention.config.num_attention_heads, attention.config.num_key_value_heads
+        self._attention_norm = _norm(layer.input_layernorm, like)
+        self._mlp_norm = _norm(layer.post_attention_layernorm, like)
+        self._head_norms = [_norm(own, like) for name, own in attention.named_children() if name.endswith("_norm")]
+        self._qkv, self._output = fuse(attention.q_proj, attention.k_proj, attention.v_proj), fuse(attention.o_proj)
+        self._gate_up, self._down = fuse(mlp.gate_proj, mlp.up_proj), fuse(mlp.down_proj)
+
+    def forward(self, hidden: Tensor, cos: Tensor, sin: Tensor, groups: Sequence[Group], hooks: Hooks) -> Tensor:
+        index = self._index
+        heads = hooks.visit("heads", index, self._attend(self._attention_norm(hidden), cos, sin, groups))
+        hidden = hidden + hooks.visit("attention", index, self._output(heads))
+        gate, up = self._gate_up(self._mlp_norm(hidden)).chunk(2, dim=1)
+        neurons = hooks.visit("neurons", index, self._activation(gate).mul_(up))
+        return hooks.visit("residual", index, hidden + hooks.visit("mlp", index, self._down(neurons)))
+
+    def _attend(self, hidden: Tensor, cos: Tensor, sin: Tensor, groups: Sequence[Group]) -> Tensor:
+        heads = self._qkv(hidden).to(hidden.dtype).view(len(hidden), self._heads + 2 * self._shared_heads, -1)
+        turned = heads[:, : -self._shared_heads]
+        if self._head_norms:
+            for norm, own in zip(self._head_norms, turned.tensor_split([self._heads], dim=1), strict=True):
+                own.copy_(norm(own))
+        swapped = turned.roll(turned.shape[-1] // 2, dims=-1)
+        turned.mul_(cos).addcmul_(swapped, sin)
+        queries, keys_values = heads[:, : self._heads], heads[:, self._heads :].unflatten(1, (2, -1))
+        outputs = [group.attend(self._index, queries, keys_values) for group in groups]
+        return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
 def last_rows(segments: Sequence[Segment]) -> list[int]:
     return [end - 1 for end in accumulate(len(segment.tokens) for segment in segments)]
 
 
-def _rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    first, second = heads.chunk(2, dim=-1)
-    return heads * cos + torch.cat([-second, first], dim=-1) * sin
-
-
-def _attend_to_cache(queries: Tensor, keys_values: Tensor) -> Tensor:
-    keys, values = keys_values.chunk(2)
-    new, (_, shared_heads, known, width) = len(queries), keys.shape
-    if new == 1:
-        # The query heads that share a key head go in as its rows, so the cache is read once and needs no mask.
-        return scaled_dot_product_attention(queries.view(1, shared_heads, -1, width), keys, values).reshape(1, -1)
-    causal = torch.ones(new, known, dtype=torch.bool, device=keys.device).tril(known - new)
-    output = scaled_dot_product_attention(queries.transpose(0, 1)[None], keys, values, causal, enable_gqa=True)
-    return output[0].transpose(0, 1).reshape(new, -1)
+def _norm(module: Any, like: Tensor) -> Callable[[Tensor], Tensor]:
+    weight = module.weight.to(like)
+    return partial(rms_norm, normalized_shape=weight.shape, weight=weight, eps=module.variance_epsilon)

@@ -1,7 +1,6 @@
-"""Choosing a device and a precision, and the CPU's fast path."""
+"""Choosing a device and a precision."""
 
 import torch
-from torch import Tensor, nn
 
 from guard.errors import UserError
 
@@ -14,36 +13,17 @@ def choose_device(name: str) -> torch.device:
     return torch.device(available[0] if name == "auto" else name)
 
 
-def choose_dtype(name: str, device: torch.device) -> torch.dtype:
+def choose_precision(name: str, device: torch.device) -> str:
+    if name == "int8" and device.type != "cpu":
+        raise UserError("--dtype int8 runs only on the CPU. Add --device cpu, or choose another.")
     if name != "auto":
-        return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[name]
+        return name
     if device.type == "cpu":
-        return torch.bfloat16 if _cpu_multiplies_bfloat16() else torch.float32
+        return "bfloat16" if cpu_multiplies_bfloat16() else "float32"
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.float16
-    return torch.bfloat16
+        return "float16"
+    return "bfloat16"
 
 
-class PackedLinear(nn.Module):
-    """A linear layer whose weights are laid out for oneDNN once, instead of at every product."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight)
-        self.bias = linear.bias
-
-    def forward(self, rows: Tensor) -> Tensor:
-        output: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self.packed, self.bias, "none", [], "")
-        return output
-
-
-def prepack_linears(module: nn.Module) -> None:
-    for name, child in module.named_children():
-        if not isinstance(child, nn.Linear):
-            prepack_linears(child)
-        elif child.weight.is_cpu and child.weight.dtype == torch.bfloat16 and _cpu_multiplies_bfloat16():
-            setattr(module, name, PackedLinear(child))
-
-
-def _cpu_multiplies_bfloat16() -> bool:
+def cpu_multiplies_bfloat16() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -23,6 +23,21 @@ class Sampling:
 
 
 @dataclass(frozen=True, slots=True)
+class Suppression:
+    """Multiplies these neurons, each a layer and an index in it, by `beta`."""
+
+    neurons: frozenset[tuple[int, int]]
+    beta: float
+
+
+@dataclass(frozen=True, slots=True)
+class Mitigation:
+    """All that changes a request's states, besides its tokens. Requests share a prefix only when theirs are equal."""
+
+    suppression: Suppression | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     prompt: list[int]
     max_tokens: int
@@ -32,6 +47,7 @@ class Request:
     tapped: bool = True
     # From `Checkpoint.json_grammar`.
     grammar: str | None = None
+    mitigation: Mitigation = Mitigation()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +74,5 @@ class Update:
     token: Token | None = None
     reading: NDArray[np.float32] | None = None
     finish_reason: FinishReason | None = None
+    # How many of the prompt's tokens an earlier request had computed.
+    reused: int = 0

@@ -1,14 +1,15 @@
-"""Choosing one request's next token."""
+"""Choosing one request's next token. In NumPy, whose calls on one row cost a fraction of torch's."""
 
 import random
 from collections import Counter
 
-import torch
+import numpy as np
 from llguidance import LLMatcher
-from torch import Tensor
+from numpy.typing import NDArray
 
 from guard.engine.messages import Sampling
 
+Logits = NDArray[np.float32]
 # Dividing logits by less than this can overflow, and chooses the likeliest token anyway.
 GREEDY_BELOW = 1e-4
 
@@ -18,47 +19,48 @@ class Sampler:
         self._settings, self._grammar = settings, grammar
         # Its own generator, so that a seed gives the same reply whatever else is in the batch.
         self._random = random.Random(settings.seed)
-        self._prompt = set(prompt)
+        self._prompt = np.unique(prompt).astype(int)
         self._generated: Counter[int] = Counter()
 
-    def choose(self, logits: Tensor) -> int:
-        logits = self._penalised(logits)
+    def choose(self, logits: Logits) -> int:
+        logits = self._penalised(logits.copy())
         if self._grammar:
-            allowed = torch.frombuffer(bytearray(self._grammar.compute_logit_bias()), dtype=torch.uint8)
-            logits = logits.masked_fill(allowed[: len(logits)].to(logits.device) == 0, -torch.inf)
+            logits[np.frombuffer(self._grammar.compute_logit_bias(), np.uint8)[: len(logits)] == 0] = -np.inf
         token = int(logits.argmax()) if self._settings.temperature < GREEDY_BELOW else self._draw(logits)
         if self._grammar and not self._grammar.consume_token(token):
             raise RuntimeError(f"The grammar failed: {self._grammar.get_error().splitlines()[0]}")
         self._generated[token] += 1
         return token
 
-    def _penalised(self, logits: Tensor) -> Tensor:
+    def _penalised(self, logits: Logits) -> Logits:
         settings = self._settings
         if settings.repetition_penalty != 1:
-            seen = torch.tensor(list(self._prompt.union(self._generated)), device=logits.device)
-            old = logits[seen]
-            new = torch.where(old > 0, old / settings.repetition_penalty, old * settings.repetition_penalty)
-            logits = logits.index_put((seen,), new)
-        shifts = dict(settings.logit_bias)
+            seen = np.concatenate([self._prompt, np.fromiter(self._generated, int)])
+            logits[seen] *= np.where(logits[seen] > 0, 1 / settings.repetition_penalty, settings.repetition_penalty)
+        if settings.logit_bias:
+            logits[list(settings.logit_bias)] += list(settings.logit_bias.values())
         if settings.presence_penalty or settings.frequency_penalty:
-            for token, count in self._generated.items():
-                shifts[token] = shifts.get(token, 0) - settings.presence_penalty - count * settings.frequency_penalty
-        if shifts:
-            tokens = torch.tensor(list(shifts), device=logits.device)
-            logits = logits.index_add(0, tokens, logits.new_tensor(list(shifts.values())))
+            counts = np.fromiter(self._generated.values(), int)
+            logits[np.fromiter(self._generated, int)] -= settings.presence_penalty + counts * settings.frequency_penalty
         return logits
 
-    def _draw(self, logits: Tensor) -> int:
+    def _draw(self, logits: Logits) -> int:
         settings = self._settings
-        tokens = torch.arange(len(logits), device=logits.device)
+        weights = np.exp((logits - logits.max()) / settings.temperature)
         if 0 < settings.top_k < len(logits):
-            logits, tokens = logits.topk(settings.top_k)
-        probabilities = torch.softmax(logits / settings.temperature, dim=0)
-        if settings.top_p < 1:
+            tokens = likeliest(logits, settings.top_k)
+            total = weights[tokens].sum()
+        else:
+            total = weights.sum()
             # Tokens this unlikely hold less than 1 - top_p between them, so the sort can leave them out.
-            candidates = (probabilities >= (1 - settings.top_p) / (2 * len(probabilities))).nonzero()[:, 0]
-            probabilities, order = probabilities[candidates].sort(descending=True)
-            kept = int((probabilities.cumsum(0) < settings.top_p).sum()) + 1
-            probabilities, tokens = probabilities[:kept], tokens[candidates[order]]
-        cumulative = probabilities.cumsum(0)
-        return int(tokens[torch.searchsorted(cumulative, cumulative[-1] * (1 - self._random.random()))])
+            tokens = np.flatnonzero(weights > total * (1 - settings.top_p) / (2 * len(weights)))
+        if settings.top_p < 1:
+            tokens = tokens[np.argsort(-weights[tokens])]
+            tokens = tokens[: np.searchsorted(weights[tokens].cumsum(), total * settings.top_p) + 1]
+        cumulative = weights[tokens].cumsum(dtype=np.float64)
+        return int(tokens[np.searchsorted(cumulative, cumulative[-1] * (1 - self._random.random()))])
+
+
+def likeliest(logits: Logits, count: int) -> NDArray[np.intp]:
+    tokens = np.argpartition(-logits, count - 1)[:count] if count else np.arange(0)
+    return tokens[np.lexsort((tokens, -logits[tokens]))]

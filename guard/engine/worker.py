@@ -13,9 +13,9 @@ from guard.engine.taps import Tap
 
 
 class Engine:
-    def __init__(self, decoder: Decoder, tap: Tap | None, batch_size: int) -> None:
+    def __init__(self, decoder: Decoder, tap: Tap | None, batch_size: int, prefix_bytes: int = 0) -> None:
         self.checkpoint = decoder.checkpoint
-        self._batch = Batch(decoder, tap, batch_size)
+        self._batch = Batch(decoder, tap, batch_size, prefix_bytes)
         self._wake = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="engine", daemon=True)

@@ -51,14 +51,14 @@ class LocalModel:
         self, chat: ChatRequest, prompt: Prompt, scorers: Sequence[Scorer], head: Json
     ) -> AsyncGenerator[Json]:
         head |= {"usage": None} if chat.stream_options.include_usage else {}
-        channels, generated = [prompt.channels() for _ in prompt.requests], 0
+        channels, generated, reused = [prompt.channels() for _ in prompt.requests], 0, 0
         for scorer, own in zip(scorers, channels, strict=False):
             scorer.skipped = own.skipped
         for index in range(chat.n):
             yield chunk(head, index, {"role": "assistant", "content": ""})
         async with aclosing(self._engine.generate(prompt.requests)) as updates:
             async for index, update in updates:
-                generated += update.token is not None
+                generated, reused = generated + (update.token is not None), update.reused
                 if scorers:
                     scorers[index].add(update)
                 deltas = channels[index].feed(update.text, final=bool(update.finish_reason))
@@ -72,7 +72,7 @@ class LocalModel:
         if chat.stream_options.include_usage or not chat.stream:
             given = len(prompt.requests[0].prompt)
             usage = {"prompt_tokens": given, "completion_tokens": generated, "total_tokens": given + generated}
-            yield head | {"choices": [], "usage": usage}
+            yield head | {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": reused}}}
 
     def _logprobs(self, token: Token) -> Json:
         alternatives = [self._logprob(*alternative) for alternative in token.alternatives]

@@ -55,14 +55,14 @@ async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     checkpoint = Checkpoint(options.model)
     pack = find_pack(checkpoint.fingerprint, options.pack)
     decoder = Decoder(checkpoint, options.device, options.dtype)
-    print(f"Model: {checkpoint.name} ({decoder.device}, {str(decoder.dtype).removeprefix('torch.')})")
+    print(f"Model: {checkpoint.name} ({decoder.device}, {decoder.precision})")
     if pack:
         print(f"Risk: probes from {pack.directory}")
     else:
         print("Risk: token log-probability, which is uncalibrated. To build probes for this model, run:")
         print(f"  citeprobe-train --model {shlex.quote(checkpoint.name)}")
     tap = ProbeTap(pack.layers, pack.weights, pack.biases, decoder.device) if pack else None
-    with closing(Engine(decoder, tap, options.batch_size)) as engine:
+    with closing(Engine(decoder, tap, options.batch_size, options.prefix_cache * 2**20)) as engine:
         yield LocalModel(engine, pack)
 
 

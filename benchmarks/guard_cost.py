@@ -1,0 +1,54 @@
+"""The processor time that the guard takes for each token of a reply, apart from the model's."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+
+import numpy as np
+
+from guard.engine.messages import Token, Update
+from guard.engine.pack import Pack
+from guard.evidence.records import STARTER, read_records
+from guard.evidence.verifier import Verifier
+from guard.paths import shipped_models
+from guard.proxy.backend import Reply
+from guard.proxy.chunks import Json, chunk
+from guard.proxy.relay import Relay
+from guard.proxy.schema import Envelope
+from guard.proxy.scorer import Conversation, Scorer
+
+PROSE = "It is widely read, and the later literature builds on it in several ways that a newcomer should know about.\n"
+TEXT = "".join(
+    f'{number}. {", ".join(work.authors)} ({work.year}). "{work.title}".\n\n{PROSE}\n'
+    for number, work in enumerate(read_records(STARTER), start=1)
+)
+# About a token each.
+PIECES = [TEXT[start : start + 4] for start in range(0, len(TEXT), 4)]
+LENGTH, ROUNDS = 1_000, 5
+
+
+async def microseconds(mode: str, prompt: int, reply: int, pack: Pack, verifier: Verifier) -> float:
+    start = time.process_time()
+    envelope = Envelope(model="", messages=[{"role": "user", "content": "".join(PIECES[-prompt:])}])
+    scorer = Scorer(Conversation(envelope.texts()), pack.manifest.probes, None)
+
+    async def chunks() -> AsyncGenerator[Json]:
+        for index, piece in enumerate(PIECES[:reply]):
+            scorer.add(Update(piece, Token(0, -1, 4 * index, 4 * index + 4), np.ones(5, np.float32)))
+            yield chunk({}, 0, {"content": piece})
+            await asyncio.sleep(0)
+
+    async for _ in Relay(Reply(chunks(), [scorer]), envelope, [mode], verifier, deadline=60).chunks():
+        pass
+    return 1e6 * (time.process_time() - start) / reply
+
+
+async def report() -> None:
+    pack, verifier = Pack.load(shipped_models() / "SmolLM2-360M-Instruct"), Verifier(None, None)
+    print("| Prompt tokens | Reply tokens | `flag`, µs a token | `repair` |\n| --- | --- | --- | --- |")
+    for prompt, reply in ((LENGTH, LENGTH), (LENGTH, 10 * LENGTH), (10 * LENGTH, LENGTH)):
+        costs = [
+            np.median([await microseconds(mode, prompt, reply, pack, verifier) for _ in range(ROUNDS)])
+            for mode in ("flag", "repair")
+        ]
+        print(f"| {prompt:,} | {reply:,} | {costs[0]:.0f} | {costs[1]:.0f} |")

@@ -1,0 +1,159 @@
+"""citeprobe over HTTP in each mode, beside `transformers.generate`, vLLM and llama.cpp. Needs Linux and idle cores.
+
+All are loaded first, and then take turns on the same prompts. Each opens with a number of its own, so none is reused.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import guard_cost
+import httpx
+from servers import CITEPROBE, Server, started, stream
+
+from guard.options import DEFAULT_MODEL
+from training.plan import TOPICS
+
+Chat = list[dict[str, str]]
+NEW_TOKENS = 64
+VLLM = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+
+
+@dataclass(frozen=True)
+class System:
+    # Gives the seconds to the first token of the first reply.
+    run: Callable[[list[Chat]], Awaitable[float]]
+    process_group: int
+
+
+def chats(count: int, turn: int, mark: int = 0) -> list[Chat]:
+    topics = TOPICS["research"]
+    return [
+        [
+            {"role": "system", "content": f"{mark}{turn:02}{own:02}"},
+            {"role": "user", "content": f"List five papers on {topics[(turn + own) % len(topics)]}, with authors."},
+        ]
+        for own in range(count)
+    ]
+
+
+async def over_http(server: Server, model: str, end_token: int, batch: list[Chat]) -> float:
+    body = {"model": model, "temperature": 0, "max_tokens": NEW_TOKENS, "logit_bias": {end_token: -100}}
+    body |= {"stream_options": {"include_usage": True}}
+    replies = await asyncio.gather(*(stream(server, body | {"messages": chat}) for chat in batch))
+    assert all(json.loads(events[-1][1])["usage"]["completion_tokens"] == NEW_TOKENS for events in replies)
+    return next(seconds for seconds, event in replies[0] if json.loads(event)["choices"][0]["delta"].get("content"))
+
+
+@cache
+def _loaded(name: str) -> tuple[Any, Any]:
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    os.setpgid(0, 0)
+    return AutoModelForCausalLM.from_pretrained(name), AutoTokenizer.from_pretrained(name, padding_side="left")
+
+
+def generate(name: str, batch: list[Chat]) -> float:
+    (model, tokenizer), start, times = _loaded(name), time.perf_counter(), []
+
+    def clock(_: Any, scores: Any) -> Any:
+        times.append(time.perf_counter() - start)
+        return scores
+
+    inputs = tokenizer.apply_chat_template(batch, add_generation_prompt=True, padding=True, return_tensors="pt")
+    lengths = {"min_new_tokens": NEW_TOKENS, "max_new_tokens": NEW_TOKENS}
+    model.generate(**inputs, do_sample=False, logits_processor=[clock], **lengths)
+    return times[0]
+
+
+def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, System]:
+    from guard.engine.checkpoint import Checkpoint
+
+    model, end_token, systems = options.model, min(Checkpoint(options.model).end_tokens), {}
+
+    def add(name: str, server: Server, served: str = model) -> None:
+        systems[name] = System(partial(over_http, server, served, end_token), server.pid)
+
+    server = stack.enter_context(started([*CITEPROBE, "--model", model]))
+    for listed in httpx.get(f"http://127.0.0.1:{server.port}/v1/models").json()["data"]:
+        add(f"citeprobe `{listed['id'].removeprefix(model).lstrip('+') or 'flag'}`", server, listed["id"])
+    add("citeprobe `flag`, int8", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", "int8"])))
+    pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+    systems["`transformers.generate`"] = System(
+        lambda batch: asyncio.wrap_future(pool.submit(generate, model, batch)), pool.submit(os.getpid).result()
+    )
+    cores = sorted(map(str, os.sched_getaffinity(0)))
+    if options.vllm:
+        command = [options.vllm, "serve", model, "--host", "127.0.0.1", "--enforce-eager", "--max-model-len", "2048"]
+        # It would keep one of the cores for its server.
+        settings = VLLM | {"VLLM_CPU_KVCACHE_SPACE": "2", "VLLM_CPU_OMP_THREADS_BIND": ",".join(cores)}
+        add("vLLM, eager", stack.enter_context(started(command, settings)))
+    if options.gguf:
+        slots = max(options.streams)
+        command = [options.llama_server, "-m", options.gguf, "-np", str(slots), "-c", str(256 * slots)]
+        add("llama.cpp", stack.enter_context(started([*command, "-t", str(len(cores)), "--log-disable"])))
+    return systems
+
+
+def peak_gigabytes(process_group: int) -> float:
+    total = 0
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError, IndexError):
+            if os.getpgid(int(status.parent.name)) == process_group:
+                total += int(status.read_text().partition("VmHWM:")[2].split()[0])
+    return total / 1e6
+
+
+async def measure(systems: dict[str, System], streams: list[int], rounds: int) -> None:
+    rates: dict[tuple[str, int], list[float]] = defaultdict(list)
+    waits: dict[str, list[float]] = defaultdict(list)
+    for system in systems.values():
+        await system.run(chats(1, 0))
+    # One stream is quick to run, and the noisiest.
+    for turn, count in enumerate([1, 1, *streams] * rounds, start=1):
+        names = list(systems)[:: 1 if turn % 2 else -1]
+        for name in names:
+            # A mode would otherwise find its prompt computed by the mode before it.
+            batch = chats(count, turn, names.index(name))
+            start = time.perf_counter()
+            wait = await systems[name].run(batch)
+            rates[name, count].append(count * NEW_TOKENS / (time.perf_counter() - start))
+            waits[name] += [1000 * wait] * (count == 1)
+    heads = [f"{count} at once, tokens/s" for count in streams]
+    print(f"| | {' | '.join(heads)} | First text, ms | Peak memory, GB |\n|{' --- |' * (len(streams) + 3)}")
+    for name, system in systems.items():
+        cells = [f"{median(own):.1f} ({min(own):.0f}–{max(own):.0f})" for own in (rates[name, n] for n in streams)]
+        print(
+            f"| {name} | {' | '.join(cells)} | {median(waits[name]):.0f} | {peak_gigabytes(system.process_group):.1f} |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--streams", type=int, nargs="+", default=[1, 8, 32])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--vllm", metavar="PROGRAM", help="the vllm command, in its own environment")
+    parser.add_argument("--gguf", metavar="FILE", help="the same weights, for llama.cpp")
+    parser.add_argument("--llama-server", default="llama-server", metavar="PROGRAM")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        asyncio.run(measure(start_systems(options, stack), options.streams, options.rounds))
+    print()
+    asyncio.run(guard_cost.report())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Attention over flat rows, in which each request sees only its own cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from guard.engine.cache import Cache
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """The tokens that one request feeds in this step."""
+
+    tokens: list[int]
+    cache: Cache
+
+
+class Group:
+    """A stretch of one prompt, or one token each from requests in neighbouring slots. Made once a step."""
+
+    def __init__(self, segments: Sequence[Segment], first_row: int) -> None:
+        first, self._new = segments[0].cache, len(segments[0].tokens)
+        assert first.shelf
+        positions = [own.cache.length + offset for own in segments for offset in range(self._new)]
+        known, device = max(positions) + 1, first.tensor.device
+        self.rows = slice(first_row, first_row + len(positions))
+        stored = first.shelf.tensor[:, first.slot : first.slot + len(segments), :, :, :known]
+        self._keys, self._values = stored[:, :, 0].unbind(), stored[:, :, 1].unbind()
+        self._by_position = stored.permute(0, 1, 4, 2, 3, 5).unbind()
+        slots = torch.arange(len(segments), device=device).repeat_interleave(self._new)
+        self._places = slots, torch.tensor(positions, device=device)
+        self._mask = None
+        if len(set(positions)) > 1:
+            is_ahead = torch.arange(known, device=device) > self._places[1].view(len(segments), 1, self._new, 1)
+            self._mask = stored.new_zeros(is_ahead.shape).masked_fill_(is_ahead, -torch.inf)
+
+    def attend(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+        """From the step's `[rows, heads, width]` and `[rows, 2, heads, width]` to its own `[rows, all widths]`."""
+        self._by_position[layer].index_put_(self._places, keys_values[self.rows])
+        queries, keys, values = queries[self.rows], self._keys[layer], self._values[layer]
+        if self._new == 1:
+            # The query heads that share a key head go in as its rows, so the cache is read once.
+            queries = queries.unflatten(1, (keys.shape[1], -1))
+            return scaled_dot_product_attention(queries, keys, values, self._mask).flatten(1)
+        output = scaled_dot_product_attention(queries.transpose(0, 1)[None], keys, values, self._mask, enable_gqa=True)
+        return output[0].transpose(0, 1).flatten(1)
+
+
+def grouped(segments: Sequence[Segment]) -> list[Group]:
+    runs: list[list[Segment]] = []
+    for segment in segments:
+        shelf, slot = segment.cache.place
+        last = runs[-1][-1] if runs else None
+        if last and len(last.tokens) == len(segment.tokens) == 1 and last.cache.place == (shelf, slot - 1):
+            runs[-1].append(segment)
+        else:
+            runs.append([segment])
+    groups: list[Group] = []
+    for run in runs:
+        groups.append(Group(run, groups[-1].rows.stop if groups else 0))
+    return groups

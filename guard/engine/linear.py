@@ -1,0 +1,56 @@
+"""Products with a model's weights, each in the fastest way that the hardware has."""
+
+import math
+from collections.abc import Callable
+from functools import cache, reduce
+
+import torch
+from torch import Tensor, nn
+
+from guard.engine.hardware import cpu_multiplies_bfloat16
+
+Linear = Callable[[Tensor], Tensor]
+ROTATION_WIDTH = 64
+
+
+def fused(*parts: nn.Linear, int8: bool, device: torch.device) -> Linear:
+    """One product for layers that share their input. Its output is theirs, side by side."""
+    weight = (torch.cat([part.weight for part in parts]) if len(parts) > 1 else parts[0].weight).to(device)
+    bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts]).to(device)
+    if int8:
+        return Int8Linear(weight, bias)
+    dtype = weight.dtype
+    if weight.is_cpu and dtype == torch.bfloat16 and cpu_multiplies_bfloat16():
+        # Laid out for oneDNN once, instead of at every product.
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight)
+        return lambda rows: torch.ops.mkldnn._linear_pointwise(rows.to(dtype), packed, bias, "none", [], "")
+    return lambda rows: nn.functional.linear(rows.to(dtype), weight, bias)
+
+
+class Int8Linear:
+    """Rounds the weights and each row of the input to 8 bits, so a row's result does not depend on its neighbours.
+
+    A few channels are far larger than the rest, and would leave those only a few levels. Rotating both sides first
+    spreads them out, and leaves the product as it is.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self._rotation, self._bias = _hadamard(math.gcd(weight.shape[1], ROTATION_WIDTH)), bias
+        levels, scales = zip(*(self._rounded(part.float()) for part in weight.split(1024)), strict=True)
+        self._levels, self._scales = torch.cat(levels).T, torch.cat(scales).T
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        levels, scales = self._rounded(rows)
+        output = torch._int_mm(levels, self._levels).float().mul_(scales).mul_(self._scales)
+        return output if self._bias is None else output.add_(self._bias)
+
+    def _rounded(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        rotated = (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
+        scales = rotated.abs().amax(dim=1, keepdim=True).clamp_min_(1e-30).div_(127)
+        return rotated.div_(scales).round_().to(torch.int8), scales
+
+
+@cache
+def _hadamard(width: int) -> Tensor:
+    pair = torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2)
+    return reduce(torch.kron, [pair] * int(math.log2(width)), torch.ones(1, 1))
