@@ -96,7 +96,8 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
     )
     cores = sorted(map(str, os.sched_getaffinity(0)))
     if options.vllm:
-        command = [options.vllm, "serve", model, "--host", "127.0.0.1", "--enforce-eager", "--max-model-len", "2048"]
+        command = [options.vllm, "-m", "vllm.entrypoints.openai.api_server", "--model", model, "--host", "127.0.0.1"]
+        command += ["--enforce-eager", "--max-model-len", "2048"]
         # It would keep one of the cores for its server.
         settings = VLLM | {"VLLM_CPU_KVCACHE_SPACE": "2", "VLLM_CPU_OMP_THREADS_BIND": ",".join(cores)}
         add("vLLM, eager", stack.enter_context(started(command, settings)))
@@ -145,7 +146,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--streams", type=int, nargs="+", default=[1, 8, 32])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--vllm", metavar="PROGRAM", help="the vllm command, in its own environment")
+    parser.add_argument("--vllm", metavar="PYTHON", help="the Python of an environment that has vLLM")
     parser.add_argument("--gguf", metavar="FILE", help="the same weights, for llama.cpp")
     parser.add_argument("--llama-server", default="llama-server", metavar="PROGRAM")
     options = parser.parse_args()

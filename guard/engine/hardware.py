@@ -19,10 +19,19 @@ def choose_precision(name: str, device: torch.device) -> str:
     if name != "auto":
         return name
     if device.type == "cpu":
-        return "bfloat16" if cpu_multiplies_bfloat16() else "float32"
+        # Intel's cores, which are those with avx512_fp16, multiply bfloat16 slowly unless they have AMX.
+        has = torch.cpu.get_capabilities().get
+        if cpu_multiplies_bfloat16() and (has("amx_bf16") or not has("avx512_fp16")):
+            return "bfloat16"
+        return "float16" if cpu_widens_float16() else "float32"
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
         return "float16"
     return "bfloat16"
+
+
+def cpu_widens_float16() -> bool:
+    engines = torch.backends.quantized.supported_engines
+    return "fbgemm" in engines and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
 
 
 def cpu_multiplies_bfloat16() -> bool:

@@ -7,22 +7,28 @@ from functools import cache, reduce
 import torch
 from torch import Tensor, nn
 
-from guard.engine.hardware import cpu_multiplies_bfloat16
+from guard.engine.hardware import cpu_multiplies_bfloat16, cpu_widens_float16
 
 Linear = Callable[[Tensor], Tensor]
 ROTATION_WIDTH = 64
+USUAL_ROWS = 32
 
 
-def fused(*parts: nn.Linear, int8: bool, device: torch.device) -> Linear:
+def fused(*parts: nn.Linear, precision: str, device: torch.device) -> Linear:
     """One product for layers that share their input. Its output is theirs, side by side."""
     weight = (torch.cat([part.weight for part in parts]) if len(parts) > 1 else parts[0].weight).to(device)
     bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts]).to(device)
-    if int8:
+    if precision == "int8":
         return Int8Linear(weight, bias)
-    dtype = weight.dtype
+    if weight.is_cpu and precision == "float16" and cpu_widens_float16():
+        # Only the weights are narrow, so nothing can overflow.
+        narrow = torch.ops.quantized.linear_prepack_fp16(weight.float(), None if bias is None else bias.float())
+        return lambda rows: torch.ops.quantized.linear_dynamic_fp16(rows, narrow)
+    dtype = getattr(torch, precision)
+    weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
     if weight.is_cpu and dtype == torch.bfloat16 and cpu_multiplies_bfloat16():
         # Laid out for oneDNN once, instead of at every product.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight)
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
         return lambda rows: torch.ops.mkldnn._linear_pointwise(rows.to(dtype), packed, bias, "none", [], "")
     return lambda rows: nn.functional.linear(rows.to(dtype), weight, bias)
 

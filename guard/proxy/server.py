@@ -5,6 +5,7 @@ import asyncio
 import shlex
 import socket
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager, closing
 from ipaddress import ip_address
 
@@ -53,8 +54,11 @@ async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.proxy.local import LocalModel
 
     checkpoint = Checkpoint(options.model)
-    pack = find_pack(checkpoint.fingerprint, options.pack)
-    decoder = Decoder(checkpoint, options.device, options.dtype)
+    # OpenMP keeps a team for each live thread that has used torch, and with two teams its threads sleep between
+    # operations, which halves the speed. This thread's team ends with it.
+    with ThreadPoolExecutor(1) as loader:
+        pack = loader.submit(lambda: find_pack(checkpoint.fingerprint, options.pack)).result()
+        decoder = loader.submit(Decoder, checkpoint, options.device, options.dtype).result()
     print(f"Model: {checkpoint.name} ({decoder.device}, {decoder.precision})")
     if pack:
         print(f"Risk: probes from {pack.directory}")

@@ -1,0 +1,70 @@
+"""How far a precision moves the served risk's AUC, on the shipped pack's test replies and labels."""
+
+import argparse
+import os
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from guard.engine.attention import Segment
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.pack import find_pack
+from guard.engine.taps import Hooks, ProbeTap
+from guard.evidence.records import STARTER, read_records
+from guard.options import DEFAULT_MODEL
+from guard.references import FIELDS, Field, Written
+from guard.risk import Signals, token_range
+from training.benchmark import BENCHMARK, read_benchmark, rebuild_questions
+from training.metrics import ENOUGH, auc
+from training.run import tracked
+
+WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
+
+
+def measure(precisions: list[str], replies: int) -> None:
+    checkpoint = Checkpoint(DEFAULT_MODEL)
+    assert (pack := find_pack(checkpoint.fingerprint))
+    rows = [row for row in read_benchmark(pack.directory / BENCHMARK)[1] if row.split == "test" and row.references]
+    works = (work for path in [STARTER, *sorted(WORKS.glob("*.gz"))] for work in read_records(path))
+    pairs = list(zip(rows, rebuild_questions(rows, works), strict=True))[:replies]
+    # By field, and whether the value was copied: its label and its risk in each precision.
+    wrong: dict[tuple[Field, bool], list[bool]] = defaultdict(list)
+    risks: dict[tuple[Field, bool, str], list[float]] = defaultdict(list)
+    for precision in precisions:
+        decoder = Decoder(checkpoint, "cpu", precision)
+        tap = ProbeTap(pack.layers, pack.weights, pack.biases, decoder.device)
+        for row, question in tracked(pairs, precision, len(pairs)):
+            prompt = checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
+            tokens = row.reply(checkpoint, question.prompt.opening).tokens
+            labels = [pair for reference in row.references for pair in reference.fields.items()]
+            spans = [token_range(tokens, Written("", label.start, label.end)) for _, label in labels]
+            written, hooks = row.tokens[: max(span.stop for span in spans)], Hooks(tap.points, slice(len(prompt), None))
+            states = decoder.final_states([Segment(prompt + written, decoder.new_cache())], hooks)
+            logprobs = decoder.logits(states[len(prompt) - 1 : -1]).log_softmax(1)[range(len(written)), written].numpy()
+            scores = tap.read(hooks.states).numpy()
+            for (field, label), span in zip(labels, spans, strict=True):
+                signals = Signals(scores[span, FIELDS.index(field)].mean(), logprobs[span].tolist(), label.copied)
+                calibration = pack.manifest.probes[field].calibration(label.copied)
+                risks[field, label.copied, precision].append(calibration.risk(signals.features))
+                wrong[field, label.copied] += [label.wrong] * (precision == precisions[0])
+    print(f"{len(pairs):,} replies\n\n| Field | Values | Right | Wrong | {' | '.join(precisions)} |")
+    print(f"|{' --- |' * (4 + len(precisions))}")
+    for field in FIELDS:
+        for name, kinds in (("all", (False, True)), ("recalled", (False,)), ("copied", (True,))):
+            truth = np.concatenate([wrong[field, kind] for kind in kinds]).astype(bool)
+            if min(truth.sum(), (~truth).sum()) >= ENOUGH:
+                aucs = (auc(truth, np.concatenate([risks[field, kind, own] for kind in kinds])) for own in precisions)
+                print(f"| {field} | {name} | {(~truth).sum()} | {truth.sum()} |", *(f"{own:.4f} |" for own in aucs))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("precisions", nargs="*", default=["float16", "int8"])
+    parser.add_argument("--replies", type=int, default=10**9)
+    options = parser.parse_args()
+    if WORKS.is_dir():
+        measure(options.precisions, options.replies)
+    else:
+        print(f"Skipped: {WORKS} is absent. Set CITEPROBE_DATA.")
