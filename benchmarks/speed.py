@@ -88,7 +88,11 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
 
     server = stack.enter_context(started([*CITEPROBE, "--model", model]))
     for listed in httpx.get(f"http://127.0.0.1:{server.port}/v1/models").json()["data"]:
-        add(f"citeprobe `{listed['id'].removeprefix(model).lstrip('+') or 'flag'}`", server, listed["id"])
+        mode = listed["id"].removeprefix(model).lstrip("+") or "flag"
+        if mode in (options.modes or [mode]):
+            add(f"citeprobe `{mode}`", server, listed["id"])
+    if options.alone:
+        return systems
     add("citeprobe `flag`, int8", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", "int8"])))
     pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
     systems["`transformers.generate`"] = System(
@@ -146,6 +150,8 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--streams", type=int, nargs="+", default=[1, 8, 32])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--modes", nargs="+", help="by default, all that the server has")
+    parser.add_argument("--alone", action="store_true", help="leave out int8 and the other engines")
     parser.add_argument("--vllm", metavar="PYTHON", help="the Python of an environment that has vLLM")
     parser.add_argument("--gguf", metavar="FILE", help="the same weights, for llama.cpp")
     parser.add_argument("--llama-server", default="llama-server", metavar="PROGRAM")
