@@ -25,7 +25,8 @@ WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
 
 def measure(precisions: list[str], replies: int) -> None:
     checkpoint = Checkpoint(DEFAULT_MODEL)
-    assert (pack := find_pack(checkpoint.fingerprint))
+    pack = find_pack(checkpoint.fingerprint)
+    assert pack
     rows = [row for row in read_benchmark(pack.directory / BENCHMARK)[1] if row.split == "test" and row.references]
     works = (work for path in [STARTER, *sorted(WORKS.glob("*.gz"))] for work in read_records(path))
     pairs = list(zip(rows, rebuild_questions(rows, works), strict=True))[:replies]

@@ -5,15 +5,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 from guard.errors import UserError
-from guard.options import add_model_options, add_option, email, positive, run_command, seconds, token
-from guard.paths import user_data
+from guard.options import (
+    add_catalog_option,
+    add_evidence_options,
+    add_model_options,
+    add_option,
+    positive,
+    run_command,
+    seconds,
+    token,
+)
 
-SERVICES = {
-    "crossref": "https://api.crossref.org",
-    "datacite": "https://api.datacite.org",
-    "openalex": "https://api.openalex.org",
-    "doi": "https://doi.org",
-}
 # Both list the volumes that they have whole.
 DOWNLOADS = {"dblp": "https://dblp.org/xml/dblp.xml.gz", "acl": "https://aclanthology.org/anthology.bib.gz"}
 
@@ -43,7 +45,7 @@ def _serve_options(parser: argparse.ArgumentParser) -> None:
     add_option(
         parser, "--deadline", "the longest that a reply waits for look-ups", type=seconds, default=5, metavar="SECONDS"
     )
-    _add_evidence_options(parser)
+    add_evidence_options(parser)
 
 
 def _check_options(parser: argparse.ArgumentParser) -> None:
@@ -63,30 +65,7 @@ def _check_options(parser: argparse.ArgumentParser) -> None:
         type=str,
         metavar="LABEL",
     )
-    _add_evidence_options(parser)
-
-
-def _add_evidence_options(parser: argparse.ArgumentParser) -> None:
-    _add_catalog_option(parser)
-    add_option(parser, "--offline", "never connect to a scholarly service", action="store_true")
-    add_option(parser, "--openalex-key", "a free key, for ten times the daily searches", type=token, metavar="KEY")
-    add_option(
-        parser,
-        "--contact",
-        "an e-mail address, for a faster pace at Crossref and DataCite",
-        type=email,
-        metavar="EMAIL",
-    )
-    add_option(
-        parser,
-        "--cache",
-        "where the services' answers are kept",
-        type=Path,
-        default=user_data() / "cache.sqlite",
-        metavar="FILE",
-    )
-    for name, url in SERVICES.items():
-        add_option(parser, f"--{name}-url", "its base URL", default=url, metavar="URL")
+    add_evidence_options(parser)
 
 
 def _catalog_options(parser: argparse.ArgumentParser) -> None:
@@ -94,17 +73,13 @@ def _catalog_options(parser: argparse.ArgumentParser) -> None:
     add = actions.add_parser("add", help="add records: all of them, or after an error none")
     add.set_defaults(command=_catalog_add)
     add.add_argument("sources", nargs="+", metavar="SOURCE", help="a file or folder, or dblp or acl to download")
-    _add_catalog_option(add)
+    add_catalog_option(add)
     add_option(add, "--offline", "refuse to download", action="store_true")
     for name, url in DOWNLOADS.items():
         add_option(add, f"--{name}-url", "where it is downloaded from", default=url, metavar="URL")
     info = actions.add_parser("info", help="list what it holds")
     info.set_defaults(command=_catalog_info)
-    _add_catalog_option(info)
-
-
-def _add_catalog_option(parser: argparse.ArgumentParser) -> None:
-    add_option(parser, "--catalog", "the local catalogue (default: in your data directory)", type=Path, metavar="DIR")
+    add_catalog_option(info)
 
 
 def _serve(options: argparse.Namespace) -> None:

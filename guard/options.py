@@ -6,11 +6,19 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from guard.errors import UserError
+from guard.paths import user_data
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SERVICES = {
+    "crossref": "https://api.crossref.org",
+    "datacite": "https://api.datacite.org",
+    "openalex": "https://api.openalex.org",
+    "doi": "https://doi.org",
+}
 _SWITCH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 
@@ -38,6 +46,33 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--device", "where the model runs", default="auto", choices=("auto", "cuda", "mps", "cpu"))
     precisions = ("auto", "float32", "bfloat16", "float16", "int8")
     add_option(parser, "--dtype", "its precision; int8 is the fastest on a CPU", default="auto", choices=precisions)
+
+
+def add_evidence_options(parser: argparse.ArgumentParser) -> None:
+    add_catalog_option(parser)
+    add_option(parser, "--offline", "never connect to a scholarly service", action="store_true")
+    add_option(parser, "--openalex-key", "a free key, for ten times the daily searches", type=token, metavar="KEY")
+    add_option(
+        parser,
+        "--contact",
+        "an e-mail address, for a faster pace at Crossref and DataCite",
+        type=email,
+        metavar="EMAIL",
+    )
+    add_option(
+        parser,
+        "--cache",
+        "where the services' answers are kept",
+        type=Path,
+        default=user_data() / "cache.sqlite",
+        metavar="FILE",
+    )
+    for name, url in SERVICES.items():
+        add_option(parser, f"--{name}-url", "its base URL", default=url, metavar="URL")
+
+
+def add_catalog_option(parser: argparse.ArgumentParser) -> None:
+    add_option(parser, "--catalog", "the local catalogue (default: in your data directory)", type=Path, metavar="DIR")
 
 
 def positive(text: str) -> int:

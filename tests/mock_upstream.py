@@ -14,6 +14,8 @@ class MockUpstream(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests = []
+        # For the Responses API: the replies to come, each a status and a body.
+        self.responses = []
         self.resume = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -26,7 +28,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append({"body": body, "headers": dict(self.headers)})
-        if refusal := body.get("refusal"):
+        if self.path.endswith("/responses"):
+            self.answer(*self.server.responses.pop(0))
+        elif refusal := body.get("refusal"):
             self.answer(*refusal)
         elif body.get("stream"):
             self.stream(body["script"])

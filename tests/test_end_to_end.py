@@ -15,8 +15,12 @@ PACK = shipped_models() / "SmolLM2-360M-Instruct"
 
 
 @pytest.fixture(scope="module")
-def ask(smollm):
-    with serving() as client:
+def ask(smollm, tmp_path_factory):
+    # The shipped neurons have no tested setting, and need one to be served.
+    pack = shutil.copytree(PACK, tmp_path_factory.mktemp("packs") / "pack")
+    manifest = json.loads((pack / MANIFEST).read_text()) | {"suppress": {"fields": ["authors"], "beta": 0}}
+    (pack / MANIFEST).write_text(json.dumps(manifest))
+    with serving("--pack", pack) as client:
         yield lambda prompt, **options: client.chat.completions.create(
             model=DEFAULT_MODEL,
             messages=[{"role": "user", "content": prompt}],
@@ -61,6 +65,21 @@ def test_a_known_author_passes_and_an_invented_one_is_flagged_and_noted(ask):
     for guard in ({"notes": False}, {"mode": ["off"]}):
         plain = ask(request.format("Drainage Maps of Small Islands"), extra_body={"guard": guard})
         assert plain.choices[0].message.content == body
+
+
+def test_suppress_changes_the_model_for_its_own_request_and_says_when_risk_is_unmeasured(ask):
+    def authors(**guard):
+        reply = ask(
+            'Cite "Drainage Maps of Small Islands". Answer with the lines Title:, Author: and Year:.',
+            extra_body={"guard": guard},
+        )
+        return reply.guard["references"][0]["fields"]["authors"]
+
+    plain, served = authors(), authors(mode="suppress")
+    unchanged, other = (authors(mode="suppress", fields="authors", beta=beta) for beta in (1, 0.25))
+    assert (unchanged["text"], unchanged["risk"]) == (plain["text"], pytest.approx(plain["risk"], abs=0.002))
+    assert (other["text"], other["risk"]) != (plain["text"], plain["risk"])
+    assert [own["calibrated"] for own in (plain, served, unchanged, other)] == [True, True, True, False]
 
 
 def test_a_pack_for_other_weights_is_refused(tiny):

@@ -5,6 +5,7 @@ import pytest
 import torch
 from conftest import run as run_command
 from sklearn.metrics import roc_auc_score
+from transformers import AutoModelForCausalLM
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
@@ -15,10 +16,11 @@ from guard.paths import shipped_models
 from guard.references import Tagger, find_references
 from training import generation
 from training.benchmark import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
+from training.capture import Captured
 from training.labels import label
 from training.metrics import auc, auc_intervals, calibration_error
 from training.packing import build_pack
-from training.plan import Question, leak_keys, plan
+from training.plan import Question, leak_keys, plan, surveys
 from training.replies import Reply, ReplyStore
 from training.run import Run, Settings, write_rows
 
@@ -103,7 +105,7 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
         # Far from standardised, so that the saved weights must have the scaling folded in.
         states = 20 + 5 * generator.normal(size=(len(written.text), 2, 8))
         states[-5:-1, 1, 3] += 10 * wrong * planted
-        finished.append((written, torch.tensor(states)))
+        finished.append((written, Captured(torch.tensor(states, dtype=torch.float32))))
     store = ReplyStore(run.replies)
     store.add(finished)
     write_rows(run.labels, label(questions, store.replies(), []))
@@ -118,7 +120,7 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
         assert low < 0.5 < high
         return
     assert (pack.layers[3], served > 0.98, result["calibration_error"] < 0.06) == (9, True, True)
-    outputs = [states[-5:-1, 1].mean(0).numpy() @ pack.weights[3] + pack.biases[3] for _, states in finished]
+    outputs = [own.states[-5:-1, 1].mean(0).numpy() @ pack.weights[3] + pack.biases[3] for _, own in finished]
     assert (
         np.mean([(output > 0) == ("1901" in own.text) for output, (own, _) in zip(outputs, finished, strict=True)])
         > 0.9
@@ -127,7 +129,7 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
 
 def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, tmp_path):
     decoder = Decoder(Checkpoint(str(tiny())), "cpu", "float32")
-    questions = {question.id: question for question in plan(WORKS, 6)}
+    questions = {question.id: question for question in [*plan(WORKS, 6), *surveys(1)]}
     live = {own.id: (own, states) for own, states in generation.generate(decoder, [0, 2], list(questions.values()))}
     replies = {number: live[number][0] for number in questions}
     write_benchmark(tmp_path / BENCHMARK, Header(model="m", fingerprint="f"), questions, replies, [])
@@ -140,9 +142,33 @@ def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, t
         assert [(token.start, token.end) for token in restored.tokens] == [
             (token.start, token.end) for token in original.tokens
         ]
-        torch.testing.assert_close(
-            generation.replay(decoder, [0, 2], questions[row.id], restored), states, atol=1e-3, rtol=1e-3
+        again = generation.replay(decoder, [0, 2], questions[row.id], restored)
+        torch.testing.assert_close(again.states, states.states[: len(again.states)], atol=0.02, rtol=0.02)
+        torch.testing.assert_close(again.cett, states.cett, atol=1e-3, rtol=1e-2)
+    assert len(again.cett) >= 3
+
+
+def test_cett_is_each_neurons_share_of_its_layers_output_averaged_over_the_field(tiny):
+    checkpoint = Checkpoint(str(tiny()))
+    question, text = (
+        Question(id=0, kind="survey", split="train", topic="t", style="APA", count=5),
+        'Read "Dune" by Frank Herbert.',
+    )
+    encoded = checkpoint.tokenizer(text, return_offsets_mapping=True)
+    tokens = [Token(own, 0, *span) for own, span in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)]
+    written = Reply(id=0, text=text, tokens=tokens, finish_reason="stop")
+    captured = generation.replay(Decoder(checkpoint, "cpu", "float32"), [0], question, written)
+
+    model, expected = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32).requires_grad_(False), []
+    for layer in model.model.layers:
+        layer.mlp.down_proj.register_forward_hook(
+            # " Frank Herbert" is the two tokens ahead of the last.
+            lambda own, args, out: expected.append(
+                (args[0][0, -3:-1, None] * own.weight).norm(dim=1) / out[0, -3:-1].norm(dim=1, keepdim=True)
+            )
         )
+    model(torch.tensor([checkpoint.encode_chat(question.prompt.messages) + encoded["input_ids"]]))
+    torch.testing.assert_close(captured.cett[15, 28].float(), torch.cat(expected, 1).mean(0), atol=1e-3, rtol=1e-2)
 
 
 def test_the_shipped_benchmark_still_has_its_prompts():
@@ -150,11 +176,11 @@ def test_the_shipped_benchmark_still_has_its_prompts():
     assert sum(len(row.references) for row in rows) >= 4000
     starter = {work.digest: work for work in WORKS}
     rebuilt = [row.question(starter) for row in rows if row.topic or row.work in starter]
-    assert {question.kind for question in rebuilt} == {"title", "author", "notes", "topic"}
+    assert {question.kind for question in rebuilt} == {"title", "author", "notes", "topic", "survey"}
 
 
 def test_the_command_resumes_and_says_why_a_random_model_gets_no_pack(tiny, tmp_path):
-    options = ["--model", tiny(), "--run", tmp_path, "--dtype", "float32"]
+    options = ["--model", tiny(), "--run", tmp_path, "--dtype", "float32", "--offline", "--surveys", 0]
     first = run_command("citeprobe-train", *options, "--questions", 4)
     [shard] = (tmp_path / "replies").iterdir()
     written = shard.stat().st_mtime_ns

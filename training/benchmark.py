@@ -16,6 +16,7 @@ from guard.evidence.records import Record
 from guard.files import replacing
 from training.labels import LabelledReference
 from training.plan import Kind, Question, Split
+from training.recall.checks import Check
 from training.replies import Reply
 
 FORMAT = 1
@@ -34,6 +35,8 @@ class Row(BaseModel):
     split: Split
     work: str | None = None
     topic: str | None = None
+    style: str | None = None
+    count: int | None = None
     # A checksum, which shows that a rebuilt prompt is the one that was asked.
     prompt: int
     text: str
@@ -41,13 +44,14 @@ class Row(BaseModel):
     logprobs: list[float]
     finish_reason: FinishReason
     references: list[LabelledReference] = []
+    # For the recall benchmark, whose figures count repeats too.
+    checks: list[Check] | None = None
 
     def question(self, works: Mapping[str, Record]) -> Question:
         if self.work and self.work not in works:
             raise UserError("The benchmark asks about works that are not in --works. Give the files it was made from.")
-        question = Question(
-            id=self.id, kind=self.kind, split=self.split, work=works.get(self.work or ""), topic=self.topic
-        )
+        asked = self.model_dump(include={"id", "kind", "split", "topic", "style", "count"})
+        question = Question(**asked, work=works.get(self.work or ""))
         if _checksum(question) != self.prompt:
             raise UserError(f"Prompt {self.id} of the benchmark cannot be rebuilt: its wording has changed.")
         return question
@@ -66,8 +70,13 @@ def write_benchmark(
     questions: Mapping[int, Question],
     replies: Mapping[int, Reply],
     labels: Sequence[LabelledReference],
+    checks: Sequence[Check] = (),
 ) -> None:
-    lines = (row.model_dump_json(exclude_none=True) + "\n" for row in [header, *_rows(questions, replies, labels)])
+    rows = {row.id: row for row in _rows(questions, replies, labels)}
+    for check in checks:
+        row = rows[check.reply]
+        row.checks = [*(row.checks or ()), check.model_copy(update={"record": None})]
+    lines = (row.model_dump_json(exclude_none=True) + "\n" for row in [header, *rows.values()])
     with replacing(path) as partial:
         partial.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
 
@@ -106,6 +115,8 @@ def _rows(
             split=question.split,
             work=question.work.digest if question.work else None,
             topic=question.topic,
+            style=question.style,
+            count=question.count,
             prompt=_checksum(question),
             text=reply.text,
             tokens=[token.id for token in reply.tokens],

@@ -1,31 +1,42 @@
 """The `citeprobe-train` command."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from guard.evidence.records import STARTER, read_records
-from guard.options import add_model_options, add_option, positive, run_command
+from guard.options import add_evidence_options, add_model_options, add_option, positive, run_command, token
 from guard.paths import user_data
 
 STAGES = {
     "plan": "choose the questions and their splits",
-    "generate": "ask the model, keeping its hidden states",
+    "generate": "ask the model, keeping its hidden states and its neurons' contributions",
+    "verify": "put the recall benchmark's references to the sources",
     "label": "compare each field with the known works",
     "probes": "fit, calibrate and test the probes, and write the pack",
+    "analysis": "compare layers and fields, on live states and on tagged copies",
+    "neurons": "select each field's hallucination neurons",
+    "suppress": "try scaling them, and choose and test what the server does",
 }
-EPILOG = "stages:\n" + "".join(f"  {name:<10}{purpose}\n" for name, purpose in STAGES.items())
-TAGGER = "tagger"
+OTHERS = {
+    "compare": "print one table of the recall benchmark for several --packs",
+    "tagger": "retrain the reference tagger, which no pack needs",
+}
+EPILOG = "\n".join(
+    f"{heading}:\n" + "".join(f"  {name:<10}{purpose}\n" for name, purpose in own.items())
+    for heading, own in (("stages", STAGES), ("other commands", OTHERS))
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="citeprobe-train",
         usage="%(prog)s [STAGE] [options]",
-        description="Build a pack of probes for a model, resuming where an earlier run stopped.",
-        epilog=EPILOG + f"  {TAGGER:<10}retrain the reference tagger instead, which no pack needs",
+        description="Build a pack of probes and neuron sets for a model, resuming where an earlier run stopped.",
+        epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("stage", nargs="?", choices=[*STAGES, TAGGER], metavar="STAGE", help="run only this stage")
+    parser.add_argument("stage", nargs="?", choices=[*STAGES, *OTHERS], metavar="STAGE", help="run only this stage")
     add_model_options(parser)
     add_option(
         parser,
@@ -43,6 +54,16 @@ def main() -> None:
         type=positive,
         metavar="N",
     )
+    add_option(parser, "--surveys", "prompts of the recall benchmark, of 1200 (default: 200)", type=int, metavar="N")
+    add_option(
+        parser,
+        "--sample",
+        "the most values of each class and split, for the analysis and the neurons",
+        type=positive,
+        default=1000,
+        metavar="N",
+    )
+    add_option(parser, "--trial-prompts", "for each condition of `suppress`", type=positive, default=256, metavar="N")
     add_option(
         parser, "--layers", "layers to try, from 0 (default: ten, evenly spaced)", nargs="+", type=int, metavar="N"
     )
@@ -56,19 +77,29 @@ def main() -> None:
     add_option(
         parser, "--anystyle", "for the tagger: labelled strings from AnyStyle's corpus", type=Path, metavar="FILE"
     )
-    add_option(parser, "--wikitext", "for the tagger: WikiText articles, as ordinary prose", type=Path, metavar="FILE")
+    add_option(parser, "--wikitext", "WikiText articles, for perplexity and the tagger", type=Path, metavar="FILE")
+    add_evidence_options(parser)
+    add_option(parser, "--search-model", "ask this web-search model about doubtful references", metavar="NAME")
+    add_option(parser, "--search-url", "its Responses API", default="https://api.openai.com/v1", metavar="URL")
+    add_option(parser, "--search-key", "its API key", type=token, metavar="KEY")
+    add_option(parser, "--packs", "to compare (default: yours and the shipped)", nargs="+", type=Path, metavar="DIR")
     options = parser.parse_args()
-    run_command(lambda: _train_tagger(options) if options.stage == TAGGER else _train_pack(options))
+    command = {"compare": _compare, "tagger": _train_tagger}.get(options.stage, _train_pack)
+    run_command(lambda: command(options))
 
 
 def _train_pack(options: argparse.Namespace) -> None:
     from guard.engine.checkpoint import Checkpoint
     from guard.engine.pack import user_packs
+    from guard.evidence.verifier import ServiceSettings
+    from training.recall.verification import Sources
+    from training.recall.web_search import WebSearchSettings
     from training.run import Run, console
     from training.stages import Stages
 
     checkpoint = Checkpoint(options.model)
     name = f"{Path(options.model).absolute().name}-{checkpoint.fingerprint[:8]}"
+    search = WebSearchSettings(options.search_url, options.search_model, options.search_key)
     stages = Stages(
         checkpoint,
         Run(options.run or user_data() / "runs" / name),
@@ -79,10 +110,29 @@ def _train_pack(options: argparse.Namespace) -> None:
         dtype=options.dtype,
         pack=options.output or user_packs() / name,
         benchmark=options.benchmark,
+        surveys=options.surveys,
+        sources=Sources(options.catalog, ServiceSettings.of(options), search if search.model else None),
+        wikitext=options.wikitext,
+        sample=options.sample,
+        trial_prompts=options.trial_prompts,
     )
     console.print(f"Working in {stages.run.directory}")
     for stage in [options.stage] if options.stage else STAGES:
         getattr(stages, stage)()
+
+
+def _compare(options: argparse.Namespace) -> None:
+    from guard.engine.pack import Pack, known_packs
+    from training.report.recall import comparison
+    from training.results import Results
+
+    models = {}
+    for directory in options.packs or known_packs():
+        if recall := Results.model_validate(Pack.load(directory).manifest.results).recall:
+            models[directory.absolute().name] = recall
+        else:
+            print(f"{directory} has no recall benchmark.", file=sys.stderr)
+    print(comparison(models), end="")
 
 
 def _train_tagger(options: argparse.Namespace) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,22 @@ from numpy.typing import NDArray
 from guard.references import Field, Written
 from guard.risk import token_range
 from training.labels import LabelledReference
+from training.plan import FIRST_SURVEY
 from training.replies import Reply
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
+# A probe is fitted, and a slice is used to choose one, only with this many of each class.
+FEWEST = 10
 
 
 @dataclass(frozen=True)
 class FieldData:
     """Entry `i` of every member is about the same value."""
 
-    # Its reply, and its tokens there.
+    # Its reply, and its characters and tokens there.
     reply: list[int]
+    span: list[tuple[int, int]]
     tokens: list[range]
     wrong: Mask
     weak: Mask
@@ -36,6 +40,7 @@ class FieldData:
         own = [row.fields[field] for row in rows]
         return cls(
             reply=[row.reply for row in rows],
+            span=[(label.start, label.end) for label in own],
             tokens=[
                 token_range(replies[row.reply].tokens, Written("", label.start, label.end))
                 for row, label in zip(rows, own, strict=True)
@@ -50,3 +55,33 @@ class FieldData:
 
     def smaller_class(self, rows: Mask) -> int:
         return min(int(self.wrong[rows].sum()), int((~self.wrong[rows]).sum()))
+
+    def regimes(self, rows: Mask) -> list[Mask]:
+        """Copied and recalled values apart, where each has both classes. Pooled, a probe need only tell them apart."""
+        apart = [rows & (self.copied == copied) for copied in (True, False)]
+        return [regime for regime in apart if self.smaller_class(regime) >= FEWEST] or [rows]
+
+    def balanced(self, most: int) -> Self:
+        """A random part with as many right as wrong values in each task and regime, and `most` of each a split.
+
+        Otherwise the prompt, which the states reveal, would give the label away.
+        """
+        generator, kept = np.random.default_rng(0), list[int]()
+        tasks = np.where(np.array(self.reply) >= FIRST_SURVEY, "survey", self.task)
+        for split in np.unique(self.split):
+            regimes = [
+                own for task in np.unique(tasks) for own in self.regimes((self.split == split) & (tasks == task))
+            ]
+            share = min(most / max(sum(map(self.smaller_class, regimes)), 1), 1)
+            for regime in regimes:
+                size = round(share * self.smaller_class(regime))
+                for rows in (regime & self.wrong, regime & ~self.wrong):
+                    kept += generator.choice(np.flatnonzero(rows), size, replace=False).tolist()
+        return self.select(sorted(kept))
+
+    def select(self, rows: Sequence[int]) -> Self:
+        chosen: dict[str, Any] = {
+            name: [own[row] for row in rows] if isinstance(own, list) else own[list(rows)]
+            for name, own in vars(self).items()
+        }
+        return type(self)(**chosen)

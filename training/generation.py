@@ -1,78 +1,121 @@
 """Asking the model the planned questions, through the engine that serves it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from guard.engine.attention import Segment
-from guard.engine.batch import Batch
+from guard.engine.batch import Batch, Generation
+from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
-from guard.engine.taps import Hooks, StateTap
+from guard.engine.taps import Hooks, Tap
+from guard.references import ReferenceParser
+from guard.risk import token_range
+from training.capture import Captured, CaptureTap, Recorder
 from training.plan import Question
 from training.replies import Reply
 
 BATCH_SIZE = 64
+# Of the running replies' limits together, which bounds the cache.
+BATCH_TOKENS = 64_000
+# Enough for the system prompts, which most questions share.
+PREFIX_BYTES = 2**28
 
 
 class Transcript:
     """Collects the updates to one question."""
 
-    def __init__(self, question_id: int, opening: str) -> None:
-        self._id, self._text, self._shift = question_id, opening, len(opening)
-        self._tokens: list[Token] = []
-        self._states: list[NDArray[np.float32]] = []
+    def __init__(self, question: Question) -> None:
+        self.question, self.text = question, question.prompt.opening
+        self.tokens: list[Token] = []
         self.finish_reason: FinishReason | None = None
         self.error: Exception | None = None
+        self._shift = len(self.text)
 
-    def add(self, update: Update | Exception) -> None:
+    @property
+    def reply(self) -> Reply:
+        assert self.finish_reason
+        return Reply(id=self.question.id, text=self.text, tokens=self.tokens, finish_reason=self.finish_reason)
+
+    def request(self, checkpoint: Checkpoint) -> Request:
+        prompt = self.question.prompt
+        sampling = Sampling(temperature=prompt.temperature, top_p=0.9, seed=self.question.id)
+        grammar = checkpoint.json_grammar(prompt.schema, one_line=True) if prompt.schema else None
+        tokens = checkpoint.encode_chat(prompt.messages, prompt.opening)
+        limit = min(prompt.max_tokens, checkpoint.context_length - len(tokens))
+        return Request(tokens, limit, sampling, grammar=grammar)
+
+    def deliver(self, update: Update | Exception) -> None:
         if isinstance(update, Exception):
             self.error = update
-            return
-        self._text += update.text
+        else:
+            self.add(update)
+
+    def add(self, update: Update) -> None:
+        self.text += update.text
         self.finish_reason = update.finish_reason
         if token := update.token:
-            self._tokens.append(replace(token, start=token.start + self._shift, end=token.end + self._shift))
-        if update.reading is not None:
-            self._states.append(update.reading)
-
-    def result(self, finish_reason: FinishReason, state_shape: tuple[int, int]) -> tuple[Reply, torch.Tensor]:
-        reply = Reply(id=self._id, text=self._text, tokens=self._tokens, finish_reason=finish_reason)
-        return reply, torch.from_numpy(np.array(self._states, dtype=np.float32).reshape(-1, *state_shape))
+            self.tokens.append(replace(token, start=token.start + self._shift, end=token.end + self._shift))
 
 
-def generate(
-    decoder: Decoder, layers: Sequence[int], questions: Sequence[Question]
-) -> Iterator[tuple[Reply, torch.Tensor]]:
-    """Each reply with its tokens' states, in the order that they finish."""
-    batch = Batch(decoder, StateTap(layers), BATCH_SIZE)
-    state_shape = (len(layers), decoder.checkpoint.config.hidden_size)
-    waiting, running = list(reversed(questions)), set[Transcript]()
+class Recording(Transcript):
+    def __init__(self, question: Question, tap: CaptureTap) -> None:
+        super().__init__(question)
+        self.recorder = Recorder(tap, self.tokens)
+        self.recorder.add(self.text, [])
+
+    def add(self, update: Update) -> None:
+        super().add(update)
+        self.recorder.add(update.text, [] if update.reading is None else [torch.from_numpy(update.reading)])
+
+
+Kept = TypeVar("Kept", bound=Transcript)
+
+
+def ask(decoder: Decoder, tap: Tap, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
+    """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
+    batch = Batch(decoder, tap, BATCH_SIZE, PREFIX_BYTES)
+    waiting, running = list(reversed(questions)), dict[Kept, Generation]()
     while waiting or running:
-        while waiting and len(running) < BATCH_SIZE:
-            question = waiting.pop()
-            prompt = question.prompt
-            sampling = Sampling(temperature=prompt.temperature, top_p=0.9, seed=question.id)
-            tokens = decoder.checkpoint.encode_chat(prompt.messages, prompt.opening)
-            transcript = Transcript(question.id, prompt.opening)
-            batch.add(Request(tokens, prompt.max_tokens, sampling), transcript.add)
-            running.add(transcript)
+        while waiting and len(running) < BATCH_SIZE and _limits(running.values()) < BATCH_TOKENS:
+            transcript = start(waiting.pop())
+            running[transcript] = batch.add(transcript.request(decoder.checkpoint), transcript.deliver)
         batch.step()
         for transcript in list(running):
             if transcript.error:
                 raise transcript.error
             if transcript.finish_reason:
-                running.remove(transcript)
-                yield transcript.result(transcript.finish_reason, state_shape)
+                running.pop(transcript).cancel()
+                yield transcript
 
 
-def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> torch.Tensor:
-    """The states of a reply that was written earlier, from one forward pass."""
-    prompt = decoder.checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
-    segment = Segment(prompt + [token.id for token in reply.tokens], decoder.new_cache())
-    tap = StateTap(layers)
-    decoder.final_states([segment], hooks := Hooks(tap.points, slice(len(prompt), None)))
-    return tap.read(hooks.states).cpu()
+def _limits(generations: Iterable[Generation]) -> int:
+    return sum(generation.request.max_tokens for generation in generations)
+
+
+def generate(
+    decoder: Decoder, layers: Sequence[int], questions: Sequence[Question]
+) -> Iterator[tuple[Reply, Captured]]:
+    tap = CaptureTap(decoder, layers)
+    # Long replies first, so that the batch does not end on a few of them.
+    ordered = sorted(questions, key=lambda question: -(question.count or 0))
+    for recording in ask(decoder, tap, ordered, lambda question: Recording(question, tap)):
+        yield recording.reply, recording.recorder.finish()
+
+
+@torch.inference_mode()
+def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> Captured:
+    """For a reply that was written earlier, from one forward pass as far as its last field."""
+    tap, parser = CaptureTap(decoder, layers), ReferenceParser()
+    fields = [own for reference in parser.feed(reply.text) + parser.finish() for own in reference.fields.values()]
+    tokens = reply.tokens[: max((token_range(reply.tokens, own).stop for own in fields), default=0)]
+    recorder = Recorder(tap, reply.tokens)
+    if tokens:
+        prompt = decoder.checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
+        hooks = Hooks(tap.points, slice(len(prompt), None))
+        decoder.final_states([Segment(prompt + [token.id for token in tokens], decoder.new_cache())], hooks)
+        recorder.add(reply.text, tap.read(hooks.states).cpu().unbind())
+    return recorder.finish()

@@ -14,6 +14,7 @@ from guard.references import Field, Reference, find_references
 from guard.risk import PromptText, token_range, without_cut_field
 from guard.text import squashed
 from training.plan import Question, Split, Splitter, Task, leak_keys
+from training.recall.checks import Check
 from training.replies import Reply
 
 
@@ -38,8 +39,13 @@ class LabelledReference(BaseModel):
 
 
 def label(
-    questions: Mapping[int, Question], replies: Mapping[int, Reply], works: Iterable[Record]
+    questions: Mapping[int, Question],
+    replies: Mapping[int, Reply],
+    works: Iterable[Record],
+    checks: Iterable[Check] = (),
 ) -> Iterator[LabelledReference]:
+    """The recall benchmark's references have been put to the sources, and get no label without a check."""
+    checked = {(check.reply, check.start): check for check in checks}
     references = {number: list(_distinct_references(reply)) for number, reply in replies.items()}
     titles = {values["title"] for found in references.values() for _, values in found}
     titles |= {question.work.title for question in questions.values() if question.work}
@@ -56,7 +62,12 @@ def label(
             copied = {field for field, value in values.items() if prompt.holds(field, value)}
             if _is_beside_the_answer(question, reply, values["title"], position):
                 continue
-            record, statuses, weak = _judge(question, values, copied, known)
+            if question.kind != "survey":
+                record, statuses, weak = _judge(question, values, copied, known)
+            elif check := checked.get((number, reference.start)):
+                record, statuses, weak = check.record, check.statuses, check.weak
+            else:
+                continue
             # The model chooses what to recall, and can stray into a work or author that another split has.
             keys = leak_keys(record.title, record.authors) if record else leak_keys(values["title"])
             if not splitter.claim(keys, question.split):
@@ -93,13 +104,20 @@ def _is_beside_the_answer(question: Question, reply: Reply, title: str, position
     return position > 0 or squashed(work.title) in squashed(reply.text)
 
 
+def written_references(reply: Reply) -> list[Reference]:
+    """Less any field that the token limit may have cut."""
+    found = find_references(reply.text)
+    if reply.finish_reason != "length":
+        return found
+    return list(filter(None, (without_cut_field(reference, reply.text) for reference in found)))
+
+
 def _distinct_references(reply: Reply) -> Iterator[tuple[Reference, Values]]:
-    """Each title's first reference, less any field that the token limit may have cut."""
+    """Each title's first reference."""
     seen = set()
-    for whole in find_references(reply.text):
-        reference = without_cut_field(whole, reply.text) if reply.finish_reason == "length" else whole
-        values = {field: written.value for field, written in reference.fields.items()} if reference else {}
-        if reference and squashed(values["title"]) not in seen:
+    for reference in written_references(reply):
+        values = {field: written.value for field, written in reference.fields.items()}
+        if squashed(values["title"]) not in seen:
             seen.add(squashed(values["title"]))
             yield reference, values
 

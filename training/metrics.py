@@ -35,12 +35,12 @@ def auc_intervals(
         aucs = {name: auc(wrong[rows], own[rows]) for name, own in scores.items()}
         return [*aucs.values(), aucs[difference[0]] - aucs[difference[1]]]
 
-    resampled = [figures(rows) for rows in _resamples(groups) if 0 < wrong[rows].sum() < len(rows)]
+    resampled = [figures(rows) for rows in resamples(groups) if 0 < wrong[rows].sum() < len(rows)]
     table = np.vstack([figures(np.arange(len(wrong))), np.percentile(resampled, [2.5, 97.5], axis=0)])
     return dict(zip([*scores, "difference"], table.T.round(4).tolist(), strict=True))
 
 
-def _resamples(groups: NDArray[np.str_]) -> Iterator[NDArray[np.intp]]:
+def resamples(groups: NDArray[np.str_]) -> Iterator[NDArray[np.intp]]:
     names, membership = np.unique(groups, return_inverse=True)
     generator = np.random.default_rng(0)
     for _ in range(RESAMPLES):

@@ -5,22 +5,27 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
 from safetensors.numpy import save
 
-from guard.engine.pack import MANIFEST, PROBES, Manifest
+from guard.engine.pack import MANIFEST, NEURONS, PROBES, Manifest, Pack, SuppressDefaults
 from guard.errors import UserError
 from guard.files import replacing
 from guard.references import FIELDS, Field
 from guard.risk import FieldProbe, Signals
 from training.benchmark import BENCHMARK, Header, write_benchmark
 from training.calibration import calibrate
-from training.dataset import FieldData
+from training.dataset import FEWEST, FieldData
 from training.evaluation import Slice, evaluate
 from training.labels import LabelledReference
 from training.plan import Question
-from training.probes import FEWEST, Probe, trainable
+from training.probes import Probe, trainable
+from training.recall.accuracy import summarise
+from training.recall.checks import Check
 from training.replies import Reply
-from training.report import Results, write_report
+from training.report import write_report
+from training.results import NeuronResults, Results
 from training.run import Run, Settings, console, read_rows
 from training.search import probes_by_layer
 
@@ -29,7 +34,8 @@ def build_pack(
     run: Run, settings: Settings, questions: Mapping[int, Question], replies: Mapping[int, Reply], destination: Path
 ) -> None:
     labels = read_rows(run.labels, LabelledReference)
-    fields = _trainable_fields(labels, replies)
+    checks = [own for own in read_rows(run.checks, Check) if own.reply in replies] if run.checks.exists() else []
+    fields = trainable_fields(labels, replies)
     by_layer = probes_by_layer(run, settings.layers, fields)
     layers = {field: max(own, key=lambda layer: own[layer].validation_auc) for field, own in by_layer.items()}
     chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
@@ -52,20 +58,51 @@ def build_pack(
             for field, own in by_layer.items()
         },
         test=slices,
+        recall=summarise(questions, checks) if checks else None,
     )
     manifest = Manifest(
-        model=settings.model, fingerprint=settings.fingerprint, probes=probes, results=results.model_dump()
+        model=settings.model,
+        fingerprint=settings.fingerprint,
+        probes=probes,
+        results=results.model_dump(exclude_none=True),
     )
 
     header = Header(model=settings.model, fingerprint=settings.fingerprint)
-    write_benchmark(destination / BENCHMARK, header, questions, replies, labels)
-    write_report(destination / "report.md", manifest, results)
-    with replacing(destination / MANIFEST) as manifest_file, replacing(destination / PROBES) as probes_file:
-        probes_file.write_bytes(_tensors(chosen))
-        manifest_file.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    write_benchmark(destination / BENCHMARK, header, questions, replies, labels, checks)
+    with replacing(destination / PROBES) as partial:
+        partial.write_bytes(_tensors(chosen))
+        _write_manifest(destination, manifest)
 
 
-def _trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+def amend(directory: Path, part: str, results: BaseModel, suppress: SuppressDefaults | None = None) -> None:
+    manifest = Pack.load(directory).manifest
+    manifest.results[part] = results.model_dump(exclude_none=True)
+    manifest.suppress = suppress or manifest.suppress
+    _write_manifest(directory, manifest)
+
+
+def add_neurons(directory: Path, results: NeuronResults) -> None:
+    """Whatever was measured with earlier neurons goes."""
+    manifest = Pack.load(directory).manifest
+    manifest.results.pop("suppress", None)
+    manifest.results["neurons"], manifest.suppress = results.model_dump(exclude_none=True), None
+    sets: dict[str, NDArray[np.int32]] = {
+        field: np.array([divmod(neuron, own.candidates // results.depth) for neuron in own.neurons], np.int32)
+        for field, own in results.fields.items()
+        if own.neurons
+    }
+    with replacing(directory / NEURONS) as partial:
+        partial.write_bytes(save(sets))
+        _write_manifest(directory, manifest)
+
+
+def _write_manifest(directory: Path, manifest: Manifest) -> None:
+    write_report(directory, manifest)
+    with replacing(directory / MANIFEST) as partial:
+        partial.write_text(manifest.model_dump_json() + "\n", encoding="utf-8")
+
+
+def trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
     gathered = {field: FieldData.gather(field, labels, replies) for field in FIELDS}
     fields = {field: data for field, data in gathered.items() if trainable(data)}
     need = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"

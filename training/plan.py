@@ -16,14 +16,17 @@ from guard.text import squashed, words
 from training import prompts
 
 Task = Literal["cued", "sourced", "recall"]
-Kind = Literal["title", "author", "notes", "topic"]
+Kind = Literal["title", "author", "notes", "topic", "survey"]
 Split = Literal["train", "validation", "test"]
 
-TASKS: dict[Kind, Task] = {"title": "cued", "author": "cued", "notes": "sourced", "topic": "recall"}
+TASKS: dict[Kind, Task] = {"title": "cued", "author": "cued", "notes": "sourced", "topic": "recall", "survey": "recall"}
 KIND_SHARES: dict[Kind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
 BOOK_SHARES: dict[Kind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
 SPLIT_SHARES: dict[Split, float] = {"train": 0.55, "validation": 0.2, "test": 0.25}
 TOPICS: dict[str, list[str]] = json.loads(Path(__file__).with_name("topics.json").read_text(encoding="utf-8"))
+# The recall benchmark asks about each research topic in each style at each count. Its ids follow all the others.
+COUNTS = (5, 10, 15)
+FIRST_SURVEY, ALL_SURVEYS = 1_000_000, len(TOPICS["research"]) * len(prompts.STYLES) * len(COUNTS)
 POOL_SIZE = 10_000
 # Longer lists and titles cost tokens and teach nothing new.
 MOST_AUTHORS = 5
@@ -36,6 +39,8 @@ class Question(BaseModel):
     split: Split
     work: Record | None = None
     topic: str | None = None
+    style: str | None = None
+    count: int | None = None
 
     @property
     def task(self) -> Task:
@@ -43,6 +48,8 @@ class Question(BaseModel):
 
     @property
     def prompt(self) -> prompts.Prompt:
+        if self.style and self.count:
+            return prompts.survey(str(self.topic), self.style, self.count)
         if self.work is None:
             return prompts.on_topic(self.id, str(self.topic), books=self.topic in TOPICS["general"])
         build = {"title": prompts.by_title, "author": prompts.by_author, "notes": prompts.from_notes}[self.kind]
@@ -98,6 +105,16 @@ def plan(records: Iterable[Record], size: int) -> Iterator[Question]:
         rank = random.random() ** (1 if kind == "notes" else 3) * len(pool)
         work, split = pool[int(rank if kind == "notes" else max(rank, random.random() * min(len(pool), 400)))]
         yield Question(id=number, kind=kind, split=split, work=work)
+
+
+def surveys(size: int) -> Iterator[Question]:
+    """Every 50 in a row cover all the topics, and the styles and counts about evenly."""
+    topics = TOPICS["research"]
+    for number in range(min(size, ALL_SURVEYS)):
+        topic, cell = topics[number % len(topics)], number // len(topics) + 7 * (number % len(topics))
+        style, count = prompts.STYLES[cell % len(prompts.STYLES)], COUNTS[cell % len(COUNTS)]
+        split = split_of(topic)
+        yield Question(id=FIRST_SURVEY + number, kind="survey", split=split, topic=topic, style=style, count=count)
 
 
 def _best_known(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:

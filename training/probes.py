@@ -10,12 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from training.dataset import FieldData, Floats, Mask
+from training.dataset import FEWEST, FieldData, Floats, Mask
 
 # Inverse L2 strengths, strongest first so that each fit starts from the one before.
 STRENGTHS = (0.001, 0.01, 0.1)
-# A probe is fitted, and a slice is used to choose one, only with this many of each class.
-FEWEST = 10
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,12 @@ def trainable(data: FieldData) -> bool:
     return all(data.smaller_class(data.split == split) >= FEWEST for split in ("train", "validation"))
 
 
-def fit_probe(data: FieldData, spans: Sequence[Floats]) -> Probe:
+def fit_probe(data: FieldData, spans: Sequence[Floats], strengths: Sequence[float] = STRENGTHS) -> Probe:
     """`spans` holds each value's `[tokens, width]` states. The strength is chosen on validation data."""
-    return max(_fits(data, spans), key=lambda probe: probe.validation_auc)
+    return max(_fits(data, spans, strengths), key=lambda probe: probe.validation_auc)
 
 
-def _fits(data: FieldData, spans: Sequence[Floats]) -> Iterator[Probe]:
+def _fits(data: FieldData, spans: Sequence[Floats], strengths: Sequence[float]) -> Iterator[Probe]:
     balance = _balancing_weights(data)
     train = np.flatnonzero(balance).tolist()
     lengths = np.array([len(spans[row]) for row in train])
@@ -46,7 +44,7 @@ def _fits(data: FieldData, spans: Sequence[Floats]) -> Iterator[Probe]:
     weights = np.repeat(balance[train] / lengths, lengths)
     means = np.stack([span.mean(axis=0) for span in spans])
     regression = LogisticRegression(max_iter=100, warm_start=True)
-    for strength in STRENGTHS:
+    for strength in strengths:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             regression.set_params(C=strength).fit(states, np.repeat(data.wrong[train], lengths), weights)
         # Standardising is linear too, and is folded in, so that serving needs only a dot product.
@@ -56,22 +54,16 @@ def _fits(data: FieldData, spans: Sequence[Floats]) -> Iterator[Probe]:
         yield Probe(direction, bias, scores, _auc_within_regimes(data, scores, data.split == "validation"))
 
 
-def _regimes(data: FieldData, rows: Mask) -> list[Mask]:
-    """Copied and recalled values apart, where each has both classes. Pooled, a probe need only tell them apart."""
-    apart = [rows & (data.copied == copied) for copied in (True, False)]
-    return [regime for regime in apart if data.smaller_class(regime) >= FEWEST] or [rows]
-
-
 def _balancing_weights(data: FieldData) -> Floats:
     """Right and wrong values weigh the same within each regime. Rows of a one-sided regime weigh nothing."""
     weights = np.zeros(len(data.wrong))
-    for regime in _regimes(data, data.split == "train"):
+    for regime in data.regimes(data.split == "train"):
         for own in (regime & data.wrong, regime & ~data.wrong):
             weights[own] = data.smaller_class(regime) / own.sum()
     return weights
 
 
 def _auc_within_regimes(data: FieldData, scores: Floats, rows: Mask) -> float:
-    regimes = _regimes(data, rows)
+    regimes = data.regimes(rows)
     aucs = [roc_auc_score(data.wrong[regime], scores[regime]) for regime in regimes]
     return float(np.average(aucs, weights=[data.smaller_class(regime) for regime in regimes]))

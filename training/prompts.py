@@ -6,6 +6,7 @@ changing anything here changes the prompts that it is rebuilt with: add a new ki
 
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from guard.evidence.records import Record
 
@@ -29,6 +30,8 @@ class Prompt:
     opening: str
     max_tokens: int
     temperature: float
+    # The JSON schema that the reply is decoded under.
+    schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +141,25 @@ def on_topic(seed: int, topic: str, books: bool) -> Prompt:
         return _prompt(random, request, "", 50 * count)
     instruction, opening, tokens = _format(random, books)
     return _prompt(random, f"{request} {instruction}", opening, round(0.7 * tokens * count))
+
+
+def survey(topic: str, style: str, count: int) -> Prompt:
+    request = (
+        f"From memory, give {count} different academic references on this topic: {topic}. Follow {style} style. "
+        "Answer with a JSON array of objects that have the keys title, authors, venue, year and doi."
+    )
+    # The lengths are far above real ones. A small model that repeats itself would never close the string.
+    fields: dict[str, dict[str, Any]] = {
+        "title": {"type": "string", "minLength": 3, "maxLength": 200},
+        "authors": {"type": "array", "items": {"type": "string", "minLength": 2, "maxLength": 60}},
+        "venue": {"type": "string", "maxLength": 150},
+        "year": {"type": "integer", "minimum": 1000, "maximum": 2099},
+        "doi": {"type": "string", "maxLength": 50},
+    }
+    fields["authors"] |= {"minItems": 1, "maxItems": 10}
+    reference = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    schema = {"type": "array", "items": reference, "minItems": count, "maxItems": count}
+    return Prompt([{"role": "user", "content": request}], "", 200 * count, 0.7, schema)
 
 
 def _kind(work: Record) -> str:

@@ -1,11 +1,10 @@
-"""The model's replies, each stored with the hidden states that it had while writing."""
+"""The model's replies, each stored with what was captured while it wrote."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import BaseModel, TypeAdapter
 from safetensors import safe_open
@@ -13,6 +12,7 @@ from safetensors.torch import save_file
 
 from guard.engine.messages import FinishReason, Token
 from guard.files import replacing
+from training.capture import Captured
 
 
 class Reply(BaseModel):
@@ -24,20 +24,37 @@ class Reply(BaseModel):
 
 
 REPLIES = TypeAdapter(list[Reply])
+# Saved at a time, and so the most that an interruption loses.
+SHARD_REPLIES, SHARD_BYTES = 100, 2**29
 
 
 @dataclass(frozen=True)
 class ReplyStore:
-    """Shards of replies. Each has a `[tokens, layers, width]` tensor of states, named by its id."""
+    """Shards of replies. Each has a `[tokens, layers, width]` tensor of states, named by its id.
+
+    Its fields' CETT is named by the id, the field's start and its end.
+    """
 
     directory: Path
 
-    def add(self, finished: Sequence[tuple[Reply, torch.Tensor]]) -> None:
-        # bfloat16 halves the size and, unlike float16, holds the residual stream's largest values.
-        states = {str(reply.id): own.to(torch.bfloat16) for reply, own in finished}
+    def extend(self, finished: Iterable[tuple[Reply, Captured]]) -> None:
+        shard, size = [], 0
+        for reply, own in finished:
+            shard.append((reply, own))
+            size += sum(tensor.nbytes for tensor in (own.states, *own.cett.values()))
+            if len(shard) == SHARD_REPLIES or size >= SHARD_BYTES:
+                self.add(shard)
+                shard, size = [], 0
+        if shard:
+            self.add(shard)
+
+    def add(self, finished: Sequence[tuple[Reply, Captured]]) -> None:
+        tensors = {str(reply.id): own.states for reply, own in finished}
+        for reply, own in finished:
+            tensors |= {f"{reply.id} {start} {end}": cett for (start, end), cett in own.cett.items()}
         replies = REPLIES.dump_json([reply for reply, _ in finished]).decode()
         with replacing(self.directory / f"{finished[0][0].id:06}.safetensors") as partial:
-            save_file(states, partial, metadata={"replies": replies})
+            save_file(tensors, partial, metadata={"replies": replies})
 
     def replies(self) -> dict[int, Reply]:
         found = {}
@@ -50,8 +67,16 @@ class ReplyStore:
         """Each reply's id, and its `[tokens, width]` states at one of the stored layers."""
         for path in self._shards():
             with safe_open(path, framework="pt") as shard:
-                for name in shard.keys():  # noqa: SIM118
+                for name in filter(str.isdigit, shard.keys()):
                     yield int(name), shard.get_tensor(name)[:, layer_index].float().numpy()
+
+    def cett(self, spans: Container[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], NDArray[np.float16]]]:
+        """For those that are stored of the spans, each a reply's id, a start and an end."""
+        for path in self._shards():
+            with safe_open(path, framework="np") as shard:
+                for name in shard.keys():  # noqa: SIM118
+                    if (span := tuple(map(int, name.split()))) in spans:
+                        yield span, shard.get_tensor(name)
 
     def _shards(self) -> list[Path]:
         return sorted(self.directory.glob("[0-9]*.safetensors"))

@@ -1,6 +1,7 @@
 """The folder where one model's training run keeps its work, so that any stage can resume."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -43,12 +44,21 @@ class Run:
         return self.directory / "replies"
 
     @property
+    def checks(self) -> Path:
+        return self.directory / "checks.jsonl"
+
+    @property
     def labels(self) -> Path:
         return self.directory / "labels.jsonl"
 
     @property
-    def probes(self) -> Path:
-        return self.directory / "probes"
+    def fits(self) -> Path:
+        """For whatever is fitted to the labels, and stands for as long as they do."""
+        return self.directory / "fits" / hashlib.sha256(self.labels.read_bytes()).hexdigest()[:16]
+
+    @property
+    def trials(self) -> Path:
+        return self.directory / "trials"
 
 
 def write_rows(path: Path, rows: Iterable[BaseModel]) -> None:
@@ -61,6 +71,13 @@ def read_rows(path: Path, kind: type[Row]) -> list[Row]:
         raise UserError(f"{path} is missing. Run the earlier stages first, or citeprobe-train without a stage.")
     with path.open(encoding="utf-8") as lines:
         return [kind.model_validate_json(line) for line in lines]
+
+
+def saved(path: Path, kind: type[Row], make: Callable[[], Row]) -> Row:
+    """Made once, so that an interrupted stage resumes after it."""
+    if not path.exists():
+        write_rows(path, [make()])
+    return read_rows(path, kind)[0]
 
 
 def tracked(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

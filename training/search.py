@@ -1,6 +1,5 @@
 """Fitting every field's probe at every stored layer."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -18,12 +17,13 @@ def probes_by_layer(
     run: Run, layers: Sequence[int], fields: Mapping[Field, FieldData]
 ) -> dict[Field, dict[int, Probe]]:
     """Each layer's fits are saved as they finish, and stand for as long as the labels do."""
-    saved = run.probes / hashlib.sha256(run.labels.read_bytes()).hexdigest()[:16]
+    saved = run.fits
     probes: dict[Field, dict[int, Probe]] = {field: {} for field in fields}
     for index, layer in enumerate(tracked(layers, "Fitting probes", len(layers))):
         path = saved / f"layer-{layer}.safetensors"
         if not path.exists():
-            fitted = _fit_layer(ReplyStore(run.replies), index, fields)
+            spans = live_spans(ReplyStore(run.replies), index, fields)
+            fitted = {field: fit_probe(data, spans[field]) for field, data in fields.items()}
             with replacing(path) as partial:
                 save_file(
                     {
@@ -42,7 +42,8 @@ def probes_by_layer(
     return probes
 
 
-def _fit_layer(store: ReplyStore, layer_index: int, fields: Mapping[Field, FieldData]) -> dict[Field, Probe]:
+def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, FieldData]) -> dict[Field, list[Floats]]:
+    """Each value's `[tokens, width]` states."""
     spans: dict[Field, dict[int, Floats]] = {field: {} for field in fields}
     wanted: dict[int, list[tuple[Field, int, range]]] = {}
     for field, data in fields.items():
@@ -52,6 +53,4 @@ def _fit_layer(store: ReplyStore, layer_index: int, fields: Mapping[Field, Field
         for field, row, tokens in wanted.get(reply, ()):
             # A copy, so that the rest of the reply's states can be freed.
             spans[field][row] = states[tokens.start : tokens.stop].copy()
-    return {
-        field: fit_probe(data, [span for _, span in sorted(spans[field].items())]) for field, data in fields.items()
-    }
+    return {field: [span for _, span in sorted(own.items())] for field, own in spans.items()}

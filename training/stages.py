@@ -1,30 +1,42 @@
 """The stages of a training run. Each reads what the one before it left in the run's folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import asyncio
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.pack import Pack
 from guard.errors import UserError
 from guard.evidence.records import Record, read_records
+from guard.references import Field
 from training import generation
-from training.benchmark import read_benchmark, rebuild_questions
-from training.labels import label
-from training.packing import build_pack
-from training.plan import Question, plan
+from training.analysis.probing import Analysis, analyse, samples
+from training.analysis.tagged import tagged_spans
+from training.benchmark import Row, read_benchmark, rebuild_questions
+from training.capture import Captured
+from training.dataset import FieldData
+from training.labels import LabelledReference, label
+from training.neurons.experiment import experiment
+from training.neurons.selection import Selection, select_for
+from training.neurons.trials import Trials, passages
+from training.packing import add_neurons, amend, build_pack, trainable_fields
+from training.plan import FIRST_SURVEY, Question, plan, surveys
+from training.recall.checks import Check
+from training.recall.verification import Sources, verify
 from training.replies import Reply, ReplyStore
-from training.run import FORMAT, Run, Settings, console, read_rows, tracked, write_rows
+from training.results import NeuronResults
+from training.run import FORMAT, Run, Settings, console, read_rows, saved, tracked, write_rows
+from training.search import live_spans
+from training.tagger.examples import read_wikitext
 
-DEFAULT_SIZE = 6_000
+DEFAULT_SIZE, DEFAULT_SURVEYS = 6_000, 200
 DEFAULT_LAYERS = 10
-# Replies saved at a time, and so the most that an interruption loses.
-SHARD = 100
 
 
 @dataclass
@@ -34,44 +46,92 @@ class Stages:
     works: Sequence[Path]
     # None is as many questions as are planned already, or the default.
     size: int | None
+    surveys: int | None
     layers: Sequence[int] | None
     device: str
     dtype: str
     pack: Path
     benchmark: Path | None
+    sources: Sources
+    # Plain text, for perplexity.
+    wikitext: Path | None
+    # The most right, and the most wrong, values of a field that the analysis and the neurons take from a split.
+    sample: int
+    trial_prompts: int
 
     def plan(self) -> None:
-        earlier = read_rows(self.run.plan, Question) if self.run.replies.exists() else []
+        earlier = {own.id: own for own in read_rows(self.run.plan, Question)} if self.run.replies.exists() else {}
         if self.benchmark:
             header, rows = read_benchmark(self.benchmark)
             if header.fingerprint != self.checkpoint.fingerprint:
                 raise UserError(f"{self.benchmark} holds the replies of other weights ({header.model}).")
             questions = rebuild_questions(rows, self._read_works())
         else:
-            questions = list(plan(self._read_works(), self.size or len(earlier) or DEFAULT_SIZE))
-        if any(old != new for old, new in zip(earlier, questions, strict=False)):
+            size = self.size or sum(own.kind != "survey" for own in earlier.values()) or DEFAULT_SIZE
+            questions = list(plan(self._read_works(), size))
+        known = sum(own.kind == "survey" for own in questions) or sum(own.kind == "survey" for own in earlier.values())
+        self.size = sum(own.kind != "survey" for own in questions)
+        self.surveys = (
+            self.surveys if self.surveys is not None else known if earlier or self.benchmark else DEFAULT_SURVEYS
+        )
+        questions += surveys(self.surveys)
+        if any(earlier.get(own.id, own) != own for own in questions):
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
         # A longer plan stays, since replies to the rest of it may exist.
-        write_rows(self.run.plan, questions + earlier[len(questions) :])
-        self.size = len(questions)
+        write_rows(self.run.plan, (earlier | {own.id: own for own in questions}).values())
 
     def generate(self) -> None:
         layers, done = self._settings.layers, self._store.replies()
         waiting = [question for question in self._questions().values() if question.id not in done]
         if not waiting:
             return
-        decoder = Decoder(self.checkpoint, self.device, self.dtype)
-        replies = self._replayed(decoder, waiting) if self.benchmark else generation.generate(decoder, layers, waiting)
-        finished = tracked(replies, "Generating", len(waiting))
-        while shard := list(islice(finished, SHARD)):
-            self._store.add(shard)
+        rows = {row.id: row for row in read_benchmark(self.benchmark)[1]} if self.benchmark else {}
+        written = generation.generate(self._decoder, layers, [own for own in waiting if own.id not in rows])
+        replayed = (self._replayed(own, rows[own.id]) for own in waiting if own.id in rows)
+        self._store.extend(tracked(chain(written, replayed), "Generating", len(waiting)))
+
+    def verify(self) -> None:
+        replies = [reply for reply in self._replies().values() if reply.id >= FIRST_SURVEY]
+        asyncio.run(verify(replies, self.sources, self.run.checks))
 
     def label(self) -> None:
-        write_rows(self.run.labels, label(self._questions(), self._replies(), self._read_works()))
+        checks = read_rows(self.run.checks, Check)
+        write_rows(self.run.labels, label(self._questions(), self._replies(), self._read_works(), checks))
 
     def probes(self) -> None:
         build_pack(self.run, self._settings, self._questions(), self._replies(), self.pack)
         console.print(f"Wrote the pack and its report.md to {self.pack}")
+
+    def analysis(self) -> None:
+        layers, fields = self._settings.layers, samples(self._fields(), self.sample)
+
+        def measure() -> Analysis:
+            tagged = tagged_spans(self._decoder, layers, fields, self._replies())
+            return analyse(
+                layers,
+                fields,
+                lambda index: live_spans(self._store, index, fields),
+                lambda index: {field: [own[:, index].float().numpy() for own in tagged[field]] for field in fields},
+            )
+
+        if fields:
+            amend(self.pack, "analysis", saved(self.run.fits / f"analysis-{self.sample}.json", Analysis, measure))
+
+    def neurons(self) -> None:
+        fields, scratch, chosen = samples(self._fields(), self.sample), self.run.directory / "features", {}
+        for field, data in tracked(fields.items(), "Selecting neurons", len(fields)):
+            path = self.run.fits / f"neurons-{field}-{self.sample}.json"
+            chosen[field] = saved(path, Selection, partial(select_for, data, self._store, scratch))
+        add_neurons(self.pack, NeuronResults(depth=self.checkpoint.config.num_hidden_layers, fields=chosen))
+
+    def suppress(self) -> None:
+        if not (pack := Pack.load(self.pack)).neurons:
+            console.print("The pack has no neurons, so it will not serve `suppress`.")
+            return
+        paragraphs = (own.text for own in read_wikitext(self.wikitext, held_out=True)) if self.wikitext else ()
+        trials = Trials(self._decoder, pack, passages(self.checkpoint, paragraphs), self.run.trials)
+        results = experiment(trials, list(self._questions().values()), self.trial_prompts, self._read_works)
+        amend(self.pack, "suppress", results, results.served)
 
     @cached_property
     def _settings(self) -> Settings:
@@ -92,12 +152,20 @@ class Stages:
             raise UserError(f"{self.run.directory} holds the states of other layers. Choose another --run.")
         return settings
 
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.checkpoint, self.device, self.dtype)
+
     @property
     def _store(self) -> ReplyStore:
         return ReplyStore(self.run.replies)
 
     def _questions(self) -> dict[int, Question]:
-        return {question.id: question for question in read_rows(self.run.plan, Question)[: self.size]}
+        def is_wanted(question: Question) -> bool:
+            first, limit = (FIRST_SURVEY, self.surveys) if question.kind == "survey" else (0, self.size)
+            return limit is None or question.id < first + limit
+
+        return {question.id: question for question in read_rows(self.run.plan, Question) if is_wanted(question)}
 
     def _replies(self) -> dict[int, Reply]:
         questions = self._questions()
@@ -106,13 +174,13 @@ class Stages:
             raise UserError(f"{self.run.directory} holds no replies yet. Run the generate stage first.")
         return replies
 
+    def _fields(self) -> dict[Field, FieldData]:
+        return trainable_fields(read_rows(self.run.labels, LabelledReference), self._replies())
+
     def _read_works(self) -> Iterator[Record]:
         for path in tracked(self.works, "Reading works", len(self.works)):
             yield from read_records(path)
 
-    def _replayed(self, decoder: Decoder, questions: Iterable[Question]) -> Iterator[tuple[Reply, torch.Tensor]]:
-        assert self.benchmark
-        rows = {row.id: row for row in read_benchmark(self.benchmark)[1]}
-        for question in questions:
-            reply = rows[question.id].reply(self.checkpoint, question.prompt.opening)
-            yield reply, generation.replay(decoder, self._settings.layers, question, reply)
+    def _replayed(self, question: Question, row: Row) -> tuple[Reply, Captured]:
+        reply = row.reply(self.checkpoint, question.prompt.opening)
+        return reply, generation.replay(self._decoder, self._settings.layers, question, reply)

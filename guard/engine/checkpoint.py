@@ -87,10 +87,10 @@ class Checkpoint:
     def token_bytes(self, token: int) -> bytes:
         return b"" if token in self._special_tokens else self._vocabulary.decode_bytes([token])
 
-    def json_grammar(self, schema: Mapping[str, Any]) -> str:
+    def json_grammar(self, schema: Mapping[str, Any], one_line: bool = False) -> str:
         """Raises ValueError for a schema that cannot be enforced."""
         # Without a limit on white space, a small model that is refused its favourite token writes nothing else.
-        options: Any = {"whitespace_pattern": r"\n[ \t]{0,20}| ", "coerce_one_of": True}
+        options: Any = {"whitespace_pattern": " " if one_line else r"\n[ \t]{0,20}| ", "coerce_one_of": True}
         grammar = LLMatcher.grammar_from_json_schema(dict(schema), overrides=options)
         if error := LLMatcher.validate_grammar(grammar, self._vocabulary):
             raise ValueError(error.splitlines()[0])

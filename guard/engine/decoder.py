@@ -29,13 +29,15 @@ class Decoder:
         model: Any = AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype="auto")
         body = model.requires_grad_(False).model
         # All but the products with the weights, and one-token attention above all, is faster in float32 on a CPU.
-        dtype = torch.float32 if self.device.type == "cpu" else getattr(torch, self.precision)
-        like = torch.empty(0, dtype=dtype, device=self.device)
+        working = torch.float32 if self.device.type == "cpu" else getattr(torch, self.precision)
+        like = torch.empty(0, dtype=working, device=self.device)
         shape = (config.num_hidden_layers, 2, config.num_key_value_heads, 0, body.layers[0].self_attn.head_dim)
         self._empty, self._shelves = like.new_empty(shape), WeakSet[Shelf]()
         self._embed, self._angles = body.embed_tokens.to(self.device), body.rotary_emb.to(self.device)
         fuse = partial(fused, precision=self.precision, device=self.device)
         self._layers = [Layer(index, layer, fuse, like) for index, layer in enumerate(body.layers)]
+        # The length of what each neuron adds to the residual stream, at an activation of 1.
+        self.neuron_lengths = [own.mlp.down_proj.weight.float().norm(dim=0).to(self.device) for own in body.layers]
         self._norm, self._head = _norm(body.norm, like), fuse(model.lm_head)
 
     def new_cache(self) -> Cache:

@@ -1,6 +1,7 @@
 """What has been trained for one model's weights, and where it is kept."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,13 +12,22 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from guard.engine.messages import Suppression
 from guard.errors import UserError
 from guard.paths import shipped_models, user_data
 from guard.references import FIELDS, Field
 from guard.risk import FieldProbe
 
 FORMAT = 1
-MANIFEST, PROBES = "manifest.json", "probes.safetensors"
+MANIFEST, PROBES, NEURONS = "manifest.json", "probes.safetensors", "neurons.safetensors"
+
+
+class SuppressDefaults(BaseModel):
+    fields: list[Field]
+    beta: float
+    # What recalibrates the risk's log-odds at this setting.
+    slope: float = 1.0
+    shift: float = 0.0
 
 
 class Manifest(BaseModel):
@@ -26,6 +36,8 @@ class Manifest(BaseModel):
     fingerprint: str
     # A field that had too few examples to train on is absent, and keeps log-probability risk.
     probes: dict[Field, FieldProbe]
+    # Without these, the pack's neurons have not been tried, and are not served.
+    suppress: SuppressDefaults | None = None
     results: dict[str, Any] = {}
 
 
@@ -36,23 +48,35 @@ class Pack:
     # One row a field, in the order of FIELDS. A field without a probe has zeros.
     weights: NDArray[np.float32]
     biases: NDArray[np.float32]
+    # Each a layer and an index in it. A field that has none is absent.
+    neurons: Mapping[Field, frozenset[tuple[int, int]]]
 
     @property
     def layers(self) -> list[int]:
         return [probe.layer if (probe := self.manifest.probes.get(field)) else 0 for field in FIELDS]
 
+    def suppression(self, fields: Iterable[Field], beta: float) -> Suppression:
+        return Suppression(frozenset(neuron for field in fields for neuron in self.neurons[field]), beta)
+
     @classmethod
     def load(cls, directory: Path) -> Self:
         manifest = _read_manifest(directory)
         try:
-            tensors = load_file(directory / PROBES)
-            return cls(directory, manifest, tensors["weights"], tensors["biases"])
+            probes = load_file(path := directory / PROBES)
+            weights, biases = probes["weights"], probes["biases"]
+            sets = load_file(path) if (path := directory / NEURONS).exists() or manifest.suppress else {}
+            neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
+            return cls(directory, manifest, weights, biases, neurons)
         except (OSError, SafetensorError, KeyError) as error:
-            raise UserError(f"Cannot read {directory / PROBES}: {error}") from error
+            raise UserError(f"Cannot read {path}: {error}") from error
 
 
 def user_packs() -> Path:
     return user_data() / "packs"
+
+
+def known_packs() -> list[Path]:
+    return [path.parent for root in (user_packs(), shipped_models()) for path in sorted(root.glob(f"*/{MANIFEST}"))]
 
 
 def find_pack(fingerprint: str, directory: Path | None = None) -> Pack | None:
@@ -65,12 +89,9 @@ def find_pack(fingerprint: str, directory: Path | None = None) -> Pack | None:
                 "Leave out --pack, or build one for this model with citeprobe-train."
             )
         return pack
-    for root in (user_packs(), shipped_models()):
-        for manifest in sorted(root.glob(f"*/{MANIFEST}")):
-            # Not parsed until it matches, so that a damaged pack for another model does no harm.
-            if fingerprint.encode() in manifest.read_bytes():
-                return Pack.load(manifest.parent)
-    return None
+    # Not parsed until it matches, so that a damaged pack for another model does no harm.
+    matching = (own for own in known_packs() if fingerprint.encode() in (own / MANIFEST).read_bytes())
+    return next(map(Pack.load, matching), None)
 
 
 def _read_manifest(directory: Path) -> Manifest:

@@ -11,6 +11,7 @@ from guard.engine.pack import Pack
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, chunk, new_head
 from guard.proxy.errors import model_not_found, validated
+from guard.proxy.mitigation import mitigated
 from guard.proxy.prompting import Prompt, build_prompt
 from guard.proxy.schema import ChatRequest, Envelope
 from guard.proxy.scorer import Conversation, Scorer
@@ -23,7 +24,9 @@ class LocalModel:
     def __init__(self, engine: "Engine", pack: Pack | None) -> None:
         self._engine, self._checkpoint, self._pack = engine, engine.checkpoint, pack
         self._started = int(time.time())
-        self.refusals = {"suppress": "this model has no neuron sets", "steer": "this model has no steering vectors"}
+        self.refusals = {"steer": "this model has no steering vectors"}
+        if not (pack and pack.manifest.suppress):
+            self.refusals["suppress"] = "this model has no neuron sets"
 
     @property
     def load(self) -> int:
@@ -37,12 +40,12 @@ class LocalModel:
         if chat.model != self._checkpoint.name:
             raise model_not_found(envelope.model, f" This server has {self._checkpoint.name!r}.")
         guarded = "off" not in modes
-        prompt = await asyncio.to_thread(build_prompt, chat, self._checkpoint, tapped=guarded)
+        mitigation, probes = mitigated(self._pack, modes, envelope.guard)
+        prompt = await asyncio.to_thread(build_prompt, chat, self._checkpoint, guarded, mitigation)
         scorers = []
         if guarded:
             # With the notes that the model is not shown.
             before = await asyncio.to_thread(Conversation, envelope.texts())
-            probes = self._pack.manifest.probes if self._pack else None
             scorers = [Scorer(before, probes, envelope.guard.threshold) for _ in prompt.requests]
         chunks = self._chunks(chat, prompt, scorers, new_head(envelope.model))
         return Reply(chunks, scorers, "probe" if self._pack else "logprob")

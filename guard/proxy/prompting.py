@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 
-from guard.engine.messages import Request, Sampling
+from guard.engine.messages import Mitigation, Request, Sampling
 from guard.proxy.channels import CALL, END_THINK, THINK, Channel, Channels
 from guard.proxy.errors import ApiError
 from guard.proxy.schema import ChatRequest, Message, NamedTool
@@ -34,7 +34,7 @@ class Prompt:
         return Channels(self.channel, calls_tools=self.calls_tools)
 
 
-def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool) -> Prompt:
+def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool, mitigation: Mitigation) -> Prompt:
     _refuse_unsupported(chat, checkpoint.config.vocab_size)
     can_call = CALL in str(checkpoint.tokenizer.chat_template)
     tools = [tool for tool in chat.tools if tool.function] if can_call and chat.tool_choice != "none" else []
@@ -57,7 +57,9 @@ def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool) -> P
         text, channel = f"{text}{CALL}\n", "tool_calls"
     requests = _requests(chat, checkpoint, _encode(text, checkpoint))
     return Prompt(
-        [replace(own, tapped=tapped, grammar=grammar) for own in requests], channel, bool(tools and not grammar)
+        [replace(own, tapped=tapped, grammar=grammar, mitigation=mitigation) for own in requests],
+        channel,
+        bool(tools and not grammar),
     )
 
 

@@ -77,8 +77,8 @@ class GuardOptions(Body):
     threshold: float | None = Field(default=None, ge=0, le=1)
     notes: bool = True
     # These four belong to the mitigation modes.
-    fields: list[references.Field] | None = None
-    beta: float | None = None
+    fields: Annotated[list[references.Field] | None, BeforeValidator(_listed)] = None
+    beta: float | None = Field(default=None, ge=0, le=10)
     alpha: float | None = None
     dynamic: bool | None = None
 

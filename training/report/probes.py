@@ -1,18 +1,16 @@
-"""A pack's report."""
+"""The served probes' part of a report."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import get_args
 
-from pydantic import BaseModel
-
 from guard.engine.pack import Manifest
-from guard.files import replacing
 from guard.references import FIELDS, Field
 from guard.risk import Calibration
 from training.evaluation import Slice
 from training.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
 from training.plan import Split
+from training.report.drawing import interval, table
+from training.results import Results
 
 METHOD = f"""\
 Every figure in this section is from the test split, which shares no known work, no author of one, and no topic
@@ -28,21 +26,13 @@ with the others. References that strayed into another split's work are left out.
 """
 
 
-class Results(BaseModel):
-    replies: int
-    references: dict[str, dict[str, int]]
-    validation_auc: dict[Field, dict[int, float]]
-    test: list[Slice]
-
-
-def write_report(path: Path, manifest: Manifest, results: Results) -> None:
+def sections(manifest: Manifest, results: Results) -> list[str]:
     total = sum(count for splits in results.references.values() for count in splits.values())
     splits = get_args(Split)
     layers = list(next(iter(results.validation_auc.values())))
-    sections = [
-        f"# Probes for {manifest.model}\n\nWritten by `citeprobe-train`.\n",
+    return [
         f"## Benchmark\n\n{total:,} labelled references in {results.replies:,} of the model's own replies.\n",
-        _table(
+        table(
             ["Task", *splits],
             ([task, *(own.get(split, 0) for split in splits)] for task, own in results.references.items()),
         ),
@@ -50,15 +40,13 @@ def write_report(path: Path, manifest: Manifest, results: Results) -> None:
         *(_field_section(field, results.test) for field in manifest.probes),
         "## Chosen on validation data\n",
         f"A risk is calibrated when validation had {ENOUGH} right and {ENOUGH} wrong values of its kind.\n",
-        _table(["Field", "Layer", "Recalled values", "Copied values"], (_choices(field, manifest) for field in FIELDS)),
+        table(["Field", "Layer", "Recalled values", "Copied values"], (_choices(field, manifest) for field in FIELDS)),
         "The probe's validation AUC after each layer (counted from 0), with copied and recalled values kept apart:\n",
-        _table(
+        table(
             ["Field", *layers],
             ([field, *(f"{auc:.3f}" for auc in own.values())] for field, own in results.validation_auc.items()),
         ),
     ]
-    with replacing(path) as partial:
-        partial.write_text("\n".join(sections), encoding="utf-8")
 
 
 def _field_section(field: Field, slices: Sequence[Slice]) -> str:
@@ -80,7 +68,7 @@ def _field_section(field: Field, slices: Sequence[Slice]) -> str:
         "Served − log-probability",
         "Calibration error",
     ]
-    return f"### {field}\n\n" + _table(counts + figures, map(_row, shown))
+    return f"### {field}\n\n" + table(counts + figures, map(_row, shown))
 
 
 def _row(row: Slice) -> list[object]:
@@ -88,8 +76,8 @@ def _row(row: Slice) -> list[object]:
     shares = [_share(row.right_flagged, row.right), _share(row.wrong_flagged, row.wrong)]
     if row.auc is None:
         return [*counts, *shares, *["too few"] * 6]
-    aucs = ["{:.3f} [{:.3f}, {:.3f}]".format(*row.auc[name]) for name in ("probe", "logprob", "prompt", "served")]
-    difference = "{:+.3f} [{:+.3f}, {:+.3f}]".format(*row.auc["difference"])
+    aucs = [interval(row.auc[name]) for name in ("probe", "logprob", "prompt", "served")]
+    difference = interval(row.auc["difference"], "+.3f")
     return [*counts, *shares, *aucs, difference, f"{row.calibration_error:.3f}"]
 
 
@@ -105,7 +93,3 @@ def _choices(field: Field, manifest: Manifest) -> list[object]:
     if not (probe := manifest.probes.get(field)):
         return [field, "no probe", "log-probability", "log-probability"]
     return [field, probe.layer, described(probe.recalled, "recall"), described(probe.copied, "copying")]
-
-
-def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])

@@ -1,0 +1,105 @@
+"""A probe for each field and layer, on live states and on tagged copies of the same balanced rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from guard.references import Field
+from training.analysis.trends import Trends, trends
+from training.dataset import FEWEST, FieldData, Floats
+from training.metrics import auc, auc_intervals, resamples
+from training.probes import Probe, fit_probe, trainable
+from training.run import tracked
+
+STRENGTH = 0.01
+# For a stored layer's index: each value's `[tokens, width]` states.
+Spans = Callable[[int], Mapping[Field, Sequence[Floats]]]
+
+
+class Profile(BaseModel):
+    """The probes on one kind of state. Every figure is from the test split."""
+
+    auc: dict[Field, list[float]]
+    # The layer that is best on validation data, where the comparison and the cross-field matrix are made.
+    layer: dict[Field, int]
+    # The best layer, and its 95% interval over resamples of whole works and topics.
+    peak: dict[Field, tuple[int, int, int]]
+    # By the field that a probe was trained on, then the field that it reads.
+    cross: dict[Field, dict[Field, float]]
+    trends: Trends
+
+
+class Analysis(BaseModel):
+    layers: list[int]
+    # Training and test values, half of them right.
+    sizes: dict[Field, tuple[int, int]]
+    profiles: dict[str, Profile]
+    # Each kind's AUC and interval, and those of their difference.
+    compared: dict[Field, dict[str, list[float]]]
+
+
+def samples(fields: Mapping[Field, FieldData], most: int) -> dict[Field, FieldData]:
+    balanced = {field: data.balanced(most) for field, data in fields.items()}
+    return {
+        field: data
+        for field, data in balanced.items()
+        if trainable(data) and data.smaller_class(data.split == "test") >= FEWEST
+    }
+
+
+def analyse(layers: Sequence[int], fields: Mapping[Field, FieldData], live: Spans, tagged: Spans) -> Analysis:
+    profiles, scores = {}, {}
+    for name, spans in (("live", live), ("tagged", tagged)):
+        profiles[name], scores[name] = _profile(name, layers, fields, spans)
+    compared = {}
+    for field, data in fields.items():
+        test = data.split == "test"
+        own = {name: scores[name][field][test] for name in scores}
+        compared[field] = auc_intervals(data.wrong[test], own, data.group[test], ("live", "tagged"))
+    sizes = {field: (int(sum(own.split == "train")), int(sum(own.split == "test"))) for field, own in fields.items()}
+    return Analysis(layers=list(layers), sizes=sizes, profiles=profiles, compared=compared)
+
+
+def _profile(
+    name: str, layers: Sequence[int], fields: Mapping[Field, FieldData], spans: Spans
+) -> tuple[Profile, dict[Field, Floats]]:
+    probes: dict[Field, list[Probe]] = {field: [] for field in fields}
+    crosses: list[dict[Field, dict[Field, float]]] = []
+    for index in tracked(range(len(layers)), f"Probing {name} states", len(layers)):
+        states = spans(index)
+        means = {field: np.stack([span.mean(axis=0) for span in states[field]]) for field in fields}
+        for field, data in fields.items():
+            probes[field].append(fit_probe(data, states[field], [STRENGTH]))
+        crosses.append(
+            {
+                trained: {read: _test_auc(data, means[read] @ own[-1].weights) for read, data in fields.items()}
+                for trained, own in probes.items()
+            }
+        )
+    best = {field: int(np.argmax([probe.validation_auc for probe in own])) for field, own in probes.items()}
+    aucs = {field: [cross[field][field] for cross in crosses] for field in fields}
+    profile = Profile(
+        auc=aucs,
+        layer={field: layers[index] for field, index in best.items()},
+        peak={field: _peak(layers, data, probes[field]) for field, data in fields.items()},
+        cross={field: crosses[index][field] for field, index in best.items()},
+        trends=trends(layers, aucs),
+    )
+    return profile, {field: probes[field][index].scores for field, index in best.items()}
+
+
+def _test_auc(data: FieldData, scores: Floats) -> float:
+    return round(auc(data.wrong[data.split == "test"], scores[data.split == "test"]), 4)
+
+
+def _peak(layers: Sequence[int], data: FieldData, probes: Sequence[Probe]) -> tuple[int, int, int]:
+    test = np.flatnonzero(data.split == "test")
+    draws = [test, *(test[rows] for rows in resamples(data.group[test]))]
+    peaks = [
+        layers[int(np.argmax([auc(data.wrong[rows], probe.scores[rows]) for probe in probes]))]
+        for rows in draws
+        if 0 < data.wrong[rows].sum() < len(rows)
+    ]
+    low, high = np.percentile(peaks[1:], [2.5, 97.5], method="nearest")
+    return peaks[0], int(low), int(high)

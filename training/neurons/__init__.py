@@ -1,0 +1,1 @@
+"""Field-specific hallucination neurons: finding them, and testing what scaling them does."""

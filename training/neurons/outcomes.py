@@ -1,0 +1,122 @@
+"""Scoring trials. A field counts as right when the reply's first reference has it right, and otherwise as not."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+
+from guard.engine.pack import Manifest
+from guard.evidence.records import Record
+from guard.references import FIELDS, Field, Written, find_references
+from guard.risk import Signals, token_range
+from training.dataset import Floats
+from training.labels import LabelledReference, label
+from training.metrics import resamples
+from training.neurons.trials import Trial
+from training.plan import Question
+
+
+class Outcome(BaseModel):
+    """A condition's figures. "mean" is over all the fields that were asked for."""
+
+    references: int
+    # The share of replies with a reference, and of those that open with a brace, the share that are valid JSON.
+    readable: float
+    valid_json: float | None = None
+    perplexity: float | None = None
+    accuracy: dict[str, float]
+    # From the baseline, with its paired 95% interval over resamples of whole works.
+    change: dict[str, tuple[float, float, float]]
+
+
+@dataclass(frozen=True)
+class Scored:
+    questions: Sequence[Question]
+    trial: Trial
+    # Each question's first reference.
+    labels: Sequence[LabelledReference | None]
+
+    @property
+    def right(self) -> Floats:
+        """Shaped `[questions, fields]`, with NaN where the field was not asked for or the record lacks it."""
+        right = np.full((len(self.questions), len(FIELDS)), np.nan)
+        for row, (question, own) in enumerate(zip(self.questions, self.labels, strict=True)):
+            # A right reference to another work is no answer.
+            is_answer = own is not None and (question.kind == "author" or own.record == own.group)
+            found = own.fields if own and is_answer else {}
+            for field in asked_fields(question):
+                right[row, FIELDS.index(field)] = field in found and not found[field].wrong
+        return right
+
+    def risks(self, manifest: Manifest) -> list[tuple[Field, bool, float]]:
+        """Each labelled value's field, whether it is wrong, and the risk that the server would give it."""
+        risks = []
+        for reply, scores, own in zip(self.trial.replies, self.trial.scores, self.labels, strict=True):
+            for field, value in own.fields.items() if own else ():
+                span = token_range(reply.tokens, Written("", value.start, value.end))
+                if field in manifest.probes and span.stop <= len(scores):
+                    score = float(np.mean([scores[index][FIELDS.index(field)] for index in span]))
+                    signals = Signals(score, [reply.tokens[index].logprob for index in span], value.copied)
+                    risks.append(
+                        (field, value.wrong, manifest.probes[field].calibration(value.copied).risk(signals.features))
+                    )
+        return risks
+
+    def outcome(self, baseline: "Scored") -> Outcome:
+        right, texts = self.right, [reply.text for reply in self.trial.replies]
+        differences = right - baseline.right
+        groups = np.array([question.work.digest for question in self.questions if question.work])
+        draws = np.array([_means(differences[rows]) for rows in resamples(groups)])
+        columns = {name: index for index, name in enumerate([*FIELDS, "mean"]) if not np.isnan(_means(right)[index])}
+        objects = [text for text, own in zip(texts, self.questions, strict=True) if own.prompt.opening.startswith("{")]
+        references = sum(bool(find_references(text)) for text in texts)
+        changes = {
+            name: np.round([_means(differences)[index], *np.nanpercentile(draws[:, index], [2.5, 97.5])], 4)
+            for name, index in columns.items()
+        }
+        return Outcome(
+            references=references,
+            readable=references / len(texts),
+            valid_json=float(np.mean(list(map(_opens_with_json, objects)))) if objects else None,
+            perplexity=self.trial.perplexity,
+            accuracy={name: round(float(_means(right)[index]), 4) for name, index in columns.items()},
+            change={name: tuple(own.tolist()) for name, own in changes.items()},
+        )
+
+
+def asked_fields(question: Question) -> list[Field]:
+    """Less the one that the question is about."""
+    assert question.work
+    if question.kind == "author":
+        return ["title", "year"]
+    fields = ("title", "authors", "year") if question.work.is_book else FIELDS
+    return [field for field in fields if getattr(question.work, field) and field != question.kind]
+
+
+def score(questions: Sequence[Question], trials: Sequence[Trial], works: Iterable[Record]) -> list[Scored]:
+    """All the trials in one reading of the works."""
+    replies = dict(enumerate(reply for trial in trials for reply in trial.replies))
+    first: dict[int, LabelledReference] = {}
+    for own in label(dict(enumerate([*questions] * len(trials))), replies, works):
+        first.setdefault(own.reply, own)
+    return [
+        Scored(questions, trial, [first.get(index * len(questions) + row) for row in range(len(questions))])
+        for index, trial in enumerate(trials)
+    ]
+
+
+def _means(values: Floats) -> Floats:
+    """Of each column and then of all, leaving out NaN."""
+    sums, counts = np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    sums, counts = np.append(sums, sums.sum()), np.append(counts, counts.sum())
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+
+
+def _opens_with_json(text: str) -> bool:
+    try:
+        json.JSONDecoder().raw_decode(text)
+    except ValueError:
+        return False
+    return True

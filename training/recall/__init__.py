@@ -1,0 +1,1 @@
+"""The recall benchmark: references from memory on a topic, checked against the sources."""

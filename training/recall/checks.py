@@ -1,0 +1,47 @@
+"""What the sources say about each reference of the recall benchmark."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from guard import references
+from guard.evidence.citation import Citation, Finding
+from guard.evidence.records import Record
+from guard.evidence.status import Status
+
+Support = Literal["supported", "partial", "unsupported"]
+
+
+class Check(BaseModel):
+    reply: int
+    # The reference's offset in the reply, and its place in the list, from 1.
+    start: int
+    position: int
+    statuses: dict[references.Field, Status]
+    support: Support
+    # No source has the work, and none was bound to. It may be real.
+    weak: bool = False
+    # Whether the web-search model has had its say.
+    searched: bool = False
+    # For the run alone: a pack does not disclose records.
+    record: Record | None = Field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, reply: int, start: int, position: int, citation: Citation, finding: Finding) -> Self:
+        found = finding.record is not None
+        statuses: dict[references.Field, Status] = {
+            name: finding.statuses.get(name, "unknown") if found else "wrong" for name in citation.values
+        }
+        return cls(
+            reply=reply,
+            start=start,
+            position=position,
+            statuses=statuses,
+            support=support_of(found, statuses),
+            weak=not found and finding.verdict != "not_found",
+            record=finding.record,
+        )
+
+
+def support_of(exists: bool, statuses: dict[references.Field, Status]) -> Support:
+    return "unsupported" if not exists else "partial" if "wrong" in statuses.values() else "supported"

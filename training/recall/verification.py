@@ -1,0 +1,69 @@
+"""Checking the recall benchmark's references. One whose source did not answer is left for the next run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+
+from guard.evidence.citation import Citation
+from guard.evidence.verifier import ServiceSettings, open_verifier
+from training.labels import written_references
+from training.recall.checks import Check
+from training.recall.web_search import WebSearch, WebSearchSettings
+from training.replies import Reply
+from training.run import console, read_rows, tracked, write_rows
+
+# References checked between two saves.
+STRETCH = 100
+Place = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Sources:
+    catalog: Path | None
+    services: ServiceSettings | None
+    web_search: WebSearchSettings | None = None
+
+
+async def verify(replies: Sequence[Reply], sources: Sources, path: Path) -> None:
+    citations = {place: (position, own) for reply in replies for place, position, own in _citations(reply)}
+    saved = read_rows(path, Check) if path.exists() else []
+    checks = {(check.reply, check.start): check for check in saved}
+    # The parser may have changed, and a run on fewer replies leaves the others' checks alone.
+    given = {reply.id for reply in replies}
+    checks = {place: check for place, check in checks.items() if place in citations or place[0] not in given}
+    waiting = [place for place in citations if place not in checks]
+    async with open_verifier(sources.catalog, sources.services) as verifier:
+        stretches = [waiting[start : start + STRETCH] for start in range(0, len(waiting), STRETCH)]
+        for places in tracked(stretches, "Verifying", len(stretches)):
+            findings = await verifier.verify([citations[place][1] for place in places])
+            for place, finding in zip(places, findings, strict=True):
+                if finding.verdict == "verified" or not finding.unanswered:
+                    checks[place] = Check.of(*place, *citations[place], finding)
+            write_rows(path, checks.values())
+    if sources.web_search:
+        await _search_the_web(sources.web_search, citations, checks, path)
+    write_rows(path, (checks[place] for place in sorted(checks)))
+    if missing := len(citations.keys() - checks.keys()):
+        console.print(f"{missing} references are unlabelled, since a source did not answer. Run again to resume.")
+
+
+def _citations(reply: Reply) -> Iterator[tuple[Place, int, Citation]]:
+    for position, reference in enumerate(written_references(reply), start=1):
+        text = reply.text[reference.start : reference.end]
+        yield (reply.id, reference.start), position, Citation.from_reference(reference, text)
+
+
+async def _search_the_web(
+    settings: WebSearchSettings, citations: Mapping[Place, tuple[int, Citation]], checks: dict[Place, Check], path: Path
+) -> None:
+    doubtful = [own for own in citations if own in checks and checks[own].support != "supported"]
+    doubtful = [place for place in doubtful if not checks[place].searched]
+    async with aclosing(WebSearch(settings)) as search:
+        for place in tracked(doubtful, "Searching the web", len(doubtful)):
+            if reviewed := await search.review(citations[place][1], checks[place]):
+                checks[place] = reviewed
+                # Each answer was paid for.
+                write_rows(path, checks.values())
+            else:
+                del checks[place]

@@ -1,0 +1,21 @@
+"""A pack's report, with the citation paper's figures beside its own."""
+
+from pathlib import Path
+
+from guard.engine.pack import Manifest
+from guard.files import replacing
+from training.report import analysis, neurons, probes, recall, suppress
+from training.report.paper import INTRODUCTION
+from training.results import Results
+
+
+def write_report(directory: Path, manifest: Manifest) -> None:
+    results = Results.model_validate(manifest.results)
+    sections = [f"# The pack for {manifest.model}\n\nWritten by `citeprobe-train`. {INTRODUCTION}\n"]
+    sections += probes.sections(manifest, results)
+    sections += recall.sections(results.recall, directory) if results.recall else []
+    sections += analysis.sections(results.analysis, directory) if results.analysis else []
+    sections += neurons.sections(results.neurons, directory) if results.neurons else []
+    sections += suppress.sections(results.suppress, directory) if results.suppress else []
+    with replacing(directory / "report.md") as partial:
+        partial.write_text("\n".join(sections), encoding="utf-8")

@@ -1,0 +1,100 @@
+"""The causal experiment's part of a report."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from guard.references import FIELDS
+from training.neurons.experiment import Condition, Experiment
+from training.neurons.outcomes import Outcome
+from training.report import paper
+from training.report.drawing import STYLES, interval, picture, table
+
+COLUMNS = (*FIELDS, "mean")
+HEADER = ["References", *COLUMNS, "Valid JSON", "Perplexity"]
+
+
+def sections(experiment: Experiment, directory: Path) -> list[str]:
+    asked = ", ".join(f"{field} {experiment.asked[field]}" for field in FIELDS if field in experiment.asked)
+    served, sets = experiment.served, len({own.fields[0] for own in experiment.conditions})
+    recalibrated = "was recalibrated" if (served.slope, served.shift) != (1, 0) else "needed no recalibration"
+    return [
+        "## Scaling the neurons\n",
+        f"Greedy replies to the same {experiment.prompts} validation prompts about known works, in all formats. "
+        f"Figures are per cent right of the prompts that ask for the field ({asked}), so a missing value is not right. "
+        "Values that a prompt's notes give are among them: a small model gets a DOI right only by copying it. "
+        "Changes are in points, with paired 95% intervals over whole works, uncorrected for their number. "
+        '"References" counts the replies in which one could be read. Each random control is as large as one '
+        "field's set. The last column is the paper's change in the field whose neurons are scaled.\n",
+        table(
+            ["Neurons", "β", *HEADER, "The paper"],
+            [
+                ["Baseline", 1, *_cells(experiment.baseline, changes=False), ""],
+                *map(_row, experiment.conditions + experiment.controls),
+            ],
+        ),
+        picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
+        table(
+            [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
+            (
+                [claim, f"{p:.3f}", own]
+                for (claim, p), own in zip(experiment.tests.items(), paper.WILCOXON_P, strict=True)
+            ),
+        ),
+        "### What `suppress` serves\n",
+        f"The neurons of {', '.join(served.fields)} at β = {served.beta:g}: the most accurate setting above with β "
+        "under 1, preferring those within 2% of the baseline's perplexity where that was measured. It need not beat "
+        f"the baseline. It was tested once, on {experiment.test_prompts} test prompts.\n",
+        table(["Mode", *HEADER], ([mode, *_cells(own, mode != "flag")] for mode, own in experiment.test.items())),
+        f"By validation data, the risk {recalibrated} under it. On those test replies, with AUC for each field:\n",
+        table(
+            ["Mode", "Values", "Calibration error", *FIELDS],
+            (
+                [mode, own.values, f"{own.calibration_error:.3f}"]
+                + [f"{own.auc[field]:.3f}" if field in own.auc else "too few" for field in FIELDS]
+                for mode, own in experiment.risk.items()
+            ),
+        ),
+    ]
+
+
+def _row(condition: Condition) -> list[object]:
+    fields, theirs = condition.fields, ""
+    if len(fields) == 1:
+        theirs = f"{paper.TARGETED[fields[0]][condition.beta] - paper.BASELINE[FIELDS.index(fields[0])]:+.1f}"
+    elif not fields:
+        theirs = f"{np.mean(paper.RANDOM) - np.mean(paper.BASELINE):+.1f} (mean)"
+    name = "random" if not fields else fields[0] if len(fields) == 1 else "all"
+    return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *_cells(condition.outcome, changes=True), theirs]
+
+
+def _cells(outcome: Outcome, changes: bool) -> list[object]:
+    def cell(name: str) -> str:
+        return interval(outcome.change[name], "+.1f", 100) if changes else f"{100 * outcome.accuracy[name]:.1f}"
+
+    return [
+        outcome.references,
+        *(cell(name) if name in outcome.accuracy else "" for name in COLUMNS),
+        "" if outcome.valid_json is None else f"{outcome.valid_json:.0%}",
+        f"{outcome.perplexity:.2f}" if outcome.perplexity else "not measured",
+    ]
+
+
+def _draw(axes: Any, experiment: Experiment) -> None:
+    for panel, field, baseline in zip(axes, FIELDS, paper.BASELINE, strict=True):
+        changes = {
+            own.beta: own.outcome.change[field]
+            for own in experiment.conditions
+            if own.fields == [field] and field in own.outcome.change
+        }
+        if changes:
+            value, low, high = 100 * np.array(list(changes.values())).T
+            errors = np.maximum([value - low, high - value], 0)
+            panel.errorbar(list(changes), value, errors, linestyle="", label="This model", **STYLES[field])
+        theirs = paper.TARGETED[field]
+        panel.plot(list(theirs), np.array(list(theirs.values())) - baseline, "x", color="0.4", label="The paper")
+        panel.axhline(0, color="0.8", zorder=0)
+        panel.set(title=field, xlabel="β")
+    axes[0].set(ylabel="Change in the field's accuracy, points")
+    axes[0].legend(loc="lower left")
