@@ -43,7 +43,8 @@ def test_risks_arrive_while_the_reply_streams(ask):
 
     assert (last.guard["mode"], last.guard["risk_source"]) == (["flag"], "probe")
     assert [own["start"] for own in last.guard["references"]] == [own["start"] for _, own in early]
-    assert last.guard["references"][0]["record"]["authors"] == ["Adam Smith"]
+    assert early[0][1]["reason"] == "It is being looked up."
+    assert last.guard["references"][0]["reason"].startswith("No record has it")
     (arrived, first), (_, final) = early[0], early[-1]
     assert arrived < final["start"]
     assert first["fields"].keys() == {"title", "authors", "year"}
@@ -58,6 +59,7 @@ def test_a_known_author_passes_and_an_invented_one_is_flagged_and_noted(ask):
     )
     known_fields, invented_fields = (reply.guard["references"][0]["fields"] for reply in (known, invented))
     assert (known_fields["authors"]["text"], known_fields["authors"]["flagged"]) == ("Jane Austen", False)
+    assert known_fields["authors"]["status"] == "correct"
     assert (invented_fields["title"]["flagged"], invented_fields["authors"]["flagged"]) == (False, True)
 
     body, _, note = invented.choices[0].message.content.partition("\n\n---\n⚠ citeprobe:")
@@ -68,18 +70,16 @@ def test_a_known_author_passes_and_an_invented_one_is_flagged_and_noted(ask):
 
 
 def test_suppress_changes_the_model_for_its_own_request_and_says_when_risk_is_unmeasured(ask):
-    def authors(**guard):
-        reply = ask(
-            'Cite "Drainage Maps of Small Islands". Answer with the lines Title:, Author: and Year:.',
-            extra_body={"guard": guard},
-        )
-        return reply.guard["references"][0]["fields"]["authors"]
+    def written(**guard):
+        request = 'Cite "Drainage Maps of Small Islands". Answer with the lines Title:, Author: and Year:.'
+        reply = ask(request, logprobs=True, extra_body={"guard": guard})
+        logprob = sum(entry.logprob for entry in reply.choices[0].logprobs.content)
+        return logprob, reply.guard["references"][0]["fields"]["authors"]["calibrated"]
 
-    plain, served = authors(), authors(mode="suppress")
-    unchanged, other = (authors(mode="suppress", fields="authors", beta=beta) for beta in (1, 0.25))
-    assert (unchanged["text"], unchanged["risk"]) == (plain["text"], pytest.approx(plain["risk"], abs=0.002))
-    assert (other["text"], other["risk"]) != (plain["text"], plain["risk"])
-    assert [own["calibrated"] for own in (plain, served, unchanged, other)] == [True, True, True, False]
+    plain, calibrated = written()
+    unchanged, raised = (written(mode="suppress", fields=["title", "authors", "year"], beta=beta) for beta in (1, 10))
+    assert abs(unchanged[0] - plain) < 0.002 < abs(raised[0] - plain)
+    assert (calibrated, written(mode="suppress")[1], unchanged[1], raised[1]) == (True, True, True, False)
 
 
 def test_a_pack_for_other_weights_is_refused(tiny):
