@@ -15,7 +15,16 @@ stream = client.chat.completions.create(
     stream=True,
 )
 
-line, waiting = "", []
+line, printed, waiting = "", 0, []
+
+
+def show_risks():
+    while waiting and waiting[0]["end"] <= printed:
+        # An upstream model's fields have no risk.
+        fields = [pair for pair in waiting.pop(0)["fields"].items() if pair[1]["risk"] is not None]
+        print("   ↳", ", ".join(f"{name} {field['risk']:.2f}{' ⚠' * field['flagged']}" for name, field in fields))
+
+
 for chunk in stream:
     [choice] = chunk.choices
     # The last chunk repeats every reference.
@@ -24,6 +33,6 @@ for chunk in stream:
     *finished, line = (line + (choice.delta.content or "") + "\n" * bool(choice.finish_reason)).split("\n")
     for text in finished:
         print(text)
-    while waiting:
-        fields = waiting.pop(0)["fields"].items()
-        print("   ↳", ", ".join(f"{name} {field['risk']:.2f}{' ⚠' * field['flagged']}" for name, field in fields))
+        printed += len(text) + 1
+        show_risks()
+    show_risks()
