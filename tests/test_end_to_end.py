@@ -20,7 +20,8 @@ def ask(smollm, tmp_path_factory):
     pack = shutil.copytree(PACK, tmp_path_factory.mktemp("packs") / "pack")
     manifest = json.loads((pack / MANIFEST).read_text()) | {"suppress": {"fields": ["authors"], "beta": 0}}
     (pack / MANIFEST).write_text(json.dumps(manifest))
-    with serving("--pack", pack) as client:
+    # Replies are compared exactly, and a reused prefix rounds differently.
+    with serving("--pack", pack, "--prefix-cache", 0) as client:
         yield lambda prompt, **options: client.chat.completions.create(
             model=DEFAULT_MODEL,
             messages=[{"role": "user", "content": prompt}],
