@@ -285,6 +285,11 @@ def test_penalties_count_generated_tokens_only(settings, expected):
     assert [sampler.choose(np.float32([1.0, 0.0, -math.inf])) for _ in range(4)] == expected
 
 
+@pytest.mark.parametrize("settings", [Sampling(), Sampling(temperature=1, top_k=1), Sampling(temperature=1, top_p=0)])
+def test_a_tie_goes_to_the_lower_id(settings):
+    assert Sampler(settings, []).choose(np.minimum(np.arange(5000, dtype=np.float32), 700)) == 700
+
+
 def test_other_architectures_are_refused_by_name(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "qwen3_moe"}')
     with pytest.raises(UserError, match="architecture 'qwen3_moe'"):

@@ -55,12 +55,13 @@ class Sampler:
             # Tokens this unlikely hold less than 1 - top_p between them, so the sort can leave them out.
             tokens = np.flatnonzero(weights > total * (1 - settings.top_p) / (2 * len(weights)))
         if settings.top_p < 1:
-            tokens = tokens[np.argsort(-weights[tokens])]
+            tokens = tokens[np.argsort(-weights[tokens], kind="stable")]
             tokens = tokens[: np.searchsorted(weights[tokens].cumsum(), total * settings.top_p) + 1]
         cumulative = weights[tokens].cumsum(dtype=np.float64)
         return int(tokens[np.searchsorted(cumulative, cumulative[-1] * (1 - self._random.random()))])
 
 
 def likeliest(logits: Logits, count: int) -> NDArray[np.intp]:
-    tokens = np.argpartition(-logits, count - 1)[:count] if count else np.arange(0)
-    return tokens[np.lexsort((tokens, -logits[tokens]))]
+    """Ties, which are common in bfloat16, go to the lower id, as they do in greedy decoding."""
+    tokens = np.flatnonzero(logits >= np.partition(logits, -count)[-count]) if count else np.arange(0)
+    return tokens[np.argsort(-logits[tokens], kind="stable")[:count]]
