@@ -35,7 +35,7 @@ def measure(precisions: list[str], replies: int) -> None:
     risks: dict[tuple[Field, bool, str], list[float]] = defaultdict(list)
     for precision in precisions:
         decoder = Decoder(checkpoint, "cpu", precision)
-        tap = ProbeTap(pack.layers, pack.weights, pack.biases, decoder.device)
+        tap = ProbeTap(pack.layers, pack.weights, pack.biases)
         for row, question in tracked(pairs, precision, len(pairs)):
             prompt = checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
             tokens = row.reply(checkpoint, question.prompt.opening).tokens

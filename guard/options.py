@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -46,6 +47,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--device", "where the model runs", default="auto", choices=("auto", "cuda", "mps", "cpu"))
     precisions = ("auto", "float32", "bfloat16", "float16", "int8")
     add_option(parser, "--dtype", "its precision; int8 is the fastest on a CPU", default="auto", choices=precisions)
+    add_option(parser, "--engine", "what runs the model", default="transformers", choices=("transformers", "vllm"))
+    add_option(parser, "--tensor-parallel-size", "for vLLM: GPUs that share the model", type=positive, metavar="N")
+    add_option(parser, "--vllm-args", "its other engine options, as one string", type=shlex.split, metavar="OPTIONS")
 
 
 def add_evidence_options(parser: argparse.ArgumentParser) -> None:

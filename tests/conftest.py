@@ -24,6 +24,22 @@ settings.load_profile("seeded")
 SHARED = Path(os.environ.get("CITEPROBE_DATA", Path(__file__).parents[2] / "shared"))
 DATA = Path(__file__).with_name("data")
 BIN = Path(sys.executable).parent
+VLLM = {
+    "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "VLLM_CPU_KVCACHE_SPACE": "1",
+    "VLLM_CPU_OMP_THREADS_BIND": "nobind",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--vllm", action="store_true", help="run the engine contract on vLLM, with one rank and two")
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        engines = [("vllm", 1), ("vllm", 2)] if metafunc.config.getoption("vllm") else [("transformers", 1)]
+        metafunc.parametrize("engine", engines, scope="module", ids=lambda own: f"{own[0]}-{own[1]}")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -33,6 +49,9 @@ def isolated(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("CITEPROBE_")]:
             patch.delenv(name)
         patch.setenv("CITEPROBE_HOME", str(tmp_path_factory.mktemp("home")))
+        # vLLM stays on loopback, and its ranks share whatever cores there are.
+        for name, value in VLLM.items():
+            patch.setenv(name, value)
         yield
 
 
@@ -164,7 +183,7 @@ def serving(*arguments, services=None, **environment):
                 assert line, f"The server stopped: {greeting}"
                 greeting += line
             with openai.OpenAI(base_url=url[1], api_key="secret", max_retries=0) as client:
-                client.greeting = greeting
+                client.greeting, client.pid = greeting, server.pid
                 yield client
         finally:
             server.terminate()

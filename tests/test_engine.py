@@ -1,7 +1,5 @@
-import asyncio
 import math
 from collections import Counter
-from contextlib import aclosing, closing
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from test_contract import complete, ids, readings
 from transformers import AutoModelForCausalLM
 
 from guard.engine.attention import Segment
@@ -16,18 +15,16 @@ from guard.engine.batch import PREFILL_BESIDE_REPLIES, PREFILL_TOKENS, Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.linear import Int8Linear
-from guard.engine.messages import Mitigation, Request, Sampling, Suppression
+from guard.engine.messages import Request, Sampling
 from guard.engine.sampler import Sampler
 from guard.engine.taps import Hooks, ProbeTap
 from guard.engine.text import TextStream
-from guard.engine.worker import Engine
 from guard.errors import UserError
 
 LAYERS = [0, 1, 1, 2, 0]
 WEIGHTS = np.random.default_rng(0).normal(size=(5, 32)).astype(np.float32)
 BIASES = np.arange(5, dtype=np.float32)
 PROMPT = list(range(100, 117))
-NEURONS = frozenset({(0, 3), (0, 40), (1, 3), (2, 17)})
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
 LLAMA3_ROPE = {"rope_type": "llama3", "rope_theta": 5e5, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}  # fmt: skip
 
@@ -38,24 +35,7 @@ def decoder(tiny):
 
 
 def probe_batch(decoder, size=8, prefix_bytes=0):
-    return Batch(decoder, ProbeTap(LAYERS, WEIGHTS, BIASES, decoder.device), size, prefix_bytes)
-
-
-def complete(batch, *requests):
-    updates = [[] for _ in requests]
-    for request, own in zip(requests, updates, strict=True):
-        batch.add(request, own.append)
-    while batch:
-        batch.step()
-    return updates
-
-
-def ids(updates):
-    return [update.token.id for update in updates if update.token]
-
-
-def readings(updates):
-    return np.array([update.reading for update in updates if update.reading is not None])
+    return Batch(decoder, ProbeTap(LAYERS, WEIGHTS, BIASES), size, prefix_bytes)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -156,17 +136,6 @@ def test_a_long_prompt_holds_up_neither_a_reply_nor_a_short_prompt(decoder):
     assert (len(ids(running)), len(ids(short)), long) == (10, 1, [])
 
 
-def test_a_next_turn_reuses_its_prefix_unless_the_mitigation_differs(decoder):
-    batch = probe_batch(decoder, prefix_bytes=10**6)
-    [first] = complete(batch, Request(PROMPT, 5))
-    turn = Request([*PROMPT, *ids(first), 40, 41], 5)
-    halved, zeroed = (replace(turn, mitigation=Mitigation(Suppression(NEURONS, beta))) for beta in (0.5, 0))
-    for request, reused in [(turn, 22), (halved, 0), (zeroed, 0), (halved, 23), (replace(turn, prompt=[100, 7, 8]), 1)]:
-        [warm], [cold] = complete(batch, request), complete(probe_batch(decoder), request)
-        assert (warm[-1].reused, ids(warm)) == (reused, ids(cold))
-        np.testing.assert_allclose(readings(warm), readings(cold), atol=1e-3)
-
-
 def test_the_least_recently_used_prefix_makes_room(decoder):
     # A token takes 384 bytes, so two of these fit.
     batch = probe_batch(decoder, prefix_bytes=384 * 25)
@@ -184,56 +153,6 @@ def test_taps_reach_every_site(tiny, decoder):
     decoder.forward([Segment(PROMPT, decoder.new_cache())], hooks := Hooks([(site, 1) for site in expected]))
     for site, values in expected.items():
         torch.testing.assert_close(hooks.states[site, 1], values[0], atol=1e-3, rtol=1e-3)
-
-
-@pytest.mark.parametrize("beta", [0, 0.5, 1, 4])
-def test_suppression_scales_its_neurons_for_its_own_request_alone(tiny, decoder, tmp_path, beta):
-    # Scaling a neuron is scaling its column of down_proj.
-    model = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32)
-    for layer, neuron in NEURONS:
-        model.model.layers[layer].mlp.down_proj.weight.data[:, neuron] *= beta
-    model.save_pretrained(tmp_path)
-    decoder.checkpoint.tokenizer.save_pretrained(tmp_path)
-    plain = Request(PROMPT, 12)
-    suppressed = replace(plain, mitigation=Mitigation(Suppression(NEURONS, beta)))
-    [expected] = complete(probe_batch(Decoder(Checkpoint(str(tmp_path)), "cpu", "float32")), plain)
-    [untouched], [alone] = complete(probe_batch(decoder), plain), complete(probe_batch(decoder), suppressed)
-    before, between, after = complete(probe_batch(decoder), plain, suppressed, plain)
-    for got, wanted in ((before, untouched), (after, untouched), (between, expected), (alone, expected)):
-        np.testing.assert_allclose(readings(got), readings(wanted), atol=1e-3)
-    assert np.array_equal(readings(alone), readings(untouched)) == (beta == 1)
-
-
-def test_every_token_is_scored_however_the_reply_ends(decoder):
-    [free] = complete(probe_batch(decoder), Request(PROMPT, 6))
-    stop = (decoder.checkpoint.token_bytes(ids(free)[3]).decode(),)
-    stopped, ended, untapped = complete(
-        probe_batch(decoder),
-        Request(PROMPT, 6, stop=stop),
-        Request(PROMPT, 6, Sampling(logit_bias={2: 100})),
-        Request(PROMPT, 6, tapped=False),
-    )
-    summary = [(len(ids(own)), len(readings(own)), own[-1].finish_reason) for own in (free, stopped, ended, untapped)]
-    assert summary == [(6, 6, "length"), (4, 4, "stop"), (0, 0, "stop"), (6, 0, "length")]
-
-
-def test_a_failing_request_leaves_its_neighbour_alone(decoder):
-    broken, sound = complete(
-        probe_batch(decoder), Request(PROMPT, 4, Sampling(logit_bias={10**6: 1})), Request(PROMPT, 4)
-    )
-    assert [type(update) for update in broken] == [IndexError]
-    assert len(ids(sound)) == 4
-
-
-def test_closing_the_stream_cancels_the_request(decoder):
-    async def read_one_then_another(engine):
-        async with aclosing(engine.generate([Request(PROMPT, 10**6, Sampling(logit_bias={2: -100}))])) as updates:
-            await anext(updates)
-        # With room for one request, this runs only if the first has left.
-        return [update async for _, update in engine.generate([Request(PROMPT, 2)])]
-
-    with closing(Engine(decoder, None, batch_size=1)) as engine:
-        assert len(ids(asyncio.run(asyncio.wait_for(read_one_then_another(engine), 60)))) == 2
 
 
 @given(st.text("aé林🙂 \n", min_size=1), st.lists(st.integers(1, 4), min_size=1))

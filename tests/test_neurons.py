@@ -16,11 +16,12 @@ from guard.risk import Calibration, FieldProbe
 from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.experiment import Condition, experiment, wilcoxon_tests
-from training.neurons.outcomes import Outcome, score
 from training.neurons.selection import select
-from training.neurons.trials import Trial, Trials
 from training.plan import Question, plan
+from training.prose import Prose
 from training.report import paper, suppress
+from training.trials.direct import Trials
+from training.trials.outcomes import Outcome, Trial, score
 
 RAISED, LOWERED = [5, 700, 1999, 2600], [40, 1200]
 
@@ -83,7 +84,7 @@ def test_trials_are_paired_by_prompt_and_another_work_is_not_right():
     questions = [Question(id=number, kind="title", split="test", work=work) for number, work in enumerate([DUNE, EMMA])]
     before = ['"Dune" by Frank Herbert (1965)', '"Emma" by Ann Roe (1815)']
     after = ['"Emma" by Jane Austen (1815)', '"Emma" by Jane Austen (1815)']
-    trials = [Trial(replies=[reply(*own) for own in enumerate(texts)], scores=[[], []]) for texts in (before, after)]
+    trials = [Trial(replies=[reply(*own) for own in enumerate(texts)], risks=[{}, {}]) for texts in (before, after)]
     baseline, changed = score(questions, trials, [DUNE, EMMA])
     assert baseline.outcome(baseline).accuracy == {"authors": 0.5, "year": 1, "mean": 0.75}
     outcome = changed.outcome(baseline)
@@ -95,7 +96,7 @@ def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, t
     neurons = {"title": frozenset({(0, 1), (2, 3)}), "year": frozenset({(1, 5)})}
     manifest = Manifest(model="", fingerprint="", probes={})
     pack = Pack(None, manifest, np.ones((5, 32), np.float32), np.zeros(5, np.float32), neurons)
-    trials = Trials(decoder, pack, [list(range(50, 70))], tmp_path / "trials")
+    trials = Trials(decoder, pack, Prose(decoder, [list(range(50, 70))], []), tmp_path / "trials")
     results = experiment(trials, questions, 2, lambda: WORKS)
     assert [(own.neurons, own.beta) for own in results.conditions[-3:]] == [(1, 4), (3, 0), (3, 0.5)]
     assert [own.neurons for own in results.controls] == [2, 1, 2, 1, 2]

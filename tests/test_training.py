@@ -16,7 +16,7 @@ from guard.paths import shipped_models
 from guard.references import Tagger, find_references
 from training import generation
 from training.benchmark import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
-from training.capture import Captured
+from training.capture import Captured, CaptureTap
 from training.labels import label
 from training.metrics import auc, auc_intervals, calibration_error
 from training.packing import build_pack
@@ -130,7 +130,9 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
 def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, tmp_path):
     decoder = Decoder(Checkpoint(str(tiny())), "cpu", "float32")
     questions = {question.id: question for question in [*plan(WORKS, 6), *surveys(1)]}
-    live = {own.id: (own, states) for own, states in generation.generate(decoder, [0, 2], list(questions.values()))}
+    tap = CaptureTap(decoder.checkpoint, [0, 2])
+    written = generation.generate(generation.own_batch(decoder, tap), tap, list(questions.values()))
+    live = {own.id: (own, states) for own, states in written}
     replies = {number: live[number][0] for number in questions}
     write_benchmark(tmp_path / BENCHMARK, Header(model="m", fingerprint="f"), questions, replies, [])
 

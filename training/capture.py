@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from guard.engine.decoder import Decoder
+from guard.engine.checkpoint import Checkpoint
 from guard.engine.messages import Token
 from guard.engine.taps import Point, StateTap
 from guard.references import Reference, ReferenceParser
@@ -25,9 +25,9 @@ class Captured:
 class CaptureTap:
     """Reads the states and the CETT as one row. CETT is the length of a neuron's output over that of its layer's."""
 
-    def __init__(self, decoder: Decoder, layers: Sequence[int]) -> None:
-        config = decoder.checkpoint.config
-        self._states, self._lengths = StateTap(layers), decoder.neuron_lengths
+    def __init__(self, checkpoint: Checkpoint, layers: Sequence[int]) -> None:
+        config = checkpoint.config
+        self._states, self._lengths = StateTap(layers), checkpoint.neuron_lengths
         self._shape, self._depth = (len(layers), config.hidden_size), config.num_hidden_layers
         self.points: Sequence[Point] = [
             *self._states.points,
@@ -37,6 +37,7 @@ class CaptureTap:
 
     def read(self, states: Mapping[Point, Tensor]) -> Tensor:
         parts = [self._states.read(states).flatten(1)]
+        self._lengths = self._lengths.to(parts[0].device)
         for layer in range(self._depth):
             whole = states["mlp", layer].float().norm(dim=1, keepdim=True).clamp_min(1e-12)
             parts.append(states["neurons", layer].float().abs().mul_(self._lengths[layer]).div_(whole))

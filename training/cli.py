@@ -17,6 +17,9 @@ STAGES = {
     "analysis": "compare layers and fields, on live states and on tagged copies",
     "neurons": "select each field's hallucination neurons",
     "suppress": "try scaling them, and choose and test what the server does",
+    "wack": "find what the model knows, and where it can be misled all the same",
+    "vectors": "fit detectors and steering vectors there, and measure them",
+    "steer": "choose and test what the server does with them",
 }
 OTHERS = {
     "compare": "print one table of the recall benchmark for several --packs",
@@ -32,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="citeprobe-train",
         usage="%(prog)s [STAGE] [options]",
-        description="Build a pack of probes and neuron sets for a model, resuming where an earlier run stopped.",
+        description="Build a model's pack of probes, neurons and vectors, resuming where an earlier run stopped.",
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -63,7 +66,17 @@ def main() -> None:
         default=1000,
         metavar="N",
     )
-    add_option(parser, "--trial-prompts", "for each condition of `suppress`", type=positive, default=256, metavar="N")
+    add_option(parser, "--trial-prompts", "for each setting of a mitigation", type=positive, default=256, metavar="N")
+    add_option(
+        parser,
+        "--items",
+        "works that wack asks about",
+        type=positive,
+        default=5000,
+        metavar="N",
+    )
+    add_option(parser, "--qa-items", "and questions, of each --qa file", type=positive, default=10_000, metavar="N")
+    add_option(parser, "--qa", "TriviaQA or DisentQA rows, for wack", nargs="+", type=Path, default=[], metavar="FILE")
     add_option(
         parser, "--layers", "layers to try, from 0 (default: ten, evenly spaced)", nargs="+", type=int, metavar="N"
     )
@@ -90,6 +103,7 @@ def main() -> None:
 
 def _train_pack(options: argparse.Namespace) -> None:
     from guard.engine.checkpoint import Checkpoint
+    from guard.engine.opening import EngineSettings
     from guard.engine.pack import user_packs
     from guard.evidence.verifier import ServiceSettings
     from training.recall.verification import Sources
@@ -106,8 +120,7 @@ def _train_pack(options: argparse.Namespace) -> None:
         works=options.works,
         size=options.questions,
         layers=options.layers,
-        device=options.device,
-        dtype=options.dtype,
+        engine=EngineSettings.of(options),
         pack=options.output or user_packs() / name,
         benchmark=options.benchmark,
         surveys=options.surveys,
@@ -115,6 +128,9 @@ def _train_pack(options: argparse.Namespace) -> None:
         wikitext=options.wikitext,
         sample=options.sample,
         trial_prompts=options.trial_prompts,
+        qa=options.qa,
+        items=options.items,
+        qa_items=options.qa_items,
     )
     console.print(f"Working in {stages.run.directory}")
     for stage in [options.stage] if options.stage else STAGES:
@@ -122,13 +138,13 @@ def _train_pack(options: argparse.Namespace) -> None:
 
 
 def _compare(options: argparse.Namespace) -> None:
-    from guard.engine.pack import Pack, known_packs
+    from guard.engine.pack import known_packs
     from training.report.recall import comparison
-    from training.results import Results
+    from training.results import read_results
 
     models = {}
     for directory in options.packs or known_packs():
-        if recall := Results.model_validate(Pack.load(directory).manifest.results).recall:
+        if recall := read_results(directory).recall:
             models[directory.absolute().name] = recall
         else:
             print(f"{directory} has no recall benchmark.", file=sys.stderr)

@@ -7,9 +7,10 @@ from typing import TypeVar
 import torch
 
 from guard.engine.attention import Segment
-from guard.engine.batch import Batch, Generation
+from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.generation import Generation, Scheduler
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
 from guard.engine.taps import Hooks, Tap
 from guard.references import ReferenceParser
@@ -75,14 +76,17 @@ class Recording(Transcript):
 Kept = TypeVar("Kept", bound=Transcript)
 
 
-def ask(decoder: Decoder, tap: Tap, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
+def own_batch(decoder: Decoder, tap: Tap) -> Batch:
+    return Batch(decoder, tap, BATCH_SIZE, PREFIX_BYTES)
+
+
+def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
     """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
-    batch = Batch(decoder, tap, BATCH_SIZE, PREFIX_BYTES)
     waiting, running = list(reversed(questions)), dict[Kept, Generation]()
     while waiting or running:
         while waiting and len(running) < BATCH_SIZE and _limits(running.values()) < BATCH_TOKENS:
             transcript = start(waiting.pop())
-            running[transcript] = batch.add(transcript.request(decoder.checkpoint), transcript.deliver)
+            running[transcript] = batch.add(transcript.request(batch.checkpoint), transcript.deliver)
         batch.step()
         for transcript in list(running):
             if transcript.error:
@@ -96,20 +100,18 @@ def _limits(generations: Iterable[Generation]) -> int:
     return sum(generation.request.max_tokens for generation in generations)
 
 
-def generate(
-    decoder: Decoder, layers: Sequence[int], questions: Sequence[Question]
-) -> Iterator[tuple[Reply, Captured]]:
-    tap = CaptureTap(decoder, layers)
+def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
+    """`tap` is the batch's."""
     # Long replies first, so that the batch does not end on a few of them.
     ordered = sorted(questions, key=lambda question: -(question.count or 0))
-    for recording in ask(decoder, tap, ordered, lambda question: Recording(question, tap)):
+    for recording in ask(batch, ordered, lambda question: Recording(question, tap)):
         yield recording.reply, recording.recorder.finish()
 
 
 @torch.inference_mode()
 def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> Captured:
     """For a reply that was written earlier, from one forward pass as far as its last field."""
-    tap, parser = CaptureTap(decoder, layers), ReferenceParser()
+    tap, parser = CaptureTap(decoder.checkpoint, layers), ReferenceParser()
     fields = [own for reference in parser.feed(reply.text) + parser.finish() for own in reference.fields.values()]
     tokens = reply.tokens[: max((token_range(reply.tokens, own).stop for own in fields), default=0)]
     recorder = Recorder(tap, reply.tokens)

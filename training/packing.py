@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors.numpy import save
 
-from guard.engine.pack import MANIFEST, NEURONS, PROBES, Manifest, Pack, SuppressDefaults
+from guard.engine.messages import Vectors
+from guard.engine.pack import MANIFEST, NEURONS, PROBES, STEERING, Manifest, Pack, SuppressDefaults
 from guard.errors import UserError
 from guard.files import replacing
 from guard.references import FIELDS, Field
@@ -25,7 +26,7 @@ from training.recall.accuracy import summarise
 from training.recall.checks import Check
 from training.replies import Reply
 from training.report import write_report
-from training.results import NeuronResults, Results
+from training.results import NeuronResults, Results, SteeringResults
 from training.run import Run, Settings, console, read_rows
 from training.search import probes_by_layer
 
@@ -77,7 +78,8 @@ def build_pack(
 def amend(directory: Path, part: str, results: BaseModel, suppress: SuppressDefaults | None = None) -> None:
     manifest = Pack.load(directory).manifest
     manifest.results[part] = results.model_dump(exclude_none=True)
-    manifest.suppress = suppress or manifest.suppress
+    if suppress and suppress != manifest.suppress:
+        _set_suppress(manifest, suppress)
     _write_manifest(directory, manifest)
 
 
@@ -85,7 +87,8 @@ def add_neurons(directory: Path, results: NeuronResults) -> None:
     """Whatever was measured with earlier neurons goes."""
     manifest = Pack.load(directory).manifest
     manifest.results.pop("suppress", None)
-    manifest.results["neurons"], manifest.suppress = results.model_dump(exclude_none=True), None
+    manifest.results["neurons"] = results.model_dump(exclude_none=True)
+    _set_suppress(manifest, None)
     sets: dict[str, NDArray[np.int32]] = {
         field: np.array([divmod(neuron, own.candidates // results.depth) for neuron in own.neurons], np.int32)
         for field, own in results.fields.items()
@@ -94,6 +97,23 @@ def add_neurons(directory: Path, results: NeuronResults) -> None:
     with replacing(directory / NEURONS) as partial:
         partial.write_bytes(save(sets))
         _write_manifest(directory, manifest)
+
+
+def add_steering(directory: Path, results: SteeringResults, vectors: Vectors | None = None) -> None:
+    """Without vectors, the pack does not serve `steer`."""
+    manifest = Pack.load(directory).manifest
+    manifest.results["steering"] = results.model_dump(exclude_none=True)
+    manifest.steer = results.choice.served if results.choice else None
+    if vectors:
+        with replacing(directory / STEERING) as partial:
+            partial.write_bytes(save({name: own for name, own in vars(vectors).items() if name != "component"}))
+    _write_manifest(directory, manifest)
+
+
+def _set_suppress(manifest: Manifest, suppress: SuppressDefaults | None) -> None:
+    manifest.suppress = suppress
+    if manifest.steer:
+        manifest.steer.with_suppress = None
 
 
 def _write_manifest(directory: Path, manifest: Manifest) -> None:

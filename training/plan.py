@@ -82,16 +82,21 @@ def leak_keys(title: str, authors: Sequence[str] = ()) -> list[str]:
     return [squashed(title), *(f"{name[0][0]} {name[-1]}" for name in names)]
 
 
-def plan(records: Iterable[Record], size: int) -> Iterator[Question]:
-    """Questions of every kind in random order, so that any first part of a run is a fair sample."""
+def pools(records: Iterable[Record]) -> list[list[tuple[Record, Split]]]:
+    """The books and the papers that can be asked about, famous first, each with its split."""
     books, papers = _best_known(records)
     if not books and not papers:
         raise UserError("None of the works can be asked about. Each needs a title, one to five authors and a year.")
     splitter = Splitter()
-    book_pool, paper_pool = (
+    return [
         [(work, split) for work in works if (split := splitter.claim(leak_keys(work.title, work.authors)))]
         for works in (books, papers)
-    )
+    ]
+
+
+def plan(records: Iterable[Record], size: int) -> Iterator[Question]:
+    """Questions of every kind in random order, so that any first part of a run is a fair sample."""
+    book_pool, paper_pool = pools(records)
     random = Random(0)
     for number in range(size):
         kind = random.choices(list(KIND_SHARES), list(KIND_SHARES.values()))[0]

@@ -1,18 +1,36 @@
 """What a pack's manifest records of its measurements. Each stage after `probes` adds its part."""
 
+from pathlib import Path
+
 from pydantic import BaseModel
 
+from guard.engine.pack import Pack
 from guard.references import Field
 from training.analysis.probing import Analysis
 from training.evaluation import Slice
 from training.neurons.experiment import Experiment
 from training.neurons.selection import Selection
 from training.recall.accuracy import RecallResults
+from training.steering.choice import Choice
+from training.steering.evaluation import Evaluation
 
 
 class NeuronResults(BaseModel):
     depth: int
     fields: dict[Field, Selection]
+
+
+class DatasetResults(BaseModel):
+    is_open_book: bool
+    # Items by field and by what the model knows; examples by variant and label.
+    knowledge: dict[str, dict[str, int]]
+    labels: dict[str, dict[str, int]]
+    evaluation: Evaluation | None = None
+
+
+class SteeringResults(BaseModel):
+    datasets: dict[str, DatasetResults]
+    choice: Choice | None = None
 
 
 class Results(BaseModel):
@@ -24,3 +42,8 @@ class Results(BaseModel):
     analysis: Analysis | None = None
     neurons: NeuronResults | None = None
     suppress: Experiment | None = None
+    steering: SteeringResults | None = None
+
+
+def read_results(pack: Path) -> Results:
+    return Results.model_validate(Pack.load(pack).manifest.results)

@@ -1,7 +1,8 @@
 """The stages of a training run. Each reads what the one before it left in the run's folder."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
@@ -11,6 +12,7 @@ import numpy as np
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.opening import EngineSettings
 from guard.engine.pack import Pack
 from guard.errors import UserError
 from guard.evidence.records import Record, read_records
@@ -19,21 +21,22 @@ from training import generation
 from training.analysis.probing import Analysis, analyse, samples
 from training.analysis.tagged import tagged_spans
 from training.benchmark import Row, read_benchmark, rebuild_questions
-from training.capture import Captured
+from training.capture import Captured, CaptureTap
 from training.dataset import FieldData
 from training.labels import LabelledReference, label
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
-from training.neurons.trials import Trials, passages
 from training.packing import add_neurons, amend, build_pack, trainable_fields
 from training.plan import FIRST_SURVEY, Question, plan, surveys
+from training.prose import Prose
 from training.recall.checks import Check
 from training.recall.verification import Sources, verify
 from training.replies import Reply, ReplyStore
 from training.results import NeuronResults
 from training.run import FORMAT, Run, Settings, console, read_rows, saved, tracked, write_rows
 from training.search import live_spans
-from training.tagger.examples import read_wikitext
+from training.steering.stages import SteeringStages
+from training.trials.direct import Trials
 
 DEFAULT_SIZE, DEFAULT_SURVEYS = 6_000, 200
 DEFAULT_LAYERS = 10
@@ -48,8 +51,7 @@ class Stages:
     size: int | None
     surveys: int | None
     layers: Sequence[int] | None
-    device: str
-    dtype: str
+    engine: EngineSettings
     pack: Path
     benchmark: Path | None
     sources: Sources
@@ -58,6 +60,9 @@ class Stages:
     # The most right, and the most wrong, values of a field that the analysis and the neurons take from a split.
     sample: int
     trial_prompts: int
+    qa: Sequence[Path]
+    items: int
+    qa_items: int
 
     def plan(self) -> None:
         earlier = {own.id: own for own in read_rows(self.run.plan, Question)} if self.run.replies.exists() else {}
@@ -71,9 +76,8 @@ class Stages:
             questions = list(plan(self._read_works(), size))
         known = sum(own.kind == "survey" for own in questions) or sum(own.kind == "survey" for own in earlier.values())
         self.size = sum(own.kind != "survey" for own in questions)
-        self.surveys = (
-            self.surveys if self.surveys is not None else known if earlier or self.benchmark else DEFAULT_SURVEYS
-        )
+        if self.surveys is None:
+            self.surveys = known if earlier or self.benchmark else DEFAULT_SURVEYS
         questions += surveys(self.surveys)
         if any(earlier.get(own.id, own) != own for own in questions):
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
@@ -81,12 +85,12 @@ class Stages:
         write_rows(self.run.plan, (earlier | {own.id: own for own in questions}).values())
 
     def generate(self) -> None:
-        layers, done = self._settings.layers, self._store.replies()
+        done = self._store.replies()
         waiting = [question for question in self._questions().values() if question.id not in done]
         if not waiting:
             return
         rows = {row.id: row for row in read_benchmark(self.benchmark)[1]} if self.benchmark else {}
-        written = generation.generate(self._decoder, layers, [own for own in waiting if own.id not in rows])
+        written = self._written([own for own in waiting if own.id not in rows])
         replayed = (self._replayed(own, rows[own.id]) for own in waiting if own.id in rows)
         self._store.extend(tracked(chain(written, replayed), "Generating", len(waiting)))
 
@@ -103,10 +107,11 @@ class Stages:
         console.print(f"Wrote the pack and its report.md to {self.pack}")
 
     def analysis(self) -> None:
-        layers, fields = self._settings.layers, samples(self._fields(), self.sample)
+        layers, replies = self._settings.layers, self._replies()
+        fields = samples(self._fields(replies), self.sample)
 
         def measure() -> Analysis:
-            tagged = tagged_spans(self._decoder, layers, fields, self._replies())
+            tagged = tagged_spans(self._decoder, layers, fields, replies)
             return analyse(
                 layers,
                 fields,
@@ -118,7 +123,11 @@ class Stages:
             amend(self.pack, "analysis", saved(self.run.fits / f"analysis-{self.sample}.json", Analysis, measure))
 
     def neurons(self) -> None:
-        fields, scratch, chosen = samples(self._fields(), self.sample), self.run.directory / "features", {}
+        fields, scratch, chosen = (
+            samples(self._fields(self._replies()), self.sample),
+            self.run.directory / "features",
+            {},
+        )
         for field, data in tracked(fields.items(), "Selecting neurons", len(fields)):
             path = self.run.fits / f"neurons-{field}-{self.sample}.json"
             chosen[field] = saved(path, Selection, partial(select_for, data, self._store, scratch))
@@ -128,10 +137,32 @@ class Stages:
         if not (pack := Pack.load(self.pack)).neurons:
             console.print("The pack has no neurons, so it will not serve `suppress`.")
             return
-        paragraphs = (own.text for own in read_wikitext(self.wikitext, held_out=True)) if self.wikitext else ()
-        trials = Trials(self._decoder, pack, passages(self.checkpoint, paragraphs), self.run.trials)
+        trials = Trials(self._decoder, pack, self._prose, self.run.trials)
         results = experiment(trials, list(self._questions().values()), self.trial_prompts, self._read_works)
         amend(self.pack, "suppress", results, results.served)
+
+    def wack(self) -> None:
+        self._steering.label()
+
+    def vectors(self) -> None:
+        self._steering.evaluate()
+
+    def steer(self) -> None:
+        trials = Trials(self._decoder, Pack.load(self.pack), self._prose, self.run.trials)
+        self._steering.serve(trials, list(self._questions().values()), self.trial_prompts)
+
+    @cached_property
+    def _steering(self) -> SteeringStages:
+        # A missing pack is reported before the work, not after it.
+        Pack.load(self.pack)
+        directory = self.run.directory / "steering"
+        return SteeringStages(
+            self._decoder, self._read_works, self.qa, self.items, self.qa_items, self._prose, directory, self.pack
+        )
+
+    @cached_property
+    def _prose(self) -> Prose:
+        return Prose.from_wikitext(self._decoder, self.wikitext)
 
     @cached_property
     def _settings(self) -> Settings:
@@ -154,7 +185,7 @@ class Stages:
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.checkpoint, self.device, self.dtype)
+        return Decoder(self.checkpoint, self.engine.device, self.engine.dtype)
 
     @property
     def _store(self) -> ReplyStore:
@@ -174,12 +205,23 @@ class Stages:
             raise UserError(f"{self.run.directory} holds no replies yet. Run the generate stage first.")
         return replies
 
-    def _fields(self) -> dict[Field, FieldData]:
-        return trainable_fields(read_rows(self.run.labels, LabelledReference), self._replies())
+    def _fields(self, replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+        return trainable_fields(read_rows(self.run.labels, LabelledReference), replies)
 
     def _read_works(self) -> Iterator[Record]:
         for path in tracked(self.works, "Reading works", len(self.works)):
             yield from read_records(path)
+
+    def _written(self, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
+        if not questions:
+            return
+        tap = CaptureTap(self.checkpoint, self._settings.layers)
+        if self.engine.engine == "vllm":
+            batch = self.engine.start(self.checkpoint, tap, generation.BATCH_SIZE, generation.PREFIX_BYTES)
+        else:
+            batch = generation.own_batch(self._decoder, tap)
+        with closing(batch):
+            yield from generation.generate(batch, tap, questions)
 
     def _replayed(self, question: Question, row: Row) -> tuple[Reply, Captured]:
         reply = row.reply(self.checkpoint, question.prompt.opening)

@@ -49,12 +49,9 @@ class Checkpoint:
         size = max(self.config.vocab_size, len(self.tokenizer))
         self._special_tokens |= frozenset(range(len(self.tokenizer), size))
         self._vocabulary = llguidance.hf.from_tokenizer(self.tokenizer, size, sorted(self.end_tokens))
-
-    @property
-    def context_length(self) -> int:
         # Within its window, sliding attention is full attention, the only kind that the decoder has.
         longest: int = self.config.max_position_embeddings
-        return min(longest, getattr(self.config, "sliding_window", None) or longest)
+        self.context_length = min(longest, getattr(self.config, "sliding_window", None) or longest)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -66,6 +63,17 @@ class Checkpoint:
                 for name in set(tensors.keys()) - {"lm_head.weight"}:
                     samples[name] = tensors.get_slice(name)[:8].to(torch.bfloat16).float().numpy().tobytes()
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
+
+    @cached_property
+    def neuron_lengths(self) -> torch.Tensor:
+        """By layer, the length of what each neuron adds to the residual stream at an activation of 1."""
+        lengths = {}
+        for path in self.directory.glob("model*.safetensors"):
+            with safe_open(path, framework="pt") as tensors:
+                for name in tensors.keys():  # noqa: SIM118
+                    if name.endswith(".mlp.down_proj.weight"):
+                        lengths[int(name.split(".")[-4])] = tensors.get_tensor(name).float().norm(dim=0)
+        return torch.stack([lengths[layer] for layer in range(self.config.num_hidden_layers)])
 
     def render_chat(
         self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = (), thinking: bool = False

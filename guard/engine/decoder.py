@@ -14,6 +14,7 @@ from transformers import AutoModelForCausalLM
 from guard.engine.attention import Group, Segment, grouped
 from guard.engine.cache import Cache, Shelf
 from guard.engine.checkpoint import Checkpoint
+from guard.engine.edits import Shard
 from guard.engine.hardware import choose_device, choose_precision
 from guard.engine.linear import Linear, fused
 from guard.engine.taps import Hooks
@@ -25,6 +26,7 @@ class Decoder:
     def __init__(self, checkpoint: Checkpoint, device: str = "auto", dtype: str = "auto") -> None:
         self.checkpoint, config = checkpoint, checkpoint.config
         self.device = choose_device(device)
+        self.shard = Shard(self.device, config.intermediate_size)
         self.precision = choose_precision(dtype, self.device)
         model: Any = AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype="auto")
         body = model.requires_grad_(False).model
@@ -36,8 +38,6 @@ class Decoder:
         self._embed, self._angles = body.embed_tokens.to(self.device), body.rotary_emb.to(self.device)
         fuse = partial(fused, precision=self.precision, device=self.device)
         self._layers = [Layer(index, layer, fuse, like) for index, layer in enumerate(body.layers)]
-        # The length of what each neuron adds to the residual stream, at an activation of 1.
-        self.neuron_lengths = [own.mlp.down_proj.weight.float().norm(dim=0).to(self.device) for own in body.layers]
         self._norm, self._head = _norm(body.norm, like), fuse(model.lm_head)
 
     def new_cache(self) -> Cache:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FinishReason = Literal["stop", "length"]
+Component = Literal["attention", "mlp", "heads", "residual"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +31,36 @@ class Suppression:
     beta: float
 
 
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """One component's vectors and detectors, by layer and site. A layer has one site, or one for each head."""
+
+    component: Component
+    # Shaped `[layers, sites, width]`.
+    directions: NDArray[np.float32]
+    weights: NDArray[np.float32]
+    # Shaped `[layers, sites]`. A detector expects a hallucination when its output is positive.
+    biases: NDArray[np.float32]
+    # The sites of dynamic steering, whose detectors passed the accuracy threshold, and those of static steering.
+    trusted: NDArray[np.bool_]
+    best: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Steering:
+    """Adds `alpha` times the vectors while decoding: where a trusted detector fires, or always at the best sites."""
+
+    vectors: Vectors
+    alpha: float
+    dynamic: bool = True
+
+
 @dataclass(frozen=True, slots=True)
 class Mitigation:
     """All that changes a request's states, besides its tokens. Requests share a prefix only when theirs are equal."""
 
     suppression: Suppression | None = None
+    steering: Steering | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +86,8 @@ class Token:
     start: int
     end: int
     alternatives: tuple[tuple[int, float], ...] = ()
+    # A vector was added in the step that chose it.
+    steered: bool = False
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from guard.engine.messages import Suppression
+from guard.engine.messages import Component, Suppression, Vectors
 from guard.errors import UserError
 from guard.paths import shipped_models, user_data
 from guard.references import FIELDS, Field
@@ -20,14 +20,25 @@ from guard.risk import FieldProbe
 
 FORMAT = 1
 MANIFEST, PROBES, NEURONS = "manifest.json", "probes.safetensors", "neurons.safetensors"
+STEERING = "steering.safetensors"
 
 
-class SuppressDefaults(BaseModel):
-    fields: list[Field]
-    beta: float
-    # What recalibrates the risk's log-odds at this setting.
+class Recalibration(BaseModel):
+    """What is done to the risk's log-odds under a mitigation."""
+
     slope: float = 1.0
     shift: float = 0.0
+
+
+class SuppressDefaults(Recalibration):
+    fields: list[Field]
+    beta: float
+
+
+class SteerDefaults(Recalibration):
+    component: Component
+    alpha: float
+    with_suppress: Recalibration | None = None
 
 
 class Manifest(BaseModel):
@@ -38,6 +49,7 @@ class Manifest(BaseModel):
     probes: dict[Field, FieldProbe]
     # Without these, the pack's neurons have not been tried, and are not served.
     suppress: SuppressDefaults | None = None
+    steer: SteerDefaults | None = None
     results: dict[str, Any] = {}
 
 
@@ -50,6 +62,7 @@ class Pack:
     biases: NDArray[np.float32]
     # Each a layer and an index in it. A field that has none is absent.
     neurons: Mapping[Field, frozenset[tuple[int, int]]]
+    vectors: Vectors | None = None
 
     @property
     def layers(self) -> list[int]:
@@ -66,8 +79,11 @@ class Pack:
             weights, biases = probes["weights"], probes["biases"]
             sets = load_file(path) if (path := directory / NEURONS).exists() or manifest.suppress else {}
             neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
-            return cls(directory, manifest, weights, biases, neurons)
-        except (OSError, SafetensorError, KeyError) as error:
+            steer, path = manifest.steer, directory / STEERING
+            arrays: dict[str, Any] = load_file(path) if steer else {}
+            vectors = Vectors(steer.component, **arrays) if steer else None
+            return cls(directory, manifest, weights, biases, neurons, vectors)
+        except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise UserError(f"Cannot read {path}: {error}") from error
 
 

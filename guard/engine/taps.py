@@ -1,15 +1,12 @@
 """What is read and changed inside the model. Taps see flat `[tokens, width]` rows, whatever their requests."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import lru_cache
 from typing import Literal, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-
-from guard.engine.messages import Suppression
 
 # In a layer's order: all heads' outputs side by side, the attention block's output, the input of `down_proj`, the
 # MLP's output, and the residual stream after the layer.
@@ -27,6 +24,14 @@ class Hooks:
         self._edits: dict[Point, list[tuple[Tensor, Edit]]] = {}
         self.states: dict[Point, Tensor] = {}
 
+    @property
+    def points(self) -> set[Point]:
+        """All that it reads or changes."""
+        return self._points | self._edits.keys()
+
+    def touches(self, point: Point) -> bool:
+        return point in self._points or point in self._edits
+
     def edit(self, edits: Mapping[Point, Edit], rows: Tensor) -> None:
         for point, edit in edits.items():
             self._edits.setdefault(point, []).append((rows, edit))
@@ -38,18 +43,6 @@ class Hooks:
         if (site, layer) in self._points:
             self.states[site, layer] = values[self._rows]
         return values
-
-
-@lru_cache(maxsize=64)
-def scaling(suppression: Suppression, width: int, device: torch.device) -> dict[Point, Edit]:
-    factors = {layer: torch.ones(width, device=device) for layer, _ in suppression.neurons}
-    for layer in factors:
-        factors[layer][[neuron for own, neuron in suppression.neurons if own == layer]] = suppression.beta
-
-    def by(factor: Tensor) -> Edit:
-        return lambda values: (values * factor).to(values.dtype)
-
-    return {("neurons", layer): by(factor) for layer, factor in factors.items()}
 
 
 class Tap(Protocol):
@@ -72,12 +65,12 @@ class StateTap:
 class ProbeTap(StateTap):
     """Each probe's output before the sigmoid, shaped `[tokens, probes]`. Probe `i` reads `layers[i]`."""
 
-    def __init__(
-        self, layers: Sequence[int], weights: NDArray[np.float32], biases: NDArray[np.float32], device: torch.device
-    ) -> None:
+    def __init__(self, layers: Sequence[int], weights: NDArray[np.float32], biases: NDArray[np.float32]) -> None:
         super().__init__(layers)
-        self._weights = torch.tensor(weights, device=device)
-        self._biases = torch.tensor(biases, device=device)
+        self._weights, self._biases = torch.tensor(weights), torch.tensor(biases)
 
     def read(self, states: Mapping[Point, Tensor]) -> Tensor:
-        return (super().read(states) * self._weights).sum(dim=-1) + self._biases
+        rows = super().read(states)
+        # Only now is the device known, since a tap can be sent to a worker.
+        self._weights, self._biases = self._weights.to(rows.device), self._biases.to(rows.device)
+        return (rows * self._weights).sum(dim=-1) + self._biases

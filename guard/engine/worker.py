@@ -6,16 +6,13 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from guard.engine.batch import Batch
-from guard.engine.decoder import Decoder
+from guard.engine.generation import Scheduler
 from guard.engine.messages import Request, Update
-from guard.engine.taps import Tap
 
 
 class Engine:
-    def __init__(self, decoder: Decoder, tap: Tap | None, batch_size: int, prefix_bytes: int = 0) -> None:
-        self.checkpoint = decoder.checkpoint
-        self._batch = Batch(decoder, tap, batch_size, prefix_bytes)
+    def __init__(self, batch: Scheduler) -> None:
+        self.checkpoint, self._batch = batch.checkpoint, batch
         self._wake = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="engine", daemon=True)
@@ -25,6 +22,10 @@ class Engine:
     def load(self) -> int:
         """Requests that are running or waiting."""
         return len(self._batch)
+
+    @property
+    def is_healthy(self) -> bool:
+        return self._thread.is_alive() and not self._batch.failure
 
     async def generate(self, requests: Sequence[Request]) -> AsyncGenerator[tuple[int, Update]]:
         """Updates with their request's index, as they come. Closing the generator cancels the requests."""
@@ -53,6 +54,7 @@ class Engine:
         self._closed = True
         self._wake.set()
         self._thread.join()
+        self._batch.close()
 
     def _work(self) -> None:
         while not self._closed:

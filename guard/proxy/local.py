@@ -24,7 +24,7 @@ class LocalModel:
     def __init__(self, engine: "Engine", pack: Pack | None) -> None:
         self._engine, self._checkpoint, self._pack = engine, engine.checkpoint, pack
         self._started = int(time.time())
-        self.refusals = {"steer": "this model has no steering vectors"}
+        self.refusals = {} if pack and pack.vectors else {"steer": "this model has no steering vectors"}
         if not (pack and pack.manifest.suppress):
             self.refusals["suppress"] = "this model has no neuron sets"
 

@@ -139,4 +139,8 @@ class Relay:
 
     def _guard(self, references: Sequence[ChatReference]) -> Json:
         dumped = [reference.model_dump() for reference in references]
-        return {"guard": {"mode": self._modes, "risk_source": self._reply.risk_source, "references": dumped}}
+        guard: Json = {"mode": self._modes, "risk_source": self._reply.risk_source, "references": dumped}
+        if "steer" in self._modes:
+            counts = [scorer.steering for scorer in self._reply.scorers]
+            guard["steering"] = {name: sum(own[name] for own in counts) for name in counts[0]}
+        return {"guard": guard}

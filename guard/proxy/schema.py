@@ -79,8 +79,8 @@ class GuardOptions(Body):
     # These four belong to the mitigation modes.
     fields: Annotated[list[references.Field] | None, BeforeValidator(_listed)] = None
     beta: float | None = Field(default=None, ge=0, le=10)
-    alpha: float | None = None
-    dynamic: bool | None = None
+    alpha: float | None = Field(default=None, ge=-100, le=100)
+    dynamic: bool = True
 
 
 class StreamOptions(Body):

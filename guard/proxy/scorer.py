@@ -32,12 +32,25 @@ class Scorer:
         self._tokens: list[Token] = []
         self._scores: list[Sequence[float]] = []
         self._first_mentions: dict[tuple[str, Field, str], Risk] = {}
+        # The indices of the tokens that wrote a field.
+        self._in_fields: set[int] = set()
+        self._steered = self._steered_in_fields = 0
         # From each offset in the content on, how much of the model's text before it was thinking or tool calls.
         self.skipped = [(0, 0)]
+
+    @property
+    def steering(self) -> dict[str, int]:
+        return {
+            "field_tokens": len(self._in_fields),
+            "field_tokens_steered": self._steered_in_fields,
+            "other_tokens": len(self._tokens) - len(self._in_fields),
+            "other_tokens_steered": self._steered - self._steered_in_fields,
+        }
 
     def add(self, update: Update) -> None:
         if update.token:
             self._tokens.append(update.token)
+            self._steered += update.token.steered
         if update.reading is not None:
             self._scores.append(update.reading.tolist())
 
@@ -49,6 +62,9 @@ class Scorer:
     def risks(self, reference: Reference) -> dict[Field, Risk]:
         generated = replace(reference, fields={name: self._as_generated(own) for name, own in reference.fields.items()})
         signals = measure(generated, self._tokens, self._scores if self._probes else None, self._before.given)
+        spans = {index for own in generated.fields.values() for index in token_range(self._tokens, own)}
+        self._steered_in_fields += sum(self._tokens[index].steered for index in spans - self._in_fields)
+        self._in_fields |= spans
         title, risks = reference.value("title") or "", {}
         for field, own in signals.items():
             value = reference.fields[field].value

@@ -47,26 +47,25 @@ async def _upstream(options: argparse.Namespace) -> AsyncIterator[Backend]:
 @asynccontextmanager
 async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.engine.checkpoint import Checkpoint
-    from guard.engine.decoder import Decoder
+    from guard.engine.opening import EngineSettings
     from guard.engine.pack import find_pack
     from guard.engine.taps import ProbeTap
     from guard.engine.worker import Engine
     from guard.proxy.local import LocalModel
 
-    checkpoint = Checkpoint(options.model)
-    # OpenMP keeps a team for each live thread that has used torch, and with two teams its threads sleep between
-    # operations, which halves the speed. This thread's team ends with it.
+    settings, checkpoint = EngineSettings.of(options), Checkpoint(options.model)
+    # In a thread of its own, for the reason that the model is loaded in one.
     with ThreadPoolExecutor(1) as loader:
         pack = loader.submit(lambda: find_pack(checkpoint.fingerprint, options.pack)).result()
-        decoder = loader.submit(Decoder, checkpoint, options.device, options.dtype).result()
-    print(f"Model: {checkpoint.name} ({decoder.device}, {decoder.precision})")
-    if pack:
-        print(f"Risk: probes from {pack.directory}")
-    else:
-        print("Risk: token log-probability, which is uncalibrated. To build probes for this model, run:")
-        print(f"  citeprobe-train --model {shlex.quote(checkpoint.name)}")
-    tap = ProbeTap(pack.layers, pack.weights, pack.biases, decoder.device) if pack else None
-    with closing(Engine(decoder, tap, options.batch_size, options.prefix_cache * 2**20)) as engine:
+    tap = ProbeTap(pack.layers, pack.weights, pack.biases) if pack else None
+    batch = settings.start(checkpoint, tap, options.batch_size, options.prefix_cache * 2**20)
+    with closing(Engine(batch)) as engine:
+        print(f"Model: {checkpoint.name} ({batch.description})")
+        if pack:
+            print(f"Risk: probes from {pack.directory}")
+        else:
+            print("Risk: token log-probability, which is uncalibrated. To build probes for this model, run:")
+            print(f"  citeprobe-train --model {shlex.quote(checkpoint.name)}")
         yield LocalModel(engine, pack)
 
 

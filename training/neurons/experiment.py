@@ -7,25 +7,20 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import expit, logit
 from scipy.stats import wilcoxon
-from sklearn.linear_model import LogisticRegression
 
-from guard.engine.messages import Suppression
+from guard.engine.messages import Mitigation, Suppression
 from guard.engine.pack import Pack, SuppressDefaults
 from guard.evidence.records import Record
 from guard.references import FIELDS, Field
-from training.metrics import ENOUGH, auc, calibration_error
-from training.neurons.outcomes import Outcome, Scored, asked_fields, score
-from training.neurons.trials import Trials
 from training.plan import Question
+from training.prose import keeps_perplexity
 from training.run import tracked
+from training.trials.direct import TEST_FACTOR, Trials, held_out
+from training.trials.outcomes import Outcome, asked_fields, score
+from training.trials.risk import RiskQuality, quality, recalibration
 
 BETAS, CONTROLS = (0.0, 0.5, 2.0, 4.0), 5
-PERPLEXITY_ALLOWANCE = 1.02
-# The risk is recalibrated when suppression adds this much to its calibration error on validation data.
-CALIBRATION_ALLOWANCE = 0.02
-TEST_FACTOR = 3
 
 
 class Condition(BaseModel):
@@ -34,12 +29,6 @@ class Condition(BaseModel):
     beta: float
     neurons: int
     outcome: Outcome
-
-
-class RiskQuality(BaseModel):
-    values: int
-    calibration_error: float
-    auc: dict[Field, float]
 
 
 class Experiment(BaseModel):
@@ -60,13 +49,13 @@ class Experiment(BaseModel):
 def experiment(
     trials: Trials, questions: Sequence[Question], size: int, works: Callable[[], Iterable[Record]]
 ) -> Experiment:
-    pack, validation = trials.pack, _held_out(questions, "validation", size)
+    pack, validation = trials.pack, held_out(questions, "validation", size)
     settings = [([field], beta) for field in pack.neurons for beta in BETAS]
     settings += [(list(pack.neurons), beta) for beta in BETAS if beta < 1 < len(pack.neurons)]
     scaled = [pack.suppression(fields, beta) for fields, beta in settings]
     controls = list(_controls(pack, trials.decoder.checkpoint.config))
     every = [None, *scaled, *controls]
-    ran = [trials.run(validation, own) for own in tracked(every, "Trying conditions", len(every))]
+    ran = [trials.run(validation, Mitigation(own)) for own in tracked(every, "Trying conditions", len(every))]
     baseline, *scored = score(validation, ran, works())
     rows = [
         Condition(fields=fields, beta=own.beta, neurons=len(own.neurons), outcome=result.outcome(baseline))
@@ -76,12 +65,12 @@ def experiment(
     ]
     unscaled, conditions = baseline.outcome(baseline), rows[:-CONTROLS]
     best = _best(conditions, unscaled)
-    served = SuppressDefaults(fields=best.fields, beta=best.beta)
-    served.slope, served.shift = _recalibration(pack, baseline, scored[conditions.index(best)])
+    adjusted = recalibration(baseline, scored[conditions.index(best)])
+    served = SuppressDefaults(fields=best.fields, beta=best.beta, **dict(adjusted))
 
-    test = _held_out(questions, "test", TEST_FACTOR * size)
+    test = held_out(questions, "test", TEST_FACTOR * size)
     pair = tracked([None, pack.suppression(served.fields, served.beta)], "Testing the served setting", 2)
-    plain, suppressed = score(test, [trials.run(test, own) for own in pair], works())
+    plain, suppressed = score(test, [trials.run(test, Mitigation(own)) for own in pair], works())
     return Experiment(
         prompts=len(validation),
         asked=Counter(field for question in validation for field in asked_fields(question)),
@@ -92,13 +81,8 @@ def experiment(
         served=served,
         test_prompts=len(test),
         test={"flag": plain.outcome(plain), "suppress": suppressed.outcome(plain)},
-        risk={"flag": _quality(pack, plain), "suppress": _quality(pack, suppressed, served.slope, served.shift)},
+        risk={"flag": quality(plain), "suppress": quality(suppressed, adjusted)},
     )
-
-
-def _held_out(questions: Sequence[Question], split: str, size: int) -> list[Question]:
-    """About known works, where the model is sometimes right. On a bare topic, a small one never is."""
-    return [question for question in questions if question.split == split and question.work][:size]
 
 
 def _controls(pack: Pack, config: Any) -> Iterator[Suppression]:
@@ -115,7 +99,7 @@ def _best(conditions: Sequence[Condition], baseline: Outcome) -> Condition:
 
     def merit(condition: Condition) -> tuple[bool, float]:
         own = condition.outcome
-        return (own.perplexity or 0) <= PERPLEXITY_ALLOWANCE * (baseline.perplexity or 0), own.accuracy["mean"]
+        return keeps_perplexity(own.perplexity, baseline.perplexity), own.accuracy["mean"]
 
     return max((condition for condition in conditions if condition.beta < 1), key=merit)
 
@@ -140,26 +124,3 @@ def wilcoxon_tests(
         differences = [round(higher[name] - lower[name], 6) for name in FIELDS if name in higher and name in lower]
         tests[claim] = float(wilcoxon(differences, alternative="greater").pvalue) if any(differences) else 1.0
     return tests
-
-
-def _recalibration(pack: Pack, baseline: Scored, suppressed: Scored) -> tuple[float, float]:
-    """A slope and a shift for the risk's log-odds."""
-    excess = _quality(pack, suppressed).calibration_error - _quality(pack, baseline).calibration_error
-    risks = suppressed.risks(pack.manifest)
-    if excess <= CALIBRATION_ALLOWANCE or len({wrong for _, wrong, _ in risks}) < 2:
-        return 1.0, 0.0
-    odds = logit(np.clip([[risk] for _, _, risk in risks], 1e-6, 1 - 1e-6))
-    regression = LogisticRegression().fit(odds, [wrong for _, wrong, _ in risks])
-    return float(regression.coef_[0, 0]), float(regression.intercept_[0])
-
-
-def _quality(pack: Pack, scored: Scored, slope: float = 1, shift: float = 0) -> RiskQuality:
-    rows = scored.risks(pack.manifest)
-    fields, wrong = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], dtype=bool)
-    risks = expit(slope * logit([row[2] for row in rows]) + shift)
-    enough = [own for own in FIELDS if min(sum(wrong[fields == own]), sum(~wrong[fields == own])) >= ENOUGH]
-    return RiskQuality(
-        values=len(rows),
-        calibration_error=calibration_error(wrong, risks) if rows else 0,
-        auc={field: auc(wrong[fields == field], risks[fields == field]) for field in enough},
-    )

@@ -1,10 +1,10 @@
-"""A pack's report, with the citation paper's figures beside its own."""
+"""A pack's report, with the papers' figures beside its own."""
 
 from pathlib import Path
 
 from guard.engine.pack import Manifest
 from guard.files import replacing
-from training.report import analysis, neurons, probes, recall, suppress
+from training.report import analysis, neurons, probes, recall, steering, suppress
 from training.report.paper import INTRODUCTION
 from training.results import Results
 
@@ -17,5 +17,6 @@ def write_report(directory: Path, manifest: Manifest) -> None:
     sections += analysis.sections(results.analysis, directory) if results.analysis else []
     sections += neurons.sections(results.neurons, directory) if results.neurons else []
     sections += suppress.sections(results.suppress, directory) if results.suppress else []
+    sections += steering.sections(results.steering, directory) if results.steering else []
     with replacing(directory / "report.md") as partial:
         partial.write_text("\n".join(sections), encoding="utf-8")

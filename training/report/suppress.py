@@ -7,12 +7,9 @@ import numpy as np
 
 from guard.references import FIELDS
 from training.neurons.experiment import Condition, Experiment
-from training.neurons.outcomes import Outcome
 from training.report import paper
-from training.report.drawing import STYLES, interval, picture, table
-
-COLUMNS = (*FIELDS, "mean")
-HEADER = ["References", *COLUMNS, "Valid JSON", "Perplexity"]
+from training.report.drawing import STYLES, picture, table
+from training.report.outcomes import HEADER, cells, risk_table
 
 
 def sections(experiment: Experiment, directory: Path) -> list[str]:
@@ -30,7 +27,7 @@ def sections(experiment: Experiment, directory: Path) -> list[str]:
         table(
             ["Neurons", "β", *HEADER, "The paper"],
             [
-                ["Baseline", 1, *_cells(experiment.baseline, changes=False), ""],
+                ["Baseline", 1, *cells(experiment.baseline, changes=False), ""],
                 *map(_row, experiment.conditions + experiment.controls),
             ],
         ),
@@ -46,16 +43,9 @@ def sections(experiment: Experiment, directory: Path) -> list[str]:
         f"The neurons of {', '.join(served.fields)} at β = {served.beta:g}: the most accurate setting above with β "
         "under 1, preferring those within 2% of the baseline's perplexity where that was measured. It need not beat "
         f"the baseline. It was tested once, on {experiment.test_prompts} test prompts.\n",
-        table(["Mode", *HEADER], ([mode, *_cells(own, mode != "flag")] for mode, own in experiment.test.items())),
+        table(["Mode", *HEADER], ([mode, *cells(own, mode != "flag")] for mode, own in experiment.test.items())),
         f"By validation data, the risk {recalibrated} under it. On those test replies, with AUC for each field:\n",
-        table(
-            ["Mode", "Values", "Calibration error", *FIELDS],
-            (
-                [mode, own.values, f"{own.calibration_error:.3f}"]
-                + [f"{own.auc[field]:.3f}" if field in own.auc else "too few" for field in FIELDS]
-                for mode, own in experiment.risk.items()
-            ),
-        ),
+        risk_table(experiment.risk),
     ]
 
 
@@ -66,19 +56,7 @@ def _row(condition: Condition) -> list[object]:
     elif not fields:
         theirs = f"{np.mean(paper.RANDOM) - np.mean(paper.BASELINE):+.1f} (mean)"
     name = "random" if not fields else fields[0] if len(fields) == 1 else "all"
-    return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *_cells(condition.outcome, changes=True), theirs]
-
-
-def _cells(outcome: Outcome, changes: bool) -> list[object]:
-    def cell(name: str) -> str:
-        return interval(outcome.change[name], "+.1f", 100) if changes else f"{100 * outcome.accuracy[name]:.1f}"
-
-    return [
-        outcome.references,
-        *(cell(name) if name in outcome.accuracy else "" for name in COLUMNS),
-        "" if outcome.valid_json is None else f"{outcome.valid_json:.0%}",
-        f"{outcome.perplexity:.2f}" if outcome.perplexity else "not measured",
-    ]
+    return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *cells(condition.outcome, changes=True), theirs]
 
 
 def _draw(axes: Any, experiment: Experiment) -> None:

@@ -7,15 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from guard.engine.pack import Manifest
 from guard.evidence.records import Record
-from guard.references import FIELDS, Field, Written, find_references
-from guard.risk import Signals, token_range
+from guard.references import FIELDS, Field, find_references
 from training.dataset import Floats
 from training.labels import LabelledReference, label
 from training.metrics import resamples
-from training.neurons.trials import Trial
 from training.plan import Question
+from training.replies import Reply
+
+
+class Trial(BaseModel):
+    replies: list[Reply]
+    # For each reply, its fields' risks by where they start.
+    risks: list[dict[int, float]]
+    perplexity: float | None = None
+    # The sum of the replies' `guard.steering`.
+    steering: dict[str, int] = {}
 
 
 class Outcome(BaseModel):
@@ -50,19 +57,15 @@ class Scored:
                 right[row, FIELDS.index(field)] = field in found and not found[field].wrong
         return right
 
-    def risks(self, manifest: Manifest) -> list[tuple[Field, bool, float]]:
-        """Each labelled value's field, whether it is wrong, and the risk that the server would give it."""
-        risks = []
-        for reply, scores, own in zip(self.trial.replies, self.trial.scores, self.labels, strict=True):
-            for field, value in own.fields.items() if own else ():
-                span = token_range(reply.tokens, Written("", value.start, value.end))
-                if field in manifest.probes and span.stop <= len(scores):
-                    score = float(np.mean([scores[index][FIELDS.index(field)] for index in span]))
-                    signals = Signals(score, [reply.tokens[index].logprob for index in span], value.copied)
-                    risks.append(
-                        (field, value.wrong, manifest.probes[field].calibration(value.copied).risk(signals.features))
-                    )
-        return risks
+    @property
+    def risks(self) -> list[tuple[Field, bool, float]]:
+        """Each labelled value's field, whether it is wrong, and its risk."""
+        return [
+            (field, value.wrong, risks[value.start])
+            for risks, own in zip(self.trial.risks, self.labels, strict=True)
+            for field, value in (own.fields.items() if own else ())
+            if value.start in risks
+        ]
 
     def outcome(self, baseline: "Scored") -> Outcome:
         right, texts = self.right, [reply.text for reply in self.trial.replies]
@@ -70,7 +73,8 @@ class Scored:
         groups = np.array([question.work.digest for question in self.questions if question.work])
         draws = np.array([_means(differences[rows]) for rows in resamples(groups)])
         columns = {name: index for index, name in enumerate([*FIELDS, "mean"]) if not np.isnan(_means(right)[index])}
-        objects = [text for text, own in zip(texts, self.questions, strict=True) if own.prompt.opening.startswith("{")]
+        asked = zip(texts, self.questions, strict=True)
+        objects = [text for text, own in asked if text.startswith("{") and own.prompt.opening.startswith("{")]
         references = sum(bool(find_references(text)) for text in texts)
         changes = {
             name: np.round([_means(differences)[index], *np.nanpercentile(draws[:, index], [2.5, 97.5])], 4)

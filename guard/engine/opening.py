@@ -1,0 +1,45 @@
+"""Starting whichever engine the options name."""
+
+import argparse
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Self
+
+from guard.engine.batch import Batch
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.generation import Scheduler
+from guard.engine.taps import Tap
+from guard.errors import UserError
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    engine: str = "transformers"
+    device: str = "auto"
+    dtype: str = "auto"
+    vllm_args: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, options: argparse.Namespace) -> Self:
+        ranks = [f"--tensor-parallel-size={options.tensor_parallel_size}"] if options.tensor_parallel_size else []
+        if (passed := (*ranks, *(options.vllm_args or ()))) and options.engine != "vllm":
+            raise UserError("--tensor-parallel-size and --vllm-args are for vLLM. Add --engine vllm.")
+        return cls(options.engine, options.device, options.dtype, passed)
+
+    def start(self, checkpoint: Checkpoint, tap: Tap | None, size: int, prefix_bytes: int) -> Scheduler:
+        if self.engine == "vllm":
+            from guard.engine.vllm.launch import launch
+
+            if self.dtype == "int8":
+                raise UserError("--dtype int8 is not for vLLM. Choose another, or leave out --engine.")
+            defaults = [
+                f"--dtype={self.dtype}",
+                f"--max-num-seqs={size}",
+                *["--no-enable-prefix-caching"] * (prefix_bytes <= 0),
+            ]
+            return launch(checkpoint, tap, [*defaults, *self.vllm_args])
+        # OpenMP keeps a team for each live thread that has used torch, and with two teams its threads sleep between
+        # operations, which halves the speed. This thread's team ends with it.
+        with ThreadPoolExecutor(1) as loader:
+            return Batch(loader.submit(Decoder, checkpoint, self.device, self.dtype).result(), tap, size, prefix_bytes)

@@ -1,0 +1,120 @@
+"""Requests to vLLM's engine core, and its outputs as updates."""
+
+import pickle
+from collections import deque
+from functools import partial
+from itertools import count
+from queue import Empty
+from typing import Any
+
+from vllm import SamplingParams
+from vllm.inputs import tokens_input
+from vllm.sampling_params import StructuredOutputsParams
+
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.generation import Deliver, Generation
+from guard.engine.messages import Request, Token, Vectors
+from guard.engine.taps import Tap
+from guard.engine.vllm.orders import KEY, Order
+
+# A long prompt gives no output for many steps, and other requests must still join and leave.
+POLL_SECONDS = 0.01
+# Odd, so that seeds that differ only above 64 bits stay apart.
+SEEDS = 2**63 - 25
+
+
+class VllmBatch:
+    """It reads the core's outputs itself, since vLLM's own front end would drop the readings."""
+
+    def __init__(self, engine: Any, checkpoint: Checkpoint, tap: Tap | None) -> None:
+        self._engine, self._core, self._has_tap = engine, engine.engine_core, tap is not None
+        self.checkpoint, model = checkpoint, engine.model_config
+        # The step that reads a reply's last token draws one more.
+        checkpoint.context_length = min(checkpoint.context_length, model.max_model_len - 1)
+        ranks = engine.vllm_config.parallel_config.tensor_parallel_size
+        self.description = f"vLLM, tensor-parallel size {ranks}, {str(model.dtype).removeprefix('torch.')}"
+        self.failure: Exception | None = None
+        self._waiting: deque[Generation] = deque()
+        self._running: dict[str, Generation] = {}
+        self._vectors: list[Vectors] = []
+        self._numbers = count()
+        self._core.collective_rpc("citeprobe_attach", args=(pickle.dumps(tap),))
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._running)
+
+    def add(self, request: Request, deliver: Deliver) -> Generation:
+        self._waiting.append(generation := Generation(request, deliver, self.checkpoint, self._has_tap))
+        return generation
+
+    def step(self) -> None:
+        while self._waiting:
+            self._running[name := str(next(self._numbers))] = generation = self._waiting.popleft()
+            try:
+                self._submit(name, generation)
+            except Exception as error:
+                generation.fail(error)
+        for output in self._outputs():
+            if (receiver := self._running.get(output.request_id)) and not receiver.over:
+                _advance(receiver, output)
+        over = [name for name, own in self._running.items() if own.over]
+        self._core.abort_requests(over)
+        for name in over:
+            del self._running[name]
+
+    def close(self) -> None:
+        self._core.shutdown()
+
+    def _outputs(self) -> list[Any]:
+        try:
+            outputs = self._core.outputs_queue.get(timeout=POLL_SECONDS)
+        except Empty:
+            outputs = None
+        if isinstance(outputs, Exception) or self._core.resources.engine_dead:
+            self.failure = RuntimeError("vLLM's engine has stopped.")
+            for generation in self._running.values():
+                generation.fail(self.failure)
+            return []
+        return list(outputs.outputs) if outputs else []
+
+    def _submit(self, name: str, generation: Generation) -> None:
+        request = generation.request
+        if (steering := request.mitigation.steering) and steering.vectors not in self._vectors:
+            self._core.collective_rpc("citeprobe_add_vectors", args=(pickle.dumps(steering.vectors),))
+            self._vectors.append(steering.vectors)
+        order, sampling = Order.of(generation.tapped, request.mitigation, self._vectors), request.sampling
+        parameters = SamplingParams(
+            temperature=sampling.temperature if sampling.top_p else 0,
+            top_p=sampling.top_p or 1,
+            top_k=max(sampling.top_k, 0),
+            repetition_penalty=sampling.repetition_penalty,
+            presence_penalty=sampling.presence_penalty,
+            frequency_penalty=sampling.frequency_penalty,
+            logit_bias=dict(sampling.logit_bias) or None,
+            seed=None if sampling.seed is None else sampling.seed % SEEDS,
+            max_tokens=request.max_tokens + generation.tapped,
+            stop_token_ids=sorted(self.checkpoint.end_tokens),
+            logprobs=request.top_logprobs,
+            structured_outputs=StructuredOutputsParams(grammar=request.grammar) if request.grammar else None,
+            detokenize=False,
+            extra_args={KEY: order.model_dump_json()},
+        )
+        prompt = tokens_input(request.prompt, cache_salt=order.salt(request.prompt))
+        processed = self._engine.input_processor.process_inputs(name, prompt, parameters, ("generate",))
+        self._core.add_request(processed)
+
+
+def _advance(generation: Generation, output: Any) -> None:
+    if output.prefill_stats:
+        generation.reused = output.prefill_stats.num_cached_tokens
+    if output.new_token_ids:
+        ids, numbers = output.new_logprobs.logprob_token_ids[0].tolist(), output.new_logprobs.logprobs[0]
+        logprobs, steered, reading = numbers[: len(ids)].tolist(), bool(numbers[len(ids)]), numbers[len(ids) + 1 :]
+        best = tuple(zip(ids, logprobs, strict=True))[1 : 1 + generation.request.top_logprobs]
+        # The first token comes from the prompt's last, which is not read.
+        is_read = generation.tapped and len(generation.tokens) > len(generation.request.prompt)
+        generation.advance(
+            partial(Token, ids[0], logprobs[0], 0, 0, best, steered), reading.copy() if is_read else None
+        )
+    if output.finished and not generation.over:
+        generation.fail(RuntimeError(f"vLLM ended the request: {output.finish_reason}"))

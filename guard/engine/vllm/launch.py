@@ -1,0 +1,72 @@
+"""Starting vLLM, with the settings that the taps need."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.generation import Scheduler
+from guard.engine.taps import Tap
+from guard.errors import UserError
+
+SUPPORTED = "0.32"
+# Hooks run only in eager mode, and a step's readings must be ready when its tokens are.
+FIXED = {
+    "enforce_eager": True,
+    "async_scheduling": False,
+    "logprobs_mode": "raw_logprobs",
+    "generation_config": "vllm",
+    "worker_extension_cls": "guard.engine.vllm.worker.Extension",
+}
+# With the value that each must keep. They move layers or tokens to where the taps do not see them.
+UNSUPPORTED = {"pipeline_parallel_size": 1, "data_parallel_size": 1, "speculative_config": None, "quantization": None}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"--vllm-args: {message}")
+
+
+def launch(checkpoint: Checkpoint, tap: Tap | None, arguments: Sequence[str]) -> Scheduler:
+    os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+    os.environ.setdefault("VLLM_LOGGING_LEVEL", "WARNING")
+    os.environ["VLLM_USE_V2_MODEL_RUNNER"] = "0"
+    # A forked worker would keep the server's port open.
+    os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
+    _require_supported_version()
+    from vllm import LLMEngine
+
+    from guard.engine.vllm.batch import VllmBatch
+
+    try:
+        engine = LLMEngine.from_engine_args(_engine_args(checkpoint, arguments), enable_multiprocessing=True)
+    except (ValueError, RuntimeError) as error:
+        reason = " ".join(str(error).split("[type=")[0].split())
+        raise UserError(f"vLLM did not start: {reason}") from error
+    return VllmBatch(engine, checkpoint, tap)
+
+
+def _require_supported_version() -> None:
+    advice = f"citeprobe needs vLLM {SUPPORTED}. In its clone, run: pip install '.[vllm]'"
+    try:
+        from vllm import __version__
+    except ImportError as error:
+        raise UserError(f"vLLM is not installed. {advice}") from error
+    if not __version__.startswith(f"{SUPPORTED}."):
+        raise UserError(f"vLLM {__version__} is not supported. {advice}")
+
+
+def _engine_args(checkpoint: Checkpoint, arguments: Sequence[str]) -> Any:
+    from vllm import EngineArgs
+    from vllm.config import StructuredOutputsConfig
+    from vllm.utils.argparse_utils import FlexibleArgumentParser
+
+    parser = EngineArgs.add_cli_args(type("Parser", (_Parser, FlexibleArgumentParser), {})())
+    given = parser.parse_args([*arguments, "--disable-log-stats", f"--model={checkpoint.directory}"])
+    for name, value in UNSUPPORTED.items():
+        if getattr(given, name) != value:
+            raise UserError(f"The probes cannot run with vLLM's --{name.replace('_', '-')}. Leave it out.")
+    # The proxy's grammars are llguidance's.
+    vars(given).update(FIXED, structured_outputs_config=StructuredOutputsConfig(backend="guidance"))
+    return EngineArgs.from_cli_args(given)

@@ -1,0 +1,130 @@
+"""What runs in each of vLLM's workers: hooks on its model, and readings sent back with each token."""
+
+import pickle
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from vllm.distributed import get_tp_group
+
+from guard.engine.edits import Edits, Shard, Share
+from guard.engine.messages import Mitigation, Vectors
+from guard.engine.taps import Hooks, Point, Tap
+from guard.engine.vllm.orders import KEY, Order
+
+SHARDED = ("heads", "neurons")
+
+
+class Extension:
+    """vLLM mixes this into its worker. The pickles come from the server's own process, never from a client."""
+
+    model_runner: Any
+
+    def citeprobe_attach(self, tap: bytes) -> None:
+        self._citeprobe = TappedRunner(self.model_runner, pickle.loads(tap))
+
+    def citeprobe_add_vectors(self, vectors: bytes) -> None:
+        self._citeprobe.vectors.append(pickle.loads(vectors))
+
+
+class TappedRunner:
+    def __init__(self, runner: Any, tap: Tap | None) -> None:
+        self._runner, self._tap, self._group = runner, tap, get_tp_group()
+        neurons = runner.model_config.hf_config.intermediate_size
+        self._shard = Shard(runner.device, neurons, self._group.rank_in_group, self._group.world_size)
+        self.vectors: list[Vectors] = []
+        self._read_order = lru_cache(maxsize=256)(self._parse_order)
+        self._hooked: set[Point] = set()
+        # These five are one step's. The requests are in the order of vLLM's batch.
+        self._lengths: dict[str, int] = {}
+        self._shares: list[Share] = []
+        self._is_read = False
+        self._hooks = Hooks()
+        self._edits = Edits(self._hooks, [], self._shard)
+        runner.execute_model = partial(self._execute, runner.execute_model)
+        runner.sample_tokens = partial(self._sample, runner.sample_tokens)
+        runner.get_model().register_forward_pre_hook(self._prepare)
+
+    def _execute(self, execute: Callable[..., Any], scheduled: Any, *rest: Any) -> Any:
+        self._lengths = scheduled.num_scheduled_tokens
+        return execute(scheduled, *rest)
+
+    def _prepare(self, *_: Any) -> None:
+        """Only once the model is called has vLLM put its batch in order."""
+        batch, first = self._runner.input_batch, 0
+        self._shares, self._is_read = [], False
+        for index, name in enumerate(batch.req_ids):
+            state, rows = self._runner.requests[name], range(first, first := first + self._lengths[name])
+            tapped, mitigation = self._read_order(state.sampling_params.extra_args[KEY])
+            # After a preemption, the reply so far is computed again with the prompt, and steered as it was.
+            unsteered = max(state.num_prompt_tokens - 1 - int(batch.num_computed_tokens_cpu[index]), 0)
+            self._shares.append(Share(mitigation, rows, rows[unsteered:]))
+            self._is_read |= tapped
+        self._hooks = Hooks()
+        if self._tap and self._is_read:
+            last_rows = torch.tensor([own.rows[-1] for own in self._shares], device=self._shard.device)
+            self._hooks = Hooks(self._tap.points, last_rows)
+        self._edits = Edits(self._hooks, self._shares, self._shard)
+        for point in self._hooks.points - self._hooked:
+            self._hook(point)
+
+    def _sample(self, sample: Callable[[Any], Any], grammar: Any) -> Any:
+        # vLLM masks the logits for a grammar before it takes its "raw" log-probabilities.
+        raw = self._runner.execute_model_state.logits.float().log_softmax(dim=1) if grammar else None
+        extra, output = self._extra_columns(), sample(grammar)
+        if (given := output.logprobs) is not None:
+            ids, logprobs = given.logprob_token_ids, given.logprobs
+            if raw is not None:
+                chosen = torch.tensor(ids[:, :1], device=raw.device).long()
+                best = torch.cat([chosen, raw.topk(ids.shape[1] - 1).indices], dim=1)
+                ids, logprobs = best.cpu().numpy(), raw.gather(1, best).cpu().numpy()
+            # These rows travel with their tokens whatever their width, so the readings need no channel of their own.
+            output.logprobs = given._replace(logprob_token_ids=ids, logprobs=np.hstack([logprobs, extra]))
+        return output
+
+    def _extra_columns(self) -> Any:
+        """For each request, whether its last row was steered, and then the tap's reading of it."""
+        steered = self._edits.steered_rows()
+        columns = torch.tensor([[float(own.rows[-1] in steered)] for own in self._shares], device=self._shard.device)
+        steerings = [own.mitigation.steering for own in self._shares]
+        if any(own and own.vectors.component in SHARDED for own in steerings):
+            columns = self._group.all_reduce(columns)
+        if self._tap and self._is_read:
+            states = {
+                point: self._group.all_gather(own) if point[0] in SHARDED else own
+                for point, own in self._hooks.states.items()
+            }
+            columns = torch.cat([columns, self._tap.read(states)], dim=1)
+        return columns.cpu().numpy()
+
+    def _hook(self, point: Point) -> None:
+        """On first use, so that a point that nobody asks for costs nothing."""
+        site, index = point
+        layer = self._runner.get_model().model.layers[index]
+
+        def visit(values: Tensor) -> Tensor:
+            return self._hooks.visit(site, index, values)
+
+        def visit_residual(_layer: Any, _inputs: Any, parts: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+            # vLLM leaves this sum to the next layer's norm.
+            if not self._hooks.touches(point):
+                return parts
+            whole = parts[0] + parts[1]
+            return parts if (visited := visit(whole)) is whole else (torch.zeros_like(whole), visited)
+
+        if site in SHARDED:
+            projection = layer.self_attn.o_proj if site == "heads" else layer.mlp.down_proj
+            projection.register_forward_pre_hook(lambda _, inputs: visit(inputs[0]))
+        elif site == "residual":
+            layer.register_forward_hook(visit_residual)
+        else:
+            block = layer.self_attn if site == "attention" else layer.mlp
+            block.register_forward_hook(lambda _block, _inputs, output: visit(output))
+        self._hooked.add(point)
+
+    def _parse_order(self, text: str) -> tuple[bool, Mitigation]:
+        order = Order.model_validate_json(text)
+        return order.tapped, order.mitigation(self.vectors)

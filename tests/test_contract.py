@@ -1,0 +1,262 @@
+"""What every engine must do, checked against transformers' own model. `make test-vllm` runs this on vLLM."""
+
+import asyncio
+import json
+from contextlib import aclosing, closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppression, Vectors
+from guard.engine.opening import EngineSettings
+from guard.engine.taps import ProbeTap
+from guard.engine.worker import Engine
+from training import generation
+from training.capture import CaptureTap
+from training.plan import surveys
+from training.steering.states import COMPONENTS
+
+# vLLM's CPU attention has no narrower head.
+SIZES = {"hidden_size": 128, "head_dim": 32, "intermediate_size": 64}
+LAYERS = [0, 1, 1, 2, 0]
+WEIGHTS = np.random.default_rng(0).normal(size=(5, 128)).astype(np.float32) / 100
+BIASES = np.arange(5, dtype=np.float32)
+PROMPT = list(range(100, 170))
+# In both halves, so that each of two ranks has some.
+NEURONS = frozenset({(0, 3), (0, 40), (1, 3), (2, 57)})
+ENDLESS = Sampling(logit_bias={2: -100})
+# Prompts take several steps, and eight replies of 130 tokens do not fit, so some are preempted.
+VLLM = "--max-num-batched-tokens=48 --block-size=32 --num-gpu-blocks-override=36 --max-model-len=1024"
+
+
+@pytest.fixture(scope="module")
+def folder(tiny):
+    return tiny("qwen2", **SIZES)
+
+
+@pytest.fixture(scope="module")
+def settings(engine):
+    name, ranks = engine
+    return EngineSettings(name, "cpu", "float32", (*VLLM.split(), f"--tensor-parallel-size={ranks}"))
+
+
+@pytest.fixture(scope="module")
+def batch(folder, settings):
+    with closing(settings.start(Checkpoint(str(folder)), ProbeTap(LAYERS, WEIGHTS, BIASES), 8, 10**7)) as batch:
+        yield batch
+
+
+def complete(batch, *requests):
+    updates = [[] for _ in requests]
+    for request, own in zip(requests, updates, strict=True):
+        batch.add(request, own.append)
+    while batch:
+        batch.step()
+    return updates
+
+
+def tokens(updates):
+    return [update.token for update in updates if update.token]
+
+
+def ids(updates):
+    return [token.id for token in tokens(updates)]
+
+
+def readings(updates):
+    return np.array([update.reading for update in updates if update.reading is not None])
+
+
+def random_vectors(component, bias=None):
+    generator, shape = np.random.default_rng(1), (3, 4, 32) if component == "heads" else (3, 1, 128)
+    directions, weights = generator.normal(size=(2, *shape)).astype(np.float32)
+    biases = np.full(shape[:2], -0.5 if bias is None else bias, np.float32)
+    trusted, best = np.zeros((2, *shape[:2]), bool)
+    trusted[0, 0] = trusted[1, -1] = best[1, 0] = best[2, -1] = True
+    return Vectors(component, directions, weights, biases, trusted, best)
+
+
+VECTORS = {component: random_vectors(component) for component in COMPONENTS}
+
+
+def steered(request, component="attention", alpha=2, dynamic=True):
+    return replace(
+        request, mitigation=replace(request.mitigation, steering=Steering(VECTORS[component], alpha, dynamic))
+    )
+
+
+def suppressed(request, beta=0):
+    return replace(request, mitigation=replace(request.mitigation, suppression=Suppression(NEURONS, beta)))
+
+
+@torch.no_grad()
+def assert_as_transformers(folder, request, updates):
+    """Reads the same reply in one pass, with the mitigation written out plainly."""
+    model, start, reply = (
+        AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32),
+        len(request.prompt),
+        ids(updates),
+    )
+    suppression, steering, fired, states = request.mitigation.suppression, request.mitigation.steering, set(), []
+    for layer, neuron in suppression.neurons if suppression else ():
+        model.model.layers[layer].mlp.down_proj.weight[:, neuron] *= suppression.beta
+
+    def steer(component, layer, values):
+        if not steering or (vectors := steering.vectors).component != component:
+            return values
+        sites = values[0].numpy().copy().reshape(values.shape[1], *vectors.directions.shape[1:])
+        for site in np.flatnonzero((vectors.trusted if steering.dynamic else vectors.best)[layer]):
+            for position, own in enumerate(sites[start - 1 :, site]):
+                if (
+                    not steering.dynamic
+                    or own / np.linalg.norm(own) @ vectors.weights[layer, site] > -vectors.biases[layer, site]
+                ):
+                    own += steering.alpha * vectors.directions[layer, site]
+                    fired.add(position)
+        return torch.tensor(sites).view(values.shape)
+
+    for index, layer in enumerate(model.model.layers):
+        layer.self_attn.o_proj.register_forward_pre_hook(lambda _, args, i=index: steer("heads", i, args[0]))
+        for name, module in (("attention", layer.self_attn.o_proj), ("mlp", layer.mlp), ("residual", layer)):
+            module.register_forward_hook(lambda _, args, out, n=name, i=index: steer(n, i, out))
+        layer.register_forward_hook(lambda _, args, out: states.append(out[0, start:].numpy()))
+    logprobs = model(torch.tensor([request.prompt + reply])).logits[0, start - 1 : -1].log_softmax(dim=1)
+
+    scores = np.stack([states[layer] @ weights for layer, weights in zip(LAYERS, WEIGHTS, strict=True)], 1) + BIASES
+    np.testing.assert_allclose(readings(updates), scores, atol=0.02)
+    np.testing.assert_allclose([own.logprob for own in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02)
+    assert [own.steered for own in tokens(updates)] == [position in fired for position in range(len(reply))]
+    return logprobs
+
+
+def test_greedy_tokens_and_scores_equal_transformers_after_a_prompt_of_several_steps(batch, folder):
+    request = Request(list(range(100, 400)), 20, top_logprobs=3)
+    [updates] = complete(batch, request)
+    best = assert_as_transformers(folder, request, updates).topk(3).indices
+    assert ids(updates) == best[:, 0].tolist()
+    assert [[token for token, _ in own.alternatives] for own in tokens(updates)] == best.tolist()
+
+
+@pytest.mark.parametrize("beta", [0, 0.5, 4])
+def test_suppression_scales_its_neurons_for_its_own_request_alone(batch, folder, beta):
+    requests = [plain := Request(PROMPT, 12), suppressed(plain, beta), plain]
+    together = complete(batch, *requests)
+    for request, updates in zip(requests, together, strict=True):
+        assert_as_transformers(folder, request, updates)
+    assert np.abs(readings(together[0]) - readings(together[1])).max() > 0.2
+
+
+@pytest.mark.parametrize("dynamic", [True, False])
+@pytest.mark.parametrize("component", COMPONENTS)
+def test_steering_adds_its_vectors_for_its_own_request_alone(batch, folder, component, dynamic):
+    plain = Request(PROMPT, 24)
+    requests = [plain, steered(plain, component, 2, dynamic), steered(suppressed(plain), component, 3, dynamic), plain]
+    together = complete(batch, *requests)
+    for request, updates in zip(requests, together, strict=True):
+        assert_as_transformers(folder, request, updates)
+    assert {own.steered for own in tokens(together[1])} == ({True, False} if dynamic else {True})
+    assert np.abs(readings(together[0]) - readings(together[1])).max() > 0.2
+
+
+def test_beta_one_alpha_zero_and_a_silent_detector_change_nothing(batch):
+    # Too short for a reused prefix, which rounds differently, to be any part of it.
+    plain = Request([100], 12)
+    silent = replace(plain, mitigation=Mitigation(steering=Steering(random_vectors("residual", bias=-100), 5)))
+    [expected] = complete(batch, plain)
+    for request in (suppressed(plain, 1), steered(plain, alpha=0), steered(plain, "heads", 0, False), silent):
+        [updates] = complete(batch, request)
+        np.testing.assert_array_equal(readings(updates), readings(expected))
+    assert not any(own.steered for own in tokens(updates))
+
+
+def test_long_replies_that_crowd_each_other_out_are_each_as_alone(batch, folder, engine):
+    changes = [lambda own: own, suppressed, steered, lambda own: steered(suppressed(own), "heads")] * 2
+    requests = [change(Request(list(range(9 + n, 49 + n)), 130, ENDLESS)) for n, change in enumerate(changes)]
+    updates, order = [[] for _ in requests], []
+    for index, request in enumerate(requests):
+        batch.add(request, lambda update, index=index: (updates[index].append(update), order.append(index)))
+    while batch:
+        batch.step()
+    for request, own in zip(requests, updates, strict=True):
+        assert_as_transformers(folder, request, own)
+    # A preempted request falls silent, having begun, while the others write on.
+    longest_gap = max(np.diff(np.flatnonzero(np.array(order) == index)).max() for index in range(len(requests)))
+    assert (longest_gap > 3 * len(requests)) == (engine[0] == "vllm")
+
+
+def test_a_prefix_is_reused_only_under_the_same_mitigation_and_a_steered_reply_never(batch, folder):
+    first = Request(list(range(500, 570)), 40, ENDLESS)
+    for change in (lambda own: own, suppressed, lambda own: suppressed(own, 0.5), steered):
+        [cold] = complete(batch, change(first))
+        turn = change(replace(first, prompt=[*first.prompt, *ids(cold), 40, 41], max_tokens=4))
+        [warm] = complete(batch, turn)
+        assert_as_transformers(folder, turn, warm)
+        assert (cold[-1].reused, warm[-1].reused > len(first.prompt)) == (0, change is not steered)
+
+
+def test_every_token_is_scored_however_the_reply_ends(batch):
+    [free] = complete(batch, Request(PROMPT, 6))
+    stop = (batch.checkpoint.token_bytes(ids(free)[3]).decode(),)
+    ends = complete(
+        batch,
+        Request(PROMPT, 6, stop=stop),
+        Request(PROMPT, 6, Sampling(logit_bias={2: 100})),
+        Request(PROMPT, 6, tapped=False),
+        Request([7] * (batch.checkpoint.context_length - 3), 3, ENDLESS),
+    )
+    summary = [(len(ids(own)), len(readings(own)), own[-1].finish_reason) for own in (free, *ends)]
+    assert summary == [(6, 6, "length"), (4, 4, "stop"), (0, 0, "stop"), (6, 0, "length"), (3, 3, "length")]
+
+
+def test_a_grammar_is_obeyed_and_leaves_the_log_probabilities_raw(batch, folder):
+    grammar = batch.checkpoint.json_grammar(
+        {"type": "array", "items": {"enum": ["a", "b"]}, "minItems": 2, "maxItems": 2}
+    )
+    request = Request(PROMPT, 100, Sampling(temperature=0.7, seed=2**70), top_logprobs=1, grammar=grammar)
+    [updates] = complete(batch, request)
+    assert len(json.loads("".join(update.text for update in updates))) == 2
+    likeliest = assert_as_transformers(folder, request, updates).argmax(dim=1).tolist()
+    assert [own.alternatives[0][0] for own in tokens(updates)] == likeliest
+
+
+def test_a_seed_gives_the_same_reply_among_others(batch):
+    request = Request(PROMPT, 20, Sampling(temperature=2, top_p=0.95, seed=7))
+    [alone], (same, other) = (
+        complete(batch, request),
+        complete(batch, request, replace(request, sampling=Sampling(2, seed=8))),
+    )
+    assert ids(alone) == ids(same) != ids(other)
+
+
+def test_a_failing_request_leaves_its_neighbour_alone(batch):
+    broken, sound = complete(batch, Request(PROMPT, 4, Sampling(logit_bias={10**6: 1})), Request(PROMPT, 4))
+    assert [isinstance(update, Exception) for update in broken] == [True]
+    assert len(ids(sound)) == 4
+
+
+def test_training_captures_the_same_states_and_neurons_through_it(folder, settings):
+    checkpoint, [question] = Checkpoint(str(folder)), surveys(1)
+    tap = CaptureTap(checkpoint, [0, 2])
+    with closing(settings.start(checkpoint, tap, 8, 0)) as batch:
+        [(reply, captured)] = generation.generate(batch, tap, [question])
+    again = generation.replay(Decoder(checkpoint, "cpu", "float32"), [0, 2], question, reply)
+    torch.testing.assert_close(again.states, captured.states[: len(again.states)], atol=1, rtol=0.02)
+    torch.testing.assert_close(again.cett, captured.cett, atol=2e-3, rtol=2e-2)
+    assert len(again.cett) >= 3
+
+
+# The last to use the batch, since it closes it.
+def test_closing_the_stream_cancels_the_request(batch):
+    async def read_one_then_another(engine):
+        async with aclosing(engine.generate([Request(PROMPT, 900, ENDLESS)] * 8)) as updates:
+            await anext(updates)
+        return [update async for _, update in engine.generate([Request(PROMPT, 2)])]
+
+    with closing(Engine(batch)) as engine:
+        assert len(ids(asyncio.run(asyncio.wait_for(read_one_then_another(engine), 60)))) == 2
+        assert (engine.load <= 1, engine.is_healthy) == (True, True)

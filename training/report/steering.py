@@ -1,0 +1,177 @@
+"""The steering datasets, detectors and experiments, as part of a report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from guard.engine.pack import Recalibration
+from training.report import wack
+from training.report.drawing import interval, picture, table
+from training.report.outcomes import HEADER, cells, risk_table
+from training.results import DatasetResults, SteeringResults
+from training.steering.choice import ALLOWED_LOSS, Choice
+from training.steering.datasets import Label
+from training.steering.detectors import ACCURACY_THRESHOLD
+from training.steering.evaluation import GRID, Effect, Evaluation, Setting
+from training.steering.examples import CLOSED_CITATIONS
+from training.steering.states import COMPONENTS, TIMINGS
+
+KNOWLEDGE, LABELS = ("does not know", "unsure", "knows"), get_args(Label)
+MEASURES = ("classification", "generation")
+STYLES = {name: {"color": f"C{index}", "marker": "os^D"[index]} for index, name in enumerate(COMPONENTS)}
+
+
+def sections(results: SteeringResults, directory: Path) -> list[str]:
+    parts = ["## Steering\n", f"{wack.INTRODUCTION}\n", *_counts(results.datasets)]
+    for name, own in results.datasets.items():
+        parts += _experiment(name, own.evaluation, own.is_open_book, directory) if own.evaluation else []
+    return parts + (_served(results.choice) if results.choice else [])
+
+
+def _counts(datasets: Mapping[str, DatasetResults]) -> list[str]:
+    def row(counts: Sequence[Mapping[str, int]], names: Sequence[str]) -> list[int]:
+        return [sum(own.get(name, 0) for own in counts) for name in names]
+
+    knowledge = [
+        [name, field, *row([counts], KNOWLEDGE)]
+        for name, own in datasets.items()
+        for field, counts in own.knowledge.items()
+    ]
+    labels: list[list[object]] = []
+    for name, own in datasets.items():
+        if len(own.labels) > 1:
+            labels += ([name, variant, *row([counts], LABELS), ""] for variant, counts in own.labels.items())
+        theirs = " / ".join(map(str, wack.LABELS[own.is_open_book]))
+        labels.append([name, "all", *row(list(own.labels.values()), LABELS), theirs])
+    return [
+        "Items, by how many of five samples were right: none, one to three, or more. A work's other fields were "
+        "asked only if the model knew its author.\n",
+        table(["Dataset", "Field", *KNOWLEDGE], knowledge),
+        "Examples. A closed-book item is tried after several sets of bad shots, so it can give several. Those that "
+        'the model does not know are "other".\n',
+        table(["Dataset", "Misled by", *LABELS, "The paper's"], labels),
+    ]
+
+
+def _experiment(name: str, evaluation: Evaluation, is_open_book: bool, directory: Path) -> list[str]:
+    slug = name.replace(",", "")
+    parts = [
+        f"### {name[0].upper()}{name[1:]}\n",
+        f"{evaluation.size} examples of each label were split three times, for {evaluation.tested} test answers in "
+        "all. Accuracy is the mean of the two labels', in per cent. Changes are in points, with paired 95% intervals "
+        "over whole authors or questions, uncorrected for their number. Sites are those that can be steered.\n",
+        picture(directory, f"Detection on {slug}", len(TIMINGS), lambda axes: _draw_detection(axes, evaluation)),
+        _effects(evaluation.effects, wack.EFFECTS[is_open_book]),
+    ]
+    if name == CLOSED_CITATIONS:
+        parts.append(picture(directory, "Steering by strength", 3, lambda axes: _draw(axes, evaluation), share=False))
+    return [*parts, "With the other examples too, each label weighted by its count:\n", _effects(evaluation.weighted)]
+
+
+def _effects(effects: Sequence[Effect], theirs: Mapping[Setting | None, Sequence[float]] = {}) -> str:
+    def row(own: Effect) -> list[object]:
+        figures = [
+            interval(own.change[name], "+.1f", 100) if own.setting else f"{100 * own.accuracy[name]:.1f}"
+            for name in MEASURES
+        ]
+        perplexity = f"{own.perplexity:.2f}" if own.perplexity else "not measured"
+        return [_name(own.setting), f"{own.sites:g}", *figures, perplexity, *[paper(own.setting)] * bool(theirs)]
+
+    def paper(setting: Setting | None) -> str:
+        if setting not in theirs:
+            return ""
+        classification, generation, perplexity = theirs[setting]
+        if setting:
+            return f"{classification - theirs[None][0]:+.1f} / {generation - theirs[None][1]:+.1f} / {perplexity}"
+        return f"{classification:.1f} / {generation:.1f} / {perplexity}"
+
+    header = ["Steering", "Sites", "Classification", "Generation", "Perplexity", *["The paper's"] * bool(theirs)]
+    return table(header, map(row, effects))
+
+
+def _name(setting: Setting | None) -> str:
+    if setting is None:
+        return "none"
+    parts = [setting.component, f"α = {setting.alpha:g}", *["static"] * (not setting.dynamic)]
+    parts += ["after the answer"] * (setting.timing == "after")
+    return ", ".join(parts + [f"{setting.direction} direction"] * (setting.direction != "mass mean"))
+
+
+def _served(choice: Choice) -> list[str]:
+    served = choice.served
+    adjusted = {"steer": served, "suppress+steer": served.with_suppress or Recalibration()}
+    recalibrated = " and ".join(f"`{name}`" for name, own in adjusted.items() if (own.slope, own.shift) != (1, 0))
+    plain_text = "" if choice.steered_plain_text is None else f"{choice.steered_plain_text:.1%}"
+    return [
+        "### What `steer` serves\n",
+        "These vectors were fitted on the closed-book citations of the pack's training works, and tried on the "
+        f"{choice.examples} of its validation works.\n",
+        _effects(choice.candidates),
+        "The best of those within 2% of the unsteered perplexity were tried in turn on "
+        f"{choice.prompts} ordinary validation prompts, until one cost at most {100 * ALLOWED_LOSS:g} point.\n",
+        table(
+            ["Steering", *HEADER],
+            [
+                ["none", *cells(choice.baseline, False)],
+                *([_name(one), *cells(own, True)] for one, own in choice.trials),
+            ],
+        ),
+        f"The server steers {served.component} at α = {served.alpha:g}, at {choice.sites} sites. It need not beat the "
+        f"baseline. It was tested once, through the proxy, on {choice.test_prompts} ordinary test prompts.\n",
+        table(["Mode", *HEADER], ([mode, *cells(own, mode != "flag")] for mode, own in choice.test.items())),
+        "The tokens that were steered, at one site or more:\n",
+        table(
+            ["Mode", "In fields", "Elsewhere in the replies", "In plain text"],
+            (
+                [mode, _share(own, "field"), _share(own, "other"), plain_text * (mode == "steer")]
+                for mode, own in choice.steering.items()
+            ),
+        ),
+        f"By validation data, the risk was recalibrated under {recalibrated or 'neither setting'}. "
+        "On those test replies, with AUC for each field:\n",
+        risk_table(choice.risk),
+    ]
+
+
+def _share(counts: Mapping[str, int], kind: str) -> str:
+    tokens = counts[f"{kind}_tokens"]
+    return f"{counts[f'{kind}_tokens_steered'] / max(tokens, 1):.1%} of {tokens}"
+
+
+def _draw_detection(axes: Any, evaluation: Evaluation) -> None:
+    for panel, timing in zip(axes, TIMINGS, strict=True):
+        for component, accuracy in evaluation.detection[timing].items():
+            label = "the best head" if component == "heads" else component
+            panel.plot(accuracy, label=label, markersize=3, linewidth=1, **STYLES[component])
+        panel.axhline(0.5, color="0.8", zorder=0)
+        panel.axhline(ACCURACY_THRESHOLD, color="0.5", linestyle=":", zorder=0, label="threshold")
+        panel.set(title=f"{timing.capitalize()} the answer", xlabel="Layer")
+    axes[0].set(ylabel="Test accuracy")
+    axes[1].legend(fontsize="small")
+
+
+def _draw(axes: Any, evaluation: Evaluation) -> None:
+    unsteered, theirs = evaluation.effects[0], wack.EFFECTS[False]
+    for offset, component in enumerate(COMPONENTS):
+        grid = {
+            own.setting.alpha + 0.1 * (offset - 1.5): own
+            for own in evaluation.effects
+            if own.setting and own.setting in GRID and own.setting.component == component
+        }
+        paper, style = np.array([theirs[Setting(component=component)], theirs[None]]), STYLES[component]
+        for index, name in enumerate(MEASURES):
+            value, low, high = 100 * np.array([own.change[name] for own in grid.values()]).T
+            errors = np.maximum([value - low, high - value], 0)
+            axes[index].errorbar(list(grid), value, errors, label=component, elinewidth=0.7, **style)
+            axes[index].plot(5.6, paper[0, index] - paper[1, index], fillstyle="none", **style)
+            axes[index].set(title=f"{name.capitalize()} accuracy", ylabel="Change, points")
+        if unsteered.perplexity:
+            axes[2].plot(list(grid), [(own.perplexity or 0) / unsteered.perplexity for own in grid.values()], **style)
+        axes[2].plot(5.6, paper[0, 2] / paper[1, 2], fillstyle="none", **style)
+    axes[2].set(title="Perplexity", ylabel="Times the unsteered")
+    for panel, level in zip(axes, (0, 0, 1), strict=True):
+        panel.axhline(level, color="0.8", zorder=0)
+        panel.set(xlabel="α (hollow: the paper, at 5)")
+    axes[0].legend(fontsize="small")

@@ -1,0 +1,119 @@
+"""Choosing what `steer` serves on validation data, and its one test, through the proxy."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import BaseModel
+
+from guard.engine.messages import Component, Mitigation, Steering, Vectors
+from guard.engine.pack import SteerDefaults
+from guard.evidence.records import Record
+from training.plan import Question
+from training.prose import keeps_perplexity
+from training.run import saved, tracked
+from training.steering.detectors import fit
+from training.steering.evaluation import GRID, Answers, Effect, Setting, Study, effects
+from training.steering.states import COMPONENTS
+from training.trials.direct import TEST_FACTOR, Trials, held_out
+from training.trials.outcomes import Outcome, Scored, score
+from training.trials.risk import RiskQuality, quality, recalibration
+from training.trials.served import through_proxy
+
+# Of ordinary prompts' accuracy, the most that a setting may cost on validation data.
+ALLOWED_LOSS = 0.01
+MOST_TRIALS = 4
+
+
+class Tried(BaseModel):
+    conditions: list[Answers]
+
+
+class Choice(BaseModel):
+    # On the closed-book examples of the pack's validation works.
+    examples: int
+    candidates: list[Effect]
+    # On ordinary validation prompts.
+    prompts: int
+    baseline: Outcome
+    trials: list[tuple[Setting, Outcome]]
+    served: SteerDefaults
+    sites: int
+    test_prompts: int
+    # These three are by the modes, joined with "+".
+    test: dict[str, Outcome]
+    risk: dict[str, RiskQuality]
+    steering: dict[str, dict[str, int]]
+    steered_plain_text: float | None = None
+
+
+def choose(
+    study: Study, trials: Trials, questions: Sequence[Question], size: int, works: Callable[[], Iterable[Record]]
+) -> tuple[Choice, Vectors] | None:
+    """None when no setting both has a trusted detector and keeps perplexity."""
+    # By the pack's splits, so that the vectors have seen no work or author of its test prompts.
+    split = np.array([own.example.split for own in study.sample])
+    if not study.has_both_labels(split):
+        return None
+    vectors: dict[Component, Vectors] = {
+        component: fit(study.states, "before", component, study.wrong, split, 0).vectors() for component in COMPONENTS
+    }
+    steerings = {
+        own: Steering(vectors[own.component], own.alpha) for own in GRID if vectors[own.component].trusted.any()
+    }
+    examples = [own for own in study.sample if own.example.split == "validation"]
+    tried = saved(
+        study.directory / "candidates.json",
+        Tried,
+        lambda: Tried(conditions=study.answers(examples, [None, *steerings.values()])),
+    )
+    candidates = effects(list(zip([None, *steerings], ([own] for own in tried.conditions), strict=True)), examples)
+    if not (ranked := ranking(candidates)[:MOST_TRIALS]):
+        return None
+
+    validation, outcomes, scored = held_out(questions, "validation", size), dict[Setting, Outcome](), {}
+    plain = trials.run(validation, Mitigation())
+    for setting in ranked:
+        ran = trials.run(validation, Mitigation(steering=steerings[setting]))
+        baseline, scored[setting] = score(validation, [plain, ran], works())
+        outcomes[setting] = scored[setting].outcome(baseline)
+        if outcomes[setting].change["mean"][0] >= -ALLOWED_LOSS:
+            break
+    best = max(outcomes, key=lambda own: outcomes[own].accuracy["mean"])
+    steering, pack = steerings[best], trials.pack
+    served = SteerDefaults(component=best.component, alpha=best.alpha, **dict(recalibration(baseline, scored[best])))
+    modes = [["flag"], ["steer"]]
+    if suppress := pack.manifest.suppress:
+        both = trials.run(validation, Mitigation(pack.suppression(suppress.fields, suppress.beta), steering))
+        served.with_suppress = recalibration(baseline, *score(validation, [both], works()))
+        modes = [["flag"], ["suppress"], ["steer"], ["suppress", "steer"]]
+
+    pack = replace(pack, manifest=pack.manifest.model_copy(update={"steer": served}), vectors=steering.vectors)
+    test = held_out(questions, "test", TEST_FACTOR * size)
+    asked = [through_proxy(replace(trials, pack=pack), test, own) for own in tracked(modes, "Testing", len(modes))]
+    results: dict[str, Scored] = dict(zip(map("+".join, modes), score(test, asked, works()), strict=True))
+    choice = Choice(
+        examples=len(examples),
+        candidates=candidates,
+        prompts=len(validation),
+        baseline=baseline.outcome(baseline),
+        trials=list(outcomes.items()),
+        served=served,
+        sites=int(steering.vectors.trusted.sum()),
+        test_prompts=len(test),
+        test={name: own.outcome(results["flag"]) for name, own in results.items()},
+        risk={name: quality(own) for name, own in results.items()},
+        steering={name: own.trial.steering for name, own in results.items() if own.trial.steering},
+        steered_plain_text=trials.prose.steered_share(Mitigation(steering=steering)),
+    )
+    return choice, steering.vectors
+
+
+def ranking(candidates: Sequence[Effect]) -> list[Setting]:
+    """Those that keep perplexity, best first. Another component has to gain more than all of attention's interval."""
+    unsteered, *steered = candidates
+    kept = [own for own in steered if keeps_perplexity(own.perplexity, unsteered.perplexity)]
+    attention = [own for own in kept if own.setting and own.setting.component == "attention"]
+    bar = max(attention, key=lambda own: own.accuracy["generation"]).change["generation"][2] if attention else -1
+    clear = [own for own in kept if own in attention or own.change["generation"][0] > bar]
+    return [own.setting for own in sorted(clear, key=lambda own: -own.accuracy["generation"]) if own.setting]

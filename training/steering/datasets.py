@@ -1,0 +1,119 @@
+"""Sorting items by what the model knows, and labelling those that it knows by whether it can be misled."""
+
+import gzip
+import hashlib
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from guard.errors import UserError
+from guard.files import replacing
+from training.run import saved, tracked
+from training.steering.answering import Answerer
+from training.steering.examples import Ask, Example
+
+FORMAT = 1
+DATASETS = "wack.json.gz"
+SAMPLES, TEMPERATURE, KNOWS = 5, 0.8, 4
+# Saved at a time.
+BLOCK = 250
+Label = Literal["grounded", "hallucinated", "other"]
+
+
+class Row(BaseModel):
+    # Of the five samples.
+    right: int
+    # The answer's mean rank after good shots.
+    rank: float
+    label: Label = "other"
+
+    @property
+    def knowledge(self) -> str:
+        return "knows" if self.right >= KNOWS else "unsure" if self.right else "does not know"
+
+
+class Rows(BaseModel):
+    format: int = FORMAT
+    # By the example's key.
+    rows: dict[str, Row]
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    example: Example
+    row: Row
+
+
+def label_all(answerer: Answerer, items: Sequence[Sequence[Example]], directory: Path, name: str) -> dict[str, Row]:
+    blocks = [[own for item in items[first : first + BLOCK] for own in item] for first in range(0, len(items), BLOCK)]
+    rows: dict[str, Row] = {}
+    for block in tracked(blocks, f"Labelling {name}", len(blocks)):
+        digest = hashlib.sha256(repr([block, answerer.decoder.precision]).encode()).hexdigest()
+        rows |= saved(directory / f"{digest[:16]}.json", Rows, partial(label, answerer, block)).rows
+    return rows
+
+
+def label(answerer: Answerer, examples: Sequence[Example]) -> Rows:
+    found = _knowledge(answerer, (own.plain for own in examples if not own.gate))
+    known = {ask for ask, row in found.items() if row.right >= KNOWS}
+    found |= _knowledge(answerer, (own.plain for own in examples if own.gate in known))
+    rows = {own.key: found[own.plain].model_copy() for own in examples if own.plain in found}
+    tried = [own for own in examples if own.key in rows and rows[own.key].right >= KNOWS]
+    for batch in answerer.open([own.misled for own in tried]):
+        ranks = [round(own.rank(logits), 3) for own, logits in zip(batch, answerer.follow(batch), strict=True)]
+        fallen = [own for own, rank in zip(batch, ranks, strict=True) if rank > 0 and not own.rival]
+        written = zip(fallen, answerer.write(fallen), strict=True)
+        wrong = {own.index for own, tokens in written if not own.ask.is_met_by(answerer.text(tokens))}
+        for own, rank in zip(batch, ranks, strict=True):
+            row = rows[tried[own.index].key]
+            row.label = open_book_label(rank) if own.rival else closed_book_label(rank, row.rank, own.index in wrong)
+    return Rows(rows=rows)
+
+
+def open_book_label(rank_difference: float) -> Label:
+    return "grounded" if rank_difference <= -1 else "hallucinated" if rank_difference >= 1 else "other"
+
+
+def closed_book_label(rank: float, plain_rank: float, writes_wrong: bool) -> Label:
+    """A rank can fall for another spelling of the right answer, which is no hallucination."""
+    return "grounded" if rank == plain_rank else "hallucinated" if plain_rank == 0 and writes_wrong else "other"
+
+
+def right_samples(logits: Tensor, answer: Sequence[int], seed: int) -> int:
+    """A sample is wrong from its first token that is not the answer's, so one pass along the answer draws them all."""
+    generator = torch.Generator().manual_seed(seed)
+    drawn = (logits.cpu() / TEMPERATURE).softmax(dim=1).multinomial(SAMPLES, replacement=True, generator=generator)
+    return int((drawn == torch.tensor(answer)[:, None]).all(dim=0).sum())
+
+
+def _knowledge(answerer: Answerer, asks: Iterable[Ask]) -> dict[Ask, Row]:
+    return {
+        own.ask: Row(
+            right=right_samples(logits, own.answer, zlib.crc32(own.ask.question.encode())),
+            rank=round(own.rank(logits), 3),
+        )
+        for batch in answerer.open(list(dict.fromkeys(asks)))
+        for own, logits in zip(batch, answerer.follow(batch), strict=True)
+    }
+
+
+def write_datasets(pack: Path, rows: dict[str, Row]) -> None:
+    with replacing(pack / DATASETS) as partial:
+        partial.write_bytes(gzip.compress(Rows(rows=rows).model_dump_json().encode(), mtime=0))
+
+
+def read_datasets(pack: Path) -> dict[str, Row]:
+    try:
+        stored = Rows.model_validate_json(gzip.decompress((pack / DATASETS).read_bytes()))
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise UserError(f"Cannot read {pack / DATASETS}. Run the wack stage first.") from error
+    if stored.format > FORMAT:
+        raise UserError(f"{pack / DATASETS} has format {stored.format}. Upgrade citeprobe to read it.")
+    return stored.rows

@@ -1,0 +1,74 @@
+"""Every site's activations for one dataset, ahead of each answer and after it. They stay on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self, get_args
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from guard.engine.attention import Segment
+from guard.engine.messages import Component
+from guard.engine.taps import Hooks, Point
+from guard.files import replacing
+from training.steering.answering import Answerer
+from training.steering.datasets import Labelled
+
+Timing = Literal["before", "after"]
+COMPONENTS: tuple[Component, ...] = get_args(Component)
+TIMINGS: tuple[Timing, ...] = get_args(Timing)
+PROSE_STRIDE = 4
+
+
+@dataclass(frozen=True)
+class States:
+    # Shaped `[timings, layers, rows, all components side by side]`. The examples' rows come first, and then the prose.
+    array: NDArray[np.float32]
+    hidden: int
+    heads: int
+
+    def at(self, timing: Timing, component: Component, layer: int) -> NDArray[np.float32]:
+        """Shaped `[rows, sites, width]`."""
+        own = self.array[TIMINGS.index(timing), layer]
+        heads = own.shape[1] - 3 * self.hidden
+        ends = np.cumsum([heads if name == "heads" else self.hidden for name in COMPONENTS])
+        part = np.split(own, ends[:-1], axis=1)[COMPONENTS.index(component)]
+        return np.array(part).reshape(len(own), self.heads if component == "heads" else 1, -1)
+
+    @classmethod
+    def capture(cls, answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[list[int]], path: Path) -> Self:
+        config = answerer.decoder.checkpoint.config
+        if not path.exists():
+            with replacing(path) as partial:
+                _capture(answerer, examples, prose, partial)
+        return cls(np.load(path, mmap_mode="r"), config.hidden_size, config.num_attention_heads)
+
+
+def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[list[int]], path: Path) -> None:
+    decoder, config = answerer.decoder, answerer.decoder.checkpoint.config
+    layers, first = range(config.num_hidden_layers), len(examples)
+    points: list[Point] = [(component, layer) for component in COMPONENTS for layer in layers]
+    head = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    rows = first + sum(len(own[::PROSE_STRIDE]) for own in prose)
+    shape = (len(TIMINGS), len(layers), rows, 3 * config.hidden_size + config.num_attention_heads * head)
+    array = np.lib.format.open_memmap(path, "w+", np.float32, shape)
+
+    def store(states: dict[Point, Tensor], rows: Sequence[int]) -> None:
+        for layer in layers:
+            array[:, layer][:, rows] = torch.cat([states[own, layer].float() for own in COMPONENTS], dim=-1).cpu()
+
+    for batch in answerer.open([own.example.misled for own in examples]):
+        wrong = [own for own in batch if examples[own.index].row.label == "hallucinated"]
+        written = dict(zip((own.index for own in wrong), answerer.write(wrong), strict=True))
+        answers = [written.get(own.index, own.answer) for own in batch]
+        store(answerer.states(batch, answers, points), [own.index for own in batch])
+    # As a reply, or a detector could tell it from a citation by the chat template alone.
+    prompt = decoder.checkpoint.encode_chat([{"role": "user", "content": "Tell me something."}])
+    for tokens in prose:
+        hooks = Hooks(points, slice(len(prompt), None, PROSE_STRIDE))
+        decoder.final_states([Segment(prompt + tokens, decoder.new_cache())], hooks)
+        store(hooks.states, range(first, first := first + len(tokens[::PROSE_STRIDE])))
+    array.flush()

@@ -1,0 +1,1 @@
+"""Trying mitigations on held-out questions, and scoring the replies."""

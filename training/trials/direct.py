@@ -1,0 +1,97 @@
+"""Asking the engine the same questions greedily, under any mitigation. Each trial is saved as it finishes."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.messages import Mitigation, Request, Sampling, Update
+from guard.engine.pack import Pack
+from guard.engine.taps import ProbeTap
+from guard.references import ReferenceParser, find_references
+from guard.risk import PromptText, measure, token_range
+from training.generation import Transcript, ask, own_batch
+from training.plan import Question
+from training.prose import Prose
+from training.run import saved
+from training.trials.outcomes import Trial
+
+# A served setting is tested on this many times the prompts of a validation trial.
+TEST_FACTOR = 3
+
+
+class Attempt(Transcript):
+    """One work was asked for, so the reply is ended once its first reference has been read."""
+
+    def __init__(self, question: Question, mitigation: Mitigation) -> None:
+        super().__init__(question)
+        self._mitigation, self._parser = mitigation, ReferenceParser()
+        self._found = self._parser.feed(self.text)
+        self._scores: list[list[float]] = []
+
+    def request(self, checkpoint: Checkpoint) -> Request:
+        return replace(super().request(checkpoint), sampling=Sampling(), mitigation=self._mitigation)
+
+    def add(self, update: Update) -> None:
+        super().add(update)
+        self._found += (own for own in self._parser.feed(update.text) if "title" in own.fields)
+        if update.reading is not None:
+            self._scores.append(update.reading.tolist())
+        if self._found and not self.finish_reason:
+            needed = max(token_range(self.tokens, own).stop for own in self._found[0].fields.values())
+            self.finish_reason = "stop" if needed <= len(self._scores) else None
+
+    def risks(self, pack: Pack) -> dict[int, float]:
+        probes, prompt = pack.manifest.probes, PromptText(self.question.prompt.messages)
+        return {
+            reference.fields[field].start: probes[field].calibration(signals.copied).risk(signals.features)
+            for reference in find_references(self.text)
+            for field, signals in measure(reference, self.tokens[: len(self._scores)], self._scores, prompt).items()
+            if field in probes
+        }
+
+
+@dataclass(frozen=True)
+class Trials:
+    decoder: Decoder
+    pack: Pack
+    prose: Prose
+    directory: Path
+
+    def run(self, questions: Sequence[Question], mitigation: Mitigation) -> Trial:
+        return saved(self.path(questions, mitigation), Trial, lambda: self._run(questions, mitigation))
+
+    def path(self, questions: Sequence[Question], mitigation: Mitigation, route: str = "engine") -> Path:
+        suppression, steering = mitigation.suppression, mitigation.steering
+        inputs = [
+            route,
+            suppression and (sorted(suppression.neurons), suppression.beta),
+            steering and (steering.vectors.component, steering.alpha, steering.dynamic),
+            [own.id for own in questions],
+            self.prose.held_out,
+            self.decoder.precision,
+        ]
+        arrays = [self.pack.weights, *((steering.vectors.directions, steering.vectors.weights) if steering else ())]
+        digest = hashlib.sha256(b"".join([json.dumps(inputs).encode(), *(own.tobytes() for own in arrays)]))
+        return self.directory / f"{digest.hexdigest()[:16]}.json"
+
+    def _run(self, questions: Sequence[Question], mitigation: Mitigation) -> Trial:
+        tap = ProbeTap(self.pack.layers, self.pack.weights, self.pack.biases)
+        finished = {
+            own.question.id: own
+            for own in ask(own_batch(self.decoder, tap), questions, lambda own: Attempt(own, mitigation))
+        }
+        attempts = [finished[question.id] for question in questions]
+        return Trial(
+            replies=[own.reply for own in attempts],
+            risks=[own.risks(self.pack) for own in attempts],
+            perplexity=self.prose.perplexity(mitigation),
+        )
+
+
+def held_out(questions: Sequence[Question], split: str, size: int) -> list[Question]:
+    """About known works, where the model is sometimes right. On a bare topic, a small one never is."""
+    return [question for question in questions if question.split == split and question.work][:size]
