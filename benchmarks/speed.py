@@ -89,15 +89,14 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
     server = stack.enter_context(started([*CITEPROBE, "--model", model]))
     for listed in httpx.get(f"http://127.0.0.1:{server.port}/v1/models").json()["data"]:
         mode = listed["id"].removeprefix(model).lstrip("+") or "flag"
-        if mode in (options.modes or [mode]):
+        if mode in ([mode] if options.modes is None else options.modes):
             add(f"citeprobe `{mode}`", server, listed["id"])
-    if options.alone:
-        return systems
-    add("citeprobe `flag`, int8", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", "int8"])))
-    pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
-    systems["`transformers.generate`"] = System(
-        lambda batch: asyncio.wrap_future(pool.submit(generate, model, batch)), pool.submit(os.getpid).result()
-    )
+    if not options.alone:
+        add("citeprobe `flag`, int8", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", "int8"])))
+        pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+        systems["`transformers.generate`"] = System(
+            lambda batch: asyncio.wrap_future(pool.submit(generate, model, batch)), pool.submit(os.getpid).result()
+        )
     cores = sorted(map(str, os.sched_getaffinity(0)))
     if options.vllm:
         command = [options.vllm, "-m", "vllm.entrypoints.openai.api_server", "--model", model, "--host", "127.0.0.1"]
@@ -105,6 +104,11 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
         # It would keep one of the cores for its server.
         settings = VLLM | {"VLLM_CPU_KVCACHE_SPACE": "2", "VLLM_CPU_OMP_THREADS_BIND": ",".join(cores)}
         add("vLLM, eager", stack.enter_context(started(command, settings)))
+        command = [str(Path(options.vllm).with_name("citeprobe")), *CITEPROBE[1:], "--model", model, "--engine=vllm"]
+        add(
+            "citeprobe `flag`, on vLLM",
+            stack.enter_context(started([*command, "--vllm-args=--max-model-len=2048"], settings)),
+        )
     if options.gguf:
         slots = max(options.streams)
         command = [options.llama_server, "-m", options.gguf, "-np", str(slots), "-c", str(256 * slots)]
@@ -150,9 +154,9 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--streams", type=int, nargs="+", default=[1, 8, 32])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--modes", nargs="+", help="by default, all that the server has")
-    parser.add_argument("--alone", action="store_true", help="leave out int8 and the other engines")
-    parser.add_argument("--vllm", metavar="PYTHON", help="the Python of an environment that has vLLM")
+    parser.add_argument("--modes", nargs="*", help="by default, all that the server has")
+    parser.add_argument("--alone", action="store_true", help="leave out int8 and transformers.generate")
+    parser.add_argument("--vllm", metavar="PYTHON", help="the Python of an environment that has vLLM and citeprobe")
     parser.add_argument("--gguf", metavar="FILE", help="the same weights, for llama.cpp")
     parser.add_argument("--llama-server", default="llama-server", metavar="PROGRAM")
     options = parser.parse_args()

@@ -10,6 +10,7 @@ from guard.options import (
     add_evidence_options,
     add_model_options,
     add_option,
+    origins,
     positive,
     run_command,
     seconds,
@@ -37,7 +38,21 @@ def _serve_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--pack", "trained probes; by default found by the model's weights", type=Path, metavar="DIR")
     add_option(parser, "--host", "the address to listen on", default="127.0.0.1")
     add_option(parser, "--port", "the port to listen on; 0 takes any free one", type=int, default=8000)
-    add_option(parser, "--api-key", "require this bearer token on the /v1 routes", metavar="KEY")
+    add_option(parser, "--api-key", "require this bearer token, but for /health and the page", metavar="KEY")
+    add_option(
+        parser,
+        "--allow-origin",
+        "other sites whose pages may call it, or *",
+        type=origins,
+        default=(),
+        metavar="URL,URL",
+    )
+    add_option(
+        parser, "--max-requests", "chats running or waiting; more get a 429", type=positive, default=256, metavar="N"
+    )
+    add_option(
+        parser, "--drain", "how long replies may go on after SIGTERM", type=seconds, default=30, metavar="SECONDS"
+    )
     add_option(parser, "--batch-size", "replies generated at once; more wait", type=positive, default=32, metavar="N")
     add_option(parser, "--prefix-cache", "memory for earlier turns; 0 keeps none", type=int, default=1024, metavar="MB")
     add_option(parser, "--upstream", "guard this OpenAI-compatible server, and load no model", metavar="URL")

@@ -98,6 +98,14 @@ def token(text: str) -> str:
     return text
 
 
+def origins(text: str) -> list[str]:
+    """As a browser sends them."""
+    found = [own.strip().rstrip("/").lower() for own in text.split(",")]
+    if not all(re.fullmatch(r"\*|[a-z-]+://[^/\s]+", own) for own in found):
+        raise argparse.ArgumentTypeError("each must be a site without a path, such as https://chat.example.org, or *")
+    return found
+
+
 def email(text: str) -> str:
     if "@" not in text:
         raise ValueError(text)

@@ -13,7 +13,7 @@ class MockUpstream(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.requests = []
+        self.requests, self.reads = [], 0
         # For the Responses API: the replies to come, each a status and a body.
         self.responses = []
         self.resume = threading.Event()
@@ -23,6 +23,7 @@ class MockUpstream(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.reads += 1
         self.answer(200, {"object": "list", "data": [{"id": "parrot", "context": 9}, {"id": "c++"}]})
 
     def do_POST(self):
@@ -33,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
         elif refusal := body.get("refusal"):
             self.answer(*refusal)
         elif body.get("stream"):
-            self.stream(body["script"])
+            self.stream(body["script"] if "script" in body else json.loads(body["messages"][-1]["content"]))
         else:
             message = {"role": "assistant", "content": "".join(own for own in body["script"] if isinstance(own, str))}
             message |= next((own for own in body["script"] if isinstance(own, dict)), {})

@@ -15,7 +15,7 @@ from guard.engine.batch import PREFILL_BESIDE_REPLIES, PREFILL_TOKENS, Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.linear import Int8Linear
-from guard.engine.messages import Request, Sampling
+from guard.engine.messages import Mitigation, Request, Sampling, Suppression
 from guard.engine.sampler import Sampler
 from guard.engine.taps import Hooks, ProbeTap
 from guard.engine.text import TextStream
@@ -141,6 +141,18 @@ def test_the_least_recently_used_prefix_makes_room(decoder):
     batch = probe_batch(decoder, prefix_bytes=384 * 25)
     reused = [complete(batch, Request([token] * 10, 1))[0][-1].reused for token in (5, 6, 5, 7, 5, 6)]
     assert reused == [0, 0, 9, 0, 9, 0]
+
+
+@pytest.mark.parametrize("fault", ["a token outside the embedding", "states that are not finite"])
+def test_a_request_that_breaks_the_step_itself_fails_alone(decoder, fault):
+    infinite = Mitigation(Suppression(frozenset({(0, 3)}), math.inf))
+    broken = Request([10**6], 4) if "token" in fault else Request(PROMPT, 4, mitigation=infinite)
+    [alone], batch, sound = complete(probe_batch(decoder), Request(PROMPT, 9)), probe_batch(decoder), []
+    batch.add(Request(PROMPT, 9), sound.append)
+    batch.step()
+    [[failure]] = complete(batch, broken)
+    assert isinstance(failure, IndexError | FloatingPointError)
+    np.testing.assert_allclose(readings(sound), readings(alone), atol=1e-3)
 
 
 def test_taps_reach_every_site(tiny, decoder):

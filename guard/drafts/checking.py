@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from guard.drafts.accepted import accept, finding_id, load_accepted
 from guard.drafts.draft import DISK, Draft, Entry
+from guard.drafts.fixes import corrected
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError
 from guard.evidence.citation import Finding
@@ -49,6 +50,12 @@ def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:
         raise UserError(f"There is no finding to accept for: {', '.join(sorted(unused))}")
     for directory, entry, finding in chosen:
         accept(directory, entry, finding)
+
+
+def corrections(results: Sequence[Checked]) -> list[tuple[Draft, str]]:
+    """Each BibTeX file that would change, with its new text."""
+    texts = ((own.draft, corrected(own.draft, own.open_findings())) for own in results if own.draft.is_bibtex)
+    return [(draft, text) for draft, text in texts if text != draft.text]
 
 
 def report(results: Sequence[Checked]) -> Report:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from guard.drafts import fixes
-from guard.drafts.checking import Checked, accept_findings, check, report
+from guard.drafts.checking import Checked, accept_findings, check, corrections, report
 from guard.drafts.draft import Draft
 from guard.drafts.formats import FORMATS
 from guard.drafts.reading import STANDARD_INPUT, read_drafts
@@ -25,7 +25,7 @@ def check_command(options: argparse.Namespace) -> int:
     results = asyncio.run(_check(read_drafts(options.files), options))
     if options.accept:
         accept_findings(results, options.accept)
-    changes = _corrections(results) if options.diff or options.fix else []
+    changes = corrections(results) if options.diff or options.fix else []
     if options.diff:
         _write("".join(fixes.diff(draft, text) for draft, text in changes))
     if options.fix and changes:
@@ -52,15 +52,6 @@ async def _check(drafts: Sequence[Draft], options: argparse.Namespace) -> list[C
             return await check(drafts, verifier, lambda: progress.advance(task))
 
 
-def _corrections(results: Sequence[Checked]) -> list[tuple[Draft, str]]:
-    texts = (
-        (result.draft, fixes.corrected(result.draft, result.open_findings()))
-        for result in results
-        if result.draft.is_bibtex
-    )
-    return [(draft, text) for draft, text in texts if text != draft.text]
-
-
 def _advice(outcome: Report, results: Sequence[Checked], options: argparse.Namespace) -> list[str]:
     advice = []
     if outcome.summary.unchecked:
@@ -70,7 +61,7 @@ def _advice(outcome: Report, results: Sequence[Checked], options: argparse.Names
         ways.append("for computer science, run `citeprobe catalog add dblp`")
         advice.append(f"To check more of the rest: {'; '.join(ways)}.")
     if any(entry.is_finding for file in outcome.files for entry in file.references):
-        if not options.fix and not options.diff and _corrections(results):
+        if not options.fix and not options.diff and corrections(results):
             advice.append("--diff shows the corrections to .bib files, and --fix makes them.")
         advice.append("If an entry is right as it is, --accept LABEL keeps it quiet from now on.")
     return advice

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from guard.errors import UserError
+from guard.errors import TooLarge, UserError
 
 LARGEST_UNPACKED = 500_000_000
 MOST_PAGES = 3_000
@@ -21,7 +21,7 @@ def pdf_text(data: bytes) -> str:
     try:
         with _PDFIUM, pypdfium2.PdfDocument(data) as document:
             if len(document) > MOST_PAGES:
-                raise UserError(f"It has more than {MOST_PAGES:,} pages.")
+                raise TooLarge(f"It has more than {MOST_PAGES:,} pages.")
             text = "\f".join(_page_text(page) for page in document)
     except pypdfium2.PdfiumError as error:
         raise UserError(f"It cannot be opened as a PDF; it may be damaged or need a password. ({error})") from error
@@ -46,7 +46,7 @@ def docx_text(data: bytes) -> str:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
-                raise UserError(f"It unpacks to more than {LARGEST_UNPACKED // 1_000_000} MB.")
+                raise TooLarge(f"It unpacks to more than {LARGEST_UNPACKED // 1_000_000} MB.")
         document = docx.Document(io.BytesIO(data))
         return "\n".join(_paragraphs(document.element.body))
     except (zipfile.BadZipFile, OpcError, XMLSyntaxError, KeyError, ValueError) as error:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import read_bib
@@ -12,7 +13,7 @@ from guard.drafts.draft import DISK, Draft, Files, Problem, Uploads, decode
 from guard.drafts.exports import RIS_START, read_csl, read_ris
 from guard.drafts.free_text import read_free_text
 from guard.drafts.tex import read_tex
-from guard.errors import UserError
+from guard.errors import TooLarge, UserError
 
 STANDARD_INPUT = Path("-")
 # What is looked for in a folder.
@@ -27,22 +28,52 @@ _UNSUPPORTED = {
 }
 _CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
 _STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
+# For uploads alone.
+MOST_REFERENCES, MOST_CHARACTERS = 10_000, 20_000_000
+_DATED_LINE = re.compile(r"\b(?:1[5-9]|20)\d\d\b.*")
+_ENTRY_STARTS = {
+    ".bib": _STARTS_AS_BIBTEX,
+    ".ris": RIS_START,
+    ".json": re.compile('"title"'),
+    **dict.fromkeys((".tex", ".bbl"), re.compile(r"\\(?:bibitem|entry)\b")),
+}
+
+
+class Loaded(NamedTuple):
+    """A draft with its text, and the suffix of the format that it is in. One that has no text has no suffix."""
+
+    draft: Draft
+    suffix: str = ""
 
 
 def read_drafts(paths: Sequence[Path]) -> list[Draft]:
-    return _read_all(_files(paths), DISK)
+    return _read_all((_load(path, DISK) for path in _files(paths)), DISK)
 
 
 def read_uploads(contents: Mapping[str, bytes]) -> list[Draft]:
-    """By their names, which have no folders."""
-    return _read_all(map(Path, contents), Uploads(contents))
+    """By their names, which have no folders. Reading references is slow, so too many are refused by a rough count."""
+    files, loaded, characters, references = Uploads(contents), [], 0, 0
+    for name in contents:
+        loaded.append(own := _load(Path(name), files))
+        if (characters := characters + len(own.draft.text)) > MOST_CHARACTERS:
+            raise TooLarge(f"There are more than {MOST_CHARACTERS:,} characters of text.")
+        references += len(_ENTRY_STARTS.get(own.suffix, _DATED_LINE).findall(own.draft.text))
+        _refuse_past_limit(references)
+    drafts = _read_all(loaded, files)
+    _refuse_past_limit(sum(len(draft.entries) for draft in drafts))
+    return drafts
 
 
-def _read_all(paths: Iterable[Path], files: Files) -> list[Draft]:
+def _refuse_past_limit(references: int) -> None:
+    if references > MOST_REFERENCES:
+        raise TooLarge(f"There are more than {MOST_REFERENCES:,} references.")
+
+
+def _read_all(loaded: Iterable[Loaded], files: Files) -> list[Draft]:
     """One draft a file, however many times it is named or included."""
     drafts: dict[Path, Draft] = {}
-    for path in paths:
-        found = _read(path, files)
+    for own in loaded:
+        found = _parse(own)
         if not any(draft.entries or draft.problems for draft in found):
             found[0].problems.append(Problem("notice", "No references were found in it."))
         for draft in found:
@@ -67,31 +98,47 @@ def _is_draft(file: Path, folder: Path) -> bool:
     return file.suffix.lower() in SUFFIXES and file.is_file() and not hidden and not is_product
 
 
-def _read(path: Path, files: Files) -> list[Draft]:
+def _load(path: Path, files: Files) -> Loaded:
+    draft = Draft(path, files=files)
     try:
         if files is DISK and path.is_dir():
-            return [Draft(path)]
+            return Loaded(draft)
         data = sys.stdin.buffer.read() if files is DISK and path == STANDARD_INPUT else files.read(path)
-        return _parse(Draft(path, files=files), data)
+        return Loaded(draft, _extract(draft, data))
     except UserError as error:
-        return [Draft(path, problems=[Problem("unreadable", str(error))], files=files)]
+        if isinstance(error, TooLarge) and files is not DISK:
+            raise TooLarge(f"{path}: {error}") from error
+        return Loaded(_unreadable(draft, error))
 
 
-def _parse(draft: Draft, data: bytes) -> list[Draft]:
+def _extract(draft: Draft, data: bytes) -> str:
     suffix = draft.path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise UserError(f"citeprobe cannot read {suffix} files. Save it as {_UNSUPPORTED[suffix]}.")
     if suffix == ".pdf" or data.startswith(b"%PDF"):
         draft.text, draft.is_paged = pdf_text(data), True
-    elif suffix == ".docx" or data.startswith(b"PK\3\4"):
+        return ".pdf"
+    if suffix == ".docx" or data.startswith(b"PK\3\4"):
         draft.text = docx_text(data)
-    else:
-        draft.text = decode(data)
-        suffix = suffix if suffix in SUFFIXES - {".txt"} else _suffix_for(draft.text)
-    if suffix == ".tex":
-        return read_tex(draft)
-    {".bib": read_bib, ".bbl": read_bbl, ".ris": read_ris, ".json": read_csl}.get(suffix, read_free_text)(draft)
-    return [draft]
+        return ".docx"
+    draft.text = decode(data)
+    return suffix if suffix in SUFFIXES - {".txt"} else _suffix_for(draft.text)
+
+
+def _parse(loaded: Loaded) -> list[Draft]:
+    draft, suffix = loaded
+    try:
+        if suffix == ".tex":
+            return read_tex(draft)
+        if suffix:
+            {".bib": read_bib, ".bbl": read_bbl, ".ris": read_ris, ".json": read_csl}.get(suffix, read_free_text)(draft)
+        return [draft]
+    except UserError as error:
+        return [_unreadable(draft, error)]
+
+
+def _unreadable(draft: Draft, error: UserError) -> Draft:
+    return Draft(draft.path, problems=[Problem("unreadable", str(error))], files=draft.files)
 
 
 def _suffix_for(text: str) -> str:

@@ -1,5 +1,7 @@
 """Continuous batching: requests join and leave between steps."""
 
+import math
+import traceback
 from collections import deque
 from contextlib import suppress
 from functools import partial
@@ -41,6 +43,8 @@ class Running(Generation):
         return len(self.tokens) - self.cache.length
 
     def draw(self, logits: Logits, log_total: float, steered: bool) -> Token:
+        if not math.isfinite(log_total):
+            raise FloatingPointError("The model's output is not finite.")
         chosen, best = self._sampler.choose(logits), likeliest(logits, self.request.top_logprobs).tolist()
         alternatives = tuple((token, float(logits[token]) - log_total) for token in best)
         return Token(chosen, float(logits[chosen]) - log_total, 0, 0, alternatives, steered)
@@ -67,13 +71,8 @@ class Batch:
     def step(self) -> None:
         while self._waiting and len(self._running) < self._size:
             self._running.append(self._waiting.popleft())
-        chosen = self._schedule()
-        try:
-            if chosen:
-                self._run(chosen)
-        except Exception as error:
-            for generation in chosen:
-                generation.fail(error)
+        if chosen := self._schedule():
+            self._try(chosen)
         for generation in [generation for generation in self._running if generation.over]:
             self._running.remove(generation)
             if generation.request.mitigation.steering:
@@ -112,6 +111,22 @@ class Batch:
         except Exception as error:
             generation.fail(error)
         return not generation.failed
+
+    def _try(self, chosen: dict[Running, Segment]) -> None:
+        """When a step fails, each of its requests takes it alone, so that only the one at fault is lost."""
+        lengths = [own.cache.length for own in chosen]
+        try:
+            self._run(chosen)
+            return
+        except Exception as error:
+            # Its frames hold the step's tensors, and it may be memory that ran out.
+            traceback.clear_frames(error.__traceback__)
+            if len(chosen) == 1:
+                next(iter(chosen)).fail(error)
+                return
+        for (own, segment), length in zip(chosen.items(), lengths, strict=True):
+            own.cache.length = length
+            self._try({own: segment})
 
     def _run(self, chosen: dict[Running, Segment]) -> None:
         segments, device = list(chosen.values()), self._decoder.device

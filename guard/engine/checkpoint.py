@@ -1,6 +1,7 @@
 """A model's files: its tokenizer, chat template, sampling defaults and identity."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -96,16 +97,16 @@ class Checkpoint:
         return b"" if token in self._special_tokens else self._vocabulary.decode_bytes([token])
 
     def json_grammar(self, schema: Mapping[str, Any], one_line: bool = False) -> str:
-        """Raises ValueError for a schema that cannot be enforced."""
+        """The schema as text, with llguidance's options in it. Raises ValueError if it cannot be enforced."""
         # Without a limit on white space, a small model that is refused its favourite token writes nothing else.
-        options: Any = {"whitespace_pattern": " " if one_line else r"\n[ \t]{0,20}| ", "coerce_one_of": True}
-        grammar = LLMatcher.grammar_from_json_schema(dict(schema), overrides=options)
-        if error := LLMatcher.validate_grammar(grammar, self._vocabulary):
+        options = {"whitespace_pattern": " " if one_line else r"\n[ \t]{0,20}| ", "coerce_one_of": True}
+        grammar = json.dumps({**schema, "x-guidance": options})
+        if error := LLMatcher.validate_grammar(LLMatcher.grammar_from_json_schema(grammar), self._vocabulary):
             raise ValueError(error.splitlines()[0])
         return grammar
 
     def matcher(self, grammar: str) -> LLMatcher:
-        return LLMatcher(self._vocabulary, grammar, log_level=0)
+        return LLMatcher(self._vocabulary, LLMatcher.grammar_from_json_schema(grammar), log_level=0)
 
 
 def _require_supported(name: str) -> None:

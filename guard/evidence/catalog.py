@@ -18,6 +18,7 @@ from guard.evidence.coverage import Coverage, volume
 from guard.evidence.identifiers import dois_of
 from guard.evidence.records import STARTER, Record, read_records
 from guard.evidence.titles import main_title
+from guard.files import replacing
 from guard.paths import user_data
 from guard.text import squashed, words
 
@@ -59,9 +60,10 @@ class Catalog:
         try:
             if create and not marker.exists():
                 directory.mkdir(parents=True, exist_ok=True)
-                if any(directory.iterdir()):
+                if any(own.suffix != ".partial" for own in directory.iterdir()):
                     raise UserError(f"{directory} holds other files. Give --catalog a new or empty folder.")
-                marker.write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
+                with replacing(marker) as partial:
+                    partial.write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
             if not marker.exists():
                 raise UserError(f"There is no catalogue in {directory}. Build one with: citeprobe catalog add")
             if json.loads(marker.read_text(encoding="utf-8"))["format"] > FORMAT:

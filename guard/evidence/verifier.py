@@ -84,6 +84,10 @@ class Verifier:
         self.catalog, self._services = catalog, services
         self._catalogs = [Catalog.starter(), *filter(None, [catalog])]
 
+    @property
+    def health(self) -> dict[str, bool]:
+        return {own.name: own.is_up for own in vars(self._services).values()} if self._services else {}
+
     async def verify(self, citations: Sequence[Citation], advance: Callable[[], None] = lambda: None) -> list[Finding]:
         """Searches are spent in the order given. `advance` is called as each citation is finished."""
         inquiries = []

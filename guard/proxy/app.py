@@ -3,56 +3,72 @@
 import asyncio
 import json
 import logging
-import secrets
+import time
+from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
 from importlib.metadata import version
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Header, Request, Response
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sse_starlette import EventSourceResponse
 
-from guard.drafts import checking
-from guard.drafts.reading import read_uploads
-from guard.drafts.report import Report
 from guard.evidence.verifier import Verifier
 from guard.proxy.backend import Backend
+from guard.proxy.bodies import json_body, uploaded_files
+from guard.proxy.checks import CheckReply, check_uploads
 from guard.proxy.chunks import Json, as_whole
-from guard.proxy.errors import ApiError, AsciiResponse, answer_errors_as_openai, internal_error, model_not_found
+from guard.proxy.description import describe
+from guard.proxy.errors import (
+    CLIENT_CLOSED_REQUEST,
+    ApiError,
+    AsciiResponse,
+    answer_errors_as_openai,
+    internal_error,
+    model_not_found,
+    validated,
+)
+from guard.proxy.gate import CHAT, CHECK, Access, Gate
+from guard.proxy.metrics import Metrics
 from guard.proxy.modes import choose_modes, model_variants, split_model
 from guard.proxy.notes import without_notes
+from guard.proxy.page import serve_page
 from guard.proxy.relay import Relay
 from guard.proxy.schema import Envelope
-from guard.proxy.uploads import uploaded_files
 
 log = logging.getLogger(__name__)
-CLIENT_CLOSED_REQUEST = 499
-MOST_REFERENCES = 10_000
 
 
-def create_app(backend: Backend, verifier: Verifier, deadline: float, api_key: str | None = None) -> FastAPI:
+def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Access) -> FastAPI:
     # FastAPI's documentation pages would load scripts from elsewhere.
     app = FastAPI(title="citeprobe", version=version("citeprobe"), docs_url=None, redoc_url=None)
     answer_errors_as_openai(app)
-
-    async def authorise(authorization: Annotated[str, Header()] = "") -> None:
-        scheme, _, token = authorization.partition(" ")
-        if api_key and not (scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), api_key.encode())):
-            raise ApiError("The API key is missing or wrong.", status=401, code="invalid_api_key")
-
-    v1 = APIRouter(prefix="/v1", dependencies=[Depends(authorise)])
+    serve_page(app)
+    metrics = Metrics(backend, verifier, admitted := Counter[str]())
+    app.add_middleware(Gate, access, admitted)
+    if access.origins:
+        app.add_middleware(CORSMiddleware, access.origins, ["GET", "POST"], ["*"], expose_headers=["Retry-After"])
+    app.add_middleware(metrics.middleware)
 
     @app.get("/health")
     async def health() -> Json:
+        if not backend.is_healthy:
+            raise ApiError("The engine has stopped. Restart the server.", status=503)
         return {"status": "ok", "requests": backend.load}
 
-    @v1.get("/models")
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def read_metrics() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @app.get("/v1/models")
     async def list_models() -> Json:
         models = await backend.models()
         variants = [own | {"id": name} for own in models for name in model_variants(own["id"], backend.refusals)]
         return {"object": "list", "data": variants}
 
-    @v1.get("/models/{name:path}")
+    @app.get("/v1/models/{name:path}")
     async def get_model(name: str) -> Json:
         base, modes = split_model(name)
         for model in await backend.models():
@@ -60,36 +76,47 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, api_key: s
                 return model | {"id": name}
         raise model_not_found(name)
 
-    @v1.post("/chat/completions")
-    async def chat_completions(envelope: Envelope, request: Request) -> Response:
+    @app.post(CHAT)
+    async def chat_completions(request: Request) -> Response:
+        start, body = time.monotonic(), await json_body(request)
+        envelope = validated(Envelope, body)
         modes = choose_modes(envelope, request.headers, backend.refusals)
-        body = _for_the_model(await request.json())
 
         async def answer() -> Response:
-            relay = Relay(await backend.start(envelope, body, modes), envelope, modes, verifier, deadline)
+            reply = await backend.start(envelope, _for_the_model(body), modes)
+            chunks = _measured(
+                Relay(reply, envelope, modes, verifier, deadline), metrics, start if envelope.stream else None
+            )
             if envelope.stream:
-                return EventSourceResponse(_events(relay.chunks()), sep="\n", ping=0)
-            async with aclosing(relay.chunks()) as chunks:
+                return EventSourceResponse(_events(chunks), sep="\n", ping=0)
+            async with aclosing(chunks):
                 return AsciiResponse(as_whole([chunk async for chunk in chunks]))
 
         return await _unless_disconnected(request, answer())
 
-    @v1.post("/citations/check", response_model=Report)
-    async def check_citations(request: Request) -> Response:
+    @app.post(CHECK, response_model=CheckReply)
+    async def check_citations(request: Request, downloads: bool = False) -> Response:
         files = await uploaded_files(request)
 
         async def answer() -> Response:
-            drafts = await asyncio.to_thread(read_uploads, files)
-            if sum(len(draft.entries) for draft in drafts) > MOST_REFERENCES:
-                raise ApiError(
-                    f"There are more than {MOST_REFERENCES:,} references. Use `citeprobe check`.", status=413
-                )
-            return AsciiResponse(checking.report(await checking.check(drafts, verifier)).model_dump())
+            reply = await check_uploads(files, verifier, downloads)
+            metrics.count("check", (own for file in reply.files for own in file.references))
+            return AsciiResponse(reply.model_dump())
 
         return await _unless_disconnected(request, answer())
 
-    app.include_router(v1)
+    describe(app)
     return app
+
+
+async def _measured(relay: Relay, metrics: Metrics, start: float | None) -> AsyncGenerator[Json]:
+    async with aclosing(relay.chunks()) as chunks:
+        async for chunk in chunks:
+            if start and any(part["delta"].get("content") for part in chunk["choices"]):
+                metrics.first_text.observe(time.monotonic() - start)
+                start = None
+            yield chunk
+    metrics.count("chat", relay.references)
 
 
 def _for_the_model(body: Json) -> Json:

@@ -1,5 +1,6 @@
 """What the proxy needs from a model, whether it runs here or upstream."""
 
+from collections import Counter
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -29,6 +30,13 @@ class Backend(Protocol):
     @property
     def load(self) -> int:
         """Requests that are running or waiting."""
+
+    @property
+    def tokens(self) -> Counter[str]:
+        """Of "prompt" and "completion", since it started."""
+
+    @property
+    def is_healthy(self) -> bool: ...
 
     async def models(self) -> list[Json]: ...
 

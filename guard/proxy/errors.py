@@ -3,13 +3,15 @@
 import json
 from typing import Any, TypeVar
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-NOT_JSON = "The body must be a JSON object, sent with Content-Type: application/json."
+NOT_JSON = "The body must be a JSON object."
+CLIENT_CLOSED_REQUEST = 499
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
@@ -36,6 +38,10 @@ def model_not_found(name: str, advice: str = "") -> ApiError:
     return ApiError(f"The model {name!r} is not served here.{advice}", "model", status=404, code="model_not_found")
 
 
+def too_large(message: str) -> ApiError:
+    return ApiError(message, status=413, code="request_too_large")
+
+
 def validated(shape: type[Shape], body: Any) -> Shape:
     try:
         return shape.model_validate(body)
@@ -56,7 +62,7 @@ def answer_errors_as_openai(app: FastAPI) -> None:
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         # Of a union's alternatives, the one that got furthest says most.
         problem = max(error.errors(), key=lambda problem: len(problem["loc"]))
-        if problem["type"] == "json_invalid" or len(problem["loc"]) < 2:
+        if len(problem["loc"]) < 2:
             return ApiError(NOT_JSON).response()
         param = ".".join(str(part) for part in problem["loc"][1:])
         return ApiError(f"{param}: {problem['msg'].removeprefix('Value error, ')}", param).response()
@@ -66,6 +72,10 @@ def answer_errors_as_openai(app: FastAPI) -> None:
         response = ApiError(f"{error.detail}: {request.method} {request.url.path}", status=error.status_code).response()
         response.headers.update(error.headers or {})
         return response
+
+    @app.exception_handler(ClientDisconnect)
+    async def left(_: Request, _error: ClientDisconnect) -> Response:
+        return Response(status_code=CLIENT_CLOSED_REQUEST)
 
     @app.exception_handler(Exception)
     async def failed(_: Request, _error: Exception) -> JSONResponse:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 class LocalModel:
     def __init__(self, engine: "Engine", pack: Pack | None) -> None:
         self._engine, self._checkpoint, self._pack = engine, engine.checkpoint, pack
-        self._started = int(time.time())
+        self._started, self.tokens = int(time.time()), Counter[str]()
         self.refusals = {} if pack and pack.vectors else {"steer": "this model has no steering vectors"}
         if not (pack and pack.manifest.suppress):
             self.refusals["suppress"] = "this model has no neuron sets"
@@ -31,6 +32,10 @@ class LocalModel:
     @property
     def load(self) -> int:
         return self._engine.load
+
+    @property
+    def is_healthy(self) -> bool:
+        return self._engine.is_healthy
 
     async def models(self) -> list[Json]:
         return [{"id": self._checkpoint.name, "object": "model", "created": self._started, "owned_by": "citeprobe"}]
@@ -57,11 +62,13 @@ class LocalModel:
         channels, generated, reused = [prompt.channels() for _ in prompt.requests], 0, 0
         for scorer, own in zip(scorers, channels, strict=False):
             scorer.skipped = own.skipped
+        self.tokens["prompt"] += (given := len(prompt.requests[0].prompt))
         for index in range(chat.n):
             yield chunk(head, index, {"role": "assistant", "content": ""})
         async with aclosing(self._engine.generate(prompt.requests)) as updates:
             async for index, update in updates:
                 generated, reused = generated + (update.token is not None), update.reused
+                self.tokens["completion"] += update.token is not None
                 if scorers:
                     scorers[index].add(update)
                 deltas = channels[index].feed(update.text, final=bool(update.finish_reason))
@@ -73,7 +80,6 @@ class LocalModel:
                     called = reason == "stop" and channels[index].calls
                     yield chunk(head, index, {}, finish_reason="tool_calls" if called else reason)
         if chat.stream_options.include_usage or not chat.stream:
-            given = len(prompt.requests[0].prompt)
             usage = {"prompt_tokens": given, "completion_tokens": generated, "total_tokens": given + generated}
             yield head | {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": reused}}}
 

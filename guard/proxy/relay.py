@@ -9,7 +9,7 @@ from guard.proxy.annotator import Annotator, Settings
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, chunk, new_head
 from guard.proxy.lookups import Lookups
-from guard.proxy.report import ChatReference
+from guard.proxy.report import ChatReference, Guard
 from guard.proxy.schema import Envelope
 
 # Clients give up on a silent stream, and LangChain does not count comments.
@@ -33,6 +33,10 @@ class Relay:
         self._waiting: dict[int, Json | None] = {}
         # The usage goes after all of them.
         self._trailing: list[Json] = []
+
+    @property
+    def references(self) -> list[ChatReference]:
+        return [own for _, annotator in sorted(self._annotators.items()) for own in annotator.references]
 
     async def chunks(self) -> AsyncGenerator[Json]:
         tasks = [asyncio.create_task(self._pump()), asyncio.create_task(self._tick())]
@@ -133,14 +137,11 @@ class Relay:
                 if notes := self._annotators[index].notes():
                     yield chunk(self._head, index, {"content": notes})
                 if last := self._waiting.pop(index):
-                    yield last | self._guard(
-                        [own for _, one in sorted(self._annotators.items()) for own in one.references]
-                    )
+                    yield last | self._guard(self.references)
 
     def _guard(self, references: Sequence[ChatReference]) -> Json:
-        dumped = [reference.model_dump() for reference in references]
-        guard: Json = {"mode": self._modes, "risk_source": self._reply.risk_source, "references": dumped}
+        guard = Guard(mode=self._modes, risk_source=self._reply.risk_source, references=list(references))
         if "steer" in self._modes:
             counts = [scorer.steering for scorer in self._reply.scorers]
-            guard["steering"] = {name: sum(own[name] for own in counts) for name in counts[0]}
-        return {"guard": guard}
+            guard.steering = {name: sum(own[name] for own in counts) for name in counts[0]}
+        return {"guard": guard.model_dump()}

@@ -1,9 +1,12 @@
-"""A reference as the `guard` object has it."""
+"""The `guard` object, and a reference as it has it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
+import pydantic
+
 from guard.evidence.citation import Finding
+from guard.proxy.backend import RiskSource
 from guard.proxy.scorer import Risk
 from guard.references import Field, Reference
 from guard.report import FieldReport, ReferenceReport
@@ -11,6 +14,13 @@ from guard.report import FieldReport, ReferenceReport
 
 class ChatReference(ReferenceReport):
     choice: int
+
+
+class Guard(pydantic.BaseModel):
+    mode: list[str]
+    risk_source: RiskSource
+    references: list[ChatReference]
+    steering: dict[str, int] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
 
 def chat_reference(

@@ -3,18 +3,23 @@
 import argparse
 import asyncio
 import shlex
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager, closing
 from ipaddress import ip_address
 
 import uvicorn
+from sse_starlette.sse import AppStatus
 
 from guard.errors import UserError
 from guard.evidence.verifier import ServiceSettings, Verifier, open_verifier
 from guard.proxy.app import create_app
 from guard.proxy.backend import Backend
+from guard.proxy.gate import Access
+from guard.proxy.logs import log_discreetly
 from guard.proxy.upstream import Upstream
 from guard.references import Tagger
 
@@ -22,6 +27,11 @@ from guard.references import Tagger
 def serve(options: argparse.Namespace) -> None:
     # Before the model, so that a port in use is reported at once rather than after a download.
     with _listen(options.host, options.port) as listener:
+        # uvicorn drains, and then raises the signal again. Left to itself, that would skip closing the engine.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        # Or streams would be cut at the signal.
+        AppStatus.disable_automatic_graceful_drain()
+        log_discreetly()
         asyncio.run(_serve(options, listener))
 
 
@@ -32,9 +42,12 @@ async def _serve(options: argparse.Namespace, listener: socket.socket) -> None:
     ):
         # Or the first reply would wait for it.
         Tagger.shipped()
-        app = create_app(backend, verifier, options.deadline, options.api_key)
-        print(_evidence(verifier, options.offline), *_address(listener, options.api_key), sep="\n", flush=True)
-        await uvicorn.Server(uvicorn.Config(app, log_level="warning")).serve([listener])
+        is_loopback = ip_address(listener.getsockname()[0]).is_loopback
+        access = Access(options.api_key, options.allow_origin, options.max_requests, is_loopback)
+        app = create_app(backend, verifier, options.deadline, access)
+        print(_evidence(verifier, options.offline), *_address(listener, access), sep="\n", flush=True)
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=options.drain)
+        await uvicorn.Server(config).serve([listener])
 
 
 @asynccontextmanager
@@ -88,8 +101,9 @@ def _evidence(verifier: Verifier, offline: bool) -> str:
     return f"Verdicts: from {'; '.join(sources)}"
 
 
-def _address(listener: socket.socket, api_key: str | None) -> list[str]:
+def _address(listener: socket.socket, access: Access) -> list[str]:
     address, port = listener.getsockname()[:2]
-    is_open = not api_key and not ip_address(address).is_loopback
+    is_open = not access.api_key and not access.is_loopback
     warning = ["Warning: other machines can reach this server, and it has no --api-key."] * is_open
-    return [*warning, f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}/v1"]
+    url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+    return [*warning, f"Page: {url}/", f"Serving on {url}/v1"]

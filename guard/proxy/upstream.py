@@ -1,6 +1,7 @@
 """Another OpenAI-compatible server, whose replies this one guards."""
 
 import json
+from collections import Counter
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from typing import Any
@@ -27,7 +28,8 @@ class Upstream:
         base = _base_url(url)
         self.address = str(base.copy_with(userinfo=b"", query=None))
         self.refusals = dict.fromkeys(("suppress", "steer"), "it works inside the model, which is upstream")
-        self.load = 0
+        # Another replica of this server would do no better with the upstream, so its failures are not this one's.
+        self.load, self.tokens, self.is_healthy = 0, Counter[str](), True
         self._key = key if key and len(key) >= SHORTEST_SECRET else None
         self._http = httpx.AsyncClient(
             base_url=base.copy_with(query=None),
@@ -58,6 +60,7 @@ class Upstream:
     async def _chunks(self, body: Json) -> AsyncGenerator[Json]:
         """First an empty object, once the server has accepted the request."""
         self.load += 1
+        usage = None
         # As ASCII, which can carry the half of a surrogate pair that a client's JSON may hold.
         content, headers = json.dumps(body), {"Content-Type": "application/json"}
         try:
@@ -67,6 +70,7 @@ class Upstream:
                         await response.aread()
                         self._raise_for(response)
                         whole = _checked(as_chunk(self._loads(response.text)))
+                        usage = whole.get("usage")
                         yield {}
                         yield whole
                         return
@@ -74,9 +78,13 @@ class Upstream:
                     with self._failing("stopped in the middle of its reply"):
                         async with aclosing(self._events(response)) as chunks:
                             async for chunk in chunks:
+                                usage = chunk.get("usage") or usage
                                 yield chunk
         finally:
             self.load -= 1
+            for kind in ("prompt", "completion"):
+                if isinstance(usage, dict) and isinstance(count := usage.get(f"{kind}_tokens"), int):
+                    self.tokens[kind] += count
 
     async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
         is_done, finished = False, dict[int, str | None]()

@@ -16,6 +16,7 @@ from guard.engine.worker import Engine
 from guard.evidence.verifier import Verifier
 from guard.proxy.app import create_app
 from guard.proxy.chunks import Json
+from guard.proxy.gate import Access
 from guard.proxy.local import LocalModel
 from guard.proxy.mitigation import mitigated
 from guard.proxy.schema import GuardOptions
@@ -55,7 +56,7 @@ def through_proxy(trials: Trials, questions: Sequence[Question], modes: Sequence
 
 
 async def _ask_all(model: LocalModel, questions: Sequence[Question], modes: Sequence[str]) -> list[tuple[Reply, Json]]:
-    app, name = create_app(model, Verifier(None, None), deadline=1), (await model.models())[0]["id"]
+    app, name = create_app(model, Verifier(None, None), 1, Access()), (await model.models())[0]["id"]
     server, places = uvicorn.Server(uvicorn.Config(app, log_level="warning")), asyncio.Semaphore(BATCH_SIZE)
     body = {"model": name, "temperature": 0, "stream": True, "guard": {"mode": modes, "notes": False}}
 

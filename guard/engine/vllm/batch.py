@@ -95,7 +95,7 @@ class VllmBatch:
             max_tokens=request.max_tokens + generation.tapped,
             stop_token_ids=sorted(self.checkpoint.end_tokens),
             logprobs=request.top_logprobs,
-            structured_outputs=StructuredOutputsParams(grammar=request.grammar) if request.grammar else None,
+            structured_outputs=StructuredOutputsParams(json=request.grammar) if request.grammar else None,
             detokenize=False,
             extra_args={KEY: order.model_dump_json()},
         )

@@ -74,7 +74,11 @@ class TappedRunner:
     def _sample(self, sample: Callable[[Any], Any], grammar: Any) -> Any:
         # vLLM masks the logits for a grammar before it takes its "raw" log-probabilities.
         raw = self._runner.execute_model_state.logits.float().log_softmax(dim=1) if grammar else None
+        # It also draws for a prompt that is not yet whole, and then rewinds a seeded generator, which crashes a CPU's.
+        generators, is_partial = self._runner.input_batch.generators, self._runner.discard_request_mask.np
+        withheld = {index: generators.pop(index) for index in list(generators) if is_partial[index]}
         extra, output = self._extra_columns(), sample(grammar)
+        generators.update(withheld)
         if (given := output.logprobs) is not None:
             ids, logprobs = given.logprob_token_ids, given.logprobs
             if raw is not None:

@@ -39,6 +39,10 @@ class Service:
         self._next_request = self._broken_until = 0.0
         self._failure = ""
 
+    @property
+    def is_up(self) -> bool:
+        return time.monotonic() >= self._broken_until
+
     async def look_up(self, dois: Sequence[str]) -> AsyncIterator[tuple[str, list[Record] | Unavailable]]:
         """Each DOI with its records: none when the service does not have it."""
         waiting = []
@@ -78,7 +82,7 @@ class Service:
     async def _get(self, path: str, shape: type[Reply], pause: float, **parameters: str | int) -> Reply | None:
         """The reply, or None for a 404. `pause` is the time that the service wants left after such a request."""
         async with self._turn:
-            if time.monotonic() < self._broken_until:
+            if not self.is_up:
                 raise Unavailable(self._failure)
             try:
                 response = await self._send(self._url + path, parameters, pause)

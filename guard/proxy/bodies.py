@@ -1,29 +1,42 @@
-"""What is sent to `POST /v1/citations/check`."""
+"""Reading what is posted: JSON, or uploaded files."""
 
 import json
 from pathlib import PureWindowsPath
+from typing import Any
 
 from fastapi import Request
-from starlette.types import Message
 
 from guard.proxy.errors import NOT_JSON, ApiError, validated
 from guard.proxy.schema import CheckRequest
 
-LARGEST_UPLOAD = 50_000_000
-MOST_FILES = 200
+DEEPEST_JSON = 64
+MOST_FILES, LARGEST_PART = 200, 2**26
+
+
+async def json_body(request: Request) -> Any:
+    too_deep = ApiError(f"The JSON is nested more than {DEEPEST_JSON} deep.")
+    try:
+        body = json.loads(await request.body())
+    except RecursionError as error:
+        raise too_deep from error
+    except ValueError as error:
+        raise ApiError(NOT_JSON) from error
+    level = [body] if isinstance(body, dict | list) else []
+    for _ in range(DEEPEST_JSON):
+        inside = (own.values() if isinstance(own, dict) else own for own in level)
+        level = [value for values in inside for value in values if isinstance(value, dict | list)]
+    if level:
+        raise too_deep
+    return body
 
 
 async def uploaded_files(request: Request) -> dict[str, bytes]:
     """Each file's name, without its folders, and its bytes."""
-    request = _limited(request)
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        try:
-            given = validated(CheckRequest, json.loads(await request.body()))
-        except (ValueError, RecursionError) as error:
-            raise ApiError(NOT_JSON) from error
+        given = validated(CheckRequest, await json_body(request))
         return {_name(given.filename): given.text.encode()}
     files: dict[str, bytes] = {}
-    async with request.form(max_files=MOST_FILES, max_part_size=LARGEST_UPLOAD) as form:
+    async with request.form(max_files=MOST_FILES, max_part_size=LARGEST_PART) as form:
         for key, part in form.multi_items():
             if isinstance(part, str):
                 files |= {_name(None): part.encode()} if key == "text" else {}
@@ -34,21 +47,6 @@ async def uploaded_files(request: Request) -> dict[str, bytes]:
     if not files:
         raise ApiError('Send a file, or JSON such as {"text": "…"}.', "file")
     return files
-
-
-def _limited(request: Request) -> Request:
-    """A body that is sent in chunks declares no length."""
-    declared, received = int(request.headers.get("content-length", 0)), 0
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if max(declared, received) > LARGEST_UPLOAD:
-            raise ApiError(f"The request is larger than {LARGEST_UPLOAD // 1_000_000} MB.", status=413)
-        return message
-
-    return Request(request.scope, receive)
 
 
 def _name(filename: str | None) -> str:

@@ -1,0 +1,102 @@
+"""What every request passes before its body is read: its origin, its key, its size, and room for it."""
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from guard.proxy.errors import ApiError, too_large
+
+CHAT, CHECK, PAGE_FILES = "/v1/chat/completions", "/v1/citations/check", "/page/"
+LARGEST_BODY = {CHAT: 20_000_000, CHECK: 50_000_000}
+# Each can hold its whole upload in memory.
+MOST_CHECKS = 16
+RETRY_SECONDS = 2
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Access:
+    api_key: str | None = field(default=None, repr=False)
+    # Other sites whose pages may call it.
+    origins: Sequence[str] = ()
+    # Chat requests that are running or waiting.
+    most_requests: int = 256
+    is_loopback: bool = True
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access, admitted: Counter[str]) -> None:
+        """`admitted` is kept at the number of requests in progress, by path."""
+        self._app, self._access, self._admitted = app, access, admitted
+        self._room = {CHAT: access.most_requests, CHECK: MOST_CHECKS}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        path, headers = scope["path"], Headers(scope=scope)
+        if refusal := self._refusal(path, headers):
+            return await refusal.response()(scope, receive, send)
+        if path not in self._room:
+            return await self._app(scope, receive, send)
+        self._admitted[path] += 1
+        try:
+            return await self._app(scope, _limited(receive, LARGEST_BODY[path]), send)
+        finally:
+            self._admitted[path] -= 1
+
+    def _refusal(self, path: str, headers: Headers) -> ApiError | None:
+        if not self._admits_origin(headers):
+            return ApiError("Pages of other sites may not call this server. Name yours in --allow-origin.", status=403)
+        if path not in ("/", "/health") and not path.startswith(PAGE_FILES) and not self._has_key(headers):
+            error = ApiError("The API key is missing or wrong.", status=401, code="invalid_api_key")
+            error.headers = {"WWW-Authenticate": "Bearer"}
+            return error
+        if path in LARGEST_BODY and int(headers.get("content-length", 0)) > LARGEST_BODY[path]:
+            return _too_long(LARGEST_BODY[path])
+        if path in self._room and self._admitted[path] >= self._room[path]:
+            error = ApiError("The server's queue is full. Try again shortly.", status=429, code="rate_limit_exceeded")
+            error.headers = {"Retry-After": str(RETRY_SECONDS)}
+            return error
+        return None
+
+    def _has_key(self, headers: Headers) -> bool:
+        key, (scheme, _, token) = self._access.api_key, headers.get("authorization", "").partition(" ")
+        return not key or (scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), key.encode()))
+
+    def _admits_origin(self, headers: Headers) -> bool:
+        """A browser posts a form without asking first, so leaving out the CORS headers is not enough."""
+        origin, access = headers.get("origin", ""), self._access
+        # Desktop clients send no origin, or one such as app://, which no site can have.
+        if not origin.startswith(("http://", "https://", "null")) or {origin, "*"} & set(access.origins):
+            return True
+        try:
+            site = urlsplit(origin)
+        except ValueError:
+            return False
+        # A site can point its own name at 127.0.0.1, and so pass for this server.
+        if access.is_loopback and not access.api_key and site.hostname not in _THIS_MACHINE:
+            return False
+        return site.netloc == headers.get("host") or headers.get("sec-fetch-site") == "same-origin"
+
+
+def _limited(receive: Receive, largest: int) -> Receive:
+    """A body that is sent in chunks declares no length."""
+    received = 0
+
+    async def counted() -> Message:
+        nonlocal received
+        message = await receive()
+        if (received := received + len(message.get("body", b""))) > largest:
+            raise _too_long(largest)
+        return message
+
+    return counted
+
+
+def _too_long(largest: int) -> ApiError:
+    return too_large(f"The request is larger than {largest // 1_000_000} MB.")

@@ -1,0 +1,30 @@
+"""The web page: the files beside this one, as they are."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, HTTPException, Response
+
+from guard.proxy.gate import PAGE_FILES
+
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+HEADERS = {
+    # With the last directive, a browser refuses to treat any string as markup.
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def serve_page(app: FastAPI) -> None:
+    files = {path.name: path for path in Path(__file__).parent.iterdir() if path.suffix in TYPES}
+
+    @app.get(PAGE_FILES + "{name}", include_in_schema=False)
+    def page_file(name: str) -> Response:
+        if name not in files:
+            raise HTTPException(404)
+        return Response(files[name].read_bytes(), headers=HEADERS, media_type=TYPES[files[name].suffix])
+
+    @app.get("/", include_in_schema=False)
+    def page() -> Response:
+        return page_file("index.html")

@@ -1,0 +1,198 @@
+"""Leaving the server running: who gets in, its limits, its metrics, its log and its end."""
+
+import io
+import logging
+import os
+import signal
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pypdfium2
+import pytest
+from conftest import serving
+from prometheus_client.parser import text_string_to_metric_families
+
+from guard.proxy.logs import Discreet
+
+KEY = {"Authorization": "Bearer secret"}
+CHAT = {"model": "parrot", "messages": [{"role": "user", "content": "Hello"}], "script": ["Hi"]}
+WRONG = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)\n'
+
+
+@pytest.fixture(scope="module")
+def server(upstream):
+    options = ["--api-key", "secret", "--allow-origin", "https://Chat.example/", "--max-requests", 2]
+    with serving("--upstream", upstream.url, *options) as client, connected(client) as http:
+        yield http
+
+
+def connected(client):
+    return httpx.Client(base_url=str(client.base_url.join("/")), headers=KEY, timeout=60)
+
+
+def metrics(http):
+    families = text_string_to_metric_families(http.get("/metrics").text)
+    return {(own.name.removeprefix("citeprobe_"), *own.labels.values()): own.value for family in families for own in family.samples}  # fmt: skip
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_the_key_guards_everything_but_health_and_the_page(server):
+    paths = ["/", "/page/main.js", "/health", "/metrics", "/openapi.json", "/v1/models", "/nothing"]
+    assert [server.get(own, headers={"Authorization": ""}).status_code for own in paths] == [200] * 3 + [401] * 4
+    assert [server.get(own).status_code for own in (*paths[3:], "/page/__init__.py")] == [200, 200, 200, 404, 404]
+
+
+@pytest.mark.parametrize(
+    ("origin", "status", "shared"),
+    [("https://chat.example", 200, True), ("https://other.example", 403, False), ("null", 403, False), ("http://[", 403, False), ("app://obsidian.md", 200, False), (None, 200, False)],
+)  # fmt: skip
+def test_only_its_own_page_and_the_named_sites_may_call_it(server, origin, status, shared):
+    headers = {"Origin": origin or str(server.base_url).rstrip("/")}
+    response = server.post("/v1/citations/check", files={"text": (None, WRONG)}, headers=headers)
+    assert (response.status_code, "access-control-allow-origin" in response.headers) == (status, shared)
+    asking = headers | {"Authorization": "", "Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}  # fmt: skip
+    assert server.options("/v1/chat/completions", headers=asking).is_success == shared
+
+
+def test_without_a_key_a_site_that_points_its_name_here_is_refused(upstream):
+    with serving("--upstream", upstream.url) as client, connected(client) as http:
+        answers = [http.get("/v1/models", headers={"Host": own, "Origin": f"http://{own}"}) for own in ("site.example", "localhost:9")]  # fmt: skip
+    assert [own.status_code for own in answers] == [403, 200]
+
+
+def nested(depth):
+    return b'{"model": "parrot", "messages": [{}], "script": [], "deep": ' + b"[" * depth + b"]" * depth + b"}"
+
+
+def long_pdf():
+    document, file = pypdfium2.PdfDocument.new(), io.BytesIO()
+    for _ in range(3001):
+        document.new_page(10, 10)
+    document.save(file)
+    return file.getvalue()
+
+
+def swollen_docx():
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open("a", "w") as member:  # fmt: skip
+        for _ in range(501):
+            member.write(bytes(10**6))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "message"),
+    [
+        ("chat/completions", lambda: {"content": bytes(20_000_001)}, 413, "larger than 20 MB"),
+        ("chat/completions", lambda: {"content": (bytes(10**6) for _ in range(21))}, 413, "larger than 20 MB"),
+        ("chat/completions", lambda: {"content": nested(64)}, 400, "nested more than 64"),
+        ("citations/check", lambda: {"content": nested(10**5)}, 400, "nested more than 64"),
+        ("citations/check", lambda: {"json": {"text": WRONG * 10_001}}, 413, "more than 10,000 references"),
+        ("citations/check", lambda: {"json": {"text": "@misc{a, title={b}}\n" * 10_001}}, 413, "more than 10,000 references"),
+        ("citations/check", lambda: {"json": {"text": "a" * 20_000_001}}, 413, "20,000,000 characters"),
+        ("citations/check", lambda: {"files": {"file": ("a.pdf", long_pdf())}}, 413, "a.pdf: It has more than 3,000 pages"),
+        ("citations/check", lambda: {"files": {"file": ("a.docx", swollen_docx())}}, 413, "unpacks to more than 500 MB"),
+        ("citations/check", lambda: {"files": [("file", (f"{n}.txt", b"")) for n in range(201)]}, 400, "200"),
+    ],
+)  # fmt: skip
+def test_a_request_past_a_limit_is_refused_in_openais_shape(server, route, body, status, message):
+    response = server.post(f"/v1/{route}", **body())
+    assert (response.status_code, response.json()["error"]["type"]) == (status, "invalid_request_error")
+    assert message in response.json()["error"]["message"]
+
+
+def test_json_at_the_depth_limit_is_served(server):
+    assert server.post("/v1/chat/completions", content=nested(63)).status_code == 200
+
+
+def test_a_full_queue_is_a_429_until_a_client_leaves(server, upstream):
+    def held():
+        return server.stream("POST", "/v1/chat/completions", json=CHAT | {"stream": True, "script": ["a", "WAIT"]})
+
+    with held(), held():
+        refused = server.post("/v1/chat/completions", json=CHAT)
+        assert (refused.status_code, refused.headers["retry-after"], refused.json()["error"]["code"]) == (429, "2", "rate_limit_exceeded")  # fmt: skip
+        assert (metrics(server)["queue",], server.get("/health").status_code) == (2, 200)
+    eventually(lambda: not metrics(server)["requests_in_progress", "chat"])
+    assert server.post("/v1/chat/completions", json=CHAT).status_code == 200
+    upstream.resume.set()
+    eventually(lambda: not upstream.resume.is_set())
+
+
+def test_metrics_count_requests_tokens_flags_verdicts_and_sources(upstream, services):
+    with serving("--upstream", upstream.url, "--crossref-url", upstream.url, services=services) as client, connected(client) as http:  # fmt: skip
+        http.post("/v1/chat/completions", json=CHAT | {"script": [WRONG], "stream": True})
+        http.post("/v1/chat/completions", json={})
+        http.post("/v1/citations/check", json={"text": WRONG * 2})
+        found = metrics(http)
+    expected = {
+        ("requests_total", "chat", "200"): 1,
+        ("requests_total", "chat", "400"): 1,
+        ("request_seconds_count", "check"): 1,
+        ("first_text_seconds_count",): 1,
+        ("tokens_total", "completion"): 4,
+        ("flags_total", "authors", "chat"): 1,
+        ("flags_total", "title", "chat"): 0,
+        ("verdicts_total", "check", "mismatch"): 2,
+        ("source_up", "Crossref"): 0,
+        ("source_up", "OpenAlex"): 1,
+    }
+    assert {name: found[name] for name in expected} == expected
+
+
+def test_no_address_in_a_reference_is_fetched(upstream, services):
+    entries = f"@article{{a, title={{Sand Kings}}, author={{Frank Herbert}}, url={{{upstream.url}/a}}, doi={{{upstream.url}/b}}}}\n"
+    entries += (
+        f"@article{{b, title={{Dune}}, doi={{10.1000/../../{upstream.url}}}, note={{\\url{{{upstream.url}/c}}}}}}"
+    )
+    with serving("--upstream", upstream.url, services=services) as client, connected(client) as http:
+        before = upstream.reads
+        assert http.post("/v1/citations/check", json={"text": entries}).json()["summary"]["references"] == 2
+    assert (upstream.reads, bool(services.requests)) == (before, True)
+
+
+def test_the_log_has_where_a_failure_was_and_none_of_its_text():
+    def logged(name, message):
+        private = "PRIVATE".lower()
+        try:
+            raise RuntimeError(private) from KeyError(private)
+        except RuntimeError as error:
+            return Discreet().format(
+                logging.LogRecord(name, logging.ERROR, "a.py", 7, message, (), (None, error, None))
+            )
+
+    own, other = logged("guard.proxy.app", "A reply failed"), logged("bibtexparser", "Cannot read private")
+    assert all(part in own for part in ("A reply failed", "test_serving.py", "RuntimeError", "KeyError"))
+    assert "a.py, line 7" in other
+    assert "Error: private" not in own + other
+    assert "read private" not in other
+
+
+def test_sigterm_lets_a_stream_finish_and_takes_no_new_request(upstream):
+    def is_refused():
+        try:
+            return not httpx.get(url)
+        except httpx.TransportError:
+            return True
+
+    with serving("--upstream", upstream.url) as client, connected(client) as http, ThreadPoolExecutor() as pool:
+        url = str(http.base_url.join("/health"))
+        reply = pool.submit(
+            http.post, "/v1/chat/completions", json=CHAT | {"stream": True, "script": ["a", "WAIT", "z"]}
+        )
+        eventually(lambda: httpx.get(url).json()["requests"])
+        os.kill(client.pid, signal.SIGTERM)
+        eventually(is_refused)
+        # Long enough for a watcher that cuts streams at the signal to have done so.
+        time.sleep(1)
+        upstream.resume.set()
+        assert '"content":"z"' in reply.result().text
+        assert reply.result().text.endswith("data: [DONE]\n\n")
+        assert os.waitid(os.P_PID, client.pid, os.WEXITED | os.WNOWAIT).si_status == 0
