@@ -32,7 +32,7 @@ def text(works: Sequence[Record]) -> str:
 
 
 def measure(name: str, path: Path, catalog: Path) -> None:
-    command = [
+    command: list[str | Path] = [
         Path(sys.executable).with_name("citeprobe"),
         "check",
         path,

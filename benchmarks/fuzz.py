@@ -53,7 +53,7 @@ def parse(data: bytes) -> None:
     cut = len(text) // 2
     found = parser.feed(text[:cut]) + parser.feed(text[cut:]) + parser.finish()
     assert found == find_references(text)
-    assert all(0 <= own.start <= own.end <= len(text) for one in found for own in (one, *one.fields.values()))
+    assert all(0 <= own.start <= own.end <= len(text) for one in found for own in one.fields.values())
 
 
 def read(suffix: str, data: bytes) -> None:

@@ -49,7 +49,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--dtype", "its precision; int8 is the fastest on a CPU", default="auto", choices=precisions)
     add_option(parser, "--engine", "what runs the model", default="transformers", choices=("transformers", "vllm"))
     add_option(parser, "--tensor-parallel-size", "for vLLM: GPUs that share the model", type=positive, metavar="N")
-    add_option(parser, "--vllm-args", "its other engine options, as one string", type=shlex.split, metavar="OPTIONS")
+    add_option(
+        parser, "--vllm-args", "its other options, as --vllm-args='--seed 1'", type=shlex.split, metavar="OPTIONS"
+    )
 
 
 def add_evidence_options(parser: argparse.ArgumentParser) -> None:

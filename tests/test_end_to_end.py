@@ -15,13 +15,9 @@ PACK = shipped_models() / "SmolLM2-360M-Instruct"
 
 
 @pytest.fixture(scope="module")
-def ask(smollm, tmp_path_factory):
-    # The shipped neurons have no tested setting, and need one to be served.
-    pack = shutil.copytree(PACK, tmp_path_factory.mktemp("packs") / "pack")
-    manifest = json.loads((pack / MANIFEST).read_text()) | {"suppress": {"fields": ["authors"], "beta": 0}}
-    (pack / MANIFEST).write_text(json.dumps(manifest))
+def ask(smollm):
     # Replies are compared exactly, and a reused prefix rounds differently.
-    with serving("--pack", pack, "--prefix-cache", 0) as client:
+    with serving("--prefix-cache", 0) as client:
         yield lambda prompt, **options: client.chat.completions.create(
             model=DEFAULT_MODEL,
             messages=[{"role": "user", "content": prompt}],
@@ -81,6 +77,20 @@ def test_suppress_changes_the_model_for_its_own_request_and_says_when_risk_is_un
     unchanged, raised = (written(mode="suppress", fields=["title", "authors", "year"], beta=beta) for beta in (1, 10))
     assert abs(unchanged[0] - plain) < 0.002 < abs(raised[0] - plain)
     assert (calibrated, written(mode="suppress")[1], unchanged[1], raised[1]) == (True, True, True, False)
+
+
+def test_steer_says_how_often_it_fired_and_combines_with_the_other_modes(ask):
+    def written(**guard):
+        reply = ask(
+            'Cite "Emma". Answer with the lines Title:, Author: and Year:.', logprobs=True, extra_body={"guard": guard}
+        )
+        return sum(entry.logprob for entry in reply.choices[0].logprobs.content), reply.guard.get("steering"), reply.usage.completion_tokens  # fmt: skip
+
+    (plain, unsaid, _), (unchanged, silent, _) = written(), written(mode="steer", alpha=0)
+    static, counts, tokens = written(mode=["steer", "suppress", "repair"], alpha=5, dynamic=False)
+    assert abs(unchanged - plain) < 0.002 < abs(static - plain)
+    assert (unsaid, silent["field_tokens_steered"], silent["other_tokens_steered"]) == (None, 0, 0)
+    assert 0 < counts["field_tokens"] == counts["field_tokens_steered"] == tokens - counts["other_tokens_steered"]
 
 
 def test_a_pack_for_other_weights_is_refused(tiny):

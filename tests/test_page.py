@@ -80,6 +80,7 @@ def test_a_prompt_is_compared_with_and_without_repair_and_a_failure_is_shown(vis
     expect(page.get_by_label("Steer")).to_be_disabled()
     say(page, ['1. "The Structure of Scientific Revolutions" by Karl Popper (1962)\n'])
     expect(page.locator(".text")).to_contain_text(["Karl Popper✗", "Thomas S. Kuhn✎"])
+    expect(page.locator(".reply [role=status]").last).to_contain_text("1 corrected")
     assert len({own["body"]["seed"] for own in upstream.requests[-2:]}) == 1
     expect(page.get_by_role("button", name="Send")).to_be_visible()
     say(page, ["Well", "FAIL"])

@@ -8,6 +8,7 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import docx
 import httpx
 import pypdfium2
 import pytest
@@ -108,6 +109,25 @@ def test_a_request_past_a_limit_is_refused_in_openais_shape(server, route, body,
     assert message in response.json()["error"]["message"]
 
 
+def test_a_damaged_word_file_is_one_files_problem(server):
+    docx.Document().save(file := io.BytesIO())
+    data, member = bytearray(file.getvalue()), zipfile.ZipFile(file).getinfo("word/document.xml")
+    start = member.header_offset + 30 + len(member.filename)
+    data[start : start + 8] = b"\xff" * 8
+    report = server.post(
+        "/v1/citations/check", files=[("file", ("a.docx", bytes(data))), ("file", ("b.txt", WRONG))]
+    ).json()
+    assert [(len(own["problems"]), len(own["references"])) for own in report["files"]] == [(1, 0), (0, 1)]
+
+
+def test_abandoned_checks_stop_and_leave_room_for_the_next(server):
+    slow = {"text": "".join(f'{number}. "Sand Kings" by Ann Roe (n.d.)\n' for number in range(400_000))}
+    for _ in range(3):
+        with pytest.raises(httpx.ReadTimeout):
+            server.post("/v1/citations/check", json=slow, timeout=httpx.Timeout(30, read=1))
+    assert server.post("/v1/citations/check", json={"text": WRONG}).json()["summary"]["mismatch"] == 1
+
+
 def test_json_at_the_depth_limit_is_served(server):
     assert server.post("/v1/chat/completions", content=nested(63)).status_code == 200
 
@@ -129,11 +149,13 @@ def test_a_full_queue_is_a_429_until_a_client_leaves(server, upstream):
 def test_metrics_count_requests_tokens_flags_verdicts_and_sources(upstream, services):
     with serving("--upstream", upstream.url, "--crossref-url", upstream.url, services=services) as client, connected(client) as http:  # fmt: skip
         http.post("/v1/chat/completions", json=CHAT | {"script": [WRONG], "stream": True})
+        http.post("/v1/chat/completions", json=CHAT | {"script": ["FAIL"], "stream": True})
         http.post("/v1/chat/completions", json={})
         http.post("/v1/citations/check", json={"text": WRONG * 2})
         found = metrics(http)
     expected = {
-        ("requests_total", "chat", "200"): 1,
+        ("requests_total", "chat", "200"): 2,
+        ("failed_replies_total",): 1,
         ("requests_total", "chat", "400"): 1,
         ("request_seconds_count", "check"): 1,
         ("first_text_seconds_count",): 1,

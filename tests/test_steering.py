@@ -132,6 +132,18 @@ def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(
     assert written[0] == written[2] != written[1]
 
 
+def test_a_word_and_a_number_are_ranked_at_the_same_place(decoder):
+    asks = [Ask("Shots.\n", "answer: ", "256", rival="one"), Ask("Shots.\n", "answer: ", "one", rival="256")]
+    [(first, second)] = (answerer := Answerer(decoder)).open(asks)
+    assert [answerer.text(own) for own in (first.prompt, first.answer, first.rival)] == [
+        "Shots.\nanswer:",
+        " 256",
+        " one",
+    ]
+    logits = answerer.follow([first, second])
+    assert first.rank(logits[0]) == -second.rank(logits[1]) != 0
+
+
 def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_grounded():
     generator, wrong = np.random.default_rng(0), np.arange(600) % 2 == 0
     array = generator.normal(size=(2, 2, 800, 32)).astype(np.float32)
@@ -180,13 +192,14 @@ def test_attention_is_preferred_unless_another_is_clearly_better_and_perplexity_
 
 
 def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, monkeypatch):
-    # A random model knows nothing, so labels are given by the field's layout, which its states do show.
+    # A random model knows nothing, so labels are given by the length of the question.
     def planted(_answerer, examples):
-        return datasets.Rows(rows={own.key: Row(right=5, rank=0, label=("grounded", "hallucinated")[own.plain.end in '"}']) for own in examples[::5]})  # fmt: skip
+        return datasets.Rows(rows={own.key: Row(right=5, rank=0, label=("grounded", "hallucinated")[len(own.plain.question) % 2]) for own in examples[::5]})  # fmt: skip
 
     monkeypatch.setattr(datasets, "label", planted)
     monkeypatch.setattr(evaluation, "MOST_OF_A_LABEL", 50)
     monkeypatch.setattr("training.steering.answering.LONGEST_REPLY", 2)
+    monkeypatch.setattr("training.steering.detectors.ACCURACY_THRESHOLD", 0.4)
     monkeypatch.setattr("training.prose.PERPLEXITY_ALLOWANCE", 100)
     results = {"replies": 0, "references": {}, "validation_auc": {"year": {0: 0.5}}, "test": []}
     (tmp_path / MANIFEST).write_text(Manifest(model="m", fingerprint="f", probes={}, results=results).model_dump_json())

@@ -7,6 +7,7 @@ import httpx
 import openai
 import pytest
 from conftest import run, serving
+from test_serving import eventually
 
 from guard.options import DEFAULT_MODEL
 from training.replies import ReplyStore
@@ -62,9 +63,9 @@ def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_
 
         [core] = (own for own in psutil.Process(client.pid).children() if "EngineCor" in own.name())
         os.kill(core.pid, signal.SIGKILL)
+        eventually(lambda: httpx.get(str(client.base_url.join("/health"))).status_code == 503)
         with pytest.raises(openai.InternalServerError):
             client.chat.completions.create(model=DEFAULT_MODEL, messages=ASK)
-        assert httpx.get(str(client.base_url.join("/health"))).status_code == 503
 
 
 def test_training_generates_through_it(on_vllm, tiny, tmp_path):

@@ -106,7 +106,7 @@ def add_steering(directory: Path, results: SteeringResults, vectors: Vectors | N
     manifest.steer = results.choice.served if results.choice else None
     if vectors:
         with replacing(directory / STEERING) as partial:
-            partial.write_bytes(save({name: own for name, own in vars(vectors).items() if name != "component"}))
+            partial.write_bytes(save(vectors.arrays))
     _write_manifest(directory, manifest)
 
 

@@ -3,6 +3,7 @@
 import io
 import threading
 import zipfile
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ LARGEST_UNPACKED = 500_000_000
 MOST_PAGES = 3_000
 # PDFium is not thread-safe, even across documents.
 _PDFIUM = threading.Lock()
+# RuntimeError is for a password or an unknown compression.
+_DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
@@ -49,7 +52,7 @@ def docx_text(data: bytes) -> str:
                 raise TooLarge(f"It unpacks to more than {LARGEST_UNPACKED // 1_000_000} MB.")
         document = docx.Document(io.BytesIO(data))
         return "\n".join(_paragraphs(document.element.body))
-    except (zipfile.BadZipFile, OpcError, XMLSyntaxError, KeyError, ValueError) as error:
+    except (*_DAMAGED_ARCHIVE, OpcError, XMLSyntaxError, KeyError, ValueError) as error:
         raise UserError(f"It cannot be opened as a Word document. ({error})") from error
 
 

@@ -14,21 +14,23 @@ from guard.references.latex import without_comments
 _INPUT = re.compile(
     r"\\(?:input|include|subfile)\s*\{([^{}#]+)\}|\\input\s+([\w./-]+)|\\(?:sub)?import\*?\{([^{}#]*)\}\{([^{}#]+)\}"
 )
-_BIBLIOGRAPHY = re.compile(r"\\(?:bibliography|addbibresource(?:\[[^\]]*\])?)\s*\{([^{}#]+)\}")
+_BIBLIOGRAPHY = re.compile(r"\\(?:bibliography|addbibresource(?:\[[^\]]{0,500}\])?)\s*\{([^{}#]+)\}")
 # Journals' names, which come with TeX.
 _INSTALLED = ("IEEEabrv.bib", "IEEEfull.bib")
-_NOTES = r"(?:\s*(?:\[[^\]]*\]|\([^()]*\)|<[^<>]*>)){0,4}"
+_NOTES = r"(?:\s*(?:\[[^\]]{0,500}\]|\([^()]*\)|<[^<>]*>)){0,4}"
 # \cite, \citep, \textcite and their kin take one list of keys. biblatex's plurals, such as \autocites, take several.
 _CITE = re.compile(
     r"\\(?![a-zA-Z]*cite(?:style|text|color|setup|name|authoryear))[a-zA-Z]*[cC]ite"
     rf"(?:s\*?((?:{_NOTES}\{{[^{{}}]*\}})+)|[a-zA-Z]*\*?{_NOTES}\s*(\{{[^{{}}]*\}}))"
 )
 _FILE_CONTENTS = re.compile(
-    r"\\begin\{filecontents\*?\}(?:\[[^\]]*\])?\{([^{}]+\.bib)\}(.*?)\\end\{filecontents\*?\}", re.DOTALL
+    r"\\begin\{filecontents\*?\}(?:\[[^\]]{0,500}\])?\{([^{}]+\.bib)\}((?:(?!\\begin\{filec).)*?)\\end\{filecontents\*?\}",
+    re.DOTALL,
 )
+# A search ends at the next opener, or many that are never closed would take quadratic time.
 _NOT_TYPESET = re.compile(
-    r"\\begin\{(verbatim|comment|lstlisting|minted|filecontents)\*?\}.*?\\end\{\1\*?\}|"
-    r"\\verb([^\w\s*])[^\n]*?\2|\\iffalse\b.*?\\(?:fi|else)\b",
+    r"\\begin\{(verbatim|comment|lstlisting|minted|filecontents)\*?\}(?:(?!\\begin\{\1).)*?\\end\{\1\*?\}|"
+    r"\\verb([^\w\s*])[^\n]*?\2|\\iffalse\b(?:(?!\\iffalse).)*?\\(?:fi|else)\b",
     re.DOTALL,
 )
 
@@ -92,7 +94,7 @@ def _sources(draft: Draft, directory: Path, seen: set[Path]) -> Iterator[tuple[D
 
 def _cites(source: str) -> Iterator[tuple[int, str]]:
     for match in _CITE.finditer(source):
-        for group in re.findall(r"\{([^{}]*)\}", re.sub(r"\[[^\]]*\]", "", match[1] or match[2])):
+        for group in re.findall(r"\{([^{}]*)\}", re.sub(r"\[[^\]]{0,500}\]", "", match[1] or match[2])):
             # Keys with # or \ are a macro's arguments, in a definition.
             yield from (
                 (match.start(), key) for key in map(str.strip, group.split(",")) if key and not {"#", "\\"} & set(key)

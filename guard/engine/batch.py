@@ -53,7 +53,7 @@ class Running(Generation):
 class Batch:
     def __init__(self, decoder: Decoder, tap: Tap | None, size: int, prefix_bytes: int = 0) -> None:
         self._decoder, self._tap, self._size = decoder, tap, size
-        self.checkpoint, self.failure = decoder.checkpoint, None
+        self.checkpoint, self.is_alive = decoder.checkpoint, True
         self.description = f"{decoder.device}, {decoder.precision}"
         self._prefixes = Prefixes(prefix_bytes)
         self._waiting: deque[Running] = deque()
@@ -69,6 +69,9 @@ class Batch:
 
     @torch.inference_mode()
     def step(self) -> None:
+        # A copy, since another thread may be adding to it.
+        for cancelled in [own for own in self._waiting.copy() if own.over]:
+            self._waiting.remove(cancelled)
         while self._waiting and len(self._running) < self._size:
             self._running.append(self._waiting.popleft())
         if chosen := self._schedule():

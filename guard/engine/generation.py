@@ -68,8 +68,7 @@ class Scheduler(Protocol):
         """Where it runs, and in what precision."""
 
     @property
-    def failure(self) -> Exception | None:
-        """Set once it can serve nothing more."""
+    def is_alive(self) -> bool: ...
 
     def __len__(self) -> int:
         """Requests that are running or waiting."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,10 @@ class Vectors:
     # The sites of dynamic steering, whose detectors passed the accuracy threshold, and those of static steering.
     trusted: NDArray[np.bool_]
     best: NDArray[np.bool_]
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: own for name, own in vars(self).items() if name != "component"}
 
 
 @dataclass(frozen=True, slots=True)

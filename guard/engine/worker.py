@@ -25,7 +25,7 @@ class Engine:
 
     @property
     def is_healthy(self) -> bool:
-        return self._thread.is_alive() and not self._batch.failure
+        return self._thread.is_alive() and self._batch.is_alive
 
     async def generate(self, requests: Sequence[Request]) -> AsyncGenerator[tuple[int, Update]]:
         """Updates with their request's index, as they come. Closing the generator cancels the requests."""

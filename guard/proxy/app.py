@@ -18,7 +18,7 @@ from sse_starlette import EventSourceResponse
 from guard.evidence.verifier import Verifier
 from guard.proxy.backend import Backend
 from guard.proxy.bodies import json_body, uploaded_files
-from guard.proxy.checks import CheckReply, check_uploads
+from guard.proxy.checks import Checker, CheckReply
 from guard.proxy.chunks import Json, as_whole
 from guard.proxy.description import describe
 from guard.proxy.errors import (
@@ -46,7 +46,7 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
     app = FastAPI(title="citeprobe", version=version("citeprobe"), docs_url=None, redoc_url=None)
     answer_errors_as_openai(app)
     serve_page(app)
-    metrics = Metrics(backend, verifier, admitted := Counter[str]())
+    checker, metrics = Checker(verifier), Metrics(backend, verifier, admitted := Counter[str]())
     app.add_middleware(Gate, access, admitted)
     if access.origins:
         app.add_middleware(CORSMiddleware, access.origins, ["GET", "POST"], ["*"], expose_headers=["Retry-After"])
@@ -99,7 +99,7 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
         files = await uploaded_files(request)
 
         async def answer() -> Response:
-            reply = await check_uploads(files, verifier, downloads)
+            reply = await checker.check(files, downloads)
             metrics.count("check", (own for file in reply.files for own in file.references))
             return AsciiResponse(reply.model_dump())
 
@@ -110,12 +110,13 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
 
 
 async def _measured(relay: Relay, metrics: Metrics, start: float | None) -> AsyncGenerator[Json]:
-    async with aclosing(relay.chunks()) as chunks:
-        async for chunk in chunks:
-            if start and any(part["delta"].get("content") for part in chunk["choices"]):
-                metrics.first_text.observe(time.monotonic() - start)
-                start = None
-            yield chunk
+    with metrics.failures.count_exceptions():
+        async with aclosing(relay.chunks()) as chunks:
+            async for chunk in chunks:
+                if start and any(part["delta"].get("content") for part in chunk["choices"]):
+                    metrics.first_text.observe(time.monotonic() - start)
+                    start = None
+                yield chunk
     metrics.count("chat", relay.references)
 
 

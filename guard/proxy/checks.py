@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
+from anyio import BrokenWorkerProcess, to_process
 from pydantic import BaseModel, Field
 
 from guard.drafts import checking
@@ -11,7 +12,10 @@ from guard.drafts.reading import read_uploads
 from guard.drafts.report import Report
 from guard.errors import TooLarge
 from guard.evidence.verifier import Verifier
-from guard.proxy.errors import too_large
+from guard.proxy.errors import ApiError, too_large
+
+READERS, READING_SECONDS = 2, 180
+ADVICE = "Send less, or use `citeprobe check`."
 
 
 class Download(BaseModel):
@@ -23,12 +27,23 @@ class CheckReply(Report):
     downloads: list[Download] | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
-async def check_uploads(files: Mapping[str, bytes], verifier: Verifier, with_downloads: bool) -> CheckReply:
-    try:
-        drafts = await asyncio.to_thread(read_uploads, files)
-    except TooLarge as error:
-        raise too_large(f"{error} Send less, or use `citeprobe check`.") from error
-    return await asyncio.to_thread(_reply, await checking.check(drafts, verifier), with_downloads)
+class Checker:
+    """Files are read in other processes, which can be killed. A slow or crashing reader then stalls no reply."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier, self._readers = verifier, asyncio.Semaphore(READERS)
+
+    async def check(self, files: Mapping[str, bytes], with_downloads: bool) -> CheckReply:
+        try:
+            async with self._readers, asyncio.timeout(READING_SECONDS):
+                drafts = await to_process.run_sync(read_uploads, files, cancellable=True)
+        except TooLarge as error:
+            raise too_large(f"{error} {ADVICE}") from error
+        except TimeoutError as error:
+            raise too_large(f"It takes more than {READING_SECONDS} seconds to read. {ADVICE}") from error
+        except BrokenWorkerProcess as error:
+            raise ApiError("The reader crashed on one of these files. It may be damaged.", "file") from error
+        return await asyncio.to_thread(_reply, await checking.check(drafts, self._verifier), with_downloads)
 
 
 def _reply(results: Sequence[checking.Checked], with_downloads: bool) -> CheckReply:

@@ -1,5 +1,6 @@
 """What every request passes before its body is read: its origin, its key, its size, and room for it."""
 
+import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ CHAT, CHECK, PAGE_FILES = "/v1/chat/completions", "/v1/citations/check", "/page/
 LARGEST_BODY = {CHAT: 20_000_000, CHECK: 50_000_000}
 # Each can hold its whole upload in memory.
 MOST_CHECKS = 16
-RETRY_SECONDS = 2
+RETRY_SECONDS, SILENCE_SECONDS = 2, 60
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -85,12 +86,17 @@ class Gate:
 
 
 def _limited(receive: Receive, largest: int) -> Receive:
-    """A body that is sent in chunks declares no length."""
-    received = 0
+    """A body that is sent in chunks declares no length, and one that stalls would keep its place in the queue."""
+    received, has_more = 0, True
 
     async def counted() -> Message:
-        nonlocal received
-        message = await receive()
+        nonlocal received, has_more
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS if has_more else None):
+                message = await receive()
+        except TimeoutError as error:
+            raise ApiError(f"No more of the body came for {SILENCE_SECONDS} seconds.", status=408) from error
+        has_more = message.get("more_body", False)
         if (received := received + len(message.get("body", b""))) > largest:
             raise _too_long(largest)
         return message

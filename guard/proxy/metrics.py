@@ -28,6 +28,7 @@ class Metrics:
         self.first_text = Histogram(
             "citeprobe_first_text_seconds", "Time to a stream's first text", registry=registry, buckets=SECONDS
         )
+        self.failures = Counter("citeprobe_failed_replies", "Even after a 200 was sent", registry=registry)
         self._verdicts = Counter("citeprobe_verdicts", "References", ["route", "verdict"], registry=registry)
         self._flags = Counter("citeprobe_flags", "Flagged fields", ["route", "field"], registry=registry)
         ProcessCollector(registry=registry)

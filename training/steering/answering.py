@@ -93,7 +93,10 @@ class Answerer:
         return self.decoder.logits(self.decoder.final_states(segments, hooks))
 
     def _open(self, index: int, ask: Ask) -> Opened:
-        prompt, answer = self._split(ask, ask.answer)
+        # A space starts a word's token, and is a token of its own ahead of a digit. The prompt ends before either.
+        encoded = [self._encode(ask, own) for own in (ask.answer, ask.rival) if own]
+        cut = min(length for _, length in encoded)
+        prompt, answer, rival = encoded[0][0][:cut], encoded[0][0][cut:], encoded[1][0][cut:] if ask.rival else []
         # The lead's last token may merge with what follows it.
         lead, cache = (
             prompt[: min(len(self._checkpoint.encode(ask.lead)), len(prompt) - 1) - 1],
@@ -104,14 +107,13 @@ class Answerer:
         if cache.length < len(lead):
             self.decoder.final_states([Segment(lead[cache.length :], cache)])
             self._leads.keep(None, lead, cache)
-        return Opened(index, ask, prompt, answer, self._split(ask, ask.rival)[1] if ask.rival else [], cache)
+        return Opened(index, ask, prompt, answer, rival, cache)
 
-    def _split(self, ask: Ask, answer: str) -> tuple[list[int], list[int]]:
-        """Tokenised together, since a space or a quote ahead of the answer can belong to its first token."""
+    def _encode(self, ask: Ask, answer: str) -> tuple[list[int], int]:
+        """The prompt's tokens and the answer's, and how many are the prompt's alone."""
         prompt = ask.lead + ask.question
         encoded = self._checkpoint.tokenizer(prompt + answer, add_special_tokens=False, return_offsets_mapping=True)
-        cut = sum(end <= len(prompt) for _, end in encoded["offset_mapping"])
-        return encoded["input_ids"][:cut], encoded["input_ids"][cut:]
+        return encoded["input_ids"], sum(end <= len(prompt) for _, end in encoded["offset_mapping"])
 
 
 def _rewound(opened: Opened, tokens: list[int]) -> Segment:

@@ -1,5 +1,6 @@
 """WACK's experiment on one dataset: three splits, and on each the default steering with one thing changed."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from training.prose import Prose
 from training.run import saved, tracked
 from training.steering.answering import Answerer
 from training.steering.datasets import Label, Labelled
-from training.steering.detectors import Direction, fit
+from training.steering.detectors import ACCURACY_THRESHOLD, Direction, fit
 from training.steering.examples import CLOSED_CITATIONS
 from training.steering.states import COMPONENTS, TIMINGS, States, Timing
 
@@ -88,20 +89,26 @@ class Study:
     examples: Sequence[Labelled]
     answerer: Answerer
     prose: Prose
-    # For this dataset, precision and prose alone.
-    directory: Path
+    root: Path
+
+    @cached_property
+    def directory(self) -> Path:
+        """Named for all that its results depend on."""
+        prose, precision = (self.prose.held_out, self.prose.negatives), self.answerer.decoder.precision
+        inputs = repr([self.examples, self.sample, prose, precision, ABLATION, ACCURACY_THRESHOLD])
+        return self.root / hashlib.sha256(inputs.encode()).hexdigest()[:16]
 
     @cached_property
     def sample(self) -> list[Labelled]:
-        """As many of one label as of the other for each field and variant, or a detector would learn those."""
+        """As many of one label as of the other for each field and set of shots, or a detector would learn those."""
         cells: dict[tuple[str, str, str], list[Labelled]] = defaultdict(list)
         for own in sorted(self.examples, key=lambda own: own.example.key):
-            cells[own.example.field, own.example.variant, own.row.label].append(own)
+            cells[own.example.field, own.example.misled.lead, own.row.label].append(own)
         pairs = [
             pair
-            for (field, variant, label), wrong in cells.items()
+            for (field, lead, label), wrong in cells.items()
             if label == "hallucinated"
-            for pair in zip(wrong, cells.get((field, variant, "grounded"), ()), strict=False)
+            for pair in zip(wrong, cells.get((field, lead, "grounded"), ()), strict=False)
         ]
         return [own for pair in Random(0).sample(pairs, min(len(pairs), MOST_OF_A_LABEL)) for own in pair]
 

@@ -1,6 +1,5 @@
 """The three stages of steering. The datasets go into the pack, and are all that the later two need from the first."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -45,8 +44,10 @@ class SteeringStages:
         )
 
     def evaluate(self) -> None:
-        results = {name: _counted(study) for name, study in self._studies().items()}
+        earlier = read_results(self.pack).steering
+        results = earlier.datasets if earlier else {}
         for name, study in self._studies().items():
+            results[name] = _counted(study)
             if study.is_large_enough:
                 results[name].evaluation = study.evaluate()
             else:
@@ -78,12 +79,7 @@ class SteeringStages:
         rows, datasets = read_datasets(self.pack), defaultdict(list)
         for example in (own for items in self._items.values() for item in items for own in item if own.key in rows):
             datasets[example.dataset].append(Labelled(example, rows[example.key]))
-        studies = {}
-        for name, examples in datasets.items():
-            inputs = repr([examples, self.prose.held_out, self.prose.negatives, self.decoder.precision])
-            directory = self.directory / hashlib.sha256(inputs.encode()).hexdigest()[:16]
-            studies[name] = Study(name, examples, self._answerer, self.prose, directory)
-        return studies
+        return {name: Study(name, own, self._answerer, self.prose, self.directory) for name, own in datasets.items()}
 
 
 def _counted(study: Study) -> DatasetResults:

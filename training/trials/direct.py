@@ -74,7 +74,7 @@ class Trials:
             self.prose.held_out,
             self.decoder.precision,
         ]
-        arrays = [self.pack.weights, *((steering.vectors.directions, steering.vectors.weights) if steering else ())]
+        arrays = [self.pack.weights, *(steering.vectors.arrays.values() if steering else ())]
         digest = hashlib.sha256(b"".join([json.dumps(inputs).encode(), *(own.tobytes() for own in arrays)]))
         return self.directory / f"{digest.hexdigest()[:16]}.json"
 

@@ -2,6 +2,7 @@
 
 import pickle
 from collections import deque
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from queue import Empty
@@ -10,6 +11,7 @@ from typing import Any
 from vllm import SamplingParams
 from vllm.inputs import tokens_input
 from vllm.sampling_params import StructuredOutputsParams
+from vllm.v1.engine.exceptions import EngineDeadError
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.generation import Deliver, Generation
@@ -33,12 +35,15 @@ class VllmBatch:
         checkpoint.context_length = min(checkpoint.context_length, model.max_model_len - 1)
         ranks = engine.vllm_config.parallel_config.tensor_parallel_size
         self.description = f"vLLM, tensor-parallel size {ranks}, {str(model.dtype).removeprefix('torch.')}"
-        self.failure: Exception | None = None
         self._waiting: deque[Generation] = deque()
         self._running: dict[str, Generation] = {}
         self._vectors: list[Vectors] = []
         self._numbers = count()
         self._core.collective_rpc("citeprobe_attach", args=(pickle.dumps(tap),))
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._core.resources.engine_dead
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._running)
@@ -56,9 +61,13 @@ class VllmBatch:
                 generation.fail(error)
         for output in self._outputs():
             if (receiver := self._running.get(output.request_id)) and not receiver.over:
-                _advance(receiver, output)
+                try:
+                    _advance(receiver, output)
+                except Exception as error:
+                    receiver.fail(error)
         over = [name for name, own in self._running.items() if own.over]
-        self._core.abort_requests(over)
+        with suppress(EngineDeadError):
+            self._core.abort_requests(over)
         for name in over:
             del self._running[name]
 
@@ -70,10 +79,9 @@ class VllmBatch:
             outputs = self._core.outputs_queue.get(timeout=POLL_SECONDS)
         except Empty:
             outputs = None
-        if isinstance(outputs, Exception) or self._core.resources.engine_dead:
-            self.failure = RuntimeError("vLLM's engine has stopped.")
+        if isinstance(outputs, Exception) or not self.is_alive:
             for generation in self._running.values():
-                generation.fail(self.failure)
+                generation.fail(RuntimeError("vLLM's engine has stopped."))
             return []
         return list(outputs.outputs) if outputs else []
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from guard.engine.checkpoint import Checkpoint
@@ -30,7 +31,9 @@ class _Parser(argparse.ArgumentParser):
 
 def launch(checkpoint: Checkpoint, tap: Tap | None, arguments: Sequence[str]) -> Scheduler:
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
-    os.environ.setdefault("VLLM_LOGGING_LEVEL", "WARNING")
+    # Warnings and errors, less those that would quote a request's schema or reply.
+    os.environ.setdefault("VLLM_LOGGING_CONFIG_PATH", str(Path(__file__).with_name("logging.json")))
+    os.environ.setdefault("LLGUIDANCE_LOG_LEVEL", "0")
     os.environ["VLLM_USE_V2_MODEL_RUNNER"] = "0"
     # A forked worker would keep the server's port open.
     os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"

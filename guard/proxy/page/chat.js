@@ -3,7 +3,7 @@ import { byId, make, showError } from "./dom.js";
 import { Reply } from "./reply.js";
 
 // A small model can repeat itself until its context is full.
-const LONGEST_REPLY = 1024;
+const LONGEST_REPLY = 4096;
 const toggles = [...byId("modes").querySelectorAll("input")];
 const chosenModes = () => toggles.filter((own) => own.checked && !own.disabled).map((own) => own.value);
 let served = [];
@@ -41,7 +41,7 @@ async function send() {
   setRunning(null);
   const { content } = replies.at(-1);
   if (content) earlier.push(asked, { role: "assistant", content });
-  else byId("prompt").value ||= asked.content;
+  else if (earlier === history) byId("prompt").value ||= asked.content;
 }
 
 async function stream(reply, body) {

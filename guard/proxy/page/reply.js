@@ -4,8 +4,8 @@ import { badge, evidence, fieldName, stateOf } from "./records.js";
 
 // The page shows all that the note says, at the fields themselves.
 const NOTE = "\n\n---\n⚠ citeprobe:";
-const SIGNS = { correct: "✓", wrong: "✗", risky: "!", unknown: "?" };
-const WORDS = { correct: "confirmed", wrong: "wrong", risky: "risky", unknown: "unchecked" };
+const SIGNS = { correct: "✓", wrong: "✗", risky: "!", unknown: "?", retracted: "✗ retracted" };
+const WORDS = { correct: "confirmed", wrong: "wrong", risky: "risky", unknown: "unchecked", retracted: "of a retracted work" };
 
 export class Reply {
   content = "";
@@ -25,6 +25,8 @@ export class Reply {
 
   add({ choices: [choice], guard }) {
     this.content += choice?.delta.content ?? "";
+    const doing = choice?.delta.reasoning_content ? "Thinking…" : choice?.delta.content && "Writing…";
+    if (doing && doing !== this.#status.textContent) this.#status.textContent = doing;
     if (guard) {
       for (const reference of guard.references) this.#references.set(`${reference.start} ${reference.end}`, reference);
       this.#markFields();
@@ -35,7 +37,7 @@ export class Reply {
 
   fail(error) {
     const wasStopped = error.name === "AbortError";
-    this.#status.textContent = wasStopped ? "Stopped." : error.message;
+    this.#status.textContent = wasStopped ? "Stopped, with its look-ups unfinished." : error.message;
     this.#status.classList.toggle("failure", !wasStopped);
   }
 
@@ -59,8 +61,8 @@ export class Reply {
   }
 
   #mark({ reference, name, field }) {
-    const state = stateOfField(field);
-    const sign = state in { risky: 1, unknown: 1 } && field.calibrated ? `${SIGNS[state]} ${percent(field.risk)}` : SIGNS[state];
+    const state = reference.retracted && name === "title" ? "retracted" : stateOfField(field);
+    const sign = ["risky", "unknown"].includes(state) && field.calibrated ? `${SIGNS[state]} ${percent(field.risk)}` : SIGNS[state];
     const label = `${fieldName(name)}: ${field.text}, ${field.original ? "corrected" : WORDS[state]}`;
     const attributes = { class: `field ${state}`, role: "button", tabindex: 0, "aria-label": label, "aria-pressed": false, "data-start": field.start };
     const mark = make("span", attributes, field.text, make("sup", {}, field.original ? "✎" : sign));
@@ -69,7 +71,9 @@ export class Reply {
       this.#text.querySelector("[aria-pressed=true]")?.setAttribute("aria-pressed", false);
       mark.setAttribute("aria-pressed", true);
       this.#chosen = field.start;
-      this.#detail.replaceChildren(...detail(reference, name, field).filter(Boolean));
+      // Left as it is when nothing has changed, so that it keeps the focus and is not read out again.
+      const fresh = make("div", {}, ...detail(reference, name, field));
+      if (fresh.textContent !== this.#detail.textContent) this.#detail.replaceChildren(fresh);
     };
     mark.onclick = choose;
     mark.onkeydown = (event) => {
@@ -103,10 +107,13 @@ function detail(reference, name, field) {
 function summary(guard, reason) {
   const { references = [], steering } = guard ?? {};
   const flagged = references.filter((own) => own.retracted || Object.values(own.fields).some((field) => field.flagged && !field.original));
-  const retracted = references.filter((own) => own.retracted).length;
+  const withdrawn = references.filter((own) => own.start === own.end).length;
+  const corrected = references.filter((own) => Object.values(own.fields).some((field) => field.original)).length - withdrawn;
   return [
-    references.length ? `${references.length} read, ${flagged.length} flagged. Choose a field to see why.` : "No references were read.",
-    retracted && `${retracted} retracted.`,
+    references.length ? `${references.length} read, ${flagged.length} flagged.` : "No references were read.",
+    corrected > 0 && `${corrected} corrected.`,
+    withdrawn && `${withdrawn} withdrawn.`,
+    references.length > withdrawn && "Choose a field to see why.",
     steering && `Steered ${steering.field_tokens_steered + steering.other_tokens_steered} of ${steering.field_tokens + steering.other_tokens} tokens.`,
     reason === "length" && "It reached the length limit.",
   ].filter(Boolean).join(" ");
