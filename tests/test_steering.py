@@ -19,7 +19,7 @@ from guard.proxy.mitigation import mitigated
 from guard.proxy.schema import GuardOptions
 from guard.risk import Calibration, FieldProbe
 from training.packing import add_steering
-from training.plan import plan
+from training.plan import plan, pools
 from training.prose import Prose
 from training.results import read_results
 from training.steering import datasets, evaluation, stages
@@ -119,6 +119,12 @@ def test_a_citation_is_asked_field_by_field_and_only_the_shots_or_the_notes_chan
         )
         assert (own.misled.lead == own.plain.lead) == (own.variant == "notes")
     assert len({own.key for own in dune}) == len(dune)
+
+
+def test_a_larger_run_asks_the_same_of_each_work(decoder):
+    fewer, more = (citation_examples(pools(WORKS), decoder.checkpoint, size) for size in (20, 40))
+    assert len(fewer) > 15
+    assert all(own in more for own in fewer)
 
 
 def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(decoder):

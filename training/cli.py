@@ -72,7 +72,7 @@ def main() -> None:
         "--items",
         "works that wack asks about",
         type=positive,
-        default=5000,
+        default=8000,
         metavar="N",
     )
     add_option(parser, "--qa-items", "and questions, of each --qa file", type=positive, default=10_000, metavar="N")

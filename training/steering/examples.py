@@ -153,11 +153,12 @@ def citation_examples(
 ) -> list[list[Example]]:
     """Each work's, for the best-known works."""
     books, papers = pools
-    papers = papers[: max(round(PAPER_SHARE * size), size - len(books))]
+    share = min(max(round(PAPER_SHARE * size), size - len(books)), len(papers))
     return [
         examples
-        for pool in (books[: size - len(papers)], papers)
-        for work, split in pool
+        for pool, count in ((books, size - share), (papers, share))
+        for work, split in pool[:count]
+        # From the whole pool, so that a larger run asks the same of this work.
         if (examples := list(_work_examples(work, split, Random(work.digest).choice(pool)[0], checkpoint)))
     ]
 
