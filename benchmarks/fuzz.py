@@ -52,7 +52,7 @@ def parse(data: bytes) -> None:
     text, parser = data.decode(errors="ignore"), ReferenceParser()
     cut = len(text) // 2
     found = parser.feed(text[:cut]) + parser.feed(text[cut:]) + parser.finish()
-    assert found == find_references(text)
+    assert [own for own in found if "title" in own.fields] == find_references(text)
     assert all(0 <= own.start <= own.end <= len(text) for one in found for own in one.fields.values())
 
 

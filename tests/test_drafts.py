@@ -183,3 +183,16 @@ def test_a_file_that_gives_nothing_says_why(check, name, content, message, code)
     result = check(content, name)
     [problem] = result.problems
     assert (message in problem["message"], result.code) == (True, code)
+
+
+def test_an_entry_that_breaks_off_at_the_next_leaves_that_ones_offsets_right(check):
+    text = "@string{a@book{dune, title={Dune}, author={Frank Herbert}}"
+    last = check(text, "refs.bib").references[-1]
+    assert (text[last["start"] : last["end"]], values(last)["title"]) == (text[len("@string{a") :], "Dune")
+
+
+def test_an_ris_record_may_have_any_unknown_tags(check):
+    [reference] = check(
+        "TY  - BOOK\nUK  - a\nZZ  - b\nBT  - Dune\nAU  - Herbert, Frank\nER  - \n", "refs.ris"
+    ).references
+    assert values(reference)["title"] == "Dune"

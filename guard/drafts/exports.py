@@ -23,6 +23,7 @@ _RIS_KINDS: dict[str, Kind] = {
     "BOOK": "book",
     "CHAP": "book",
 }
+_RIS_TAGS = rispy.TAG_KEY_MAPPING | {"BT": "book"}
 _RIS_FIELDS: dict[Field, tuple[str, ...]] = {
     "title": ("title", "primary_title"),
     "authors": ("authors", "first_authors"),
@@ -48,10 +49,10 @@ def read_ris(draft: Draft) -> None:
     for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(draft.text)], strict=False), start=1):
         text = _RIS_TAG.sub(lambda match: f"{match[1].upper()}  - ", "\n".join(draft.text[start:end].splitlines()))
         # A record at a time, and closed, because rispy drops one that lacks its ER.
-        record = rispy.loads(text + "\nER  - \n")[0]
+        record = rispy.loads(text + "\nER  - \n", mapping=_RIS_TAGS, skip_unknown_tags=True)[0]
         # BT is a book's own title, and anything else's container.
-        if book := record.get("unknown_tag", {}).get("BT"):
-            record.setdefault("secondary_title" if "title" in record or "primary_title" in record else "title", book[0])
+        if book := record.get("book"):
+            record.setdefault("secondary_title" if "title" in record or "primary_title" in record else "title", book)
         values = {
             field: next((record[name] for name in names if record.get(name)), None)
             for field, names in _RIS_FIELDS.items()

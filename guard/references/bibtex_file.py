@@ -26,6 +26,7 @@ _SOURCES: dict[Field, tuple[str, ...]] = {
 # Entries that configure a style or hold shared data, and cite nothing.
 _SETTINGS = ("ieeetranbstctl", "control", "xdata", "set")
 _COMMENT = re.compile(r'(?m)(^[ \t]*|[}"\d],[ \t]*)(%[^\r\n]*)')
+_TRAILING_TYPE = re.compile(r"(?<!^)@\w*[ \t]*\Z")
 _SPACE_AFTER_TYPE = re.compile(r"(?m)(^[ \t]*@\w+)(\s+)(\{)")
 _STRAY_FIELD = re.compile(r'(?i)\b(?:title|author|journal|booktitle|year|doi)\s*=\s*[{"\d]')
 _KEY = re.compile(r"@\w+\s*[{(]\s*([^\s,{}]*)")
@@ -52,7 +53,8 @@ def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexE
     text = _SPACE_AFTER_TYPE.sub(r"\1\3\2", _COMMENT.sub(lambda match: match[1] + " " * len(match[2]), text))
     entries, position = [], 0
     for block in parse_string(text, parse_stack=[]).blocks:
-        raw = block.raw or ""
+        # A block that breaks off at the next one can end with that one's type.
+        raw = _TRAILING_TYPE.sub("", block.raw or "")
         start = max(text.find(raw, position), position)
         position = start + len(raw)
         content = getattr(block, "ignore_error_block", None) or block
