@@ -97,6 +97,8 @@ def test_a_question_file_is_read_as_people_save_it_or_refused_by_line(decoder, t
         == read(gzip.compress(clean), "qa.jsonl.gz")
         == read(clean)
     )
+    with pytest.raises(UserError, match="has no question"):
+        read(b"")
     for bad in (b"question,answer", b'{"question": "Why?"}', b'{"question": "Why?", "parametric_answer": "a"}'):
         with pytest.raises(UserError, match="line 5: expected one JSON object with a question and an answer"):
             read(clean + b"\n" + bad)

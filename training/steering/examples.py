@@ -83,7 +83,7 @@ class Example:
 class QaRow(BaseModel):
     """TriviaQA's rows have an answer, and DisentQA's the last three."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     question: str
     answer: str = ""
@@ -122,6 +122,8 @@ def qa_examples(path: Path, checkpoint: Checkpoint, size: int) -> list[list[Exam
             found.setdefault(examples[0].key, examples)
         if len(found) == size:
             break
+    if not found:
+        raise UserError(f"{path} has no question whose answer is at most {LONGEST_ANSWER} tokens long.")
     return list(found.values())
 
 
