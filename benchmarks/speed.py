@@ -27,7 +27,7 @@ from guard.options import DEFAULT_MODEL
 from training.plan import TOPICS
 
 Chat = list[dict[str, str]]
-NEW_TOKENS = 64
+NEW_TOKENS, SETTLE_SECONDS = 64, 1.5
 VLLM = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
 
 
@@ -136,6 +136,8 @@ async def measure(systems: dict[str, System], streams: list[int], rounds: int) -
         for name in names:
             # A mode would otherwise find its prompt computed by the mode before it.
             batch = chats(count, turn, names.index(name))
+            # vLLM's processes spin for a second after their last request, and would slow whoever comes next.
+            await asyncio.sleep(SETTLE_SECONDS)
             start = time.perf_counter()
             wait = await systems[name].run(batch)
             rates[name, count].append(count * NEW_TOKENS / (time.perf_counter() - start))

@@ -1,9 +1,11 @@
 from collections import defaultdict
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 from conftest import run as run_command
+from pydantic import BaseModel
 from sklearn.metrics import roc_auc_score
 from transformers import AutoModelForCausalLM
 
@@ -200,3 +202,11 @@ def test_the_tagger_can_be_retrained(tmp_path, monkeypatch):
     fit.train_tagger(WORKS, None, None, tmp_path)
     [reference] = find_references('1. "Sand Kings" by Frank Herbert (1970)', Tagger(tmp_path))
     assert [written.value for written in reference.fields.values()] == ["Sand Kings", "Frank Herbert", "1970"]
+
+
+def test_every_stored_value_that_can_be_none_may_be_left_out():
+    models = [own for own in BaseModel.__subclasses__() if own.__module__.startswith("training.")]
+    fields = {(own.__name__, name): field for own in models for name, field in own.model_fields.items()}
+    nullable = {name: field for name, field in fields.items() if type(None) in get_args(field.annotation)}
+    assert ("Answers", "perplexity") in nullable
+    assert [name for name, field in nullable.items() if field.is_required()] == []

@@ -52,7 +52,7 @@ class Answers(BaseModel):
 
     classification: list[bool]
     generation: list[bool]
-    perplexity: float | None
+    perplexity: float | None = None
     sites: int
 
 
