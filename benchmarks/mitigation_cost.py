@@ -1,0 +1,45 @@
+"""What `suppress` and `steer` add to one decoding step. The modes take turns step by step, so the noise cancels."""
+
+import time
+from statistics import median
+
+from guard.engine.batch import Batch
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.messages import Request, Sampling
+from guard.engine.pack import find_pack
+from guard.engine.taps import ProbeTap
+from guard.options import DEFAULT_MODEL
+from guard.proxy.mitigation import mitigated
+from guard.proxy.schema import GuardOptions
+
+MODES, WARMING, STEPS = ("flag", "suppress", "steer"), 3, 40
+
+
+def main() -> None:
+    checkpoint = Checkpoint(DEFAULT_MODEL)
+    decoder, pack = Decoder(checkpoint), find_pack(checkpoint.fingerprint)
+    assert pack
+    tap, endless = ProbeTap(pack.layers, pack.weights, pack.biases), dict.fromkeys(checkpoint.end_tokens, -100.0)
+    print("| Streams | `flag`, ms a step | `suppress` | `steer` |\n|---|---|---|---|")
+    for streams in (1, 8):
+        batches, times = {mode: Batch(decoder, tap, streams) for mode in MODES}, {mode: list[float]() for mode in MODES}
+        for mode, batch in batches.items():
+            mitigation = mitigated(pack, [mode], GuardOptions())[0]
+            for number in range(streams):
+                prompt = checkpoint.encode(f"{number} famous books are")
+                batch.add(
+                    Request(prompt, 2 * STEPS, Sampling(logit_bias=endless), mitigation=mitigation), lambda _: None
+                )
+        for _ in range(WARMING + STEPS):
+            for mode, batch in batches.items():
+                start = time.thread_time()
+                batch.step()
+                times[mode].append(time.thread_time() - start)
+        plain, *others = (own[WARMING:] for own in times.values())
+        costs = (median(one / other - 1 for one, other in zip(own, plain, strict=True)) for own in others)
+        print(f"| {streams} | {1000 * median(plain):.0f} | {' | '.join(f'{own:+.1%}' for own in costs)} |")
+
+
+if __name__ == "__main__":
+    main()
