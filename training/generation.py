@@ -20,8 +20,8 @@ from training.plan import Question
 from training.replies import Reply
 
 BATCH_SIZE = 64
-# Of the running replies' limits together, which bounds the cache.
-BATCH_TOKENS = 64_000
+# In the cache, were all the running replies to reach their limits: 4 GB on a CPU, and 16 GB on a GPU.
+CACHED_VALUES = 2**33 if torch.cuda.is_available() else 2**30
 # Enough for the system prompts, which most questions share.
 PREFIX_BYTES = 2**28
 
@@ -83,8 +83,9 @@ def own_batch(decoder: Decoder, tap: Tap) -> Batch:
 def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
     """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
     waiting, running = list(reversed(questions)), dict[Kept, Generation]()
+    room = CACHED_VALUES // batch.checkpoint.cached_values
     while waiting or running:
-        while waiting and len(running) < BATCH_SIZE and _limits(running.values()) < BATCH_TOKENS:
+        while waiting and len(running) < BATCH_SIZE and _limits(running.values()) < room:
             transcript = start(waiting.pop())
             running[transcript] = batch.add(transcript.request(batch.checkpoint), transcript.deliver)
         batch.step()
@@ -97,7 +98,7 @@ def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Questi
 
 
 def _limits(generations: Iterable[Generation]) -> int:
-    return sum(generation.request.max_tokens for generation in generations)
+    return sum(len(own.request.prompt) + own.request.max_tokens for own in generations)
 
 
 def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:

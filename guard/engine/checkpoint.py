@@ -65,6 +65,13 @@ class Checkpoint:
                     samples[name] = tensors.get_slice(name)[:8].to(torch.bfloat16).float().numpy().tobytes()
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
 
+    @property
+    def cached_values(self) -> int:
+        """How many numbers the cache holds for each token."""
+        config = self.config
+        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+        return int(2 * config.num_hidden_layers * config.num_key_value_heads * width)
+
     @cached_property
     def neuron_lengths(self) -> torch.Tensor:
         """By layer, the length of what each neuron adds to the residual stream at an activation of 1."""

@@ -36,3 +36,8 @@ def cpu_widens_float16() -> bool:
 
 def cpu_multiplies_bfloat16() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def cpu_multiplies_int8() -> bool:
+    """Without VNNI, oneDNN's sums saturate at 16 bits."""
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_vnni"))

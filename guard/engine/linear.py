@@ -7,7 +7,7 @@ from functools import cache, reduce
 import torch
 from torch import Tensor, nn
 
-from guard.engine.hardware import cpu_multiplies_bfloat16, cpu_widens_float16
+from guard.engine.hardware import cpu_multiplies_bfloat16, cpu_multiplies_int8, cpu_widens_float16
 
 Linear = Callable[[Tensor], Tensor]
 ROTATION_WIDTH = 64
@@ -43,17 +43,28 @@ class Int8Linear:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self._rotation, self._bias = _hadamard(math.gcd(weight.shape[1], ROTATION_WIDTH)), bias
         levels, scales = zip(*(self._rounded(part.float()) for part in weight.split(1024)), strict=True)
-        self._levels, self._scales = torch.cat(levels).T, torch.cat(scales).T
+        self._product = _int8_product(torch.cat(levels), torch.cat(scales).flatten())
 
     def __call__(self, rows: Tensor) -> Tensor:
         levels, scales = self._rounded(rows)
-        output = torch._int_mm(levels, self._levels).float().mul_(scales).mul_(self._scales)
+        output = self._product(levels).mul_(scales)
         return output if self._bias is None else output.add_(self._bias)
 
     def _rounded(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         rotated = (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
         scales = rotated.abs().amax(dim=1, keepdim=True).clamp_min_(1e-30).div_(127)
         return rotated.div_(scales).round_().to(torch.int8), scales
+
+
+def _int8_product(levels: Tensor, scales: Tensor) -> Linear:
+    if not cpu_multiplies_int8():
+        return lambda rows: torch._int_mm(rows, levels.T).float().mul_(scales)
+    packed = torch.ops.onednn.qlinear_prepack(levels, [USUAL_ROWS, levels.shape[1]])
+    zeros = torch.zeros(len(scales), dtype=torch.int64)
+    # oneDNN's fast kernels want unsigned rows. Flipping the top bit adds 128.
+    return lambda rows: torch.ops.onednn.qlinear_pointwise(
+        rows.view(torch.uint8) ^ 128, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    )
 
 
 @cache
