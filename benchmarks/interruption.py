@@ -100,7 +100,7 @@ def stage(name: str, scratch: Path, options: Sequence[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--stages", nargs="*", default=list(STAGES))
+    parser.add_argument("--stages", nargs="*", default=[name for name in STAGES if name != "estimate"])
     parser.add_argument("--from-pack", type=Path, metavar="DIR", help="start from a copy of this pack")
     options, for_training = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,7 +9,7 @@ from guard.engine.decoder import Decoder
 from guard.engine.messages import Request, Sampling
 from guard.engine.pack import find_pack
 from guard.engine.taps import ProbeTap
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 from guard.proxy.mitigation import mitigated
 from guard.proxy.schema import GuardOptions
 
@@ -17,7 +17,7 @@ MODES, WARMING, STEPS = ("flag", "suppress", "steer"), 3, 40
 
 
 def main() -> None:
-    checkpoint = Checkpoint(DEFAULT_MODEL)
+    checkpoint = Checkpoint(SMALL_MODEL)
     decoder, pack = Decoder(checkpoint), find_pack(checkpoint.fingerprint)
     assert pack
     tap, endless = ProbeTap(pack.layers, pack.weights, pack.biases), dict.fromkeys(checkpoint.end_tokens, -100.0)

@@ -13,7 +13,7 @@ from guard.engine.decoder import Decoder
 from guard.engine.pack import find_pack
 from guard.engine.taps import Hooks, ProbeTap
 from guard.evidence.records import STARTER, read_records
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 from guard.references import FIELDS, Field, Written
 from guard.risk import Signals, token_range
 from training.benchmark import BENCHMARK, read_benchmark, rebuild_questions
@@ -24,7 +24,7 @@ WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
 
 
 def measure(precisions: list[str], replies: int) -> None:
-    checkpoint = Checkpoint(DEFAULT_MODEL)
+    checkpoint = Checkpoint(SMALL_MODEL)
     pack = find_pack(checkpoint.fingerprint)
     assert pack
     rows = [row for row in read_benchmark(pack.directory / BENCHMARK)[1] if row.split == "test" and row.references]

@@ -16,7 +16,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 from servers import CITEPROBE, started
 
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 
 NUMBERS, SAMPLES = count(1000), 10
 
@@ -83,7 +83,7 @@ async def soak(port: int, model: str, clients: int, seconds: float) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=SMALL_MODEL)
     parser.add_argument("--clients", type=int, default=64)
     parser.add_argument("--seconds", type=float, default=300)
     options, for_server = parser.parse_known_args()

@@ -23,7 +23,7 @@ import guard_cost
 import httpx
 from servers import CITEPROBE, Server, started, stream
 
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 from training.plan import TOPICS
 
 Chat = list[dict[str, str]]
@@ -153,7 +153,7 @@ async def measure(systems: dict[str, System], streams: list[int], rounds: int) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=SMALL_MODEL)
     parser.add_argument("--streams", type=int, nargs="+", default=[1, 8, 32])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--modes", nargs="*", help="by default, all that the server has")

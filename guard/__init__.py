@@ -1,1 +1,1 @@
-"""Serving and checking. The public surface is the `citeprobe` command and its routes; modules are internal."""
+"""Serving and checking. The public surface is the command, its routes and `guard.api`. Other modules are internal."""

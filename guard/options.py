@@ -13,7 +13,8 @@ from typing import Any
 from guard.errors import UserError
 from guard.paths import user_data
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SERVICES = {
     "crossref": "https://api.crossref.org",
     "datacite": "https://api.datacite.org",
@@ -83,6 +84,12 @@ def add_catalog_option(parser: argparse.ArgumentParser) -> None:
 
 def positive(text: str) -> int:
     if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def whole(text: str) -> int:
+    if int(text) < 0:
         raise ValueError(text)
     return int(text)
 

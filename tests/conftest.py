@@ -17,7 +17,7 @@ from mock_upstream import MockUpstream
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from guard import cli
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -34,6 +34,7 @@ VLLM = {
 
 def pytest_addoption(parser):
     parser.addoption("--vllm", action="store_true", help="run the engine contract on vLLM, with one rank and two")
+    parser.addoption("--install-from", choices=["wheel", "git"], help="install into a fresh environment, and try that")
 
 
 def pytest_generate_tests(metafunc):
@@ -62,16 +63,20 @@ def shared():
     return SHARED
 
 
-@pytest.fixture(scope="session")
-def smollm():
-    """The default model's folder, downloaded on first use. Nothing else in the tests leaves loopback."""
+def downloaded(model):
+    """Its folder, fetched on first use. Nothing else in `make test` leaves loopback."""
     options = {"allow_patterns": ["*.json", "*.txt", "model.safetensors"], "ignore_patterns": ["*/*"]}
     try:
-        directory = Path(snapshot_download(DEFAULT_MODEL, local_files_only=True, **options))
+        directory = Path(snapshot_download(model, local_files_only=True, **options))
         (directory / "model.safetensors").stat()
     except OSError:
-        directory = Path(snapshot_download(DEFAULT_MODEL, **options))
+        directory = Path(snapshot_download(model, **options))
     return directory
+
+
+@pytest.fixture(scope="session")
+def smollm():
+    return downloaded(SMALL_MODEL)
 
 
 @pytest.fixture(scope="session")
@@ -164,21 +169,21 @@ def values(reference):
     return {name: field["text"] for name, field in reference["fields"].items()}
 
 
-def run(command, *arguments, **environment):
+def run(command, *arguments, commands=BIN, **environment):
     environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
-    return subprocess.run([BIN / command, *map(str, arguments)], capture_output=True, text=True, env=environment)
+    return subprocess.run([commands / command, *map(str, arguments)], capture_output=True, text=True, env=environment)
 
 
 @contextmanager
-def serving(*arguments, services=None, **environment):
+def serving(*arguments, services=None, commands=BIN, **environment):
     """The real command on a free port. Gives an OpenAI client, with the start-up text as its `greeting`."""
     sources = services.options if services else ["--offline"]
-    command = [BIN / "citeprobe", "serve", *sources, "--port", "0", *map(str, arguments)]
+    command = [commands / "citeprobe", "serve", *sources, "--port", "0", *map(str, arguments)]
     environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             greeting = ""
-            while not (url := re.search(r"Serving on (\S+)", greeting)):
+            while not (url := re.search(r"(?s)Serving on (\S+).*curl ", greeting)):
                 line = server.stdout.readline()
                 assert line, f"The server stopped: {greeting}"
                 greeting += line

@@ -70,6 +70,15 @@ class MockServices(ThreadingHTTPServer):
         return {"data": entries} if "ids" in query else {"data": entries[0]} if entries else None
 
     def openalex(self, path, query):
+        if "sort" in query:
+            is_book, first = (
+                "type:book" in query["filter"].split(","),
+                (int(query["page"]) - 1) * int(query["per_page"]),
+            )
+            works = [work for work in self.held["openalex"] if (work.get("type") == "book") == is_book]
+            return {
+                "results": sorted(works, key=lambda work: -work["cited_by_count"])[first:][: int(query["per_page"])]
+            }
         kind, _, value = query.get("filter", path.removeprefix("works/")).partition(":")
         if kind == "title.search":
             return {

@@ -1,4 +1,4 @@
-"""The real server, the default model and its shipped pack."""
+"""The real server, SmolLM2-360M and its shipped pack."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ from conftest import run, serving
 
 from guard.engine.pack import MANIFEST, Pack, find_pack
 from guard.errors import UserError
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 from guard.paths import shipped_models
 
 PACK = shipped_models() / "SmolLM2-360M-Instruct"
@@ -17,9 +17,9 @@ PACK = shipped_models() / "SmolLM2-360M-Instruct"
 @pytest.fixture(scope="module")
 def ask(smollm):
     # Replies are compared exactly, and a reused prefix rounds differently.
-    with serving("--prefix-cache", 0) as client:
+    with serving("--model", SMALL_MODEL, "--prefix-cache", 0) as client:
         yield lambda prompt, **options: client.chat.completions.create(
-            model=DEFAULT_MODEL,
+            model=SMALL_MODEL,
             messages=[{"role": "user", "content": prompt}],
             temperature=0,
             max_tokens=120,
@@ -96,7 +96,7 @@ def test_steer_says_how_often_it_fired_and_combines_with_the_other_modes(ask):
 def test_a_pack_for_other_weights_is_refused(tiny):
     result = run("citeprobe", "serve", "--port", 0, "--model", tiny(), "--pack", PACK)
     assert result.returncode == 2
-    assert f"other weights ({DEFAULT_MODEL})" in result.stderr
+    assert f"other weights ({SMALL_MODEL})" in result.stderr
 
 
 def test_a_pack_from_a_later_version_or_a_damaged_one_says_so(tmp_path):

@@ -84,7 +84,10 @@ def test_trials_are_paired_by_prompt_and_another_work_is_not_right():
     questions = [Question(id=number, kind="title", split="test", work=work) for number, work in enumerate([DUNE, EMMA])]
     before = ['"Dune" by Frank Herbert (1965)', '"Emma" by Ann Roe (1815)']
     after = ['"Emma" by Jane Austen (1815)', '"Emma" by Jane Austen (1815)']
-    trials = [Trial(replies=[reply(*own) for own in enumerate(texts)], risks=[{}, {}]) for texts in (before, after)]
+    trials = [
+        Trial(replies=[reply(*own) for own in enumerate(texts)], risks=[{}, {}], perplexity=1)
+        for texts in (before, after)
+    ]
     baseline, changed = score(questions, trials, [DUNE, EMMA])
     assert baseline.outcome(baseline).accuracy == {"authors": 0.5, "year": 1, "mean": 0.75}
     outcome = changed.outcome(baseline)
@@ -97,16 +100,20 @@ def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, t
     manifest = Manifest(model="", fingerprint="", probes={})
     pack = Pack(None, manifest, np.ones((5, 32), np.float32), np.zeros(5, np.float32), neurons)
     trials = Trials(decoder, pack, Prose(decoder, [list(range(50, 70))], []), tmp_path / "trials")
-    results = experiment(trials, questions, 2, lambda: WORKS)
+    results = experiment(trials, questions, 2, WORKS, True)
     assert [(own.neurons, own.beta) for own in results.conditions[-3:]] == [(1, 4), (3, 0), (3, 0.5)]
     assert [own.neurons for own in results.controls] == [2, 1, 2, 1, 2]
     assert len({own.outcome.perplexity for own in results.conditions} | {results.baseline.perplexity}) == 11
     assert (results.served.beta < 1, results.prompts, results.test_prompts) == (True, 2, 6)
 
     written = {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()}
-    assert experiment(trials, questions, 2, lambda: WORKS) == results
+    assert experiment(trials, questions, 2, WORKS, True) == results
     assert (len(written), written) == (18, {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()})
     assert "| year (1) | 4 |" in "".join(suppress.sections(results, tmp_path))
+
+    quick = experiment(trials, questions, 2, WORKS, False)
+    assert ([own.beta for own in quick.conditions], quick.controls) == ([0, 0, 0], [])
+    assert "Wilcoxon" not in "".join(suppress.sections(quick, tmp_path))
 
 
 def test_a_request_chooses_fields_and_beta_and_only_the_packs_setting_is_calibrated():

@@ -8,6 +8,8 @@ import pytest
 from conftest import serving
 from playwright.sync_api import expect, sync_playwright
 
+from guard.options import SMALL_MODEL
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -122,7 +124,7 @@ def test_pasted_and_dropped_text_stays_text_behind_a_key(visit, upstream):
 
 
 def test_the_real_model_lights_fields_by_risk_with_and_without_steering(visit, smollm):
-    with serving() as client:
+    with serving("--model", SMALL_MODEL) as client:
         page = visit(client)
         # The page draws a seed.
         page.evaluate("() => { Math.random = () => 0 }")

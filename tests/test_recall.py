@@ -24,7 +24,7 @@ SEARCHED = {"type": "web_search_call", "status": "completed", "action": {"type":
 
 
 def checked(tmp_path, services=None, web_search=None):
-    asyncio.run(verify([REPLY], Sources(None, services, web_search), tmp_path / "checks.jsonl"))
+    asyncio.run(verify([REPLY], [], Sources(None, services, web_search), tmp_path / "checks.jsonl"))
     return read_rows(tmp_path / "checks.jsonl", Check)
 
 

@@ -1,6 +1,7 @@
 import gzip
 import json
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from training.packing import add_steering
 from training.plan import plan, pools
 from training.prose import Prose
 from training.results import read_results
+from training.sizes import SIZES
 from training.steering import datasets, evaluation, stages
 from training.steering.answering import Answerer
 from training.steering.choice import ranking
@@ -174,7 +176,7 @@ def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_ground
 def test_accuracy_weighs_labels_by_their_shares_and_changes_are_paired():
     ask, labels = Ask("", "", ""), ["grounded"] * 30 + ["hallucinated"] * 10 + ["other"] * 10
     tested = [Labelled(Example("", "", str(n), "", "", ask, ask), Row(right=5, rank=0, label=own)) for n, own in enumerate(labels)]  # fmt: skip
-    before, after = ([Answers(classification=[True] * 50, generation=[n < right for n in range(50)], perplexity=None, sites=0)] for right in (30, 35))  # fmt: skip
+    before, after = ([Answers(classification=[True] * 50, generation=[n < right for n in range(50)], perplexity=10, sites=0)] for right in (30, 35))  # fmt: skip
     plain, steered = effects([(None, before), (Setting(), after)], tested)
     change, low, high = steered.change["generation"]
     assert (plain.accuracy["generation"], change, steered.change["classification"]) == (0.5, 0.25, (0, 0, 0))
@@ -213,12 +215,14 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     (tmp_path / MANIFEST).write_text(Manifest(model="m", fingerprint="f", probes={}, results=results).model_dump_json())
     (tmp_path / PROBES).write_bytes(save({"weights": np.ones((5, 128), np.float32), "biases": np.zeros(5, np.float32)}))
     prose = Prose(decoder, [list(range(50, 70))], [list(range(300, 340))])
-    steps = stages.SteeringStages(decoder, lambda: WORKS, [], 120, 0, prose, tmp_path / "run", tmp_path)
+    steps = stages.SteeringStages(
+        WORKS, {}, replace(SIZES["paper"], items=120, trial_prompts=1), prose, tmp_path / "run", tmp_path
+    )
     with pytest.raises(UserError, match="Run the wack stage first"):
         steps.evaluate()
     steps.label()
     steps.evaluate()
-    steps.serve(Trials(decoder, Pack.load(tmp_path), prose, tmp_path / "trials"), list(plan(WORKS, 60)), 1)
+    steps.serve(Trials(decoder, Pack.load(tmp_path), prose, tmp_path / "trials"), list(plan(WORKS, 60)))
 
     pack, results = Pack.load(tmp_path), read_results(tmp_path).steering
     assert [len(own.evaluation.effects) for own in results.datasets.values() if own.evaluation] == [21]

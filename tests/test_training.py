@@ -1,3 +1,4 @@
+import importlib
 from collections import defaultdict
 from typing import get_args
 
@@ -23,6 +24,7 @@ from training.labels import label
 from training.metrics import auc, auc_intervals, calibration_error
 from training.packing import build_pack
 from training.plan import Question, leak_keys, plan, surveys
+from training.recall.web_search import Answer
 from training.replies import Reply, ReplyStore
 from training.run import Run, Settings, write_rows
 
@@ -189,7 +191,7 @@ def test_the_command_resumes_and_says_why_a_random_model_gets_no_pack(tiny, tmp_
     [shard] = (tmp_path / "replies").iterdir()
     written = shard.stat().st_mtime_ns
     second = run_command("citeprobe-train", *options, CITEPROBE_QUESTIONS="7")
-    assert "Generating: 4 of 4" in first.stderr
+    assert 0 < first.stderr.index("This will take roughly") < first.stderr.index("Generating: 4 of 4")
     assert "Generating: 3 of 3" in second.stderr
     assert (list(ReplyStore(tmp_path / "replies").replies()), shard.stat().st_mtime_ns) == (list(range(7)), written)
     assert (second.returncode, "more --questions" in second.stderr) == (2, True)
@@ -205,8 +207,10 @@ def test_the_tagger_can_be_retrained(tmp_path, monkeypatch):
 
 
 def test_every_stored_value_that_can_be_none_may_be_left_out():
-    models = [own for own in BaseModel.__subclasses__() if own.__module__.startswith("training.")]
+    importlib.import_module("training.stages")
+    # A web-search model's answer is not stored, and has to say whether the work exists.
+    models = [own for own in BaseModel.__subclasses__() if own.__module__.startswith("training.") and own is not Answer]
     fields = {(own.__name__, name): field for own in models for name, field in own.model_fields.items()}
     nullable = {name: field for name, field in fields.items() if type(None) in get_args(field.annotation)}
-    assert ("Answers", "perplexity") in nullable
+    assert ("Outcome", "valid_json") in nullable
     assert [name for name, field in nullable.items() if field.is_required()] == []

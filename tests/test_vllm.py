@@ -9,7 +9,7 @@ import pytest
 from conftest import run, serving
 from test_serving import eventually
 
-from guard.options import DEFAULT_MODEL
+from guard.options import SMALL_MODEL
 from training.replies import ReplyStore
 
 ASK = [{"role": "user", "content": 'Cite "Pride and Prejudice". Answer with the lines Title:, Author: and Year:.'}]
@@ -47,17 +47,17 @@ def test_options_that_cannot_work_are_refused(on_vllm, tiny, given, message):
 
 def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_engine_is_reported(on_vllm, smollm):
     def fields(client, mode):
-        *early, last = client.chat.completions.create(model=f"{DEFAULT_MODEL}+{mode}", messages=ASK, temperature=0, max_tokens=40, stream=True)  # fmt: skip
+        *early, last = client.chat.completions.create(model=f"{SMALL_MODEL}+{mode}", messages=ASK, temperature=0, max_tokens=40, stream=True)  # fmt: skip
         assert any(hasattr(chunk, "guard") for chunk in early)
         return {own["text"]: own["risk"] for own in last.guard["references"][0]["fields"].values()}
 
     modes = ("flag", "suppress", "steer", "suppress+steer")
-    with serving("--dtype", "float32") as client:
+    with serving("--model", SMALL_MODEL, "--dtype", "float32") as client:
         expected = [fields(client, mode) for mode in modes]
-    with serving("--dtype", "float32", *ENGINE) as client:
+    with serving("--model", SMALL_MODEL, "--dtype", "float32", *ENGINE) as client:
         assert [fields(client, mode) for mode in modes] == [pytest.approx(own, abs=0.005) for own in expected]
         with pytest.raises(openai.BadRequestError, match="context of 511 tokens"):
-            client.chat.completions.create(model=DEFAULT_MODEL, messages=ASK * 30)
+            client.chat.completions.create(model=SMALL_MODEL, messages=ASK * 30)
 
         import psutil
 
@@ -65,7 +65,7 @@ def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_
         os.kill(core.pid, signal.SIGKILL)
         eventually(lambda: httpx.get(str(client.base_url.join("/health"))).status_code == 503)
         with pytest.raises(openai.InternalServerError):
-            client.chat.completions.create(model=DEFAULT_MODEL, messages=ASK)
+            client.chat.completions.create(model=SMALL_MODEL, messages=ASK)
 
 
 def test_training_generates_through_it(on_vllm, tiny, tmp_path):

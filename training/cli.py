@@ -1,15 +1,17 @@
 """The `citeprobe-train` command."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
 from guard.evidence.records import STARTER, read_records
-from guard.options import add_evidence_options, add_model_options, add_option, positive, run_command, token
-from guard.paths import user_data
+from guard.options import add_evidence_options, add_model_options, add_option, positive, run_command, token, whole
+from training.sizes import COUNTS, SIZES
 
 STAGES = {
     "plan": "choose the questions and their splits",
+    "estimate": "time the model, and say about how long the rest will take",
     "generate": "ask the model, keeping its hidden states and its neurons' contributions",
     "verify": "put the recall benchmark's references to the sources",
     "label": "compare each field with the known works",
@@ -41,41 +43,15 @@ def main() -> None:
     )
     parser.add_argument("stage", nargs="?", choices=[*STAGES, *OTHERS], metavar="STAGE", help="run only this stage")
     add_model_options(parser)
+    add_option(parser, "--size", "quick, the default, or the papers' with their ablations", choices=tuple(SIZES))
+    for name, purpose in COUNTS.items():
+        sizes = " or ".join(str(getattr(size, name)) for size in SIZES.values())
+        kind = whole if name == "surveys" else positive
+        add_option(parser, f"--{name.replace('_', '-')}", f"{purpose} (by size: {sizes})", type=kind, metavar="N")
     add_option(
-        parser,
-        "--works",
-        "known works, as catalogue rows (default: the starter list)",
-        nargs="+",
-        type=Path,
-        default=[STARTER],
-        metavar="FILE",
+        parser, "--works", "more known works, as catalogue rows", nargs="+", type=Path, default=[], metavar="FILE"
     )
-    add_option(
-        parser,
-        "--questions",
-        "how many prompts the model answers (default: 6000, or all that are planned)",
-        type=positive,
-        metavar="N",
-    )
-    add_option(parser, "--surveys", "prompts of the recall benchmark, of 1200 (default: 200)", type=int, metavar="N")
-    add_option(
-        parser,
-        "--sample",
-        "the most values of each class and split, for the analysis and the neurons",
-        type=positive,
-        default=1000,
-        metavar="N",
-    )
-    add_option(parser, "--trial-prompts", "for each setting of a mitigation", type=positive, default=256, metavar="N")
-    add_option(
-        parser,
-        "--items",
-        "works that wack asks about",
-        type=positive,
-        default=8000,
-        metavar="N",
-    )
-    add_option(parser, "--qa-items", "and questions, of each --qa file", type=positive, default=10_000, metavar="N")
+    add_option(parser, "--text", "prose for perplexity (default: a bundled passage)", type=Path, metavar="FILE")
     add_option(parser, "--qa", "TriviaQA or DisentQA rows, for wack", nargs="+", type=Path, default=[], metavar="FILE")
     add_option(
         parser, "--layers", "layers to try, from 0 (default: ten, evenly spaced)", nargs="+", type=int, metavar="N"
@@ -90,7 +66,9 @@ def main() -> None:
     add_option(
         parser, "--anystyle", "for the tagger: labelled strings from AnyStyle's corpus", type=Path, metavar="FILE"
     )
-    add_option(parser, "--wikitext", "WikiText articles, for perplexity and the tagger", type=Path, metavar="FILE")
+    add_option(
+        parser, "--wikitext", "WikiText articles, for the tagger, or in place of --text", type=Path, metavar="FILE"
+    )
     add_evidence_options(parser)
     add_option(parser, "--search-model", "ask this web-search model about doubtful references", metavar="NAME")
     add_option(parser, "--search-url", "its Responses API", default="https://api.openai.com/v1", metavar="URL")
@@ -102,39 +80,15 @@ def main() -> None:
 
 
 def _train_pack(options: argparse.Namespace) -> None:
-    from guard.engine.checkpoint import Checkpoint
-    from guard.engine.opening import EngineSettings
-    from guard.engine.pack import user_packs
-    from guard.evidence.verifier import ServiceSettings
-    from training.recall.verification import Sources
-    from training.recall.web_search import WebSearchSettings
-    from training.run import Run, console
-    from training.stages import Stages
+    from training.opening import open_stages
 
-    checkpoint = Checkpoint(options.model)
-    name = f"{Path(options.model).absolute().name}-{checkpoint.fingerprint[:8]}"
-    search = WebSearchSettings(options.search_url, options.search_model, options.search_key)
-    stages = Stages(
-        checkpoint,
-        Run(options.run or user_data() / "runs" / name),
-        works=options.works,
-        size=options.questions,
-        layers=options.layers,
-        engine=EngineSettings.of(options),
-        pack=options.output or user_packs() / name,
-        benchmark=options.benchmark,
-        surveys=options.surveys,
-        sources=Sources(options.catalog, ServiceSettings.of(options), search if search.model else None),
-        wikitext=options.wikitext,
-        sample=options.sample,
-        trial_prompts=options.trial_prompts,
-        qa=options.qa,
-        items=options.items,
-        qa_items=options.qa_items,
-    )
-    console.print(f"Working in {stages.run.directory}")
+    stages = open_stages(options)
+    print(f"Working in {stages.run.directory}", file=sys.stderr)
     for stage in [options.stage] if options.stage else STAGES:
         getattr(stages, stage)()
+    if not options.stage:
+        pack = ["--pack", str(options.output)] if options.output else []
+        print("Done. To use the pack:", shlex.join(["citeprobe", "serve", "--model", options.model, *pack]))
 
 
 def _compare(options: argparse.Namespace) -> None:
@@ -155,5 +109,5 @@ def _train_tagger(options: argparse.Namespace) -> None:
     from guard.references.tagger import SHIPPED
     from training.tagger.fit import train_tagger
 
-    works = (work for path in options.works for work in read_records(path))
+    works = (work for path in options.works or [STARTER] for work in read_records(path))
     train_tagger(works, options.anystyle, options.wikitext, options.output or SHIPPED)

@@ -11,6 +11,7 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Generation, Scheduler
+from guard.engine.memory import cached_values
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
 from guard.engine.taps import Hooks, Tap
 from guard.references import ReferenceParser
@@ -76,14 +77,14 @@ class Recording(Transcript):
 Kept = TypeVar("Kept", bound=Transcript)
 
 
-def own_batch(decoder: Decoder, tap: Tap) -> Batch:
+def own_batch(decoder: Decoder, tap: Tap | None) -> Batch:
     return Batch(decoder, tap, BATCH_SIZE, PREFIX_BYTES)
 
 
 def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
     """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
     waiting, running = list(reversed(questions)), dict[Kept, Generation]()
-    room = CACHED_VALUES // batch.checkpoint.cached_values
+    room = CACHED_VALUES // cached_values(batch.checkpoint.config)
     while waiting or running:
         while waiting and len(running) < BATCH_SIZE and _limits(running.values()) < room:
             transcript = start(waiting.pop())

@@ -49,7 +49,7 @@ def label(
     references = {number: list(_distinct_references(reply)) for number, reply in replies.items()}
     titles = {values["title"] for found in references.values() for _, values in found}
     titles |= {question.work.title for question in questions.values() if question.work}
-    known = _records_by_title({squashed(part) for title in titles for part in (title, main_title(title))}, works)
+    known = records_by_title(titles, works)
     splitter = Splitter()
     for question in questions.values():
         if question.work:
@@ -122,14 +122,14 @@ def _distinct_references(reply: Reply) -> Iterator[tuple[Reference, Values]]:
             yield reference, values
 
 
-def _records_by_title(titles: set[str], works: Iterable[Record]) -> dict[str, list[Record]]:
-    known = defaultdict(list)
+def records_by_title(titles: Iterable[str], works: Iterable[Record]) -> dict[str, list[Record]]:
+    known, wanted = defaultdict(list), {squashed(part) for title in titles for part in (title, main_title(title))}
     for record in works:
         # Books are cited without their subtitles. A paper's first words ("Deep Learning: ...") are not its name.
         keys = (
             {squashed(record.title), squashed(main_title(record.title))} if record.is_book else {squashed(record.title)}
         )
-        for key in keys & titles:
+        for key in keys & wanted:
             known[key].append(record)
     return known
 

@@ -30,6 +30,8 @@ from training.results import NeuronResults, Results, SteeringResults
 from training.run import Run, Settings, console, read_rows
 from training.search import probes_by_layer
 
+NEED = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
+
 
 def build_pack(
     run: Run, settings: Settings, questions: Mapping[int, Question], replies: Mapping[int, Reply], destination: Path
@@ -37,6 +39,8 @@ def build_pack(
     labels = read_rows(run.labels, LabelledReference)
     checks = [own for own in read_rows(run.checks, Check) if own.reply in replies] if run.checks.exists() else []
     fields = trainable_fields(labels, replies)
+    for field in (own for own in FIELDS if own not in fields):
+        console.print(f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help.")
     by_layer = probes_by_layer(run, settings.layers, fields)
     layers = {field: max(own, key=lambda layer: own[layer].validation_auc) for field, own in by_layer.items()}
     chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
@@ -125,11 +129,8 @@ def _write_manifest(directory: Path, manifest: Manifest) -> None:
 def trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
     gathered = {field: FieldData.gather(field, labels, replies) for field in FIELDS}
     fields = {field: data for field, data in gathered.items() if trainable(data)}
-    need = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
     if not fields:
-        raise UserError(f"No field has {need}. Run again with more --questions; the replies so far are kept.")
-    for field in gathered.keys() - fields.keys():
-        console.print(f"The {field} field lacks {need}, so it keeps log-probability risk.")
+        raise UserError(f"No field has {NEED}. Run again with more --questions; the replies so far are kept.")
     return fields
 
 

@@ -2,42 +2,40 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Self
 
 import torch
 
 from guard.engine.attention import Segment
+from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.edits import Edits, Share
 from guard.engine.messages import Mitigation
 from guard.engine.taps import Hooks
+from guard.errors import UserError
+from guard.evidence.records import reading, text_lines
 from training.tagger.examples import read_wikitext
 
-PASSAGES, PASSAGE_TOKENS = 16, 128
+BUNDLED = Path(__file__).with_name("passage.txt")
+PASSAGES, PASSAGE_TOKENS, MOST_WORDS = 16, 128, 50_000
 PERPLEXITY_ALLOWANCE = 1.02
 
 
 @dataclass(frozen=True)
 class Prose:
-    """Either list may be empty. They come from different articles."""
+    """The two lists come from different parts of the text."""
 
     decoder: Decoder
     held_out: list[list[int]]
     negatives: list[list[int]]
     _read: dict[Mitigation, tuple[float, float]] = field(default_factory=dict)
 
-    @classmethod
-    def from_wikitext(cls, decoder: Decoder, path: Path | None) -> Self:
-        halves = (read_wikitext(path, held_out) if path else () for held_out in (True, False))
-        held_out, negatives = (_passages(decoder, (own.text for own in half)) for half in halves)
-        return cls(decoder, held_out, negatives)
+    def perplexity(self, mitigation: Mitigation) -> float:
+        return self._measure(mitigation)[0]
 
-    def perplexity(self, mitigation: Mitigation) -> float | None:
-        return self._measure(mitigation)[0] if self.held_out else None
-
-    def steered_share(self, mitigation: Mitigation) -> float | None:
-        return self._measure(mitigation)[1] if self.held_out else None
+    def steered_share(self, mitigation: Mitigation) -> float:
+        return self._measure(mitigation)[1]
 
     @torch.inference_mode()
     def _measure(self, mitigation: Mitigation) -> tuple[float, float]:
@@ -55,12 +53,29 @@ class Prose:
         return self._read[mitigation]
 
 
-def keeps_perplexity(perplexity: float | None, baseline: float | None) -> bool:
-    return (perplexity or 0) <= PERPLEXITY_ALLOWANCE * (baseline or 0)
+def keeps_perplexity(perplexity: float, baseline: float) -> bool:
+    return perplexity <= PERPLEXITY_ALLOWANCE * baseline
 
 
-def _passages(decoder: Decoder, paragraphs: Iterable[str]) -> list[list[int]]:
-    """The openings of long paragraphs, from all through the text."""
-    encoded = map(decoder.checkpoint.encode, paragraphs)
-    long = [tokens[:PASSAGE_TOKENS] for tokens in encoded if len(tokens) >= PASSAGE_TOKENS]
+def read_passages(checkpoint: Checkpoint, text: Path | None, wikitext: Path | None) -> list[list[list[int]]]:
+    """Those that are held out, and the negatives."""
+    path = text or wikitext or BUNDLED
+    if path is wikitext:
+        articles = ((checkpoint.encode(own.text) for own in read_wikitext(path, half)) for half in (True, False))
+        halves = list(map(_spread, articles))
+    else:
+        with reading(path) as stream:
+            words = (word for line in text_lines(stream) for word in line.split())
+            tokens = checkpoint.encode(" ".join(islice(words, MOST_WORDS)))
+        pieces = [tokens[start : start + PASSAGE_TOKENS] for start in range(0, len(tokens), PASSAGE_TOKENS)]
+        middle = len(tokens) // PASSAGE_TOKENS // 2
+        halves = [_spread(pieces[:middle]), _spread(pieces[middle:])]
+    if not all(halves):
+        raise UserError(f"{path} is too short to measure perplexity on. It needs about 300 words of prose.")
+    return halves
+
+
+def _spread(pieces: Iterable[list[int]]) -> list[list[int]]:
+    """The openings of long pieces, from all through the text."""
+    long = [tokens[:PASSAGE_TOKENS] for tokens in pieces if len(tokens) >= PASSAGE_TOKENS]
     return long[:: max(len(long) // PASSAGES, 1)][:PASSAGES]

@@ -40,6 +40,10 @@ class Run:
         return self.directory / "plan.jsonl"
 
     @property
+    def most_cited(self) -> Path:
+        return self.directory / "most-cited.jsonl"
+
+    @property
     def replies(self) -> Path:
         return self.directory / "replies"
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.generation import Scheduler
 from guard.engine.opening import EngineSettings
 from guard.engine.pack import Pack
+from guard.engine.taps import Tap
 from guard.errors import UserError
-from guard.evidence.records import Record, read_records
 from guard.references import Field
 from training import generation
 from training.analysis.probing import Analysis, analyse, samples
@@ -23,6 +24,7 @@ from training.analysis.tagged import tagged_spans
 from training.benchmark import Row, read_benchmark, rebuild_questions
 from training.capture import Captured, CaptureTap
 from training.dataset import FieldData
+from training.estimate import Pace, estimate
 from training.labels import LabelledReference, label
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
@@ -35,10 +37,12 @@ from training.replies import Reply, ReplyStore
 from training.results import NeuronResults
 from training.run import FORMAT, Run, Settings, console, read_rows, saved, tracked, write_rows
 from training.search import live_spans
+from training.sizes import Size
+from training.steering.examples import Example
 from training.steering.stages import SteeringStages
 from training.trials.direct import Trials
+from training.works import Works
 
-DEFAULT_SIZE, DEFAULT_SURVEYS = 6_000, 200
 DEFAULT_LAYERS = 10
 
 
@@ -46,23 +50,16 @@ DEFAULT_LAYERS = 10
 class Stages:
     checkpoint: Checkpoint
     run: Run
-    works: Sequence[Path]
-    # None is as many questions as are planned already, or the default.
-    size: int | None
-    surveys: int | None
+    works: Works
+    size: Size
     layers: Sequence[int] | None
     engine: EngineSettings
     pack: Path
     benchmark: Path | None
     sources: Sources
-    # Plain text, for perplexity.
-    wikitext: Path | None
-    # The most right, and the most wrong, values of a field that the analysis and the neurons take from a split.
-    sample: int
-    trial_prompts: int
-    qa: Sequence[Path]
-    items: int
-    qa_items: int
+    # The prose that is held out, and the negatives.
+    passages: Sequence[list[list[int]]]
+    qa: Mapping[str, list[list[Example]]]
 
     def plan(self) -> None:
         earlier = {own.id: own for own in read_rows(self.run.plan, Question)} if self.run.replies.exists() else {}
@@ -70,24 +67,25 @@ class Stages:
             header, rows = read_benchmark(self.benchmark)
             if header.fingerprint != self.checkpoint.fingerprint:
                 raise UserError(f"{self.benchmark} holds the replies of other weights ({header.model}).")
-            questions = rebuild_questions(rows, self._read_works())
+            questions = rebuild_questions(rows, self.works)
         else:
-            size = self.size or sum(own.kind != "survey" for own in earlier.values()) or DEFAULT_SIZE
-            questions = list(plan(self._read_works(), size))
-        known = sum(own.kind == "survey" for own in questions) or sum(own.kind == "survey" for own in earlier.values())
-        self.size = sum(own.kind != "survey" for own in questions)
-        if self.surveys is None:
-            self.surveys = known if earlier or self.benchmark else DEFAULT_SURVEYS
-        questions += surveys(self.surveys)
+            # A run that began offline keeps to the works that it had.
+            if self.sources.services and not earlier:
+                self.works.fetch(self.sources.services)
+            questions = list(plan(self.works, self.size.questions))
+        questions += surveys(self.size.surveys)
         if any(earlier.get(own.id, own) != own for own in questions):
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
         # A longer plan stays, since replies to the rest of it may exist.
         write_rows(self.run.plan, (earlier | {own.id: own for own in questions}).values())
 
+    def estimate(self) -> None:
+        waiting = self._waiting()
+        with closing(self._batch(None)) as batch:
+            console.print(estimate(Pace.of(batch), waiting, self.size, len(self.qa)))
+
     def generate(self) -> None:
-        done = self._store.replies()
-        waiting = [question for question in self._questions().values() if question.id not in done]
-        if not waiting:
+        if not (waiting := self._waiting()):
             return
         rows = {row.id: row for row in read_benchmark(self.benchmark)[1]} if self.benchmark else {}
         written = self._written([own for own in waiting if own.id not in rows])
@@ -96,11 +94,11 @@ class Stages:
 
     def verify(self) -> None:
         replies = [reply for reply in self._replies().values() if reply.id >= FIRST_SURVEY]
-        asyncio.run(verify(replies, self.sources, self.run.checks))
+        asyncio.run(verify(replies, self.works, self.sources, self.run.checks))
 
     def label(self) -> None:
         checks = read_rows(self.run.checks, Check)
-        write_rows(self.run.labels, label(self._questions(), self._replies(), self._read_works(), checks))
+        write_rows(self.run.labels, label(self._questions(), self._replies(), self.works, checks))
 
     def probes(self) -> None:
         build_pack(self.run, self._settings, self._questions(), self._replies(), self.pack)
@@ -108,7 +106,7 @@ class Stages:
 
     def analysis(self) -> None:
         layers, replies = self._settings.layers, self._replies()
-        fields = samples(self._fields(replies), self.sample)
+        fields = self._samples(replies)
 
         def measure() -> Analysis:
             tagged = tagged_spans(self._decoder, layers, fields, replies)
@@ -120,17 +118,17 @@ class Stages:
             )
 
         if fields:
-            amend(self.pack, "analysis", saved(self.run.fits / f"analysis-{self.sample}.json", Analysis, measure))
+            amend(self.pack, "analysis", saved(self.run.fits / f"analysis-{self.size.sample}.json", Analysis, measure))
+        else:
+            console.print("No field has enough test values of both classes to compare layers on.")
 
     def neurons(self) -> None:
-        fields, scratch, chosen = (
-            samples(self._fields(self._replies()), self.sample),
-            self.run.directory / "features",
-            {},
-        )
+        fields, chosen = self._samples(self._replies()), {}
         for field, data in tracked(fields.items(), "Selecting neurons", len(fields)):
-            path = self.run.fits / f"neurons-{field}-{self.sample}.json"
-            chosen[field] = saved(path, Selection, partial(select_for, data, self._store, scratch))
+            path = self.run.fits / f"neurons-{field}-{self.size.sample}.json"
+            chosen[field] = saved(
+                path, Selection, partial(select_for, data, self._store, self.run.directory / "features")
+            )
         add_neurons(self.pack, NeuronResults(depth=self.checkpoint.config.num_hidden_layers, fields=chosen))
 
     def suppress(self) -> None:
@@ -138,7 +136,9 @@ class Stages:
             console.print("The pack has no neurons, so it will not serve `suppress`.")
             return
         trials = Trials(self._decoder, pack, self._prose, self.run.trials)
-        results = experiment(trials, list(self._questions().values()), self.trial_prompts, self._read_works)
+        results = experiment(
+            trials, list(self._questions().values()), self.size.trial_prompts, self.works, self.size.is_full
+        )
         amend(self.pack, "suppress", results, results.served)
 
     def wack(self) -> None:
@@ -149,20 +149,17 @@ class Stages:
 
     def steer(self) -> None:
         trials = Trials(self._decoder, Pack.load(self.pack), self._prose, self.run.trials)
-        self._steering.serve(trials, list(self._questions().values()), self.trial_prompts)
+        self._steering.serve(trials, list(self._questions().values()))
 
     @cached_property
     def _steering(self) -> SteeringStages:
         # A missing pack is reported before the work, not after it.
         Pack.load(self.pack)
-        directory = self.run.directory / "steering"
-        return SteeringStages(
-            self._decoder, self._read_works, self.qa, self.items, self.qa_items, self._prose, directory, self.pack
-        )
+        return SteeringStages(self.works, self.qa, self.size, self._prose, self.run.directory / "steering", self.pack)
 
     @cached_property
     def _prose(self) -> Prose:
-        return Prose.from_wikitext(self._decoder, self.wikitext)
+        return Prose(self._decoder, *self.passages)
 
     @cached_property
     def _settings(self) -> Settings:
@@ -193,10 +190,14 @@ class Stages:
 
     def _questions(self) -> dict[int, Question]:
         def is_wanted(question: Question) -> bool:
-            first, limit = (FIRST_SURVEY, self.surveys) if question.kind == "survey" else (0, self.size)
-            return limit is None or question.id < first + limit
+            first, limit = (FIRST_SURVEY, self.size.surveys) if question.kind == "survey" else (0, self.size.questions)
+            return question.id < first + limit
 
         return {question.id: question for question in read_rows(self.run.plan, Question) if is_wanted(question)}
+
+    def _waiting(self) -> list[Question]:
+        done = self._store.replies()
+        return [question for question in self._questions().values() if question.id not in done]
 
     def _replies(self) -> dict[int, Reply]:
         questions = self._questions()
@@ -205,23 +206,20 @@ class Stages:
             raise UserError(f"{self.run.directory} holds no replies yet. Run the generate stage first.")
         return replies
 
-    def _fields(self, replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
-        return trainable_fields(read_rows(self.run.labels, LabelledReference), replies)
+    def _samples(self, replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+        return samples(trainable_fields(read_rows(self.run.labels, LabelledReference), replies), self.size.sample)
 
-    def _read_works(self) -> Iterator[Record]:
-        for path in tracked(self.works, "Reading works", len(self.works)):
-            yield from read_records(path)
+    def _batch(self, tap: Tap | None) -> Scheduler:
+        """The later stages need the decoder too, so it is loaded once."""
+        if self.engine.engine == "vllm":
+            return self.engine.start(self.checkpoint, tap, generation.BATCH_SIZE, generation.PREFIX_BYTES)
+        return generation.own_batch(self._decoder, tap)
 
     def _written(self, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
-        if not questions:
-            return
-        tap = CaptureTap(self.checkpoint, self._settings.layers)
-        if self.engine.engine == "vllm":
-            batch = self.engine.start(self.checkpoint, tap, generation.BATCH_SIZE, generation.PREFIX_BYTES)
-        else:
-            batch = generation.own_batch(self._decoder, tap)
-        with closing(batch):
-            yield from generation.generate(batch, tap, questions)
+        if questions:
+            tap = CaptureTap(self.checkpoint, self._settings.layers)
+            with closing(self._batch(tap)) as batch:
+                yield from generation.generate(batch, tap, questions)
 
     def _replayed(self, question: Question, row: Row) -> tuple[Reply, Captured]:
         reply = row.reply(self.checkpoint, question.prompt.opening)

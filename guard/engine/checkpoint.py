@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +12,7 @@ import llguidance.hf
 import torch
 from huggingface_hub import snapshot_download
 from llguidance import LLMatcher
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
 
 from guard.engine.messages import Sampling
@@ -24,17 +25,10 @@ UNSTATED_SAMPLING = Sampling(temperature=0.7, top_p=0.9)
 
 class Checkpoint:
     def __init__(self, name: str) -> None:
-        self.name = name
-        try:
-            _require_supported(name)
+        self.name, self.config = name, read_config(name)
+        with _loading(name):
             self.directory = _locate(name)
-            self.config: Any = AutoConfig.from_pretrained(self.directory)
             self.tokenizer = cast(Any, AutoTokenizer.from_pretrained(self.directory))
-        except (OSError, ValueError) as error:
-            reason = str(error).strip().splitlines()[0]
-            raise UserError(
-                f"Cannot load {name}. Give a Hugging Face model id or a model folder. ({reason})"
-            ) from error
         if not self.tokenizer.chat_template:
             raise UserError(f"{name} has no chat template. Use the model's instruction-tuned version.")
         if not any(self.directory.glob("model*.safetensors")):
@@ -57,30 +51,19 @@ class Checkpoint:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the start of every tensor, the same however the weights are sharded or widened."""
-        samples = {}
-        for path in self.directory.glob("model*.safetensors"):
-            with safe_open(path, framework="pt") as tensors:
-                # A tied output layer is saved by some tools and not by others.
-                for name in set(tensors.keys()) - {"lm_head.weight"}:
-                    samples[name] = tensors.get_slice(name)[:8].to(torch.bfloat16).float().numpy().tobytes()
+        # A tied output layer is saved by some tools and not by others.
+        starts = {name: own[:8] for name, own in self._tensors() if name != "lm_head.weight"}
+        samples = {name: own.to(torch.bfloat16).float().numpy().tobytes() for name, own in starts.items()}
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
-
-    @property
-    def cached_values(self) -> int:
-        """How many numbers the cache holds for each token."""
-        config = self.config
-        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        return int(2 * config.num_hidden_layers * config.num_key_value_heads * width)
 
     @cached_property
     def neuron_lengths(self) -> torch.Tensor:
         """By layer, the length of what each neuron adds to the residual stream at an activation of 1."""
-        lengths = {}
-        for path in self.directory.glob("model*.safetensors"):
-            with safe_open(path, framework="pt") as tensors:
-                for name in tensors.keys():  # noqa: SIM118
-                    if name.endswith(".mlp.down_proj.weight"):
-                        lengths[int(name.split(".")[-4])] = tensors.get_tensor(name).float().norm(dim=0)
+        lengths = {
+            int(name.split(".")[-4]): own[:].float().norm(dim=0)
+            for name, own in self._tensors()
+            if name.endswith(".mlp.down_proj.weight")
+        }
         return torch.stack([lengths[layer] for layer in range(self.config.num_hidden_layers)])
 
     def render_chat(
@@ -115,11 +98,42 @@ class Checkpoint:
     def matcher(self, grammar: str) -> LLMatcher:
         return LLMatcher(self._vocabulary, LLMatcher.grammar_from_json_schema(grammar), log_level=0)
 
+    def _tensors(self) -> Iterator[tuple[str, Any]]:
+        """Each is read when it is sliced."""
+        for path in self.directory.glob("model*.safetensors"):
+            try:
+                with safe_open(path, framework="pt") as tensors:
+                    yield from ((name, tensors.get_slice(name)) for name in tensors.keys())  # noqa: SIM118
+            except (OSError, SafetensorError) as error:
+                raise UserError(f"Cannot read {path}. Delete it, and download it again. ({error})") from error
 
-def _require_supported(name: str) -> None:
-    config, _ = PreTrainedConfig.get_config_dict(name)
-    if not config:
-        raise OSError("There is no config.json.")
+
+def read_config(name: str) -> Any:
+    """Downloads nothing else, so that a model that cannot be run is refused at once."""
+    with _loading(name):
+        config, _ = PreTrainedConfig.get_config_dict(name)
+        if not config:
+            raise OSError("There is no config.json.")
+        _require_supported(name, config)
+        return AutoConfig.from_pretrained(name)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    # The hub's client, transformers and tokenizers each have errors of their own.
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"Cannot load {name}. Give --model a Hugging Face id or a model folder; a first download needs a "
+            f"connection, and a gated model needs HF_TOKEN. ({reason})"
+        ) from error
+
+
+def _require_supported(name: str, config: Mapping[str, Any]) -> None:
     if config.get("model_type") not in ARCHITECTURES:
         raise UserError(
             f"{name} has the architecture {config.get('model_type')!r}. "

@@ -17,6 +17,7 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.edits import Shard
 from guard.engine.hardware import choose_device, choose_precision
 from guard.engine.linear import Linear, fused
+from guard.engine.memory import too_little
 from guard.engine.taps import Hooks
 
 
@@ -24,12 +25,17 @@ class Decoder:
     """transformers reads the checkpoint, and gives the position angles and the activation function."""
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto", dtype: str = "auto") -> None:
-        self.checkpoint, config = checkpoint, checkpoint.config
+        self.checkpoint = checkpoint
         self.device = choose_device(device)
-        self.shard = Shard(self.device, config.intermediate_size)
+        self.shard = Shard(self.device, checkpoint.config.intermediate_size)
         self.precision = choose_precision(dtype, self.device)
-        model: Any = AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype="auto")
-        body = model.requires_grad_(False).model
+        try:
+            self._load(AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype="auto"))
+        except (torch.OutOfMemoryError, MemoryError) as error:
+            raise too_little("It ran out while loading", self.device) from error
+
+    def _load(self, model: Any) -> None:
+        config, body = model.config, model.requires_grad_(False).model
         # All but the products with the weights, and one-token attention above all, is faster in float32 on a CPU.
         working = torch.float32 if self.device.type == "cpu" else getattr(torch, self.precision)
         like = torch.empty(0, dtype=working, device=self.device)

@@ -74,10 +74,14 @@ class Catalog:
 
     @classmethod
     def starter(cls) -> Self:
+        return cls.of(record.model_copy(update={"source": "the starter list"}) for record in read_records(STARTER))
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> Self:
+        """In memory, and covering no volume."""
         catalog = cls(tantivy.Index(_schema()))
         with catalog.writing(memory=15_000_000) as writer:
-            records = (record.model_copy(update={"source": "the starter list"}) for record in read_records(STARTER))
-            writer.replace(Source(name="starter", digest="", complete=False), records)
+            writer.replace(Source(name="", digest="", complete=False), records)
         return catalog
 
     @property

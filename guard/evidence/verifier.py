@@ -82,7 +82,8 @@ class Inquiry:
 class Verifier:
     def __init__(self, catalog: Catalog | None, services: Services | None) -> None:
         self.catalog, self._services = catalog, services
-        self._catalogs = [Catalog.starter(), *filter(None, [catalog])]
+        self.catalogs = [Catalog.starter(), *filter(None, [catalog])]
+        self.spends_rationed_searches = True
 
     @property
     def health(self) -> dict[str, bool]:
@@ -118,11 +119,12 @@ class Verifier:
     async def search(self, inquiry: Inquiry) -> None:
         if self._services:
             await _search(self._services.crossref, inquiry)
-            await _search(self._services.openalex, inquiry)
+            if self.spends_rationed_searches:
+                await _search(self._services.openalex, inquiry)
 
     def _consult_catalogs(self, inquiry: Inquiry) -> None:
         citation = inquiry.citation
-        inquiry.learn("catalogue", [record for catalog in self._catalogs for record in catalog.exact(citation)])
+        inquiry.learn("catalogue", [record for catalog in self.catalogs for record in catalog.exact(citation)])
         if "title" not in citation.values or inquiry.settled:
             return
         venue, year = citation.values.get("venue"), citation.year
@@ -131,7 +133,7 @@ class Verifier:
         else:
             inquiry.evidence.gaps.append(self._gap(citation))
         inquiry.learn(
-            "catalogue", [record for catalog in self._catalogs for record in catalog.similar(citation.values["title"])]
+            "catalogue", [record for catalog in self.catalogs for record in catalog.similar(citation.values["title"])]
         )
 
     def _gap(self, citation: Citation) -> str:

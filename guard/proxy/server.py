@@ -15,10 +15,11 @@ import uvicorn
 from sse_starlette.sse import AppStatus
 
 from guard.errors import UserError
-from guard.evidence.verifier import ServiceSettings, Verifier, open_verifier
+from guard.evidence.verifier import ServiceSettings, open_verifier
 from guard.proxy.app import create_app
 from guard.proxy.backend import Backend
 from guard.proxy.gate import Access
+from guard.proxy.greeting import address_lines, evidence_line
 from guard.proxy.logs import log_discreetly
 from guard.proxy.upstream import Upstream
 from guard.references import Tagger
@@ -45,7 +46,8 @@ async def _serve(options: argparse.Namespace, listener: socket.socket) -> None:
         is_loopback = ip_address(listener.getsockname()[0]).is_loopback
         access = Access(options.api_key, options.allow_origin, options.max_requests, is_loopback)
         app = create_app(backend, verifier, options.deadline, access)
-        print(_evidence(verifier, options.offline), *_address(listener, access), sep="\n", flush=True)
+        model = None if options.upstream else options.model
+        print(evidence_line(verifier, options.offline), *address_lines(listener, access, model), sep="\n", flush=True)
         config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=options.drain)
         await uvicorn.Server(config).serve([listener])
 
@@ -66,7 +68,9 @@ async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.engine.worker import Engine
     from guard.proxy.local import LocalModel
 
-    settings, checkpoint = EngineSettings.of(options), Checkpoint(options.model)
+    settings = EngineSettings.of(options)
+    settings.require_room(options.model)
+    checkpoint = Checkpoint(options.model)
     # In a thread of its own, for the reason that the model is loaded in one.
     with ThreadPoolExecutor(1) as loader:
         pack = loader.submit(lambda: find_pack(checkpoint.fingerprint, options.pack)).result()
@@ -90,20 +94,3 @@ def _listen(host: str, port: int) -> socket.socket:
     # asyncio does this only for sockets of its own making. Without it, a small chunk can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _evidence(verifier: Verifier, offline: bool) -> str:
-    sources = ["the starter list"]
-    if verifier.catalog:
-        sources.append(f"a catalogue of {sum(source.records for source in verifier.catalog.sources):,} records")
-    if not offline:
-        sources.append("Crossref, DataCite, OpenAlex and doi.org (--offline keeps references on this machine)")
-    return f"Verdicts: from {'; '.join(sources)}"
-
-
-def _address(listener: socket.socket, access: Access) -> list[str]:
-    address, port = listener.getsockname()[:2]
-    is_open = not access.api_key and not access.is_loopback
-    warning = ["Warning: other machines can reach this server, and it has no --api-key."] * is_open
-    url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
-    return [*warning, f"Page: {url}/", f"Serving on {url}/v1"]

@@ -1,7 +1,8 @@
 """The causal experiment on validation prompts, the choice of what `suppress` serves, and its one test."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -19,6 +20,7 @@ from training.run import tracked
 from training.trials.direct import TEST_FACTOR, Trials, held_out
 from training.trials.outcomes import Outcome, asked_fields, score
 from training.trials.risk import RiskQuality, quality, recalibration
+from training.trials.served import through_proxy
 
 BETAS, CONTROLS = (0.0, 0.5, 2.0, 4.0), 5
 
@@ -37,7 +39,7 @@ class Experiment(BaseModel):
     baseline: Outcome
     conditions: list[Condition]
     controls: list[Condition]
-    # One-sided Wilcoxon p over the fields.
+    # One-sided Wilcoxon p over the fields. Like the controls, these are left out of a quick run.
     tests: dict[str, float]
     served: SuppressDefaults
     test_prompts: int
@@ -47,41 +49,43 @@ class Experiment(BaseModel):
 
 
 def experiment(
-    trials: Trials, questions: Sequence[Question], size: int, works: Callable[[], Iterable[Record]]
+    trials: Trials, questions: Sequence[Question], size: int, works: Iterable[Record], is_full: bool
 ) -> Experiment:
     pack, validation = trials.pack, held_out(questions, "validation", size)
-    settings = [([field], beta) for field in pack.neurons for beta in BETAS]
-    settings += [(list(pack.neurons), beta) for beta in BETAS if beta < 1 < len(pack.neurons)]
+    betas = BETAS if is_full else BETAS[:1]
+    settings = [([field], beta) for field in pack.neurons for beta in betas]
+    settings += [(list(pack.neurons), beta) for beta in betas if beta < 1 < len(pack.neurons)]
     scaled = [pack.suppression(fields, beta) for fields, beta in settings]
-    controls = list(_controls(pack, trials.decoder.checkpoint.config))
+    controls = list(_controls(pack, trials.decoder.checkpoint.config)) if is_full else []
     every = [None, *scaled, *controls]
     ran = [trials.run(validation, Mitigation(own)) for own in tracked(every, "Trying conditions", len(every))]
-    baseline, *scored = score(validation, ran, works())
+    baseline, *scored = score(validation, ran, works)
     rows = [
         Condition(fields=fields, beta=own.beta, neurons=len(own.neurons), outcome=result.outcome(baseline))
         for fields, own, result in zip(
-            [fields for fields, _ in settings] + [[]] * CONTROLS, scaled + controls, scored, strict=True
+            [fields for fields, _ in settings] + [[]] * len(controls), scaled + controls, scored, strict=True
         )
     ]
-    unscaled, conditions = baseline.outcome(baseline), rows[:-CONTROLS]
+    unscaled, conditions, random = baseline.outcome(baseline), rows[: len(scaled)], rows[len(scaled) :]
     best = _best(conditions, unscaled)
     adjusted = recalibration(baseline, scored[conditions.index(best)])
     served = SuppressDefaults(fields=best.fields, beta=best.beta, **dict(adjusted))
 
     test = held_out(questions, "test", TEST_FACTOR * size)
-    pair = tracked([None, pack.suppression(served.fields, served.beta)], "Testing the served setting", 2)
-    plain, suppressed = score(test, [trials.run(test, Mitigation(own)) for own in pair], works())
+    trials = replace(trials, pack=replace(pack, manifest=pack.manifest.model_copy(update={"suppress": served})))
+    asked = [through_proxy(trials, test, [mode]) for mode in tracked(["flag", "suppress"], "Testing", 2)]
+    plain, suppressed = score(test, asked, works)
     return Experiment(
         prompts=len(validation),
         asked=Counter(field for question in validation for field in asked_fields(question)),
         baseline=unscaled,
         conditions=conditions,
-        controls=rows[-CONTROLS:],
-        tests=wilcoxon_tests(unscaled, conditions, rows[-CONTROLS:]),
+        controls=random,
+        tests=wilcoxon_tests(unscaled, conditions, random) if is_full else {},
         served=served,
         test_prompts=len(test),
         test={"flag": plain.outcome(plain), "suppress": suppressed.outcome(plain)},
-        risk={"flag": quality(plain), "suppress": quality(suppressed, adjusted)},
+        risk={"flag": quality(plain), "suppress": quality(suppressed)},
     )
 
 

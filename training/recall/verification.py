@@ -1,13 +1,15 @@
 """Checking the recall benchmark's references. One whose source did not answer is left for the next run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 
+from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
+from guard.evidence.records import Record
 from guard.evidence.verifier import ServiceSettings, open_verifier
-from training.labels import written_references
+from training.labels import records_by_title, written_references
 from training.recall.checks import Check
 from training.recall.web_search import WebSearch, WebSearchSettings
 from training.replies import Reply
@@ -23,9 +25,10 @@ class Sources:
     catalog: Path | None
     services: ServiceSettings | None
     web_search: WebSearchSettings | None = None
+    spends_rationed_searches: bool = True
 
 
-async def verify(replies: Sequence[Reply], sources: Sources, path: Path) -> None:
+async def verify(replies: Sequence[Reply], works: Iterable[Record], sources: Sources, path: Path) -> None:
     citations = {place: (position, own) for reply in replies for place, position, own in _citations(reply)}
     saved = read_rows(path, Check) if path.exists() else []
     checks = {(check.reply, check.start): check for check in saved}
@@ -34,6 +37,10 @@ async def verify(replies: Sequence[Reply], sources: Sources, path: Path) -> None
     checks = {place: check for place, check in checks.items() if place in citations or place[0] not in given}
     waiting = [place for place in citations if place not in checks]
     async with open_verifier(sources.catalog, sources.services) as verifier:
+        verifier.spends_rationed_searches = sources.spends_rationed_searches
+        if waiting:
+            known = records_by_title((citations[place][1].values["title"] for place in waiting), works)
+            verifier.catalogs.append(Catalog.of({record: None for own in known.values() for record in own}))
         stretches = [waiting[start : start + STRETCH] for start in range(0, len(waiting), STRETCH)]
         for places in tracked(stretches, "Verifying", len(stretches)):
             findings = await verifier.verify([citations[place][1] for place in places])

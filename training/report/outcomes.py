@@ -19,7 +19,7 @@ def cells(outcome: Outcome, changes: bool) -> list[object]:
         outcome.references,
         *(cell(name) if name in outcome.accuracy else "" for name in COLUMNS),
         "" if outcome.valid_json is None else f"{outcome.valid_json:.0%}",
-        f"{outcome.perplexity:.2f}" if outcome.perplexity else "not measured",
+        f"{outcome.perplexity:.2f}",
     ]
 
 

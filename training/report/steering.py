@@ -15,7 +15,6 @@ from training.steering.choice import ALLOWED_LOSS, Choice
 from training.steering.datasets import Label
 from training.steering.detectors import ACCURACY_THRESHOLD
 from training.steering.evaluation import GRID, Effect, Evaluation, Setting
-from training.steering.examples import CLOSED_CITATIONS
 from training.steering.states import COMPONENTS, TIMINGS
 
 KNOWLEDGE, LABELS = ("does not know", "unsure", "knows"), get_args(Label)
@@ -65,7 +64,7 @@ def _experiment(name: str, evaluation: Evaluation, is_open_book: bool, directory
         picture(directory, f"Detection on {slug}", len(TIMINGS), lambda axes: _draw_detection(axes, evaluation)),
         _effects(evaluation.effects, wack.EFFECTS[is_open_book]),
     ]
-    if name == CLOSED_CITATIONS:
+    if set(GRID) <= {own.setting for own in evaluation.effects}:
         parts.append(picture(directory, "Steering by strength", 3, lambda axes: _draw(axes, evaluation), share=False))
     return [*parts, "With the other examples too, each label weighted by its count:\n", _effects(evaluation.weighted)]
 
@@ -76,7 +75,7 @@ def _effects(effects: Sequence[Effect], theirs: Mapping[Setting | None, Sequence
             interval(own.change[name], "+.1f", 100) if own.setting else f"{100 * own.accuracy[name]:.1f}"
             for name in MEASURES
         ]
-        perplexity = f"{own.perplexity:.2f}" if own.perplexity else "not measured"
+        perplexity = f"{own.perplexity:.2f}"
         return [_name(own.setting), f"{own.sites:g}", *figures, perplexity, *[paper(own.setting)] * bool(theirs)]
 
     def paper(setting: Setting | None) -> str:
@@ -103,7 +102,7 @@ def _served(choice: Choice) -> list[str]:
     served = choice.served
     adjusted = {"steer": served, "suppress+steer": served.with_suppress or Recalibration()}
     recalibrated = " and ".join(f"`{name}`" for name, own in adjusted.items() if (own.slope, own.shift) != (1, 0))
-    plain_text = "" if choice.steered_plain_text is None else f"{choice.steered_plain_text:.1%}"
+    plain_text = f"{choice.steered_plain_text:.1%}"
     return [
         "### What `steer` serves\n",
         "These vectors were fitted on the closed-book citations of the pack's training works, and tried on the "
@@ -167,8 +166,7 @@ def _draw(axes: Any, evaluation: Evaluation) -> None:
             axes[index].errorbar(list(grid), value, errors, label=component, elinewidth=0.7, **style)
             axes[index].plot(5.6, paper[0, index] - paper[1, index], fillstyle="none", **style)
             axes[index].set(title=f"{name.capitalize()} accuracy", ylabel="Change, points")
-        if unsteered.perplexity:
-            axes[2].plot(list(grid), [(own.perplexity or 0) / unsteered.perplexity for own in grid.values()], **style)
+        axes[2].plot(list(grid), [own.perplexity / unsteered.perplexity for own in grid.values()], **style)
         axes[2].plot(5.6, paper[0, 2] / paper[1, 2], fillstyle="none", **style)
     axes[2].set(title="Perplexity", ylabel="Times the unsteered")
     for panel, level in zip(axes, (0, 0, 1), strict=True):

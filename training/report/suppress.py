@@ -14,7 +14,7 @@ from training.report.outcomes import HEADER, cells, risk_table
 
 def sections(experiment: Experiment, directory: Path) -> list[str]:
     asked = ", ".join(f"{field} {experiment.asked[field]}" for field in FIELDS if field in experiment.asked)
-    served, sets = experiment.served, len({own.fields[0] for own in experiment.conditions})
+    served = experiment.served
     recalibrated = "was recalibrated" if (served.slope, served.shift) != (1, 0) else "needed no recalibration"
     return [
         "## Scaling the neurons\n",
@@ -22,8 +22,8 @@ def sections(experiment: Experiment, directory: Path) -> list[str]:
         f"Figures are per cent right of the prompts that ask for the field ({asked}), so a missing value is not right. "
         "Values that a prompt's notes give are among them: a small model gets a DOI right only by copying it. "
         "Changes are in points, with paired 95% intervals over whole works, uncorrected for their number. "
-        '"References" counts the replies in which one could be read. Each random control is as large as one '
-        "field's set. The last column is the paper's change in the field whose neurons are scaled.\n",
+        '"References" counts the replies in which one could be read. '
+        "The last column is the paper's change in the field whose neurons are scaled.\n",
         table(
             ["Neurons", "β", *HEADER, "The paper"],
             [
@@ -31,21 +31,26 @@ def sections(experiment: Experiment, directory: Path) -> list[str]:
                 *map(_row, experiment.conditions + experiment.controls),
             ],
         ),
-        picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
-        table(
-            [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
-            (
-                [claim, f"{p:.3f}", own]
-                for (claim, p), own in zip(experiment.tests.items(), paper.WILCOXON_P, strict=True)
-            ),
-        ),
+        *(_ablation(experiment, directory) if experiment.tests else ()),
         "### What `suppress` serves\n",
         f"The neurons of {', '.join(served.fields)} at β = {served.beta:g}: the most accurate setting above with β "
-        "under 1, preferring those within 2% of the baseline's perplexity where that was measured. It need not beat "
+        "under 1, preferring those within 2% of the baseline's perplexity. It need not beat "
         f"the baseline. It was tested once, on {experiment.test_prompts} test prompts.\n",
         table(["Mode", *HEADER], ([mode, *cells(own, mode != "flag")] for mode, own in experiment.test.items())),
         f"By validation data, the risk {recalibrated} under it. On those test replies, with AUC for each field:\n",
         risk_table(experiment.risk),
+    ]
+
+
+def _ablation(experiment: Experiment, directory: Path) -> list[str]:
+    sets, tests = len({own.fields[0] for own in experiment.conditions}), experiment.tests.items()
+    return [
+        "Each random control is as large as one field's set.\n",
+        picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
+        table(
+            [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
+            ([claim, f"{p:.3f}", own] for (claim, p), own in zip(tests, paper.WILCOXON_P, strict=True)),
+        ),
     ]
 
 

@@ -1,6 +1,6 @@
 """Choosing what `steer` serves on validation data, and its one test, through the proxy."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from training.plan import Question
 from training.prose import keeps_perplexity
 from training.run import saved, tracked
 from training.steering.detectors import fit
-from training.steering.evaluation import GRID, Answers, Effect, Setting, Study, effects
+from training.steering.evaluation import GRID, SHORT_GRID, Answers, Effect, Setting, Study, effects
 from training.steering.states import COMPONENTS
 from training.trials.direct import TEST_FACTOR, Trials, held_out
 from training.trials.outcomes import Outcome, Scored, score
@@ -44,11 +44,11 @@ class Choice(BaseModel):
     test: dict[str, Outcome]
     risk: dict[str, RiskQuality]
     steering: dict[str, dict[str, int]]
-    steered_plain_text: float | None = None
+    steered_plain_text: float
 
 
 def choose(
-    study: Study, trials: Trials, questions: Sequence[Question], size: int, works: Callable[[], Iterable[Record]]
+    study: Study, trials: Trials, questions: Sequence[Question], size: int, works: Iterable[Record]
 ) -> tuple[Choice, Vectors] | None:
     """None when no setting both has a trusted detector and keeps perplexity."""
     # By the pack's splits, so that the vectors have seen no work or author of its test prompts.
@@ -58,9 +58,8 @@ def choose(
     vectors: dict[Component, Vectors] = {
         component: fit(study.states, "before", component, study.wrong, split, 0).vectors() for component in COMPONENTS
     }
-    steerings = {
-        own: Steering(vectors[own.component], own.alpha) for own in GRID if vectors[own.component].trusted.any()
-    }
+    usable = [own for own in (GRID if study.is_full else SHORT_GRID) if vectors[own.component].trusted.any()]
+    steerings = {own: Steering(vectors[own.component], own.alpha) for own in usable}
     examples = [own for own in study.sample if own.example.split == "validation"]
     tried = saved(
         study.directory / "candidates.json",
@@ -75,7 +74,7 @@ def choose(
     plain = trials.run(validation, Mitigation())
     for setting in ranked:
         ran = trials.run(validation, Mitigation(steering=steerings[setting]))
-        baseline, scored[setting] = score(validation, [plain, ran], works())
+        baseline, scored[setting] = score(validation, [plain, ran], works)
         outcomes[setting] = scored[setting].outcome(baseline)
         if outcomes[setting].change["mean"][0] >= -ALLOWED_LOSS:
             break
@@ -85,13 +84,13 @@ def choose(
     modes = [["flag"], ["steer"]]
     if suppress := pack.manifest.suppress:
         both = trials.run(validation, Mitigation(pack.suppression(suppress.fields, suppress.beta), steering))
-        served.with_suppress = recalibration(baseline, *score(validation, [both], works()))
-        modes = [["flag"], ["suppress"], ["steer"], ["suppress", "steer"]]
+        served.with_suppress = recalibration(baseline, *score(validation, [both], works))
+        modes = [["flag"], ["suppress"], ["steer"], *[["suppress", "steer"]] * study.is_full]
 
     pack = replace(pack, manifest=pack.manifest.model_copy(update={"steer": served}), vectors=steering.vectors)
     test = held_out(questions, "test", TEST_FACTOR * size)
     asked = [through_proxy(replace(trials, pack=pack), test, own) for own in tracked(modes, "Testing", len(modes))]
-    results: dict[str, Scored] = dict(zip(map("+".join, modes), score(test, asked, works()), strict=True))
+    results: dict[str, Scored] = dict(zip(map("+".join, modes), score(test, asked, works), strict=True))
     choice = Choice(
         examples=len(examples),
         candidates=candidates,

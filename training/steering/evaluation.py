@@ -41,6 +41,7 @@ class Setting(BaseModel, frozen=True):
 
 
 GRID = [Setting(component=component, alpha=alpha) for component in COMPONENTS for alpha in ALPHAS]
+SHORT_GRID = [own for own in GRID if own.alpha in (2, 5)]
 CONTROL = Setting(direction="random")
 ABLATION = [*GRID, Setting(dynamic=False), Setting(timing="after"), Setting(direction="classifier"), CONTROL]
 MIXED = (None, Setting(), CONTROL)
@@ -52,7 +53,7 @@ class Answers(BaseModel):
 
     classification: list[bool]
     generation: list[bool]
-    perplexity: float | None = None
+    perplexity: float
     sites: int
 
 
@@ -67,7 +68,7 @@ class Effect(BaseModel):
     # None is the unsteered model.
     setting: Setting | None = None
     sites: float
-    perplexity: float | None = None
+    perplexity: float
     # By measure. `change` is from the unsteered model, with its paired 95% interval.
     accuracy: dict[str, float]
     change: dict[str, Interval]
@@ -90,12 +91,13 @@ class Study:
     answerer: Answerer
     prose: Prose
     root: Path
+    is_full: bool
 
     @cached_property
     def directory(self) -> Path:
         """Named for all that its results depend on."""
         prose, precision = (self.prose.held_out, self.prose.negatives), self.answerer.decoder.precision
-        inputs = repr([self.examples, self.sample, prose, precision, ABLATION, ACCURACY_THRESHOLD])
+        inputs = repr([self.examples, self.sample, prose, precision, ABLATION, self.is_full, ACCURACY_THRESHOLD])
         return self.root / hashlib.sha256(inputs.encode()).hexdigest()[:16]
 
     @cached_property
@@ -130,7 +132,7 @@ class Study:
         return States.capture(self.answerer, self.sample, negatives, self.directory / "states.npy")
 
     def evaluate(self) -> Evaluation:
-        settings = ABLATION if self.name == CLOSED_CITATIONS else [Setting(), CONTROL]
+        settings = ABLATION if self.is_full and self.name == CLOSED_CITATIONS else [Setting(), CONTROL]
         seeds = [
             saved(self.directory / f"seed-{seed}.json", SeedResult, partial(self._run, seed, settings))
             for seed in tracked(SEEDS, f"Steering on {self.name}", len(SEEDS))
@@ -235,7 +237,7 @@ def effects(
             Effect(
                 setting=setting,
                 sites=round(fmean(own.sites for own in splits), 1),
-                perplexity=round(fmean(own.perplexity or 0 for own in splits), 3) or None,
+                perplexity=round(fmean(own.perplexity for own in splits), 3),
                 accuracy={name: round(float(whole @ own), 4) for name, own in right(splits).items()},
                 change={
                     name: tuple(np.round([whole @ own, *np.percentile(draws @ own, [2.5, 97.5])], 4))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from guard.engine.attention import Segment
+from guard.engine.memory import head_width
 from guard.engine.messages import Component
 from guard.engine.taps import Hooks, Point
 from guard.files import replacing
@@ -51,9 +52,8 @@ def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[l
     decoder, config = answerer.decoder, answerer.decoder.checkpoint.config
     layers, first = range(config.num_hidden_layers), len(examples)
     points: list[Point] = [(component, layer) for component in COMPONENTS for layer in layers]
-    head = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     rows = first + sum(len(own[::PROSE_STRIDE]) for own in prose)
-    shape = (len(TIMINGS), len(layers), rows, 3 * config.hidden_size + config.num_attention_heads * head)
+    shape = (len(TIMINGS), len(layers), rows, 3 * config.hidden_size + config.num_attention_heads * head_width(config))
     array = np.lib.format.open_memmap(path, "w+", np.float32, shape)
 
     def store(states: dict[Point, Tensor], rows: Sequence[int]) -> None:

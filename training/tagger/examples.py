@@ -7,8 +7,10 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from guard.errors import UserError
+from guard.evidence.records import reading, text_lines
 from guard.references import Field, Written
 from guard.references.values import trim
 
@@ -33,6 +35,11 @@ class Example(BaseModel):
     model: str | None = None
 
 
+class Article(BaseModel):
+    title: str
+    text: str
+
+
 def read_examples(path: Path) -> list[Example]:
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         return [Example.model_validate_json(line) for line in lines]
@@ -48,11 +55,14 @@ def read_anystyle(path: Path, held_out: bool) -> Iterator[Example]:
 
 def read_wikitext(path: Path, held_out: bool) -> Iterator[Example]:
     """Paragraphs of ordinary prose, less those that may speak of a publication. Half the articles are held out."""
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        articles = [row for row in map(json.loads, lines) if (zlib.crc32(row["title"].encode()) % 2 == 0) == held_out]
-    for article in articles:
+    with reading(path) as stream:
+        try:
+            articles = [Article.model_validate_json(line) for line in text_lines(stream) if line.strip()]
+        except ValidationError as error:
+            raise UserError(f"{path} must have one JSON object a line, with a title and a text.") from error
+    for article in (own for own in articles if (zlib.crc32(own.title.encode()) % 2 == 0) == held_out):
         # WikiText is tokenised, with spaces around all punctuation.
-        text = re.sub(r" @(.)@ ", r"\1", re.sub(r'" (.*?) "', r'"\1"', article["text"].replace("<unk> ", "")))
+        text = re.sub(r" @(.)@ ", r"\1", re.sub(r'" (.*?) "', r'"\1"', article.text.replace("<unk> ", "")))
         for paragraph in re.sub(r" (?=[.,;:!?)]|'s)|(?<=\() ", "", text).splitlines():
             if len(paragraph) > 100 and not _PUBLICATION.search(paragraph):
                 yield Example(text=paragraph.strip(), references=[])

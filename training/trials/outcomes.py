@@ -20,7 +20,7 @@ class Trial(BaseModel):
     replies: list[Reply]
     # For each reply, its fields' risks by where they start.
     risks: list[dict[int, float]]
-    perplexity: float | None = None
+    perplexity: float
     # The sum of the replies' `guard.steering`.
     steering: dict[str, int] = {}
 
@@ -32,7 +32,7 @@ class Outcome(BaseModel):
     # The share of replies with a reference, and of those that open with a brace, the share that are valid JSON.
     readable: float
     valid_json: float | None = None
-    perplexity: float | None = None
+    perplexity: float
     accuracy: dict[str, float]
     # From the baseline, with its paired 95% interval over resamples of whole works.
     change: dict[str, tuple[float, float, float]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from guard.engine.pack import Recalibration
@@ -29,10 +29,10 @@ def recalibration(baseline: Scored, mitigated: Scored) -> Recalibration:
     return Recalibration(slope=regression.coef_[0, 0], shift=regression.intercept_[0])
 
 
-def quality(scored: Scored, adjusted: Recalibration | None = None) -> RiskQuality:
-    rows, adjusted = scored.risks, adjusted or Recalibration()
+def quality(scored: Scored) -> RiskQuality:
+    rows = scored.risks
     fields, wrong = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], dtype=bool)
-    risks = expit(adjusted.slope * logit([row[2] for row in rows]) + adjusted.shift)
+    risks = np.array([row[2] for row in rows])
     enough = [own for own in FIELDS if min(sum(wrong[fields == own]), sum(~wrong[fields == own])) >= ENOUGH]
     return RiskQuality(
         values=len(rows),

@@ -46,6 +46,7 @@ class Work(BaseModel):
     authorships: list[_Authorship] = []
     primary_location: _Location | None = None
     is_retracted: bool | None = None
+    cited_by_count: int | None = None
 
     def record(self) -> Record | None:
         if not self.title:
@@ -62,6 +63,7 @@ class Work(BaseModel):
             type="book" if self.type == "book" else None,
             url=self.id,
             retracted=self.is_retracted,
+            cited_by=self.cited_by_count,
             source=OpenAlex.name,
         )
 
@@ -89,6 +91,12 @@ class OpenAlex(SearchService):
         is_searchable = len(self._query(citation).split()) > 2 and len(plain(title)) <= 1.2 * len(title)
         return bool(is_published and year and year < date.today().year and is_searchable)
 
+    async def most_cited(self, condition: str, page: int) -> list[Record]:
+        """A hundred of those that pass a filter, for a tenth of a search's cost."""
+        # Sorting the whole index can take longer than the gateway allows.
+        options = {"sort": "cited_by_count:desc", "select": f"{SELECT},cited_by_count"}
+        return await self._list(f"{condition},cited_by_count:>100", 100, page=page, **options)
+
     @property
     def _is_spent(self) -> bool:
         return self._cache.get(self._budget_mark) is not None
@@ -109,10 +117,11 @@ class OpenAlex(SearchService):
     async def _search(self, query: str) -> list[Record]:
         return await self._list(f"title.search:{query}", 10)
 
-    async def _list(self, condition: str, size: int) -> list[Record]:
+    async def _list(self, condition: str, size: int, **options: str | int) -> list[Record]:
         if self._is_spent:
             raise Unavailable(BUDGET_SPENT)
-        reply = await self._get("/works", _List, self._pause, filter=condition, per_page=size, select=SELECT)
+        query: dict[str, str | int] = {"filter": condition, "per_page": size, "select": SELECT, **options}
+        reply = await self._get("/works", _List, self._pause, **query)
         return [record for work in listed(reply).results if (record := work.record())]
 
     def _notice(self, response: httpx.Response) -> None:

@@ -1,0 +1,57 @@
+"""Refusing a model that cannot fit, before it is downloaded. Otherwise the system would kill the process in silence."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from guard.errors import UserError
+from guard.options import SMALL_MODEL
+
+WEIGHT_BYTES = {"int8": 1, "bfloat16": 2, "float16": 2, "float32": 4}
+# For a first reply's cache and activations.
+HEADROOM = 5 * 10**8
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def require_memory(config: Any, device: torch.device, precision: str) -> None:
+    needed, free = _weights(config) * WEIGHT_BYTES[precision] + HEADROOM, _free_bytes(device)
+    if needed > free:
+        raise too_little(f"It needs {needed / 1e9:.1f} GB in {precision}, and {free / 1e9:.1f} GB is free", device)
+
+
+def too_little(detail: str, device: torch.device) -> UserError:
+    remedy = "--dtype int8" if device.type == "cpu" else "--device cpu, --engine vllm on several GPUs"
+    return UserError(
+        f"There is too little {device.type} memory for this model. {detail}. "
+        f"Try {remedy}, or a smaller model, such as --model {SMALL_MODEL}."
+    )
+
+
+def head_width(config: Any) -> int:
+    return int(getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
+
+
+def cached_values(config: Any) -> int:
+    """How many numbers the cache holds for each token."""
+    return int(2 * config.num_hidden_layers * config.num_key_value_heads * head_width(config))
+
+
+def _weights(config: Any) -> int:
+    attention = 2 * (config.num_attention_heads + config.num_key_value_heads) * head_width(config)
+    layers = config.num_hidden_layers * (attention + 3 * config.intermediate_size)
+    return int(config.hidden_size * (layers + config.vocab_size * (1 if config.tie_word_embeddings else 2)))
+
+
+def _free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    memory = psutil.virtual_memory()
+    # macOS makes room as it is needed.
+    free = memory.total if sys.platform == "darwin" else memory.available + psutil.swap_memory().free
+    with suppress(OSError, ValueError):
+        free = min(free, int(CONTAINER_LIMIT.read_text(encoding="ascii")))
+    return int(free)

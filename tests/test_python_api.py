@@ -1,0 +1,44 @@
+import asyncio
+import json
+from pathlib import Path
+
+import pytest
+
+from guard.api import UserError, check_files, check_text
+
+PAPER = Path(__file__).parents[1] / "examples" / "paper.tex"
+BIBTEX = "@book{kuhn, title={The Structure of Scientific Revolutions}, author={Karl Popper}, year={1962}}"
+
+
+def test_files_get_the_commands_report(citeprobe):
+    printed = citeprobe("check", "--offline", "--format", "json", PAPER)
+    report = check_files(PAPER, offline=True)
+    assert (report.model_dump(), report.exit_code, report.summary.mismatch) == (json.loads(printed.out), 1, 4)
+    assert [own.problems[0].severity for own in check_files("absent.bib", "-", offline=True).files] == [
+        "unreadable"
+    ] * 2
+
+
+def test_text_is_checked_inside_a_running_event_loop_too():
+    async def notebook():
+        return check_text(BIBTEX, offline=True)
+
+    [reference] = asyncio.run(notebook()).files[0].references
+    assert (reference.label, reference.verdict, reference.fields["authors"].status) == ("kuhn", "mismatch", "wrong")
+    assert check_text(rf"\bibliography{{{PAPER.with_name('references')}}}", filename="a.tex", offline=True).summary.references == 0  # fmt: skip
+
+
+def test_the_environment_sets_the_sources_and_its_faults_are_exceptions(services, monkeypatch, tmp_path):
+    for flag, url in zip(services.options[::2], services.options[1::2], strict=True):
+        monkeypatch.setenv(f"CITEPROBE_{flag[2:].replace('-', '_').upper()}", url)
+    monkeypatch.setenv("CITEPROBE_OFFLINE", "1")
+    check_text(BIBTEX)
+    assert not services.requests
+    monkeypatch.setenv("CITEPROBE_OFFLINE", "0")
+    check_text(BIBTEX)
+    assert services.asked("crossref")
+    with pytest.raises(UserError, match="no catalogue"):
+        check_text(BIBTEX, catalog=tmp_path)
+    monkeypatch.setenv("CITEPROBE_OFFLINE", "perhaps")
+    with pytest.raises(UserError, match="CITEPROBE_OFFLINE"):
+        check_text(BIBTEX)

@@ -1,0 +1,101 @@
+"""What a run needs when it is given nothing but a model."""
+
+import asyncio
+import re
+from argparse import Namespace
+
+import pytest
+from conftest import run
+from mock_services import openalex_work
+from test_training import reply
+
+from guard.engine.checkpoint import Checkpoint
+from guard.errors import UserError
+from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.verifier import ServiceSettings
+from training.estimate import Pace, estimate
+from training.plan import FIRST_SURVEY, Question, plan, surveys
+from training.prose import BUNDLED, read_passages
+from training.recall.checks import Check
+from training.recall.verification import Sources, verify
+from training.run import read_rows
+from training.sizes import COUNTS, SIZES, chosen_size
+from training.works import Works
+
+TIDES = {"title": "Tides of the Inner Sea", "authors": ["Ann Roe"], "venue": "Tidal Letters", "year": 1990}
+
+
+def settings(services, tmp_path):
+    return ServiceSettings(tmp_path / "cache.sqlite", *services.options[1::2])
+
+
+def test_openalexs_most_cited_works_are_listed_once_and_asked_about(tiny, services, tmp_path):
+    services.held["openalex"] = [openalex_work(TIDES, type="book", cited_by_count=900)]
+    options = ["plan", "--model", tiny(), "--run", tmp_path, *services.options]
+    assert run("citeprobe-train", *options).returncode == 0
+    queries = [own["query"] for own in services.requests]
+    assert (len(queries), {own["sort"] for own in queries}) == (80, {"cited_by_count:desc"})
+    assert not any("search" in own["filter"] for own in queries)
+    asked = {own.work for own in read_rows(tmp_path / "plan.jsonl", Question) if own.work}
+    assert [(own.title, own.cited_by) for own in asked if own.source] == [(TIDES["title"], 900)]
+    Works([], tmp_path / "most-cited.jsonl").fetch(settings(services, tmp_path))
+    assert len(services.requests) == 80
+
+
+def test_an_outage_leaves_no_part_of_the_list_and_the_starter_list_is_read_once(services, tmp_path):
+    services.scripted["openalex"] = [(200, {}, {"results": [openalex_work(TIDES)]}), (401, {}, "")]
+    works = Works([STARTER], tmp_path / "most-cited.jsonl")
+    with pytest.raises(UserError, match=r"refused the key.*--offline"):
+        works.fetch(settings(services, tmp_path))
+    assert list(works) == list(read_records(STARTER))
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_surveys_are_checked_against_the_works_and_only_a_full_run_spends_rationed_searches(
+    services, tmp_path, is_full
+):
+    text = '1. "Tides of the Inner Sea" by Ann Roe (1990)\n2. "Drainage Maps of Small Islands" by Ann Roe (1991)\n'
+    sources = Sources(None, settings(services, tmp_path), None, is_full)
+    asyncio.run(verify([reply(FIRST_SURVEY, text)], [Record(**TIDES)], sources, tmp_path / "checks.jsonl"))
+    assert [own.support for own in read_rows(tmp_path / "checks.jsonl", Check)] == ["supported", "unsupported"]
+    assert (len(services.asked("crossref")), len(services.asked("openalex"))) == (1, is_full)
+
+
+def test_a_run_keeps_its_size_unless_told_otherwise():
+    def chosen(planned=(), size=None, **counts):
+        found = chosen_size(Namespace(size=size, **dict.fromkeys(COUNTS) | counts), planned)
+        return found.questions, found.surveys, found.is_full
+
+    planned = ["title", "notes", "survey"]
+    assert [chosen(), chosen(planned), chosen(planned, surveys=0)] == [(3000, 50, False), (2, 1, False), (2, 0, False)]
+    assert chosen(planned, "paper", questions=7) == (7, 1200, True)
+
+
+def test_the_papers_size_wants_a_catalogue_before_any_download():
+    result = run("citeprobe-train", "--size", "paper", "--model", "nobody/nothing")
+    assert (result.returncode, "catalog add dblp" in result.stderr) == (2, True)
+
+
+def test_the_estimate_follows_the_pace_and_the_work_that_is_left():
+    def hours(pace, questions):
+        return [float(own) for own in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0))[:2]]
+
+    questions = [*plan(read_records(STARTER), 3000), *surveys(50)]
+    total, replies = hours(Pace(0.1, 0.2), questions)
+    assert hours(Pace(0.2, 0.4), questions)[0] == pytest.approx(2 * total, abs=0.2)
+    assert hours(Pace(0.1, 0.2), [])[0] == pytest.approx(total - replies, abs=0.2)
+
+
+def test_any_text_serves_for_perplexity_however_it_was_saved(tiny, tmp_path):
+    checkpoint, path = Checkpoint(str(tiny())), tmp_path / "text.txt"
+    held_out, negatives = read_passages(checkpoint, None, None)
+    assert (len(held_out), len(negatives), {len(own) for own in held_out + negatives}) == (7, 8, {128})
+    assert not any(own in negatives for own in held_out)
+    path.write_bytes(BUNDLED.read_text().replace(". ", ".\r\n").encode("utf-8-sig"))
+    assert read_passages(checkpoint, path, None) == [held_out, negatives]
+    for content, message in ((b"Too short.", "300 words"), ("Café".encode("utf-16"), "Cannot read")):
+        path.write_bytes(content)
+        with pytest.raises(UserError, match=message):
+            read_passages(checkpoint, path, None)
+    with pytest.raises(UserError, match="a title and a text"):
+        read_passages(checkpoint, None, BUNDLED)

@@ -1,0 +1,71 @@
+"""About how long a run will take, from a moment's timing of the model."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from guard.engine.generation import Scheduler
+from guard.engine.messages import Request, Sampling, Update
+from training.plan import Question
+from training.sizes import Size
+from training.trials.direct import TEST_FACTOR
+
+ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8
+# Tokens read and written, as counted in SmolLM2's runs: for a question, and for a reference of a survey.
+QUESTION, SURVEY_REFERENCE = (45, 70), (5, 95)
+TRIAL_PROMPT, TAGGED_VALUE, ITEM, QA_ITEM = (45, 50), (30, 0), (450, 25), (80, 3)
+# Validation trials and tests together, by whether the run is full.
+TRIALS = {False: 9 + 3 * TEST_FACTOR, True: 31 + 4 * TEST_FACTOR}
+# The timing's caches are short, and it fits nothing.
+OVERHEAD = 1.5
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Seconds a token."""
+
+    reading: float
+    writing: float
+
+    @classmethod
+    def of(cls, batch: Scheduler) -> "Pace":
+        # The first round warms the engine up.
+        _seconds(batch, 1)
+        read, both = _seconds(batch, 1), _seconds(batch, 1 + STEPS)
+        return cls(read / (ROWS * PROMPT_TOKENS), max(both - read, 0) / (ROWS * STEPS))
+
+    def seconds(self, count: float, tokens: tuple[int, int]) -> float:
+        return OVERHEAD * count * (tokens[0] * self.reading + tokens[1] * self.writing)
+
+
+def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int) -> str:
+    references = sum(own.count or 0 for own in waiting)
+    parts = {
+        "replies": pace.seconds(sum(not own.count for own in waiting), QUESTION)
+        + pace.seconds(references, SURVEY_REFERENCE),
+        "analysis": pace.seconds(min(4 * size.sample, size.questions), TAGGED_VALUE),
+        "steering data": pace.seconds(size.items, ITEM) + pace.seconds(qa_files * size.qa_items, QA_ITEM),
+        "trials": pace.seconds(TRIALS[size.is_full] * size.trial_prompts, TRIAL_PROMPT),
+    }
+    detail = ", ".join(f"{name} {_duration(own)}" for name, own in parts.items())
+    return f"This will take roughly {_duration(sum(parts.values()))} ({detail}). If it is stopped, it resumes."
+
+
+def _seconds(batch: Scheduler, tokens: int) -> float:
+    def deliver(update: Update | Exception) -> None:
+        if isinstance(update, Exception):
+            failures.append(update)
+
+    failures: list[Exception] = []
+    started, prompt = time.perf_counter(), batch.checkpoint.encode(" one two three four five six seven eight")
+    for _ in range(ROWS):
+        batch.add(Request(prompt[:PROMPT_TOKENS], tokens, Sampling()), deliver)
+    while len(batch):
+        batch.step()
+    if failures:
+        raise failures[0]
+    return time.perf_counter() - started
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} h" if seconds >= 5400 else f"{max(round(seconds / 60), 1)} min"

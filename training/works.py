@@ -1,0 +1,51 @@
+"""The known works, which the model is asked about and labelled against."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from guard.errors import UserError
+from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.services.base import Unavailable
+from guard.evidence.services.cache import Cache
+from guard.evidence.services.openalex import OpenAlex
+from guard.evidence.verifier import ServiceSettings
+from training.run import tracked, write_rows
+
+# OpenAlex's filters, each with the pages of 100 that are taken. Field 17 is computer science, like the surveys' topics.
+LISTS = {"type:book": 20, "type:!book": 20, "type:!book,primary_topic.field.id:17": 40}
+
+
+@dataclass(frozen=True)
+class Works:
+    """Each iteration reads the files again, since they can hold millions."""
+
+    given: Sequence[Path]
+    # Kept in the run's folder, because OpenAlex's order changes from day to day.
+    most_cited: Path
+
+    def __iter__(self) -> Iterator[Record]:
+        fetched = [self.most_cited] if self.most_cited.exists() else []
+        paths = {path.resolve(): path for path in (STARTER, *self.given, *fetched)}
+        for path in paths.values():
+            yield from read_records(path)
+
+    def fetch(self, settings: ServiceSettings) -> None:
+        if not self.most_cited.exists():
+            write_rows(self.most_cited, asyncio.run(_most_cited(settings)))
+
+
+async def _most_cited(settings: ServiceSettings) -> list[Record]:
+    pages = [(condition, page) for condition, count in LISTS.items() for page in range(1, count + 1)]
+    with closing(Cache(settings.cache)) as cache:
+        service, found = OpenAlex(settings.openalex_url, cache, settings.openalex_key), list[Record]()
+        try:
+            for condition, page in tracked(pages, "Listing OpenAlex's most-cited works", len(pages)):
+                found += await service.most_cited(condition, page)
+        except Unavailable as error:
+            raise UserError(f"OpenAlex cannot be asked, since {error}. Run again later, or add --offline.") from error
+        finally:
+            await service.close()
+    return list(dict.fromkeys(found))
