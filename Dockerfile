@@ -4,7 +4,7 @@ FROM python:3.11-slim-bookworm AS build
 ARG TORCH=cpu
 WORKDIR /source
 COPY . .
-RUN pip install --no-cache-dir uv==UVVERSION \
+RUN pip install --no-cache-dir uv==0.13.15 \
     && python -m venv /opt/citeprobe \
     && uv pip install --no-cache --compile-bytecode --python /opt/citeprobe --torch-backend "$TORCH" \
         --constraint constraints.txt .

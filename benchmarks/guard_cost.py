@@ -7,9 +7,9 @@ from collections.abc import AsyncGenerator
 import numpy as np
 
 from guard.engine.messages import Token, Update
-from guard.engine.pack import Pack
 from guard.evidence.records import STARTER, read_records
 from guard.evidence.verifier import Verifier
+from guard.pack import Pack
 from guard.paths import shipped_models
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, chunk

@@ -14,9 +14,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from guard.engine.pack import Pack
 from guard.evidence.catalog import Catalog
 from guard.evidence.records import STARTER
+from guard.pack import Pack
 from training.cli import STAGES
 
 BIN = Path(sys.executable).parent
@@ -102,12 +102,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--stages", nargs="*", default=[name for name in STAGES if name != "estimate"])
     parser.add_argument("--from-pack", type=Path, metavar="DIR", help="start from a copy of this pack")
+    parser.add_argument("--from-run", type=Path, metavar="DIR", help="and of this run, less its analysis and neurons")
     options, for_training = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         catalogue(Path(scratch))
         fix(Path(scratch))
         if options.from_pack:
             shutil.copytree(options.from_pack, Path(scratch, "pack"))
+        if options.from_run:
+            ignored = shutil.ignore_patterns("analysis-*", "neurons-*", "steering", "trials")
+            shutil.copytree(options.from_run, Path(scratch, "run"), ignore=ignored)
         for name in options.stages:
             stage(name, Path(scratch), for_training)
 

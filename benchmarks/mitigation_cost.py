@@ -7,9 +7,9 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Request, Sampling
-from guard.engine.pack import find_pack
 from guard.engine.taps import ProbeTap
 from guard.options import SMALL_MODEL
+from guard.pack import find_pack
 from guard.proxy.mitigation import mitigated
 from guard.proxy.schema import GuardOptions
 

@@ -2,14 +2,12 @@
 
 import gzip
 import json
-import os
-from pathlib import Path
+
+from shared_data import SHARED
 
 from guard.references import FIELDS, Tagger, find_references
 from training.tagger.examples import DATA, Example, read_anystyle, read_examples, read_wikitext
 from training.tagger.score import score
-
-SHARED = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data"
 
 
 def citeaudit_examples() -> list[Example]:

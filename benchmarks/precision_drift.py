@@ -1,26 +1,22 @@
 """How far a precision moves the served risk's AUC, on the shipped pack's test replies and labels."""
 
 import argparse
-import os
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
+from shared_data import SHARED, known_works
 
 from guard.engine.attention import Segment
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.pack import find_pack
 from guard.engine.taps import Hooks, ProbeTap
-from guard.evidence.records import STARTER, read_records
 from guard.options import SMALL_MODEL
+from guard.pack import find_pack
 from guard.references import FIELDS, Field, Written
 from guard.risk import Signals, token_range
 from training.benchmark import BENCHMARK, read_benchmark, rebuild_questions
 from training.metrics import ENOUGH, auc
 from training.run import tracked
-
-WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
 
 
 def measure(precisions: list[str], replies: int) -> None:
@@ -28,8 +24,7 @@ def measure(precisions: list[str], replies: int) -> None:
     pack = find_pack(checkpoint.fingerprint)
     assert pack
     rows = [row for row in read_benchmark(pack.directory / BENCHMARK)[1] if row.split == "test" and row.references]
-    works = (work for path in [STARTER, *sorted(WORKS.glob("*.gz"))] for work in read_records(path))
-    pairs = list(zip(rows, rebuild_questions(rows, works), strict=True))[:replies]
+    pairs = list(zip(rows, rebuild_questions(rows, known_works()), strict=True))[:replies]
     # By field, and whether the value was copied: its label and its risk in each precision.
     wrong: dict[tuple[Field, bool], list[bool]] = defaultdict(list)
     risks: dict[tuple[Field, bool, str], list[float]] = defaultdict(list)
@@ -65,7 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("precisions", nargs="*", default=["float16", "int8"])
     parser.add_argument("--replies", type=int, default=10**9)
     options = parser.parse_args()
-    if WORKS.is_dir():
+    if SHARED.is_dir():
         measure(options.precisions, options.replies)
     else:
-        print(f"Skipped: {WORKS} is absent. Set CITEPROBE_DATA.")
+        print(f"Skipped: {SHARED} is absent. Set CITEPROBE_DATA.")

@@ -7,14 +7,16 @@ reading each reply beside the record that it was asked about, without the parser
 import argparse
 import asyncio
 import json
-import os
 from collections import Counter
 from collections.abc import AsyncGenerator
 from pathlib import Path
 
+from shared_data import SHARED, known_works
+
 from guard.evidence.comparison import compare
-from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.verifier import Verifier, open_verifier
+from guard.evidence.opening import open_verifier
+from guard.evidence.records import Record
+from guard.evidence.verifier import Verifier
 from guard.paths import shipped_models
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, as_whole, chunk
@@ -24,7 +26,6 @@ from guard.proxy.schema import Envelope
 from guard.text import squashed, words
 from training.benchmark import BENCHMARK, Row, read_benchmark, rebuild_questions
 
-WORKS = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data/catalog"
 UNMARKED = ("not read", "confirmed", "replaced with a wrong value")
 WITH_TITLE = "withdrawn with a wrong title"
 ALTERED = ("withdrawn", "replaced with the record's value", "replaced with a wrong value", WITH_TITLE)
@@ -87,10 +88,9 @@ async def measure(catalog: Path) -> None:
     rows = [
         row for row in read_benchmark(shipped_models() / "SmolLM2-360M-Instruct" / BENCHMARK)[1] if row.id in labels
     ]
-    works = (work for path in [STARTER, *sorted(WORKS.glob("*.gz"))] for work in read_records(path))
     counts: dict[str, Counter[str]] = {"wrong": Counter(), "right": Counter()}
     async with open_verifier(catalog, None) as verifier:
-        for row, question in zip(rows, rebuild_questions(rows, works), strict=True):
+        for row, question in zip(rows, rebuild_questions(rows, known_works()), strict=True):
             assert question.work
             for kind, _, outcome in await fates(row, labels[row.id], question.work, verifier):
                 is_invented = outcome == "withdrawn" and "title" in labels[row.id]["wrong"]
@@ -107,4 +107,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalog", type=Path)
     catalog = parser.parse_args().catalog
-    asyncio.run(measure(catalog)) if WORKS.is_dir() else print(f"Skipped: {WORKS} is absent. Set CITEPROBE_DATA.")
+    asyncio.run(measure(catalog)) if SHARED.is_dir() else print(f"Skipped: {SHARED} is absent. Set CITEPROBE_DATA.")

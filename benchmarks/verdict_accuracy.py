@@ -3,20 +3,20 @@
 import argparse
 import asyncio
 import json
-import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from shared_data import SHARED
+
 from guard.drafts.bibtex import read_bib
 from guard.drafts.draft import Draft
 from guard.drafts.free_text import read_free_text
 from guard.evidence.citation import Citation, Finding, Verdict
-from guard.evidence.verifier import open_verifier
+from guard.evidence.opening import open_verifier
 
-SHARED = Path(os.environ.get("CITEPROBE_DATA", "../shared")) / "data"
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")
 Row = dict[str, Any]
 

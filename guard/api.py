@@ -1,19 +1,19 @@
 """Checking references from Python, as `citeprobe check` does."""
 
 import argparse
-import asyncio
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NoReturn
+
+from anyio.from_thread import start_blocking_portal
 
 from guard.drafts import checking
 from guard.drafts.draft import Draft
 from guard.drafts.reading import read_drafts, read_uploads
 from guard.drafts.report import Report
 from guard.errors import UserError
-from guard.evidence.verifier import ServiceSettings, open_verifier
+from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.options import add_evidence_options
 
 __all__ = ["Report", "UserError", "check_files", "check_text"]
@@ -48,5 +48,5 @@ def _check(drafts: Sequence[Draft], catalog: _Path | None, offline: bool) -> Rep
             return checking.report(await checking.check(drafts, verifier))
 
     # In a thread of its own, since a notebook's thread has an event loop running already.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, check()).result()
+    with start_blocking_portal() as portal:
+        return portal.call(check)

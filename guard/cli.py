@@ -76,6 +76,7 @@ def _check_options(parser: argparse.ArgumentParser) -> None:
         parser,
         "--accept",
         "keep these findings quiet: labels, lines (:12), or all",
+        separator=",",
         nargs="+",
         type=str,
         metavar="LABEL",

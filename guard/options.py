@@ -24,8 +24,10 @@ SERVICES = {
 _SWITCH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 
-def add_option(parser: argparse.ArgumentParser, flag: str, help: str, **settings: Any) -> None:
-    """An option whose default is CITEPROBE_<OPTION> when that is set. Lists there are separated as in PATH."""
+def add_option(
+    parser: argparse.ArgumentParser, flag: str, help: str, separator: str = os.pathsep, **settings: Any
+) -> None:
+    """An option whose default is CITEPROBE_<OPTION> when that is set. `separator` parts a list there."""
     variable = "CITEPROBE_" + flag.removeprefix("--").replace("-", "_").upper()
     if isinstance(settings.get("default"), str | int):
         help += f" (default: {settings['default']})"
@@ -35,7 +37,7 @@ def add_option(parser: argparse.ArgumentParser, flag: str, help: str, **settings
                 parser.error(f"{variable} must be true or false, not {value!r}")
             settings["default"] = _SWITCH[value.lower()]
         elif settings.get("nargs"):
-            settings["default"] = [settings["type"](item) for item in value.split(os.pathsep)]
+            settings["default"] = [settings["type"](item) for item in value.split(separator)]
         elif value not in settings.get("choices", [value]):
             parser.error(f"{variable} must be one of {', '.join(settings['choices'])}, not {value!r}")
         else:

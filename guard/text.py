@@ -20,6 +20,11 @@ def without_tags(text: str) -> str:
     return " ".join(_unescaped(re.sub(r"</?[A-Za-z][\w:]*(?:\s[^<>]*)?/?>", "", text)).split())
 
 
+def valid_unicode(text: str) -> str:
+    """JSON and file names can hold half a surrogate pair, which cannot be encoded."""
+    return text.encode(errors="replace").decode()
+
+
 def plain(text: str) -> str:
     """ASCII without markup, in its own letter case."""
     text = _LATEX.sub("", _HTML_TAG.sub("", _unescaped(text))).replace("ℓ", "ell")

@@ -131,3 +131,20 @@ def test_a_folder_that_is_not_a_catalogue_is_left_alone(citeprobe, tmp_path):
     (tmp_path / "rows.jsonl").write_text(json.dumps(WORK))
     assert "holds other files" in citeprobe("catalog", "add", "rows.jsonl", "--catalog", ".").err
     assert "no catalogue" in citeprobe("check", "--offline", "rows.jsonl", "--catalog", "missing").err
+
+
+def test_an_export_from_dblp_is_not_taken_for_the_whole_of_it(citeprobe, check, tmp_path):
+    rows = "".join(f'<inproceedings key="{year}"><author>Ann Roe</author><title>Tides {year}.</title><booktitle>ICML</booktitle><year>{year}</year></inproceedings>' for year in (2019, 2020))  # fmt: skip
+    (tmp_path / "ann.xml").write_text(f"<dblp>{rows}</dblp>")
+    assert citeprobe("catalog", "add", "ann.xml").out == "ann.xml: 2 records\n"
+    entry = "@inproceedings{a, title={Drainage Maps of Small Islands}, author={Bo Li}, booktitle={ICML}, year=2020}"
+    assert check(entry, "a.bib").verdicts == ["unchecked"]
+
+
+@pytest.mark.parametrize("names", [("a.jsonl", "b.jsonl"), ("b.jsonl", "a.jsonl")])
+def test_a_copy_of_a_file_that_is_being_replaced_is_added(citeprobe, add_records, tmp_path, names):
+    add_records([{"title": "One"}], "a.jsonl")
+    (tmp_path / "a.jsonl").rename(tmp_path / "b.jsonl")
+    (tmp_path / "a.jsonl").write_text('{"title": "Two"}')
+    citeprobe("catalog", "add", *names)
+    assert citeprobe("catalog", "info").out.startswith("2 records")

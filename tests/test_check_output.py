@@ -119,3 +119,17 @@ def test_the_report_says_how_to_check_the_rest(citeprobe, tmp_path):
     result = citeprobe("check", "--offline", "a.bib")
     assert result.code == 3
     assert all(phrase in result.out for phrase in ("Checked 0 of 1", "OPENALEX_KEY", "catalog add dblp"))
+
+
+def test_an_accepted_finding_returns_when_its_arxiv_id_changes(check, monkeypatch):
+    entry = "@article{rf, author={Breiman, Leo}, title={Random Forests}, eprint={%s}}"
+    with monkeypatch.context() as patch:
+        patch.setenv("CITEPROBE_ACCEPT", ":1")
+        assert check(entry % "1706.03762", "a.bib").code == 0
+    assert (check(entry % "1706.03762", "a.bib").code, check(entry % "1412.6980", "a.bib").code) == (0, 1)
+
+
+def test_a_diff_keeps_the_byte_order_mark(citeprobe, tmp_path):
+    line = "\ufeff@article{rf, author={Breiman, Leo}, title={Random Forests}, journal={Machine Learning}, year=%d}\n"
+    (tmp_path / "a.bib").write_bytes((line % 1991).encode())
+    assert citeprobe("check", "--offline", "--diff", "a.bib").out.endswith(f"-{line % 1991}+{line % 2001}")

@@ -4,11 +4,12 @@ from datetime import date
 import pytest
 
 from guard.errors import UserError
+from guard.evidence.citation import Citation
 from guard.evidence.comparison import best_match, compare, evident_faults, versions_of
 from guard.evidence.names import compare_authors, strangers
 from guard.evidence.records import STARTER, Record, read_records
 from guard.evidence.titles import compare_title
-from guard.evidence.venues import compare_venue
+from guard.evidence.venues import compare_venue, is_side_track
 
 RESNET = ("Kaiming He", "Xiangyu Zhang", "Shaoqing Ren", "Jian Sun")
 ADAM = {"title": "Adam: A Method for Stochastic Optimization", "authors": ("Diederik P. Kingma", "Jimmy Ba")}
@@ -178,3 +179,15 @@ def test_a_bad_row_is_reported_with_its_line(tmp_path):
     (tmp_path / "works.jsonl").write_text('{"title": "A"}\n\n{"title": "B", "year": "soon"}')
     with pytest.raises(UserError, match=r"works.jsonl, line 3: .* year: "):
         list(read_records(tmp_path / "works.jsonl"))
+
+
+def test_a_journals_name_is_no_side_track_and_a_thesis_with_a_doi_is_no_paper():
+    venues = [
+        "Demography",
+        "Journal of Democracy",
+        "Computers in Industry",
+        "ACL System Demonstrations",
+        "EMNLP (Industry)",
+    ]
+    assert list(map(is_side_track, venues)) == [False, False, False, True, True]
+    assert Citation.from_text({"title": "Tides", "doi": "10.5555/1"}, "Tides. PhD thesis. 10.5555/1").kind == "other"

@@ -196,3 +196,31 @@ def test_an_ris_record_may_have_any_unknown_tags(check):
         "TY  - BOOK\nUK  - a\nZZ  - b\nBT  - Dune\nAU  - Herbert, Frank\nER  - \n", "refs.ris"
     ).references
     assert values(reference)["title"] == "Dune"
+
+
+@pytest.mark.parametrize("value", ["{https://example.org/Vol%201,%20No%202.pdf}", '"a 1,%2"', "{Up by 5\n% a year}"])
+def test_a_per_cent_sign_inside_a_bibtex_value_starts_no_comment(check, value):
+    result = check(
+        f"@article{{rf, author={{Breiman, Leo}}, url={value}, % year={{1}},\n title={{Random Forests}}}}", "a.bib"
+    )
+    assert (result.code, result.verdicts) == (0, ["verified"])
+
+
+def test_a_folder_is_read_with_its_sources_macros_and_without_its_other_json(check, tmp_path):
+    (folder := tmp_path / "paper").mkdir()
+    (folder / "main.tex").write_text(r"\cite{rf}\bibliography{abbr,refs}")
+    (folder / "abbr.bib").write_text("@string{nc = {Neural Computation}}")
+    (folder / "refs.bib").write_text(
+        "@article{rf, author={Breiman, Leo}, title={Random Forests}, journal=nc, year=2001}"
+    )
+    (folder / "losses.json").write_text("[0.5, 0.4]")
+    (folder / "log.json").write_text('{"title": 1}\n{"title": 2}\n')
+    result = check(None, "paper")
+    assert (result.verdicts, result.summary["problems"]) == (["mismatch"], 0)
+
+
+@pytest.mark.parametrize(("note", "verdict"), [("Beaten by arXiv:1706.03762", "verified"), ("arXiv:1706.03762 [cs]", "mismatch")])  # fmt: skip
+def test_an_arxiv_id_that_a_note_mentions_is_not_the_entrys_own(check, note, verdict):
+    ris = f"TY  - JOUR\nTI  - Random Forests\nAU  - Breiman, Leo\nN1  - {note}\nER  - \n"
+    csl = json.dumps([{"title": "Random Forests", "author": [{"given": "Leo", "family": "Breiman"}], "note": note}])
+    assert check(ris, "a.ris").verdicts == check(csl, "a.json").verdicts == [verdict]

@@ -6,9 +6,9 @@ import shutil
 import pytest
 from conftest import run, serving
 
-from guard.engine.pack import MANIFEST, Pack, find_pack
 from guard.errors import UserError
 from guard.options import SMALL_MODEL
+from guard.pack import MANIFEST, Pack, find_pack
 from guard.paths import shipped_models
 
 PACK = shipped_models() / "SmolLM2-360M-Instruct"

@@ -12,9 +12,9 @@ from transformers import AutoModelForCausalLM
 
 from guard.engine import memory
 from guard.engine.checkpoint import Checkpoint, read_config
-from guard.engine.pack import Pack
 from guard.errors import UserError
 from guard.options import DEFAULT_MODEL
+from guard.pack import Pack
 from guard.paths import shipped_models
 
 
@@ -53,6 +53,15 @@ def test_a_missing_model_and_a_cut_download_say_what_to_do(tiny, tmp_path):
     os.truncate(shutil.copytree(tiny(), tmp_path / "cut") / "model.safetensors", 1000)
     with pytest.raises(UserError, match="download it again"):
         Checkpoint(str(tmp_path / "cut")).fingerprint  # noqa: B018
+
+
+def test_a_missing_shard_is_named(tiny, tmp_path):
+    AutoModelForCausalLM.from_pretrained(tiny()).save_pretrained(
+        shutil.copytree(tiny(), tmp_path / "m"), max_shard_size="1MB"
+    )
+    (lost := max((tmp_path / "m").glob("model-*"))).unlink()
+    with pytest.raises(UserError, match=lost.name):
+        Checkpoint(str(tmp_path / "m"))
 
 
 def test_the_default_model_has_a_whole_pack():

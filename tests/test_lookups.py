@@ -1,7 +1,7 @@
 import asyncio
 
 from guard.evidence.citation import Citation
-from guard.evidence.verifier import ServiceSettings, open_verifier
+from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.proxy.lookups import Lookups
 
 

@@ -7,7 +7,7 @@ from test_training import DUNE, EMMA, WORKS, reply
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.pack import Manifest, Pack, SuppressDefaults
+from guard.pack import Manifest, Pack, SuppressDefaults
 from guard.proxy.errors import ApiError
 from guard.proxy.mitigation import mitigated
 from guard.proxy.schema import GuardOptions
@@ -68,7 +68,7 @@ def test_planted_neurons_are_found_and_none_under_shuffled_labels(stored):
 
 def test_the_papers_table_gives_the_papers_tests():
     def outcome(accuracy):
-        return Outcome(references=1, readable=1, accuracy=accuracy, change={})
+        return Outcome(references=1, perplexity=1, accuracy=accuracy, change={})
 
     baseline, random = (outcome(dict(zip(FIELDS, own, strict=True))) for own in (paper.BASELINE, paper.RANDOM))
     conditions = [
@@ -91,7 +91,7 @@ def test_trials_are_paired_by_prompt_and_another_work_is_not_right():
     baseline, changed = score(questions, trials, [DUNE, EMMA])
     assert baseline.outcome(baseline).accuracy == {"authors": 0.5, "year": 1, "mean": 0.75}
     outcome = changed.outcome(baseline)
-    assert (outcome.readable, outcome.change["authors"], outcome.change["year"]) == (1, (0, -1, 1), (-0.5, -1, 0))
+    assert (outcome.references, outcome.change["authors"], outcome.change["year"]) == (2, (0, -1, 1), (-0.5, -1, 0))
 
 
 def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, tmp_path):

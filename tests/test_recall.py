@@ -7,11 +7,11 @@ from conftest import run
 from test_training import reply
 
 from guard.errors import UserError
-from guard.evidence.verifier import ServiceSettings
+from guard.evidence.opening import ServiceSettings
+from training.checks import Check
 from training.labels import label
 from training.plan import ALL_SURVEYS, surveys
 from training.recall.accuracy import summarise
-from training.recall.checks import Check
 from training.recall.verification import Sources, verify
 from training.recall.web_search import WebSearchSettings
 from training.run import read_rows

@@ -14,8 +14,8 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Steering
-from guard.engine.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
 from guard.errors import UserError
+from guard.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
 from guard.proxy.mitigation import mitigated
 from guard.proxy.schema import GuardOptions
 from guard.risk import Calibration, FieldProbe
@@ -24,7 +24,7 @@ from training.plan import plan, pools
 from training.prose import Prose
 from training.results import read_results
 from training.sizes import SIZES
-from training.steering import datasets, evaluation, stages
+from training.steering import datasets, evaluation
 from training.steering.answering import Answerer
 from training.steering.choice import ranking
 from training.steering.datasets import Labelled, Row, closed_book_label, open_book_label, right_samples
@@ -32,6 +32,7 @@ from training.steering.detectors import fit
 from training.steering.evaluation import Answers, Effect, Setting, effects
 from training.steering.examples import CLOSED_CITATIONS, Ask, Example, citation_examples, qa_examples
 from training.steering.states import States
+from training.steering_stages import SteeringStages
 from training.trials.direct import Trials
 
 TRIVIA = {"question": "Capital of France?", "answer": "Paris"}
@@ -215,7 +216,7 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     (tmp_path / MANIFEST).write_text(Manifest(model="m", fingerprint="f", probes={}, results=results).model_dump_json())
     (tmp_path / PROBES).write_bytes(save({"weights": np.ones((5, 128), np.float32), "biases": np.zeros(5, np.float32)}))
     prose = Prose(decoder, [list(range(50, 70))], [list(range(300, 340))])
-    steps = stages.SteeringStages(
+    steps = SteeringStages(
         WORKS, {}, replace(SIZES["paper"], items=120, trial_prompts=1), prose, tmp_path / "run", tmp_path
     )
     with pytest.raises(UserError, match="Run the wack stage first"):
@@ -233,6 +234,9 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     )
     assert "| attention, α = 5, random direction |" in (tmp_path / "report.md").read_text()
     assert Counter(own["hallucinated"] > 0 for own in results.datasets[CLOSED_CITATIONS].labels.values()) == {True: 4}
+    steps.label()
+    steps.evaluate()
+    assert read_results(tmp_path).steering == results
     add_steering(tmp_path, results.model_copy(update={"choice": None}))
     assert Pack.load(tmp_path).vectors is None
 

@@ -13,16 +13,17 @@ from transformers import AutoModelForCausalLM
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Token
-from guard.engine.pack import Pack
 from guard.evidence.records import STARTER, Record, read_records
+from guard.pack import Pack
 from guard.paths import shipped_models
 from guard.references import Tagger, find_references
 from training import generation
 from training.benchmark import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
 from training.capture import Captured, CaptureTap
+from training.fitting import build_pack
 from training.labels import label
 from training.metrics import auc, auc_intervals, calibration_error
-from training.packing import build_pack
+from training.packing import amend
 from training.plan import Question, leak_keys, plan, surveys
 from training.recall.web_search import Answer
 from training.replies import Reply, ReplyStore
@@ -115,7 +116,10 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
     write_rows(run.labels, label(questions, store.replies(), []))
     build_pack(run, Settings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack")
 
+    amend(tmp_path / "pack", "later", Header(model="m", fingerprint="f"))
+    build_pack(run, Settings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack")
     pack = Pack.load(tmp_path / "pack")
+    assert "later" in pack.manifest.results
     assert pack.manifest.probes.keys() == {"year"}
     [result] = [row for row in pack.manifest.results["test"] if (row["task"], row["values"]) == ("cued", "recalled")]
     served, low, high = result["auc"]["served"]

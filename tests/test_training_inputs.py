@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from argparse import Namespace
+from dataclasses import replace
 
 import pytest
 from conftest import run
@@ -11,15 +11,18 @@ from test_training import reply
 
 from guard.engine.checkpoint import Checkpoint
 from guard.errors import UserError
+from guard.evidence.opening import ServiceSettings
 from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.verifier import ServiceSettings
+from guard.paths import shipped_models
+from training.checks import Check
+from training.cli import build_parser
 from training.estimate import Pace, estimate
+from training.opening import open_stages
+from training.passages import BUNDLED, read_passages
 from training.plan import FIRST_SURVEY, Question, plan, surveys
-from training.prose import BUNDLED, read_passages
-from training.recall.checks import Check
 from training.recall.verification import Sources, verify
 from training.run import read_rows
-from training.sizes import COUNTS, SIZES, chosen_size
+from training.sizes import SIZES
 from training.works import Works
 
 TIDES = {"title": "Tides of the Inner Sea", "authors": ["Ann Roe"], "venue": "Tidal Letters", "year": 1990}
@@ -59,16 +62,26 @@ def test_surveys_are_checked_against_the_works_and_only_a_full_run_spends_ration
     asyncio.run(verify([reply(FIRST_SURVEY, text)], [Record(**TIDES)], sources, tmp_path / "checks.jsonl"))
     assert [own.support for own in read_rows(tmp_path / "checks.jsonl", Check)] == ["supported", "unsupported"]
     assert (len(services.asked("crossref")), len(services.asked("openalex"))) == (1, is_full)
+    full = replace(sources, spends_rationed_searches=True)
+    asyncio.run(verify([reply(FIRST_SURVEY, text)], [], full, tmp_path / "checks.jsonl"))
+    assert len(services.asked("openalex")) == 1
 
 
-def test_a_run_keeps_its_size_unless_told_otherwise():
-    def chosen(planned=(), size=None, **counts):
-        found = chosen_size(Namespace(size=size, **dict.fromkeys(COUNTS) | counts), planned)
-        return found.questions, found.surveys, found.is_full
+def test_a_run_remembers_its_size_and_inputs_and_keeps_off_other_weights_packs(tiny, tmp_path):
+    def opened(*options):
+        return open_stages(
+            build_parser().parse_args(map(str, ["plan", "--model", tiny(), "--run", tmp_path, *options]))
+        )
 
-    planned = ["title", "notes", "survey"]
-    assert [chosen(), chosen(planned), chosen(planned, surveys=0)] == [(3000, 50, False), (2, 1, False), (2, 0, False)]
-    assert chosen(planned, "paper", questions=7) == (7, 1200, True)
+    assert opened().settings.size == SIZES["quick"]
+    opened("--size", "paper", "--questions", 7, "--works", STARTER)
+    settings = opened("--surveys", 0).settings
+    assert (settings.size, settings.works) == (replace(SIZES["paper"], questions=7, surveys=0), [STARTER])
+    assert opened("--size", "quick").settings.size == SIZES["quick"]
+    with pytest.raises(UserError, match=r"other weights.*--output"):
+        opened("--output", shipped_models() / "SmolLM2-360M-Instruct")
+    with pytest.raises(UserError, match=r"absent\.jsonl"):
+        opened("--model", "nobody/nothing", "--works", "absent.jsonl")
 
 
 def test_the_papers_size_wants_a_catalogue_before_any_download():
@@ -78,7 +91,7 @@ def test_the_papers_size_wants_a_catalogue_before_any_download():
 
 def test_the_estimate_follows_the_pace_and_the_work_that_is_left():
     def hours(pace, questions):
-        return [float(own) for own in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0))[:2]]
+        return [float(own) for own in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0, 0))[:2]]
 
     questions = [*plan(read_records(STARTER), 3000), *surveys(50)]
     total, replies = hours(Pace(0.1, 0.2), questions)
@@ -92,7 +105,7 @@ def test_any_text_serves_for_perplexity_however_it_was_saved(tiny, tmp_path):
     assert (len(held_out), len(negatives), {len(own) for own in held_out + negatives}) == (7, 8, {128})
     assert not any(own in negatives for own in held_out)
     path.write_bytes(BUNDLED.read_text().replace(". ", ".\r\n").encode("utf-8-sig"))
-    assert read_passages(checkpoint, path, None) == [held_out, negatives]
+    assert read_passages(checkpoint, path, None) == (held_out, negatives)
     for content, message in ((b"Too short.", "300 words"), ("Café".encode("utf-16"), "Cannot read")):
         path.write_bytes(content)
         with pytest.raises(UserError, match=message):

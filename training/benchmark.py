@@ -14,9 +14,9 @@ from guard.engine.text import TextStream
 from guard.errors import UserError
 from guard.evidence.records import Record
 from guard.files import replacing
+from training.checks import Check
 from training.labels import LabelledReference
 from training.plan import Kind, Question, Split
-from training.recall.checks import Check
 from training.replies import Reply
 
 FORMAT = 1

@@ -34,6 +34,12 @@ EPILOG = "\n".join(
 
 
 def main() -> None:
+    options = build_parser().parse_args()
+    command = {"compare": _compare, "tagger": _train_tagger}.get(options.stage, _train_pack)
+    run_command(lambda: command(options))
+
+
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="citeprobe-train",
         usage="%(prog)s [STAGE] [options]",
@@ -74,9 +80,7 @@ def main() -> None:
     add_option(parser, "--search-url", "its Responses API", default="https://api.openai.com/v1", metavar="URL")
     add_option(parser, "--search-key", "its API key", type=token, metavar="KEY")
     add_option(parser, "--packs", "to compare (default: yours and the shipped)", nargs="+", type=Path, metavar="DIR")
-    options = parser.parse_args()
-    command = {"compare": _compare, "tagger": _train_tagger}.get(options.stage, _train_pack)
-    run_command(lambda: command(options))
+    return parser
 
 
 def _train_pack(options: argparse.Namespace) -> None:
@@ -92,7 +96,7 @@ def _train_pack(options: argparse.Namespace) -> None:
 
 
 def _compare(options: argparse.Namespace) -> None:
-    from guard.engine.pack import known_packs
+    from guard.pack import known_packs
     from training.report.recall import comparison
     from training.results import read_results
 

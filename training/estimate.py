@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from random import sample
+from typing import Any
 
 from guard.engine.generation import Scheduler
 from guard.engine.messages import Request, Sampling, Update
@@ -14,6 +16,7 @@ ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8
 # Tokens read and written, as counted in SmolLM2's runs: for a question, and for a reference of a survey.
 QUESTION, SURVEY_REFERENCE = (45, 70), (5, 95)
 TRIAL_PROMPT, TAGGED_VALUE, ITEM, QA_ITEM = (45, 50), (30, 0), (450, 25), (80, 3)
+FIELDS_OF_A_REFERENCE = 4
 # Validation trials and tests together, by whether the run is full.
 TRIALS = {False: 9 + 3 * TEST_FACTOR, True: 31 + 4 * TEST_FACTOR}
 # The timing's caches are short, and it fits nothing.
@@ -38,7 +41,7 @@ class Pace:
         return OVERHEAD * count * (tokens[0] * self.reading + tokens[1] * self.writing)
 
 
-def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int) -> str:
+def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int, disk: int) -> str:
     references = sum(own.count or 0 for own in waiting)
     parts = {
         "replies": pace.seconds(sum(not own.count for own in waiting), QUESTION)
@@ -48,7 +51,19 @@ def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int)
         "trials": pace.seconds(TRIALS[size.is_full] * size.trial_prompts, TRIAL_PROMPT),
     }
     detail = ", ".join(f"{name} {_duration(own)}" for name, own in parts.items())
-    return f"This will take roughly {_duration(sum(parts.values()))} ({detail}). If it is stopped, it resumes."
+    return (
+        f"This will take roughly {_duration(sum(parts.values()))} of the model's time ({detail}), less what an earlier "
+        f"run saved, and {disk / 1e9:.1f} GB of disk. Look-ups and fitting come on top. If it is stopped, it resumes."
+    )
+
+
+def disk_bytes(config: Any, layers: int, waiting: Sequence[Question]) -> int:
+    """Two bytes for each token's states, and for each field's neurons."""
+    tokens = sum(own.count * SURVEY_REFERENCE[1] if own.count else QUESTION[1] for own in waiting)
+    fields = FIELDS_OF_A_REFERENCE * sum(own.count or 1 for own in waiting)
+    return int(
+        2 * (tokens * layers * config.hidden_size + fields * config.num_hidden_layers * config.intermediate_size)
+    )
 
 
 def _seconds(batch: Scheduler, tokens: int) -> float:
@@ -57,9 +72,10 @@ def _seconds(batch: Scheduler, tokens: int) -> float:
             failures.append(update)
 
     failures: list[Exception] = []
-    started, prompt = time.perf_counter(), batch.checkpoint.encode(" one two three four five six seven eight")
+    started, endless = time.perf_counter(), Sampling(logit_bias=dict.fromkeys(batch.checkpoint.end_tokens, -100.0))
     for _ in range(ROWS):
-        batch.add(Request(prompt[:PROMPT_TOKENS], tokens, Sampling()), deliver)
+        # Random, or the engine would reuse a prefix.
+        batch.add(Request(sample(range(1000, 30_000), PROMPT_TOKENS), tokens, endless), deliver)
     while len(batch):
         batch.step()
     if failures:

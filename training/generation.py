@@ -11,7 +11,6 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Generation, Scheduler
-from guard.engine.memory import cached_values
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
 from guard.engine.taps import Hooks, Tap
 from guard.references import ReferenceParser
@@ -21,8 +20,6 @@ from training.plan import Question
 from training.replies import Reply
 
 BATCH_SIZE = 64
-# In the cache, were all the running replies to reach their limits: 4 GB on a CPU, and 16 GB on a GPU.
-CACHED_VALUES = 2**33 if torch.cuda.is_available() else 2**30
 # Enough for the system prompts, which most questions share.
 PREFIX_BYTES = 2**28
 
@@ -84,7 +81,7 @@ def own_batch(decoder: Decoder, tap: Tap | None) -> Batch:
 def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
     """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
     waiting, running = list(reversed(questions)), dict[Kept, Generation]()
-    room = CACHED_VALUES // cached_values(batch.checkpoint.config)
+    room = batch.room
     while waiting or running:
         while waiting and len(running) < BATCH_SIZE and _limits(running.values()) < room:
             transcript = start(waiting.pop())

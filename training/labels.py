@@ -13,8 +13,8 @@ from guard.evidence.titles import main_title, resembles
 from guard.references import Field, Reference, find_references
 from guard.risk import PromptText, token_range, without_cut_field
 from guard.text import squashed
+from training.checks import Check
 from training.plan import Question, Split, Splitter, Task, leak_keys
-from training.recall.checks import Check
 from training.replies import Reply
 
 

@@ -1,59 +1,98 @@
 """From the command's options to a run. Whatever can be refused is refused here, before the work."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.opening import EngineSettings
-from guard.engine.pack import user_packs
 from guard.errors import UserError
 from guard.evidence.catalog import Catalog, default_directory
-from guard.evidence.verifier import ServiceSettings
+from guard.evidence.opening import ServiceSettings
+from guard.pack import MANIFEST, Pack, user_packs
 from guard.paths import user_data
 from training.benchmark import read_benchmark
-from training.plan import Question
-from training.prose import read_passages
+from training.passages import read_passages
 from training.recall.verification import Sources
 from training.recall.web_search import WebSearchSettings
-from training.run import Run, read_rows
+from training.run import FORMAT, Run, Settings, read_rows, write_rows
 from training.sizes import chosen_size
 from training.stages import Stages
 from training.steering.examples import qa_examples
 from training.works import Works
 
+DEFAULT_LAYERS = 10
+
 
 def open_stages(options: argparse.Namespace) -> Stages:
+    for path in filter(None, [*options.works, *options.qa, options.text, options.wikitext, options.benchmark]):
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+    _require_catalog(options, options.size == "paper")
+    engine = EngineSettings.of(options)
+    if not options.stage:
+        # Only `generate` can run on vLLM.
+        replace(engine, engine="transformers").require_room(options.model)
+
+    checkpoint = Checkpoint(options.model)
+    name = f"{Path(options.model).absolute().name}-{checkpoint.fingerprint[:8]}"
+    run, pack = Run(options.run or user_data() / "runs" / name), options.output or user_packs() / name
+    if (pack / MANIFEST).exists() and (held := Pack.load(pack).manifest).fingerprint != checkpoint.fingerprint:
+        raise UserError(f"{pack} holds a pack for other weights ({held.model}). Choose another --output or --model.")
+    settings = _settings(options, run, checkpoint)
+    _require_catalog(options, settings.size.is_full)
+    search = WebSearchSettings(options.search_url, options.search_model, options.search_key)
+    services = ServiceSettings.of(options)
+    stages = Stages(
+        checkpoint,
+        run,
+        works=Works(settings.works, run.most_cited),
+        settings=settings,
+        engine=engine,
+        pack=pack,
+        benchmark=options.benchmark,
+        sources=Sources(options.catalog, services, search if search.model else None, settings.size.is_full),
+        passages=read_passages(checkpoint, settings.text, settings.wikitext),
+        qa={path.name: qa_examples(path, checkpoint, settings.size.qa_items) for path in settings.qa},
+    )
+    write_rows(run.settings, [settings])
+    return stages
+
+
+def _require_catalog(options: argparse.Namespace, is_full: bool) -> None:
     if options.catalog:
         Catalog.open(options.catalog)
-    elif options.size == "paper" and options.stage in (None, "verify") and not default_directory().is_dir():
+    elif is_full and options.stage in (None, "verify") and not default_directory().is_dir():
         raise UserError(
             "--size paper checks 12,000 references, far more than the services search for in a day. "
             "Run `citeprobe catalog add dblp` first, or give --catalog."
         )
-    engine = EngineSettings.of(options)
-    if not options.stage:
-        engine.require_room(options.model)
-    checkpoint = Checkpoint(options.model)
-    name = f"{Path(options.model).absolute().name}-{checkpoint.fingerprint[:8]}"
-    run = Run(options.run or user_data() / "runs" / name)
-    size = chosen_size(options, _planned_kinds(run, options.benchmark))
-    search = WebSearchSettings(options.search_url, options.search_model, options.search_key)
-    return Stages(
-        checkpoint,
-        run,
-        works=Works(options.works, run.most_cited),
-        size=size,
-        layers=options.layers,
-        engine=engine,
-        pack=options.output or user_packs() / name,
-        benchmark=options.benchmark,
-        sources=Sources(options.catalog, ServiceSettings.of(options), search if search.model else None, size.is_full),
-        passages=read_passages(checkpoint, options.text, options.wikitext),
-        qa={str(path): qa_examples(path, checkpoint, size.qa_items) for path in options.qa},
-    )
 
 
-def _planned_kinds(run: Run, benchmark: Path | None) -> list[str]:
-    if benchmark:
-        return [row.kind for row in read_benchmark(benchmark)[1]]
-    return [question.kind for question in read_rows(run.plan, Question)] if run.plan.exists() else []
+def _settings(options: argparse.Namespace, run: Run, checkpoint: Checkpoint) -> Settings:
+    """The run's earlier ones, with whatever the options change."""
+    depth = checkpoint.config.num_hidden_layers
+    layers = sorted({*(options.layers or map(round, np.linspace(depth // 12, depth - 1, DEFAULT_LAYERS)))})
+    if not 0 <= layers[0] <= layers[-1] < depth:
+        raise UserError(f"This model's layers are numbered from 0 to {depth - 1}.")
+    first = Settings(model=checkpoint.name, fingerprint=checkpoint.fingerprint, layers=layers)
+    [settings] = read_rows(run.settings, Settings) if run.settings.exists() else [first]
+    if settings.format > FORMAT or settings.fingerprint != checkpoint.fingerprint:
+        raise UserError(f"{run.directory} holds a run of other weights or a later citeprobe. Choose another --run.")
+    if options.layers and layers != settings.layers:
+        if run.replies.exists():
+            raise UserError(f"{run.directory} holds the states of other layers. Choose another --run.")
+        settings.layers = layers
+
+    if options.benchmark:
+        kinds = [row.kind for row in read_benchmark(options.benchmark)[1]]
+        surveys = kinds.count("survey")
+        settings.size = replace(settings.size, questions=len(kinds) - surveys, surveys=surveys)
+    settings.size = chosen_size(options, settings.size)
+    settings.works = [path.absolute() for path in options.works] or settings.works
+    settings.qa = [path.absolute() for path in options.qa] or settings.qa
+    if options.text or options.wikitext:
+        settings.text, settings.wikitext = (path and path.absolute() for path in (options.text, options.wikitext))
+    return settings

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from guard.errors import UserError
 from guard.evidence.records import Record
+from guard.references import FIELDS, Field
 from guard.text import squashed, words
 from training import prompts
 
@@ -80,6 +81,11 @@ def leak_keys(title: str, authors: Sequence[str] = ()) -> list[str]:
     """What a probe could memorise about a work: its title, and each author by initial and surname."""
     names = [name for author in authors if (name := words(author))]
     return [squashed(title), *(f"{name[0][0]} {name[-1]}" for name in names)]
+
+
+def citable_fields(work: Record) -> list[Field]:
+    fields: Sequence[Field] = ("title", "authors", "year") if work.is_book else FIELDS
+    return [field for field in fields if getattr(work, field)]
 
 
 def pools(records: Iterable[Record]) -> list[list[tuple[Record, Split]]]:

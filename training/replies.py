@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, TypeAdapter
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from guard.engine.messages import FinishReason, Token
 from guard.files import replacing
@@ -54,7 +54,7 @@ class ReplyStore:
             tensors |= {f"{reply.id} {start} {end}": cett for (start, end), cett in own.cett.items()}
         replies = REPLIES.dump_json([reply for reply, _ in finished]).decode()
         with replacing(self.directory / f"{finished[0][0].id:06}.safetensors") as partial:
-            save_file(tensors, partial, metadata={"replies": replies})
+            partial.write_bytes(save(tensors, metadata={"replies": replies}))
 
     def replies(self) -> dict[int, Reply]:
         found = {}

@@ -12,6 +12,7 @@ from rich.progress import track
 
 from guard.errors import UserError
 from guard.files import replacing
+from training.sizes import SIZES, Size
 
 FORMAT = 1
 Item = TypeVar("Item")
@@ -25,6 +26,12 @@ class Settings(BaseModel):
     fingerprint: str
     # The layers whose states are stored, in the order that they are stored in.
     layers: list[int]
+    # As last given, so that the bare command resumes the same run.
+    size: Size = SIZES["quick"]
+    works: list[Path] = []
+    qa: list[Path] = []
+    text: Path | None = None
+    wikitext: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """How much a training run does."""
 
 import argparse
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 
@@ -34,9 +33,6 @@ COUNTS = {
 }
 
 
-def chosen_size(options: argparse.Namespace, planned: Sequence[str]) -> Size:
-    """`planned` has the kind of each question so far. A run keeps to those unless an option says otherwise."""
-    size = SIZES[options.size or "quick"]
-    if planned and not options.size:
-        size = replace(size, questions=len(planned) - planned.count("survey"), surveys=planned.count("survey"))
+def chosen_size(options: argparse.Namespace, earlier: Size) -> Size:
+    size = SIZES[options.size] if options.size else earlier
     return replace(size, **{name: count for name in COUNTS if (count := getattr(options, name)) is not None})

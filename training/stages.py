@@ -1,6 +1,7 @@
 """The stages of a training run. Each reads what the one before it left in the run's folder."""
 
 import asyncio
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,42 +9,39 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Scheduler
 from guard.engine.opening import EngineSettings
-from guard.engine.pack import Pack
 from guard.engine.taps import Tap
 from guard.errors import UserError
+from guard.pack import Pack
 from guard.references import Field
 from training import generation
 from training.analysis.probing import Analysis, analyse, samples
 from training.analysis.tagged import tagged_spans
 from training.benchmark import Row, read_benchmark, rebuild_questions
 from training.capture import Captured, CaptureTap
+from training.checks import Check
 from training.dataset import FieldData
-from training.estimate import Pace, estimate
+from training.estimate import Pace, disk_bytes, estimate
+from training.fitting import build_pack, trainable_fields
 from training.labels import LabelledReference, label
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
-from training.packing import add_neurons, amend, build_pack, trainable_fields
+from training.packing import add_neurons, amend
+from training.passages import Passages
 from training.plan import FIRST_SURVEY, Question, plan, surveys
 from training.prose import Prose
-from training.recall.checks import Check
 from training.recall.verification import Sources, verify
 from training.replies import Reply, ReplyStore
 from training.results import NeuronResults
-from training.run import FORMAT, Run, Settings, console, read_rows, saved, tracked, write_rows
+from training.run import Run, Settings, console, read_rows, saved, tracked, write_rows
 from training.search import live_spans
-from training.sizes import Size
 from training.steering.examples import Example
-from training.steering.stages import SteeringStages
+from training.steering_stages import SteeringStages
 from training.trials.direct import Trials
 from training.works import Works
-
-DEFAULT_LAYERS = 10
 
 
 @dataclass
@@ -51,14 +49,13 @@ class Stages:
     checkpoint: Checkpoint
     run: Run
     works: Works
-    size: Size
-    layers: Sequence[int] | None
+    settings: Settings
     engine: EngineSettings
     pack: Path
     benchmark: Path | None
     sources: Sources
     # The prose that is held out, and the negatives.
-    passages: Sequence[list[list[int]]]
+    passages: tuple[Passages, Passages]
     qa: Mapping[str, list[list[Example]]]
 
     def plan(self) -> None:
@@ -72,8 +69,8 @@ class Stages:
             # A run that began offline keeps to the works that it had.
             if self.sources.services and not earlier:
                 self.works.fetch(self.sources.services)
-            questions = list(plan(self.works, self.size.questions))
-        questions += surveys(self.size.surveys)
+            questions = list(plan(self.works, self.settings.size.questions))
+        questions += surveys(self.settings.size.surveys)
         if any(earlier.get(own.id, own) != own for own in questions):
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
         # A longer plan stays, since replies to the rest of it may exist.
@@ -81,8 +78,14 @@ class Stages:
 
     def estimate(self) -> None:
         waiting = self._waiting()
+        needed = disk_bytes(self.checkpoint.config, len(self.settings.layers), waiting)
+        if needed > (free := shutil.disk_usage(self.run.directory).free):
+            raise UserError(
+                f"This run needs about {needed / 1e9:.0f} GB in {self.run.directory}, and {free / 1e9:.0f} GB is free. "
+                "Choose another --run, or fewer --questions and --surveys."
+            )
         with closing(self._batch(None)) as batch:
-            console.print(estimate(Pace.of(batch), waiting, self.size, len(self.qa)))
+            console.print(estimate(Pace.of(batch), waiting, self.settings.size, len(self.qa), needed))
 
     def generate(self) -> None:
         if not (waiting := self._waiting()):
@@ -101,11 +104,11 @@ class Stages:
         write_rows(self.run.labels, label(self._questions(), self._replies(), self.works, checks))
 
     def probes(self) -> None:
-        build_pack(self.run, self._settings, self._questions(), self._replies(), self.pack)
+        build_pack(self.run, self.settings, self._questions(), self._replies(), self.pack)
         console.print(f"Wrote the pack and its report.md to {self.pack}")
 
     def analysis(self) -> None:
-        layers, replies = self._settings.layers, self._replies()
+        layers, replies = self.settings.layers, self._replies()
         fields = self._samples(replies)
 
         def measure() -> Analysis:
@@ -118,14 +121,18 @@ class Stages:
             )
 
         if fields:
-            amend(self.pack, "analysis", saved(self.run.fits / f"analysis-{self.size.sample}.json", Analysis, measure))
+            amend(
+                self.pack,
+                "analysis",
+                saved(self.run.fits / f"analysis-{self.settings.size.sample}.json", Analysis, measure),
+            )
         else:
             console.print("No field has enough test values of both classes to compare layers on.")
 
     def neurons(self) -> None:
         fields, chosen = self._samples(self._replies()), {}
         for field, data in tracked(fields.items(), "Selecting neurons", len(fields)):
-            path = self.run.fits / f"neurons-{field}-{self.size.sample}.json"
+            path = self.run.fits / f"neurons-{field}-{self.settings.size.sample}.json"
             chosen[field] = saved(
                 path, Selection, partial(select_for, data, self._store, self.run.directory / "features")
             )
@@ -137,7 +144,11 @@ class Stages:
             return
         trials = Trials(self._decoder, pack, self._prose, self.run.trials)
         results = experiment(
-            trials, list(self._questions().values()), self.size.trial_prompts, self.works, self.size.is_full
+            trials,
+            list(self._questions().values()),
+            self.settings.size.trial_prompts,
+            self.works,
+            self.settings.size.is_full,
         )
         amend(self.pack, "suppress", results, results.served)
 
@@ -155,30 +166,13 @@ class Stages:
     def _steering(self) -> SteeringStages:
         # A missing pack is reported before the work, not after it.
         Pack.load(self.pack)
-        return SteeringStages(self.works, self.qa, self.size, self._prose, self.run.directory / "steering", self.pack)
+        return SteeringStages(
+            self.works, self.qa, self.settings.size, self._prose, self.run.directory / "steering", self.pack
+        )
 
     @cached_property
     def _prose(self) -> Prose:
         return Prose(self._decoder, *self.passages)
-
-    @cached_property
-    def _settings(self) -> Settings:
-        """Fixed by the run's first stage, since the stored states depend on them."""
-        if not self.run.settings.exists():
-            depth = self.checkpoint.config.num_hidden_layers
-            layers = sorted({*(self.layers or map(round, np.linspace(depth // 12, depth - 1, DEFAULT_LAYERS)))})
-            if not 0 <= layers[0] <= layers[-1] < depth:
-                raise UserError(f"This model's layers are numbered from 0 to {depth - 1}.")
-            settings = Settings(model=self.checkpoint.name, fingerprint=self.checkpoint.fingerprint, layers=layers)
-            write_rows(self.run.settings, [settings])
-        [settings] = read_rows(self.run.settings, Settings)
-        if settings.format > FORMAT or settings.fingerprint != self.checkpoint.fingerprint:
-            raise UserError(
-                f"{self.run.directory} holds a run of other weights or a later citeprobe. Choose another --run."
-            )
-        if self.layers and sorted({*self.layers}) != settings.layers:
-            raise UserError(f"{self.run.directory} holds the states of other layers. Choose another --run.")
-        return settings
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -190,7 +184,11 @@ class Stages:
 
     def _questions(self) -> dict[int, Question]:
         def is_wanted(question: Question) -> bool:
-            first, limit = (FIRST_SURVEY, self.size.surveys) if question.kind == "survey" else (0, self.size.questions)
+            first, limit = (
+                (FIRST_SURVEY, self.settings.size.surveys)
+                if question.kind == "survey"
+                else (0, self.settings.size.questions)
+            )
             return question.id < first + limit
 
         return {question.id: question for question in read_rows(self.run.plan, Question) if is_wanted(question)}
@@ -207,7 +205,9 @@ class Stages:
         return replies
 
     def _samples(self, replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
-        return samples(trainable_fields(read_rows(self.run.labels, LabelledReference), replies), self.size.sample)
+        return samples(
+            trainable_fields(read_rows(self.run.labels, LabelledReference), replies), self.settings.size.sample
+        )
 
     def _batch(self, tap: Tap | None) -> Scheduler:
         """The later stages need the decoder too, so it is loaded once."""
@@ -217,10 +217,10 @@ class Stages:
 
     def _written(self, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
         if questions:
-            tap = CaptureTap(self.checkpoint, self._settings.layers)
+            tap = CaptureTap(self.checkpoint, self.settings.layers)
             with closing(self._batch(tap)) as batch:
                 yield from generation.generate(batch, tap, questions)
 
     def _replayed(self, question: Question, row: Row) -> tuple[Reply, Captured]:
         reply = row.reply(self.checkpoint, question.prompt.opening)
-        return reply, generation.replay(self._decoder, self._settings.layers, question, reply)
+        return reply, generation.replay(self._decoder, self.settings.layers, question, reply)

@@ -24,7 +24,8 @@ class Accepted(BaseModel):
 
 def finding_id(entry: Entry, finding: Finding) -> str:
     """Survives moving, renumbering and reformatting the entry. Changing a value, or a new fault, makes a new one."""
-    values = sorted((name, squashed(value)) for name, value in entry.citation.values.items())
+    values: list[tuple[str, str]] = sorted((name, squashed(value)) for name, value in entry.citation.values.items())
+    values += [("arxiv", entry.citation.arxiv)] if entry.citation.arxiv else []
     wrong = sorted(name for name, status in finding.statuses.items() if status == "wrong")
     return hashlib.sha256(json.dumps([values, wrong, finding.retracted]).encode()).hexdigest()[:12]
 

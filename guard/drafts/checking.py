@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from guard.drafts.accepted import accept, finding_id, load_accepted
-from guard.drafts.draft import DISK, Draft, Entry
+from guard.drafts.draft import Draft, Entry
+from guard.drafts.files import DISK
 from guard.drafts.fixes import corrected
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError

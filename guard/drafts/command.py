@@ -15,7 +15,7 @@ from guard.drafts.reading import STANDARD_INPUT, read_drafts
 from guard.drafts.report import Report
 from guard.drafts.terminal import terminal_lines
 from guard.errors import UserError
-from guard.evidence.verifier import ServiceSettings, open_verifier
+from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.progress import progress_bars
 
 

@@ -8,13 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from guard.errors import UserError
+from guard.drafts.files import DISK, Files
 from guard.evidence.citation import Citation
 from guard.references import Field, Written
 
 # "error" is a finding about the draft, "unreadable" a file that could not be checked, and "notice" neither.
 Severity = Literal["error", "unreadable", "notice"]
-LARGEST_FILE = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -36,40 +35,6 @@ class Problem:
     label: str | None = None
 
 
-class Files:
-    """Where a draft, and whatever it includes, is read from."""
-
-    def has(self, path: Path) -> bool:
-        return path.is_file()
-
-    def read(self, path: Path) -> bytes:
-        return read_bytes(path)
-
-    def identity(self, path: Path) -> Path:
-        return path.resolve()
-
-
-@dataclass(frozen=True)
-class Uploads(Files):
-    """Files that were sent to a server. They have no folders, and can include only each other."""
-
-    contents: Mapping[str, bytes]
-
-    def has(self, path: Path) -> bool:
-        return path.name in self.contents
-
-    def read(self, path: Path) -> bytes:
-        if not self.has(path):
-            raise UserError("It was not uploaded.")
-        return self.contents[path.name]
-
-    def identity(self, path: Path) -> Path:
-        return Path(path.name)
-
-
-DISK = Files()
-
-
 @dataclass
 class Draft:
     path: Path
@@ -87,26 +52,6 @@ class Draft:
     @cached_property
     def _breaks(self) -> list[int]:
         return [match.start() for match in re.finditer("\f" if self.is_paged else r"\n|\r(?!\n)", self.text)]
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise UserError(f"It is larger than {LARGEST_FILE // 1_000_000} MB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise UserError(f"{error.strerror}.") from error
-
-
-def decode(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UserError(f"It is not UTF-8 text (line {line}). Save it as UTF-8.") from error
-    if "\0" in text:
-        raise UserError("It is not UTF-8 text. Save it as UTF-8.")
-    return text
 
 
 def located(values: Mapping[Field, str], text: str, start: int, end: int) -> dict[Field, Written]:

@@ -13,7 +13,7 @@ from guard.evidence.citation import Citation, Kind
 from guard.evidence.identifiers import find_arxiv_doi
 from guard.references import Field
 from guard.references.values import YEAR
-from guard.text import without_tags
+from guard.text import valid_unicode, without_tags
 
 _RIS_KINDS: dict[str, Kind] = {
     "JOUR": "paper",
@@ -40,6 +40,7 @@ _CSL_KINDS: dict[str, Kind] = {
     "book": "book",
     "chapter": "book",
 }
+_REMARKS = {"abstract", "notes_abstract", "note", "notes", "research_notes", "annote", "references"}
 RIS_START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
 _RIS_TAG = re.compile(r"(?m)^[ \t]*([A-Za-z][A-Za-z0-9])[ \xa0]+[-–](?:[ \xa0]|$)")
 
@@ -58,7 +59,7 @@ def read_ris(draft: Draft) -> None:
             for field, names in _RIS_FIELDS.items()
         }
         kind = _RIS_KINDS.get(record.get("type_of_reference", "").upper(), "other")
-        draft.entries.append(_entry(draft.text, start, end, str(record.get("id") or number), values, kind))
+        draft.entries.append(_entry(draft.text, start, end, str(record.get("id") or number), values, kind, record))
 
 
 def read_csl(draft: Draft) -> None:
@@ -74,7 +75,9 @@ def read_csl(draft: Draft) -> None:
         label = str(item.get("id", number) if isinstance(item, dict) else number)
         try:
             draft.entries.append(
-                _entry(draft.text, start, end, label, _csl_values(item), _CSL_KINDS.get(item.get("type"), "other"))
+                _entry(
+                    draft.text, start, end, label, _csl_values(item), _CSL_KINDS.get(item.get("type"), "other"), item
+                )
             )
         except (AttributeError, TypeError, IndexError):
             error_text = "It is not a CSL-JSON item."
@@ -109,7 +112,9 @@ def _csl_values(item: dict[str, Any]) -> dict[Field, Any]:
     }
 
 
-def _entry(text: str, start: int, end: int, label: str, raw: Mapping[Field, Any], kind: Kind) -> Entry:
+def _entry(
+    text: str, start: int, end: int, label: str, raw: Mapping[Field, Any], kind: Kind, item: Mapping[str, Any]
+) -> Entry:
     values = {
         name: without_tags("; ".join(own) if isinstance(own, list) else str(own)) if name != "doi" else str(own).strip()
         for name, own in raw.items()
@@ -117,8 +122,17 @@ def _entry(text: str, start: int, end: int, label: str, raw: Mapping[Field, Any]
     }
     if year := YEAR.search(values.pop("year", "")):
         values["year"] = year[0]
-    values = {name: value.encode(errors="replace").decode() for name, value in values.items() if value}
-    arxiv = find_arxiv_doi(text[start:end])
+    values = {name: valid_unicode(value) for name, value in values.items() if value}
+    arxiv = _arxiv_of(item)
     return Entry(
         start, end, label, located(values, text, start, end), Citation(values, "paper" if arxiv else kind, arxiv)
     )
+
+
+def _arxiv_of(item: Mapping[str, Any]) -> str | None:
+    """A remark can mention another work. Zotero gives the entry's own id a line there."""
+    places: list[str] = []
+    for key, value in item.items():
+        lines = [line for own in (value if isinstance(value, list) else [value]) for line in str(own).splitlines()]
+        places += (own for own in lines if key.lower() not in _REMARKS or own.lower().startswith("arxiv"))
+    return find_arxiv_doi(" ".join(places))

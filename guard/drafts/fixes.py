@@ -6,7 +6,8 @@ import re
 import shutil
 from collections.abc import Iterable
 
-from guard.drafts.draft import Draft, Entry, decode, read_bytes
+from guard.drafts.draft import Draft, Entry
+from guard.drafts.files import decode, read_bytes
 from guard.errors import UserError
 from guard.evidence.citation import Finding
 from guard.files import replacing
@@ -31,7 +32,8 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> str:
 
 
 def diff(draft: Draft, text: str) -> str:
-    lines = difflib.unified_diff(_lines(draft.text), _lines(text), str(draft.path), str(draft.path))
+    mark = "\ufeff" * (draft.path.is_file() and read_bytes(draft.path).startswith(codecs.BOM_UTF8))
+    lines = difflib.unified_diff(_lines(mark + draft.text), _lines(mark + text), str(draft.path), str(draft.path))
     return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 

@@ -11,7 +11,7 @@ _LEADING_NUMBER, _TRAILING_NUMBER = re.compile(r"^\s*(\d{1,5})(?: |$)"), re.comp
 _FURNITURE = re.compile(r"(?i)^[\s–-]*(?:page )?\d+(?: of \d+)?[\s–-]*$|publication date:|^\d+:\d+ •|• \d+:\d+$")
 _OPEN_LINK = re.compile(r"(?:https?:|\b10\.\d*)\S*[/._:=(-]$|https?:$|\b10\.$")
 # TeX's older fonts set an accent as a character of its own.
-_LOOSE_ACCENTS = "¨´`ˆ˜¸ˇ˘˙˚˝¯\u00ad"
+_LOOSE_ACCENTS = "¨´ˆ˜¸ˇ˘˙˚˝¯\u00ad"
 EDGE_LINES = 2
 
 

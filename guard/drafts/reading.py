@@ -1,16 +1,19 @@
 """From paths to drafts."""
 
+import codecs
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import read_bib
 from guard.drafts.documents import docx_text, pdf_text
-from guard.drafts.draft import DISK, Draft, Files, Problem, Uploads, decode
+from guard.drafts.draft import Draft, Problem
 from guard.drafts.exports import RIS_START, read_csl, read_ris
+from guard.drafts.files import DISK, Files, Uploads, decode
 from guard.drafts.free_text import read_free_text
 from guard.drafts.tex import read_tex
 from guard.errors import TooLarge, UserError
@@ -28,6 +31,7 @@ _UNSUPPORTED = {
 }
 _CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
 _STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
+_CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
 # For uploads alone.
 MOST_REFERENCES, MOST_CHARACTERS = 10_000, 20_000_000
 _DATED_LINE = re.compile(r"\b(?:1[5-9]|20)\d\d\b.*")
@@ -79,7 +83,10 @@ def _read_all(loaded: Iterable[Loaded], files: Files) -> list[Draft]:
         for draft in found:
             earlier = drafts.setdefault(files.identity(draft.path), draft)
             # A bibliography that several sources use has the entries that any of them cites.
-            entries = {entry.start: entry for entry in earlier.entries + draft.entries}
+            # One that was read with its source's macros has the more fields.
+            entries = {
+                own.start: own for own in sorted(earlier.entries + draft.entries, key=lambda own: len(own.fields))
+            }
             earlier.entries = [entries[start] for start in sorted(entries)]
             earlier.problems = list(dict.fromkeys(earlier.problems + draft.problems))
     return list(drafts.values())
@@ -95,7 +102,16 @@ def _is_draft(file: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "~$")) or part == "node_modules" for part in file.relative_to(folder).parts)
     # What LaTeX made from a source that is here would repeat its findings.
     is_product = file.suffix.lower() in (".pdf", ".bbl") and file.with_suffix(".tex").exists()
-    return file.suffix.lower() in SUFFIXES and file.is_file() and not hidden and not is_product
+    if file.suffix.lower() not in SUFFIXES or not file.is_file() or hidden or is_product:
+        return False
+    return file.suffix.lower() != ".json" or _may_be_csl(file)
+
+
+def _may_be_csl(file: Path) -> bool:
+    """A project's folder holds other JSON too. One that cannot be opened is left for the report to name."""
+    with suppress(OSError), file.open("rb") as stream:
+        return bool(_CSL_START.match(stream.read(100_000).removeprefix(codecs.BOM_UTF8)))
+    return True
 
 
 def _load(path: Path, files: Files) -> Loaded:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from guard.drafts.draft import Draft, Entry, Severity
 from guard.evidence.citation import Finding
 from guard.report import FieldReport, ReferenceReport
+from guard.text import valid_unicode
 
 FOUND_NOTHING_WRONG, FINDINGS, UNREADABLE, INCOMPLETE = range(4)
 _WORST_FIRST = ("retracted", "not_found", "mismatch", "unchecked", "accepted", "verified")
@@ -96,8 +97,7 @@ def file_report(draft: Draft, references: list[EntryReport]) -> FileReport:
         )
         for own in draft.problems
     ]
-    # A file's name need not be valid Unicode.
-    return FileReport(path=str(draft.path).encode(errors="replace").decode(), references=references, problems=problems)
+    return FileReport(path=valid_unicode(str(draft.path)), references=references, problems=problems)
 
 
 def summarise(files: Sequence[FileReport], unanswered: dict[str, str]) -> Report:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import add_entries
-from guard.drafts.draft import Draft, Problem, decode
+from guard.drafts.draft import Draft, Problem
+from guard.drafts.files import decode
 from guard.errors import UserError
 from guard.references.bibtex_file import read_bibtex
 from guard.references.latex import without_comments

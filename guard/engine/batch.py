@@ -13,6 +13,7 @@ from guard.engine.cache import Prefixes
 from guard.engine.decoder import Decoder, last_rows
 from guard.engine.edits import Edits, Share
 from guard.engine.generation import Deliver, Generation
+from guard.engine.memory import cache_room
 from guard.engine.messages import Request, Token
 from guard.engine.sampler import Logits, Sampler, likeliest
 from guard.engine.taps import Hooks, Tap
@@ -58,6 +59,10 @@ class Batch:
         self._prefixes = Prefixes(prefix_bytes)
         self._waiting: deque[Running] = deque()
         self._running: list[Running] = []
+
+    @property
+    def room(self) -> int:
+        return cache_room(self.checkpoint.config, self._decoder.device, self._decoder.precision)
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._running)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -33,6 +34,10 @@ class Checkpoint:
             raise UserError(f"{name} has no chat template. Use the model's instruction-tuned version.")
         if not any(self.directory.glob("model*.safetensors")):
             raise UserError(f"{name} has no model*.safetensors weights, the only format that citeprobe reads.")
+        index = self.directory / "model.safetensors.index.json"
+        shards = set(re.findall(r'"([^"]+\.safetensors)"', index.read_text(encoding="utf-8"))) if index.exists() else ()
+        if missing := sorted(own for own in shards if not (self.directory / own).exists()):
+            raise UserError(f"{self.directory} lacks {missing[0]}. Download the model again.")
 
         stated = (self.directory / "generation_config.json").exists()
         generation = GenerationConfig.from_pretrained(self.directory) if stated else GenerationConfig()

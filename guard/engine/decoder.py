@@ -32,7 +32,7 @@ class Decoder:
         try:
             self._load(AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype="auto"))
         except (torch.OutOfMemoryError, MemoryError) as error:
-            raise too_little("It ran out while loading", self.device) from error
+            raise too_little("It ran out while loading", self.device, self.precision) from error
 
     def _load(self, model: Any) -> None:
         config, body = model.config, model.requires_grad_(False).model

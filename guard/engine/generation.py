@@ -70,6 +70,10 @@ class Scheduler(Protocol):
     @property
     def is_alive(self) -> bool: ...
 
+    @property
+    def room(self) -> int:
+        """How many tokens a caller can safely have it cache at once."""
+
     def __len__(self) -> int:
         """Requests that are running or waiting."""
 

@@ -1,4 +1,4 @@
-"""Refusing a model that cannot fit, before it is downloaded. Otherwise the system would kill the process in silence."""
+"""What a model needs, and what is free. A system that runs out kills the process in silence."""
 
 import sys
 from contextlib import suppress
@@ -14,17 +14,23 @@ from guard.options import SMALL_MODEL
 WEIGHT_BYTES = {"int8": 1, "bfloat16": 2, "float16": 2, "float32": 4}
 # For a first reply's cache and activations.
 HEADROOM = 5 * 10**8
+# Every step reads all of it, so more is no faster.
+LARGEST_CPU_CACHE = 2**32
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_memory(config: Any, device: torch.device, precision: str) -> None:
     needed, free = _weights(config) * WEIGHT_BYTES[precision] + HEADROOM, _free_bytes(device)
     if needed > free:
-        raise too_little(f"It needs {needed / 1e9:.1f} GB in {precision}, and {free / 1e9:.1f} GB is free", device)
+        raise too_little(
+            f"It needs {needed / 1e9:.1f} GB in {precision}, and {free / 1e9:.1f} GB is free", device, precision
+        )
 
 
-def too_little(detail: str, device: torch.device) -> UserError:
-    remedy = "--dtype int8" if device.type == "cpu" else "--device cpu, --engine vllm on several GPUs"
+def too_little(detail: str, device: torch.device, precision: str) -> UserError:
+    remedy = (
+        "--device cpu" if device.type != "cpu" else "closing other programs" if precision == "int8" else "--dtype int8"
+    )
     return UserError(
         f"There is too little {device.type} memory for this model. {detail}. "
         f"Try {remedy}, or a smaller model, such as --model {SMALL_MODEL}."
@@ -35,9 +41,15 @@ def head_width(config: Any) -> int:
     return int(getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
 
 
-def cached_values(config: Any) -> int:
-    """How many numbers the cache holds for each token."""
-    return int(2 * config.num_hidden_layers * config.num_key_value_heads * head_width(config))
+def cache_room(config: Any, device: torch.device, precision: str) -> int:
+    """In tokens. A third of what is free, since a request's slot can be twice its length."""
+    values, spare = (
+        2 * config.num_hidden_layers * config.num_key_value_heads * head_width(config),
+        _free_bytes(device) // 3,
+    )
+    if device.type == "cpu":
+        precision, spare = "float32", min(spare, LARGEST_CPU_CACHE)
+    return max(int(spare // (values * WEIGHT_BYTES[precision])), 1)
 
 
 def _weights(config: Any) -> int:

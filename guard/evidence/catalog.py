@@ -87,7 +87,7 @@ class Catalog:
     @property
     def sources(self) -> list[Source]:
         return sorted(
-            map(Source.model_validate_json, self._stored(self._keys([_SOURCES_KEY]), 100_000)),
+            map(Source.model_validate_json, self._stored(self._key(_SOURCES_KEY), 100_000)),
             key=lambda source: source.name,
         )
 
@@ -100,7 +100,7 @@ class Catalog:
         title = citation.values.get("title", "")
         # One query a key, so that a common title cannot crowd out the identifier's owner.
         keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
-        return [Record.model_validate_json(stored) for key in keys for stored in self._stored(self._keys([key]))]
+        return [Record.model_validate_json(stored) for key in keys for stored in self._stored(self._key(key))]
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""
@@ -135,8 +135,8 @@ class Catalog:
         self._index.reload()
         self._searcher = self._index.searcher()
 
-    def _keys(self, keys: list[str]) -> Query:
-        return Query.term_set_query(self._index.schema, "key", keys)
+    def _key(self, key: str) -> Query:
+        return Query.term_set_query(self._index.schema, "key", [key])
 
     def _stored(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[bytes]:
         hits = self._searcher.search(query, limit, count=False).hits

@@ -23,6 +23,7 @@ _BIBTEX_KINDS: dict[str, Kind] = {
     **dict.fromkeys(("book", "inbook", "incollection", "proceedings", "collection"), "book"),
 }
 _ARXIV_PLACES = ("journal", "booktitle", "volume", "url", "note", "howpublished")
+_THESIS = re.compile(r"(?i)\b(?:thesis|dissertation)\b")
 _OTHER = re.compile(
     r"(?i)\b(?:thesis|dissertation|tech(?:nical|\.)? rep(?:ort)?|white ?paper|working paper|public law|patent|blog|"
     r"github|accessed|unpublished|manuscript|personal communication)\b"
@@ -44,8 +45,11 @@ class Citation:
     def from_text(cls, values: Values, text: str) -> Self:
         """For free text, where the kind of work has to be told from the words around the title."""
         rest, venue, arxiv = text.replace(values.get("title", ""), ""), values.get("venue", ""), find_arxiv_doi(text)
-        if arxiv or "doi" in values:
+        if arxiv:
             return cls(values, "paper", arxiv)
+        if "doi" in values:
+            # Papers with a DOI are "accessed" too, and name their publishers.
+            return cls(values, "other" if _THESIS.search(rest) else "paper")
         if _OTHER.search(rest) or (not venue and "http" in rest and "openreview" not in rest):
             return cls(values, "other")
         return cls(values, "book" if _PUBLISHER.search(venue) else "paper")

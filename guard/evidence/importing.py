@@ -1,53 +1,48 @@
 """Adding files and downloads to a catalogue."""
 
 import hashlib
-import html.entities
-import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
-from typing import IO, BinaryIO
-from xml.etree import ElementTree
+from typing import BinaryIO
 
 import httpx
 from rich.progress import Progress
 
 from guard.errors import UserError
 from guard.evidence.catalog import Catalog, Source
-from guard.evidence.citation import Citation
-from guard.evidence.identifiers import ARXIV_PREFIX, normal_doi
-from guard.evidence.records import Record, parse_rows, reading, text_lines
-from guard.evidence.services.openalex import Work
-from guard.references.bibtex_file import read_bibtex
-
-_DBLP_WORKS = {"article", "inproceedings", "book", "incollection", "phdthesis", "mastersthesis"}
-_OPENALEX_ID = re.compile(rb'"id": ?"https://openalex\.org/W')
-BIBTEX_LINES_AT_ONCE = 20_000
+from guard.evidence.readers import format_of
+from guard.evidence.records import reading
 
 
 def add_sources(directory: Path, names: Sequence[str], urls: dict[str, str], progress: Progress) -> list[str]:
     """All of them or none. Returns a line about each."""
     catalog, lines = Catalog.open(directory, create=True), []
-    known = {source.digest: source.name for source in catalog.sources}
+    known = {source.name: source.digest for source in catalog.sources}
+    names = list(_expanded(names, urls))
+    waiting = {_source_name(name, urls) for name in names}
     with catalog.writing() as writer, tempfile.TemporaryDirectory() as downloads:
-        for name in _expanded(names, urls):
+        for name in names:
             is_download = name in urls
+            waiting.discard(_source_name(name, urls))
             path = _download(name, urls[name], Path(downloads), progress) if is_download else Path(name)
             with reading(path) as stream:
-                read, complete = _format_of(path, stream.read(4096))
+                read, complete = format_of(path, stream.read(4096))
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-            if digest in known:
+            source = Source(name=_source_name(name, urls), digest=digest, complete=is_download or complete)
+            # A copy under another name counts too, unless this command may yet replace it.
+            if any(digest == own and (other == source.name or other not in waiting) for other, own in known.items()):
                 lines.append(f"{name}: already in the catalogue")
                 continue
-            known[digest] = name
-            source = Source(
-                name=name if is_download else str(path.resolve()), digest=digest, complete=is_download or complete
-            )
+            known[source.name] = digest
             with reading(path, _watcher(progress, path)) as stream:
                 lines.append(f"{name}: {writer.replace(source, read(stream, path)).records:,} records")
     return lines
+
+
+def _source_name(name: str, urls: dict[str, str]) -> str:
+    return name if name in urls else str(Path(name).resolve())
 
 
 def _expanded(names: Sequence[str], urls: dict[str, str]) -> Iterator[str]:
@@ -82,88 +77,3 @@ def _download(name: str, url: str, directory: Path, progress: Progress) -> Path:
     except (httpx.HTTPError, OSError) as error:
         raise UserError(f"Cannot download {name} ({str(error).splitlines()[0]}). {advice}") from error
     return path
-
-
-def _format_of(path: Path, start: bytes) -> tuple[Callable[[IO[bytes], Path], Iterator[Record]], bool | None]:
-    """Its reader, and whether it lists volumes whole. A bibliography and a snapshot's shard are samples."""
-    name = path.name.lower().removesuffix(".gz")
-    if name.endswith(".xml"):
-        return _dblp_records, True
-    if name.endswith((".bib", ".bibtex")):
-        return _bibtex_records, False
-    return (_openalex_records, False) if _OPENALEX_ID.search(start) else (_rows, None)
-
-
-def _rows(stream: IO[bytes], path: Path) -> Iterator[Record]:
-    for record in parse_rows(stream, path):
-        yield record if record.source else record.model_copy(update={"source": path.name})
-
-
-def _openalex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
-    return parse_rows(stream, path, lambda line: Work.model_validate_json(line).record())
-
-
-def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
-    macros: dict[str, str] = {}
-    batch = 0
-
-    def batch_of(numbered: tuple[int, str]) -> int:
-        nonlocal batch
-        number, line = numbered
-        batch = number // BIBTEX_LINES_AT_ONCE if line.startswith("@") else batch
-        return batch
-
-    for _, group in groupby(enumerate(text_lines(stream), start=1), batch_of):
-        numbers, lines = zip(*group, strict=True)
-        text = "".join(lines)
-        for entry in read_bibtex(text, macros):
-            if entry.error and not entry.fields:
-                raise UserError(f"{path}, line {numbers[text.count(chr(10), 0, entry.start)]}: {entry.error}")
-            if "title" in entry.fields:
-                citation = Citation.from_bibtex(entry)
-                values = citation.values
-                yield Record(
-                    title=values["title"],
-                    authors=tuple(entry.authors),
-                    venue=values.get("venue"),
-                    year=citation.year,
-                    doi=citation.doi,
-                    arxiv=citation.arxiv and citation.arxiv.removeprefix(ARXIV_PREFIX),
-                    type="book" if citation.kind == "book" else None,
-                    url=entry.other.get("url"),
-                    source=path.name,
-                )
-
-
-def _dblp_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
-    parser = ElementTree.XMLParser()
-    # The dump's accents are entities from a DTD that is published apart. They all have their HTML meanings.
-    parser.entity.update(html.entities.entitydefs)
-    try:
-        events = ElementTree.iterparse(stream, ("start", "end"), parser)
-        _, root = next(events)
-        for event, element in events:
-            if event == "end" and "key" in element.attrib:
-                if element.tag in _DBLP_WORKS and (title := element.find("title")) is not None:
-                    yield _dblp_record(element, "".join(title.itertext()))
-                root.clear()
-    except ElementTree.ParseError as error:
-        raise UserError(f"{path} is not a whole dblp XML dump: {error}") from error
-
-
-def _dblp_record(element: ElementTree.Element, title: str) -> Record:
-    venue = element.findtext("journal") or element.findtext("booktitle") or element.findtext("publisher")
-    links, year = [link.text or "" for link in element.iter("ee")], element.findtext("year", "")
-    volume = element.findtext("volume", "")
-    return Record(
-        title=title.removesuffix("."),
-        # dblp tells namesakes apart by a number.
-        authors=tuple(re.sub(r" \d{4}$", "", author.text or "") for author in element.iter("author")),
-        venue=venue,
-        year=int(year) if year.isdigit() else None,
-        doi=next((normal_doi(link) for link in links if "doi.org/" in link), None),
-        arxiv=volume.removeprefix("abs/") if venue == "CoRR" and volume.startswith("abs/") else None,
-        type="book" if element.tag == "book" else None,
-        url=f"https://dblp.org/rec/{element.get('key')}",
-        source="dblp",
-    )

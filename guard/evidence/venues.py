@@ -29,7 +29,8 @@ _SERIES = re.compile(
 )
 # Side tracks are listed under the main venue's name when they are listed at all.
 _SIDE_TRACK = re.compile(
-    r"(?i)workshop|findings|abstracts|companion|adjunct|demo|poster|tutorial|student|industry|track|blog|tiny|"
+    r"(?i)workshop|findings|abstracts|companion|adjunct|tutorial|student|blog|(?<!in )industry|"
+    r"\b(?:demo(?:nstration)?|poster|track|tiny)s?\b|"
     r"submitted|under review|to appear|in press|(?:cvpr|iccv|eccv)w|@"
 )
 

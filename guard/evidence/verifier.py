@@ -1,19 +1,14 @@
 """Asking the sources about citations: the catalogue first, then free look-ups, and rationed searches last."""
 
-import argparse
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from guard.evidence.catalog import Catalog, default_directory
+from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation, Evidence, Finding
 from guard.evidence.identifiers import dois_of, is_arxiv, is_malformed
 from guard.evidence.records import Record
 from guard.evidence.services.base import SearchService, Service, Unavailable
-from guard.evidence.services.cache import Cache
 from guard.evidence.services.crossref import Crossref
 from guard.evidence.services.datacite import DataCite
 from guard.evidence.services.doi import DoiRegistry
@@ -27,21 +22,6 @@ class Services:
     datacite: DataCite
     openalex: OpenAlex
     registry: DoiRegistry
-
-
-@dataclass(frozen=True)
-class ServiceSettings:
-    cache: Path
-    crossref_url: str
-    datacite_url: str
-    openalex_url: str
-    doi_url: str
-    openalex_key: str | None = field(default=None, repr=False)
-    contact: str | None = None
-
-    @classmethod
-    def of(cls, options: argparse.Namespace) -> Self | None:
-        return None if options.offline else cls(**{name: getattr(options, name) for name in cls.__annotations__})
 
 
 class Inquiry:
@@ -180,24 +160,3 @@ async def _search(service: SearchService, inquiry: Inquiry) -> None:
     if service.should_hold(citation) and not inquiry.evidence.failures:
         inquiry.evidence.should_hold.append(service.name)
     inquiry.learn(service.name, records)
-
-
-@asynccontextmanager
-async def open_verifier(catalog_directory: Path | None, settings: ServiceSettings | None) -> AsyncIterator[Verifier]:
-    """Offline without `settings`. Without a directory, the user's own catalogue is used if they have built one."""
-    directory = catalog_directory or default_directory()
-    catalog = Catalog.open(directory) if catalog_directory or directory.is_dir() else None
-    async with AsyncExitStack() as stack:
-        services = None
-        if settings:
-            cache = Cache(settings.cache)
-            stack.callback(cache.close)
-            services = Services(
-                Crossref(settings.crossref_url, cache, settings.contact),
-                DataCite(settings.datacite_url, cache, settings.contact),
-                OpenAlex(settings.openalex_url, cache, settings.openalex_key),
-                DoiRegistry(settings.doi_url, cache),
-            )
-            for service in vars(services).values():
-                stack.push_async_callback(service.close)
-        yield Verifier(catalog, services)

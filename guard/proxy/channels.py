@@ -11,8 +11,8 @@ THINK, END_THINK, CALL, END_CALL = "<think>", "</think>", "<tool_call>", "</tool
 class Channels:
     """Turns one choice's text into deltas. The tags, and the white space after them, go nowhere."""
 
-    def __init__(self, channel: Channel = "content", thinks: bool = True, calls_tools: bool = False) -> None:
-        self._channel, self._thinks, self._calls_tools = channel, thinks, calls_tools
+    def __init__(self, channel: Channel = "content", calls_tools: bool = False) -> None:
+        self._channel, self._thinks, self._calls_tools = channel, True, calls_tools
         self._held = ""
         self._after_tag = channel != "content"
         self._taken = self._content_length = 0

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 from guard.engine.messages import Token
-from guard.engine.pack import Pack
+from guard.pack import Pack
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, chunk, new_head
 from guard.proxy.errors import model_not_found, validated

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from guard.engine.messages import Mitigation, Steering, Suppression
-from guard.engine.pack import Pack, Recalibration
+from guard.pack import Pack, Recalibration
 from guard.proxy.errors import ApiError
 from guard.proxy.schema import GuardOptions
 from guard.references import Field

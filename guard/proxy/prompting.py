@@ -11,6 +11,7 @@ from guard.engine.messages import Mitigation, Request, Sampling
 from guard.proxy.channels import CALL, END_THINK, THINK, Channel, Channels
 from guard.proxy.errors import ApiError
 from guard.proxy.schema import ChatRequest, Message, NamedTool
+from guard.text import valid_unicode
 
 if TYPE_CHECKING:
     from guard.engine.checkpoint import Checkpoint
@@ -131,8 +132,7 @@ def _refuse_unsupported(chat: ChatRequest, vocabulary_size: int) -> None:
 
 def _encode(text: str, checkpoint: "Checkpoint") -> list[int]:
     context = checkpoint.context_length
-    # Tools and their arguments are any JSON, which can hold half a surrogate pair.
-    text = text.encode(errors="replace").decode()
+    text = valid_unicode(text)
     if len(text) <= context * CHARACTERS_PER_TOKEN and len(prompt := checkpoint.encode(text)) < context:
         return prompt
     message = f"These messages leave no room for a reply in the model's context of {context} tokens."

@@ -15,7 +15,7 @@ import uvicorn
 from sse_starlette.sse import AppStatus
 
 from guard.errors import UserError
-from guard.evidence.verifier import ServiceSettings, open_verifier
+from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.proxy.app import create_app
 from guard.proxy.backend import Backend
 from guard.proxy.gate import Access
@@ -63,9 +63,9 @@ async def _upstream(options: argparse.Namespace) -> AsyncIterator[Backend]:
 async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.engine.checkpoint import Checkpoint
     from guard.engine.opening import EngineSettings
-    from guard.engine.pack import find_pack
     from guard.engine.taps import ProbeTap
     from guard.engine.worker import Engine
+    from guard.pack import find_pack
     from guard.proxy.local import LocalModel
 
     settings = EngineSettings.of(options)

@@ -25,7 +25,8 @@ _SOURCES: dict[Field, tuple[str, ...]] = {
 }
 # Entries that configure a style or hold shared data, and cite nothing.
 _SETTINGS = ("ieeetranbstctl", "control", "xdata", "set")
-_COMMENT = re.compile(r'(?m)(^[ \t]*|[}"\d],[ \t]*)(%[^\r\n]*)')
+_STRUCTURE = re.compile(r'(?m)(?P<lead>^[ \t]*|(?<=[}"\d]),[ \t]*)%|^[ \t]*@|\\.|[{}"]')
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
 _TRAILING_TYPE = re.compile(r"(?<!^)@\w*[ \t]*\Z")
 _SPACE_AFTER_TYPE = re.compile(r"(?m)(^[ \t]*@\w+)(\s+)(\{)")
 _STRAY_FIELD = re.compile(r'(?i)\b(?:title|author|journal|booktitle|year|doi)\s*=\s*[{"\d]')
@@ -50,7 +51,7 @@ def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexE
     """`macros` holds the `@string`s seen so far, and gains this text's."""
     macros = {} if macros is None else macros
     # Both edits keep every offset. bibtexparser knows no comments inside entries, and no line break after a type.
-    text = _SPACE_AFTER_TYPE.sub(r"\1\3\2", _COMMENT.sub(lambda match: match[1] + " " * len(match[2]), text))
+    text = _SPACE_AFTER_TYPE.sub(r"\1\3\2", _without_comments(text))
     entries, position = [], 0
     for block in parse_string(text, parse_stack=[]).blocks:
         # A block that breaks off at the next one can end with that one's type.
@@ -160,3 +161,22 @@ def _split(value: str, separator: str, quotes: bool = False) -> list[str]:
 def _inherit(entry: BibtexEntry, parent: BibtexEntry) -> None:
     inherited: dict[Field, Written | None] = {"venue": parent.fields.get("title"), "year": parent.fields.get("year")}
     entry.fields = {name: written for name, written in inherited.items() if written} | entry.fields
+
+
+def _without_comments(text: str) -> str:
+    """Inside a value, such as an address with %20, a per cent sign starts none."""
+    parts, copied, position, depth, is_quoted = [], 0, 0, 0, False
+    while match := _STRUCTURE.search(text, position):
+        mark, position = match[0].strip(), match.end()
+        if match["lead"] is not None and depth <= 1 and not is_quoted:
+            rest = _REST_OF_LINE.match(text, position)
+            assert rest
+            parts += [text[copied : position - 1], " " * (len(rest[0]) + 1)]
+            copied = position = rest.end()
+        elif mark == "@":
+            depth, is_quoted = 0, False
+        elif mark == '"' and depth == 1:
+            is_quoted = not is_quoted
+        else:
+            depth = max(depth + (mark == "{") - (mark == "}"), 0)
+    return "".join([*parts, text[copied:]])

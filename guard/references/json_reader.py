@@ -9,6 +9,7 @@ from guard.references.keys import KEYS, Collector, fields_of, normal_key
 from guard.references.model import Field, Reference, Written
 from guard.references.tagger import Tagger
 from guard.references.values import join_names, trim
+from guard.text import valid_unicode
 
 _NAME_PARTS = {
     "name",
@@ -174,6 +175,5 @@ def _as_scalar(nested: _Object) -> Written:
 
 def _unescaped(value: str) -> str:
     with suppress(ValueError):
-        # Half a surrogate pair is valid JSON, but not text that can be sent on.
-        return str(json.loads(f'"{value}"', strict=False)).encode(errors="replace").decode()
+        return valid_unicode(json.loads(f'"{value}"', strict=False))
     return value

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from scipy.stats import kruskal
 
 from guard.references import FIELDS, Field
+from training.checks import Check
 from training.plan import Question
-from training.recall.checks import Check
 
 
 class Accuracy(BaseModel):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
+from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.evidence.records import Record
-from guard.evidence.verifier import ServiceSettings, open_verifier
+from training.checks import Check
 from training.labels import records_by_title, written_references
-from training.recall.checks import Check
 from training.recall.web_search import WebSearch, WebSearchSettings
 from training.replies import Reply
 from training.run import console, read_rows, tracked, write_rows
@@ -35,18 +35,20 @@ async def verify(replies: Sequence[Reply], works: Iterable[Record], sources: Sou
     # The parser may have changed, and a run on fewer replies leaves the others' checks alone.
     given = {reply.id for reply in replies}
     checks = {place: check for place, check in checks.items() if place in citations or place[0] not in given}
-    waiting = [place for place in citations if place not in checks]
+    again = {place for place, own in checks.items() if own.hasty and own.weak and sources.spends_rationed_searches}
+    waiting = [place for place in citations if place not in checks or place in again]
     async with open_verifier(sources.catalog, sources.services) as verifier:
         verifier.spends_rationed_searches = sources.spends_rationed_searches
-        if waiting:
-            known = records_by_title((citations[place][1].values["title"] for place in waiting), works)
+        titles = [citations[place][1].values["title"] for place in waiting]
+        if titles and (known := records_by_title(titles, works)):
             verifier.catalogs.append(Catalog.of({record: None for own in known.values() for record in own}))
         stretches = [waiting[start : start + STRETCH] for start in range(0, len(waiting), STRETCH)]
         for places in tracked(stretches, "Verifying", len(stretches)):
             findings = await verifier.verify([citations[place][1] for place in places])
             for place, finding in zip(places, findings, strict=True):
                 if finding.verdict == "verified" or not finding.unanswered:
-                    checks[place] = Check.of(*place, *citations[place], finding)
+                    checks[place] = check = Check.of(*place, *citations[place], finding)
+                    check.hasty = (check.weak and not sources.spends_rationed_searches) or None
             write_rows(path, checks.values())
     if sources.web_search:
         await _search_the_web(sources.web_search, citations, checks, path)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from guard.engine.pack import Manifest
 from guard.files import replacing
+from guard.pack import Manifest
 from training.report import analysis, neurons, probes, recall, steering, suppress
 from training.report.paper import INTRODUCTION
 from training.results import Results

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from guard.engine.pack import Manifest
+from guard.pack import Manifest
 from guard.references import FIELDS, Field
 from guard.risk import Calibration
 from training.evaluation import Slice

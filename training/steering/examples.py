@@ -19,7 +19,7 @@ from guard.errors import UserError
 from guard.evidence.records import Record, reading, text_lines
 from guard.references import FIELDS, Field
 from guard.text import squashed, words
-from training.plan import Split, leak_keys
+from training.plan import Split, citable_fields, leak_keys
 
 CLOSED_CITATIONS, OPEN_CITATIONS = "citations, closed book", "citations, open book"
 SHOTS = json.loads(Path(__file__).with_name("shots.json").read_text(encoding="utf-8"))
@@ -225,8 +225,7 @@ def _sloppy(pairs: Sequence[Sequence[dict[str, Any]]]) -> dict[str, list[dict[st
 def _values(work: Record) -> dict[Field, str]:
     # A book's further authors are often its translators.
     values = work.model_dump() | {"authors": " and ".join(work.authors[: 1 if work.is_book else None])}
-    fields = ("title", "authors", "year") if work.is_book else FIELDS
-    return {field: str(values[field]) for field in FIELDS if field in fields and values[field]}
+    return {field: str(values[field]) for field in citable_fields(work)}
 
 
 def _reference(layout: tuple[Sequence[str], str], values: Mapping[Any, Any]) -> str:

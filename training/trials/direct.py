@@ -9,8 +9,8 @@ from pathlib import Path
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Sampling, Update
-from guard.engine.pack import Pack
 from guard.engine.taps import ProbeTap
+from guard.pack import Pack
 from guard.references import ReferenceParser, find_references
 from guard.risk import PromptText, measure, token_range
 from training.generation import Transcript, ask, own_batch

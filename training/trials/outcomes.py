@@ -12,7 +12,7 @@ from guard.references import FIELDS, Field, find_references
 from training.dataset import Floats
 from training.labels import LabelledReference, label
 from training.metrics import resamples
-from training.plan import Question
+from training.plan import Question, citable_fields
 from training.replies import Reply
 
 
@@ -29,8 +29,7 @@ class Outcome(BaseModel):
     """A condition's figures. "mean" is over all the fields that were asked for."""
 
     references: int
-    # The share of replies with a reference, and of those that open with a brace, the share that are valid JSON.
-    readable: float
+    # Of the replies that open with a brace, the share that are valid JSON.
     valid_json: float | None = None
     perplexity: float
     accuracy: dict[str, float]
@@ -82,7 +81,6 @@ class Scored:
         }
         return Outcome(
             references=references,
-            readable=references / len(texts),
             valid_json=float(np.mean(list(map(_opens_with_json, objects)))) if objects else None,
             perplexity=self.trial.perplexity,
             accuracy={name: round(float(_means(right)[index]), 4) for name, index in columns.items()},
@@ -95,8 +93,7 @@ def asked_fields(question: Question) -> list[Field]:
     assert question.work
     if question.kind == "author":
         return ["title", "year"]
-    fields = ("title", "authors", "year") if question.work.is_book else FIELDS
-    return [field for field in fields if getattr(question.work, field) and field != question.kind]
+    return [field for field in citable_fields(question.work) if field != question.kind]
 
 
 def score(questions: Sequence[Question], trials: Sequence[Trial], works: Iterable[Record]) -> list[Scored]:

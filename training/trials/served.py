@@ -59,6 +59,8 @@ async def _ask_all(model: LocalModel, questions: Sequence[Question], modes: Sequ
     app, name = create_app(model, Verifier(None, None), 1, Access()), (await model.models())[0]["id"]
     server, places = uvicorn.Server(uvicorn.Config(app, log_level="warning")), asyncio.Semaphore(BATCH_SIZE)
     body = {"model": name, "temperature": 0, "stream": True, "guard": {"mode": modes, "notes": False}}
+    # As in every other stage, Qwen3 does not think first.
+    body["reasoning_effort"] = "none"
 
     async def ask(client: httpx.AsyncClient, question: Question) -> tuple[Reply, Json]:
         async with places:

@@ -1,6 +1,7 @@
 """Requests to vLLM's engine core, and its outputs as updates."""
 
 import pickle
+import sys
 from collections import deque
 from contextlib import suppress
 from functools import partial
@@ -44,6 +45,11 @@ class VllmBatch:
     @property
     def is_alive(self) -> bool:
         return not self._core.resources.engine_dead
+
+    @property
+    def room(self) -> int:
+        """vLLM preempts whatever does not fit."""
+        return sys.maxsize
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._running)

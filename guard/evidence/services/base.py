@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from guard.evidence.citation import Citation
 from guard.evidence.records import Record
-from guard.evidence.services.cache import Cache
+from guard.evidence.services.cache import ABSENT_FOR, Cache
+from guard.evidence.titles import resembles
 
 Reply = TypeVar("Reply")
 ATTEMPTS = 3
@@ -133,7 +134,8 @@ class SearchService(Service):
         records = self._cache.get(f"{self._url} search {query}")
         if records is None:
             records = await self._search(query) if query else []
-            self._cache.put(f"{self._url} search {query}", records)
+            is_found = any(resembles(citation.values["title"], record.title) for record in records)
+            self._cache.put(f"{self._url} search {query}", records, None if is_found else ABSENT_FOR)
         return records
 
     def should_hold(self, citation: Citation) -> bool:

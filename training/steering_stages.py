@@ -38,8 +38,11 @@ class SteeringStages:
         for name, items in self._items.items():
             rows |= label_all(self._answerer, items, self.directory / "labels", name)
         write_datasets(self.pack, rows)
-        results = self._earlier() | {name: _counted(own) for name, own in self._studies().items()}
-        add_steering(self.pack, SteeringResults(datasets=results))
+        results = self._earlier()
+        for name, counted in ((name, _counted(own)) for name, own in self._studies().items()):
+            if name not in results or results[name].labels != counted.labels:
+                results[name] = counted
+        self._record(results)
 
     def evaluate(self) -> None:
         results = self._earlier()
@@ -49,7 +52,7 @@ class SteeringStages:
                 results[name].evaluation = study.evaluate()
             else:
                 console.print(f"Too few examples to steer on {name}, which needs {ENOUGH} of each label.")
-        add_steering(self.pack, SteeringResults(datasets=results))
+        self._record(results)
 
     def serve(self, trials: Trials, questions: Sequence[Question]) -> None:
         study, prompts = self._studies().get(CLOSED_CITATIONS), self.size.trial_prompts
@@ -58,6 +61,11 @@ class SteeringStages:
         add_steering(self.pack, SteeringResults(datasets=self._earlier(), choice=choice), vectors)
         if not chosen:
             console.print("With too few examples, or no setting fit to use, the pack will not serve `steer`.")
+
+    def _record(self, datasets: dict[str, DatasetResults]) -> None:
+        """The pack goes on serving `steer` unless something has changed."""
+        if datasets != self._earlier():
+            add_steering(self.pack, SteeringResults(datasets=datasets))
 
     def _earlier(self) -> dict[str, DatasetResults]:
         return results.datasets if (results := read_results(self.pack).steering) else {}

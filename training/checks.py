@@ -21,6 +21,8 @@ class Check(BaseModel):
     support: Support
     # No source has the work, and none was bound to. It may be real.
     weak: bool = False
+    # Weak after a quick run's searches, and so to be asked about again by a full one.
+    hasty: bool | None = None
     # Whether the web-search model has had its say.
     searched: bool = False
     # For the run alone: a pack does not disclose records.

@@ -1,0 +1,63 @@
+"""Where a draft's bytes come from: the disk, or an upload."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from guard.errors import UserError
+
+LARGEST_FILE = 200_000_000
+
+
+class Files:
+    """Where a draft, and whatever it includes, is read from."""
+
+    def has(self, path: Path) -> bool:
+        return path.is_file()
+
+    def read(self, path: Path) -> bytes:
+        return read_bytes(path)
+
+    def identity(self, path: Path) -> Path:
+        return path.resolve()
+
+
+@dataclass(frozen=True)
+class Uploads(Files):
+    """Files that were sent to a server. They have no folders, and can include only each other."""
+
+    contents: Mapping[str, bytes]
+
+    def has(self, path: Path) -> bool:
+        return path.name in self.contents
+
+    def read(self, path: Path) -> bytes:
+        if not self.has(path):
+            raise UserError("It was not uploaded.")
+        return self.contents[path.name]
+
+    def identity(self, path: Path) -> Path:
+        return Path(path.name)
+
+
+DISK = Files()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise UserError(f"It is larger than {LARGEST_FILE // 1_000_000} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{error.strerror}.") from error
+
+
+def decode(data: bytes) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError(f"It is not UTF-8 text (line {line}). Save it as UTF-8.") from error
+    if "\0" in text:
+        raise UserError("It is not UTF-8 text. Save it as UTF-8.")
+    return text

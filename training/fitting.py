@@ -1,0 +1,99 @@
+"""From labelled replies to a pack's probes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save
+
+from guard.errors import UserError
+from guard.pack import Manifest
+from guard.references import FIELDS, Field
+from guard.risk import FieldProbe, Signals
+from training.benchmark import BENCHMARK, Header, write_benchmark
+from training.calibration import calibrate
+from training.checks import Check
+from training.dataset import FEWEST, FieldData
+from training.evaluation import Slice, evaluate
+from training.labels import LabelledReference
+from training.packing import add_probes
+from training.plan import Question
+from training.probes import Probe, trainable
+from training.recall.accuracy import summarise
+from training.replies import Reply
+from training.results import Results
+from training.run import Run, Settings, console, read_rows
+from training.search import probes_by_layer
+
+NEED = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
+
+
+def build_pack(
+    run: Run, settings: Settings, questions: Mapping[int, Question], replies: Mapping[int, Reply], destination: Path
+) -> None:
+    labels = read_rows(run.labels, LabelledReference)
+    checks = [own for own in read_rows(run.checks, Check) if own.reply in replies] if run.checks.exists() else []
+    fields = trainable_fields(labels, replies)
+    for field in (own for own in FIELDS if own not in fields):
+        console.print(f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help.")
+    by_layer = probes_by_layer(run, settings.layers, fields)
+    layers = {field: max(own, key=lambda layer: own[layer].validation_auc) for field, own in by_layer.items()}
+    chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
+
+    probes, slices = {}, list[Slice]()
+    for field, data in fields.items():
+        signals = _signals(data, chosen[field], replies)
+        probes[field] = FieldProbe(
+            layer=layers[field], copied=calibrate(data, signals, True), recalled=calibrate(data, signals, False)
+        )
+        slices += evaluate(field, data, signals, probes[field])
+    results = Results(
+        replies=len(replies),
+        references={
+            task: dict(Counter(row.split for row in labels if row.task == task))
+            for task in sorted({row.task for row in labels})
+        },
+        validation_auc={
+            field: {layer: round(probe.validation_auc, 4) for layer, probe in own.items()}
+            for field, own in by_layer.items()
+        },
+        test=slices,
+        recall=summarise(questions, checks) if checks else None,
+    )
+    manifest = Manifest(
+        model=settings.model,
+        fingerprint=settings.fingerprint,
+        probes=probes,
+        results=results.model_dump(exclude_none=True),
+    )
+
+    header = Header(model=settings.model, fingerprint=settings.fingerprint)
+    write_benchmark(destination / BENCHMARK, header, questions, replies, labels, checks)
+    add_probes(destination, manifest, _tensors(chosen))
+
+
+def trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+    if any(own.reply not in replies for own in labels):
+        raise UserError("The labels are of more replies than this size has. Run the label stage first.")
+    gathered = {field: FieldData.gather(field, labels, replies) for field in FIELDS}
+    fields = {field: data for field, data in gathered.items() if trainable(data)}
+    if not fields:
+        raise UserError(f"No field has {NEED}. Run again with more --questions; the replies so far are kept.")
+    return fields
+
+
+def _signals(data: FieldData, probe: Probe, replies: Mapping[int, Reply]) -> list[Signals]:
+    """As the server would measure them."""
+    return [
+        Signals(float(score), [replies[reply].tokens[index].logprob for index in tokens], bool(copied))
+        for score, reply, tokens, copied in zip(probe.scores, data.reply, data.tokens, data.copied, strict=True)
+    ]
+
+
+def _tensors(probes: Mapping[Field, Probe]) -> bytes:
+    width = len(next(iter(probes.values())).weights)
+    weights, biases = np.zeros((len(FIELDS), width), np.float32), np.zeros(len(FIELDS), np.float32)
+    for field, probe in probes.items():
+        weights[FIELDS.index(field)], biases[FIELDS.index(field)] = probe.weights, probe.bias
+    return save({"weights": weights, "biases": biases})
