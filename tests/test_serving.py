@@ -1,12 +1,15 @@
 """Leaving the server running: who gets in, its limits, its metrics, its log and its end."""
 
+import asyncio
 import io
 import logging
 import os
 import signal
+import socket
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import docx
 import httpx
@@ -15,7 +18,11 @@ import pytest
 from conftest import serving
 from prometheus_client.parser import text_string_to_metric_families
 
+from guard.evidence.verifier import Verifier
+from guard.proxy import checks, gate
+from guard.proxy.app import create_app
 from guard.proxy.logs import Discreet
+from guard.proxy.upstream import Upstream
 
 KEY = {"Authorization": "Bearer secret"}
 CHAT = {"model": "parrot", "messages": [{"role": "user", "content": "Hello"}], "script": ["Hi"]}
@@ -144,6 +151,36 @@ def test_a_full_queue_is_a_429_until_a_client_leaves(server, upstream):
     assert server.post("/v1/chat/completions", json=CHAT).status_code == 200
     upstream.resume.set()
     eventually(lambda: not upstream.resume.is_set())
+
+
+def test_checks_have_a_queue_of_their_own(server):
+    head = f"POST {gate.CHECK} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer secret\r\nContent-Length: 9\r\n\r\n"
+    with ExitStack() as stalled:
+        for _ in range(gate.MOST_CHECKS):
+            stalled.enter_context(socket.create_connection(("127.0.0.1", server.base_url.port))).sendall(head.encode())
+        eventually(lambda: metrics(server).get(("requests_in_progress", "check")) == gate.MOST_CHECKS)
+        assert server.post(gate.CHECK, json={"text": WRONG}).status_code == 429
+        assert server.post(gate.CHAT, json=CHAT).status_code == 200
+    eventually(lambda: not metrics(server)["requests_in_progress", "check"])
+
+
+def test_a_stalled_body_and_a_slow_reading_are_given_up_on(upstream, monkeypatch):
+    async def stalling():
+        yield b"{"
+        await asyncio.Event().wait()
+
+    async def post(**body):
+        app = create_app(Upstream(upstream.url, None), Verifier(None, None), 1, gate.Access())
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as http:
+            response = await http.post(gate.CHECK, **body)
+        return response.status_code, "seconds" in response.json()["error"]["message"]
+
+    monkeypatch.setattr(gate, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(checks, "READING_SECONDS", 0)
+    assert [asyncio.run(post(content=stalling())), asyncio.run(post(json={"text": WRONG}))] == [
+        (408, True),
+        (413, True),
+    ]
 
 
 def test_metrics_count_requests_tokens_flags_verdicts_and_sources(upstream, services):

@@ -2,20 +2,23 @@
 
 import asyncio
 import re
+import sys
 from dataclasses import replace
 
 import pytest
+import torch
 from conftest import run
 from mock_services import openalex_work
 from test_training import reply
 
 from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
 from guard.errors import UserError
 from guard.evidence.opening import ServiceSettings
 from guard.evidence.records import STARTER, Record, read_records
 from guard.paths import shipped_models
 from training.checks import Check
-from training.cli import build_parser
+from training.cli import build_parser, main
 from training.estimate import Pace, estimate
 from training.opening import open_stages
 from training.passages import BUNDLED, read_passages
@@ -87,6 +90,17 @@ def test_a_run_remembers_its_size_and_inputs_and_keeps_off_other_weights_packs(t
 def test_the_papers_size_wants_a_catalogue_before_any_download():
     result = run("citeprobe-train", "--size", "paper", "--model", "nobody/nothing")
     assert (result.returncode, "catalog add dblp" in result.stderr) == (2, True)
+
+
+def test_running_out_of_memory_is_one_line_that_names_the_stage(tiny, tmp_path, monkeypatch, capsys):
+    def fail(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(Decoder, "final_states", fail)
+    monkeypatch.setattr(sys, "argv", ["citeprobe-train", "--model", str(tiny()), "--offline", "--run", str(tmp_path)])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert capsys.readouterr().err.splitlines()[-1].startswith("error: Memory ran out in the estimate stage.")
 
 
 def test_the_estimate_follows_the_pace_and_the_work_that_is_left():

@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from guard.errors import UserError
 from guard.evidence.records import STARTER, read_records
 from guard.options import add_evidence_options, add_model_options, add_option, positive, run_command, token, whole
 from training.sizes import COUNTS, SIZES
@@ -84,12 +85,20 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _train_pack(options: argparse.Namespace) -> None:
+    import torch
+
     from training.opening import open_stages
 
     stages = open_stages(options)
     print(f"Working in {stages.run.directory}", file=sys.stderr)
     for stage in [options.stage] if options.stage else STAGES:
-        getattr(stages, stage)()
+        try:
+            getattr(stages, stage)()
+        except (torch.OutOfMemoryError, MemoryError) as error:
+            raise UserError(
+                f"Memory ran out in the {stage} stage. Close other programs or choose a smaller model. "
+                "The same command resumes."
+            ) from error
     if not options.stage:
         pack = ["--pack", str(options.output)] if options.output else []
         print("Done. To use the pack:", shlex.join(["citeprobe", "serve", "--model", options.model, *pack]))

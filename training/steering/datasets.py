@@ -23,7 +23,7 @@ FORMAT = 1
 DATASETS = "wack.json.gz"
 SAMPLES, TEMPERATURE, KNOWS = 5, 0.8, 4
 # Saved at a time.
-BLOCK = 250
+BLOCK = 100
 Label = Literal["grounded", "hallucinated", "other"]
 
 
