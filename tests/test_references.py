@@ -68,6 +68,22 @@ def test_every_field_is_found_with_its_span(name, before):
     assert slices(text, reference) == {"title": TITLE, "authors": authors, "venue": VENUE, "year": "2011", "doi": DOI}
 
 
+@pytest.mark.parametrize(
+    "introduction",
+    [
+        "Here are some books and their authors:",
+        'If you liked "The Hobbit", here are more books and authors:',
+        "Here they are, sorted by title:",
+        "**Books and Authors:**",
+        "Recommended Authors:",
+        "Authors:",
+    ],
+)
+def test_an_introduction_that_ends_like_a_key_takes_nothing_from_its_list(introduction):
+    found = find_references(f'{introduction}\n\n1. "Dune" by Frank Herbert (1965)\n2. **Emma** by Jane Austen (1815)\n')
+    assert [[field.value for field in own.fields.values()] for own in found] == [["Dune", "Frank Herbert", "1965"], ["Emma", "Jane Austen", "1815"]]  # fmt: skip
+
+
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_has_no_references(text):
     assert find_references(text) == []

@@ -11,6 +11,7 @@ from guard.references.tagger import Tagger
 from guard.references.values import YEAR, join_names, trim
 
 _QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*+[^*]+\*+)[*\s,]*(?:by\b|\(\d)")
+_LAST_WORDS = re.compile(r"(?i)[a-z() ]+:[*_]*")
 _TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 LONGEST_HEADING = 250
 LONGEST_FRAGMENT = 50
@@ -39,7 +40,7 @@ class EntryReader:
                 self._close()
             if line.is_keyed:
                 self._read_keyed(line)
-            elif halves := line.before_inner_key():
+            elif (halves := line.before_inner_key()) and not self._introduces(*halves):
                 self._read_free(halves[0])
                 self._read_keyed(halves[1])
             elif not self._read_awaited(line):
@@ -61,6 +62,12 @@ class EntryReader:
         if line.number is not None:
             return not entry.has("title", "authors", "year") and not line.text.startswith(('"', "“"))
         return not entry.has("title", "authors", "year", "venue") or (entry.keyed and line.has_some_key)
+
+    def _introduces(self, words: Line, key: Line) -> bool:
+        """As "Here are some books and their authors:" does, whose last word is no key."""
+        if not (words.text[-1:].isalpha() and _LAST_WORDS.fullmatch(key.text)):
+            return False
+        return words.text.endswith((" and", " their")) or "title" not in dict(self._tagger.tag(words.text, 0))
 
     def _read_keyed(self, line: Line) -> None:
         for position, (key, raw) in enumerate(line.pairs()):
@@ -99,6 +106,9 @@ class EntryReader:
     def _read_awaited(self, line: Line) -> bool:
         entry = self._entry
         if entry is None or entry.awaited is None:
+            return False
+        if not (entry.has("title") or entry.heading) and _QUOTED_THEN_MORE.match(line.text):
+            self._close()
             return False
         if KEYS.get(entry.awaited) == "authors" and line.listed and not line.text.startswith(('"', "“")):
             entry.names += filter(None, [trim("authors", line.whole)])
