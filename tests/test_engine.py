@@ -102,7 +102,8 @@ def test_int8_products_survive_a_channel_that_dwarfs_the_rest():
 
 
 def test_a_request_is_the_same_alone_and_among_others_that_join_and_leave(decoder):
-    request = Request(PROMPT, 30, Sampling(temperature=0.8, top_p=0.9, seed=7))
+    # Among all of a random model's tokens, some are so nearly tied that rounding alone would swap them.
+    request = Request(PROMPT, 30, Sampling(temperature=0.8, top_k=20, top_p=0.9, seed=7))
     [alone] = complete(probe_batch(decoder), request)
     batch, together = probe_batch(decoder, size=3), []
     batch.add(Request(list(range(5, 605)), 8), lambda _: None)

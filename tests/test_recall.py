@@ -98,4 +98,4 @@ def test_a_refused_key_stops_the_stage_and_keeps_the_first_labels(tmp_path, upst
 
 def test_packs_are_compared_in_one_table():
     rows = run("citeprobe-train", "compare").stdout.splitlines()[2:]
-    assert Counter(row.split(" | ")[0] for row in rows) == {"| SmolLM2-360M-Instruct": 3, "| The paper": 3}
+    assert Counter(row.split(" | ")[0] for row in rows) == {"| SmolLM2-1.7B-Instruct": 3, "| SmolLM2-360M-Instruct": 3, "| The paper": 3}  # fmt: skip
