@@ -82,7 +82,8 @@ def test_the_newer_token_limit_wins(chat):
 
 def test_a_seed_repeats_each_choice_even_among_other_requests(chat):
     def contents(seed):
-        return [choice.message.content for choice in chat(temperature=1, seed=seed, n=3).choices]
+        reply = chat(temperature=1, seed=seed, n=3, extra_body={"top_k": 20})
+        return [choice.message.content for choice in reply.choices]
 
     with ThreadPoolExecutor(4) as pool:
         first, other, negative, again = pool.map(contents, [1, 2, -1, 1])

@@ -225,7 +225,7 @@ def test_a_grammar_is_obeyed_and_leaves_the_log_probabilities_raw(batch, folder)
 
 
 def test_a_seed_gives_the_same_reply_among_others(batch):
-    request = Request(PROMPT, 20, Sampling(temperature=2, top_p=0.95, seed=7))
+    request = Request(PROMPT, 20, Sampling(temperature=2, top_k=20, top_p=0.95, seed=7))
     [alone], (same, other) = (
         complete(batch, request),
         complete(batch, request, replace(request, sampling=Sampling(2, seed=8))),
