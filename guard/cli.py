@@ -16,6 +16,7 @@ from guard.options import (
     seconds,
     token,
 )
+from guard.text import counted
 
 # Both list the volumes that they have whole.
 DOWNLOADS = {"dblp": "https://dblp.org/xml/dblp.xml.gz", "acl": "https://aclanthology.org/anthology.bib.gz"}
@@ -128,6 +129,6 @@ def _catalog_info(options: argparse.Namespace) -> None:
 
     directory = options.catalog or default_directory()
     sources = Catalog.open(directory).sources
-    print(f"{sum(source.records for source in sources):,} records in {directory}")
+    print(f"{counted(sum(source.records for source in sources), 'record')} in {directory}")
     for source in sources:
         print(f"{source.records:>12,}  {source.name}")

@@ -118,4 +118,7 @@ def _read_manifest(directory: Path) -> Manifest:
         return Manifest.model_validate(content)
     except (OSError, ValueError, KeyError, TypeError) as error:
         reason = " ".join(str(error).splitlines()[:2])
-        raise UserError(f"{directory} does not hold a readable pack ({MANIFEST}: {reason}).") from error
+        raise UserError(
+            f"{directory} does not hold a readable pack. Name another, or build one with citeprobe-train. "
+            f"({MANIFEST}: {reason})"
+        ) from error

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
@@ -109,10 +109,10 @@ def measure(
     return signals
 
 
-def without_cut_field(reference: Reference, reply: str) -> Reference | None:
+def without_cut_field(reference: Reference, reply: str, whole: Container[Field] = ()) -> Reference | None:
     """For a reply that ran into its token limit. Half a value would be judged wrong, whatever the rest of it was."""
     end = len(reply.rstrip(" ,."))
-    fields = {field: written for field, written in reference.fields.items() if written.end < end}
+    fields = {field: written for field, written in reference.fields.items() if written.end < end or field in whole}
     return (
         replace(reference, fields=fields) if "title" in fields or (fields and "title" not in reference.fields) else None
     )

@@ -47,3 +47,7 @@ def words(text: str) -> list[str]:
 def squashed(text: str) -> str:
     """Without spaces too, so that "pre-training" and "pretraining" are equal."""
     return "".join(words(text))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -99,6 +99,9 @@ def test_a_flag_survives_being_repeated_in_the_next_turn():
 def test_a_field_cut_by_the_token_limit_is_left_out():
     [reference] = annotate(words("Title: Silt\nYear: 1965\nAuthor: Fra"), ending="length").references
     assert reference.fields.keys() == {"title", "year"}
+    for year, fields in (("1965", {"title", "authors", "year"}), ("196", {"title", "authors"})):
+        [reference] = annotate(words(f"Title: Silt\nAuthor: Ann Roe\nYear: {year}"), ending="length").references
+        assert reference.fields.keys() == fields
 
 
 def test_evidence_overrides_risk():

@@ -40,9 +40,9 @@ def volumes(sizes):
 @pytest.mark.parametrize("name", FILES)
 def test_each_format_is_read_and_adding_it_twice_changes_nothing(citeprobe, check, tmp_path, name):
     (tmp_path / name).write_bytes(FILES[name])
-    assert citeprobe("catalog", "add", name, "--catalog", "c").out == f"{name}: 1 records\n"
+    assert citeprobe("catalog", "add", name, "--catalog", "c").out == f"{name}: 1 record\n"
     assert "already" in citeprobe("catalog", "add", name, "--catalog", "c").out
-    assert citeprobe("catalog", "info", "--catalog", "c").out.startswith("1 records")
+    assert citeprobe("catalog", "info", "--catalog", "c").out.startswith("1 record")
     [reference] = check(DRAFT, "draft.txt", "--catalog", "c").references
     assert {field["status"] for field in reference["fields"].values()} == {"correct"}
 
@@ -96,7 +96,7 @@ def test_downloads_by_name_and_a_challenge_page(citeprobe, check, services):
         (200, {}, gzip.compress(BIBTEX)),
         (200, {}, "<html>Making sure you're not a bot!"),
     ]
-    assert citeprobe("catalog", "add", "dblp", "acl", *urls).out == "dblp: 1 records\nacl: 1 records\n"
+    assert citeprobe("catalog", "add", "dblp", "acl", *urls).out == "dblp: 1 record\nacl: 1 record\n"
     assert "web page in place of" in citeprobe("catalog", "add", "dblp", *urls).err
     assert check(DRAFT).verdicts == ["verified"]
 

@@ -50,6 +50,8 @@ def test_a_missing_model_and_a_cut_download_say_what_to_do(tiny, tmp_path):
     result = run("citeprobe", "serve", "--port", 0, "--model", "nobody/nothing")
     [line] = result.stderr.splitlines()
     assert line.startswith("error: Cannot load nobody/nothing. Give --model")
+    with pytest.raises(UserError, match="There is no folder"):
+        Checkpoint("./nothing")
     os.truncate(shutil.copytree(tiny(), tmp_path / "cut") / "model.safetensors", 1000)
     with pytest.raises(UserError, match="download it again"):
         Checkpoint(str(tmp_path / "cut")).fingerprint  # noqa: B018

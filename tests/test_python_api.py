@@ -1,10 +1,12 @@
 import asyncio
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from guard.api import UserError, check_files, check_text
+from guard.options import DEFAULT_MODEL
 
 PAPER = Path(__file__).parents[1] / "examples" / "paper.tex"
 BIBTEX = "@book{kuhn, title={The Structure of Scientific Revolutions}, author={Karl Popper}, year={1962}}"
@@ -42,3 +44,20 @@ def test_the_environment_sets_the_sources_and_its_faults_are_exceptions(services
     monkeypatch.setenv("CITEPROBE_OFFLINE", "perhaps")
     with pytest.raises(UserError, match="CITEPROBE_OFFLINE"):
         check_text(BIBTEX)
+
+
+def test_the_manuals_example_prints_what_it_says(monkeypatch, capsys):
+    monkeypatch.chdir(PAPER.parents[1])
+    [example] = re.findall(r"(?s)```python\n(.*?)```", Path("docs/checking.md").read_text(encoding="utf-8"))
+    exec(example)
+    assert capsys.readouterr().out.splitlines()[-1] == example.rpartition("# ")[2].strip()
+
+
+def test_a_short_title_by_others_is_not_called_absent():
+    [reference] = check_text('1. "Random Forests" by Alan Turing (2001)', offline=True).files[0].references
+    assert (reference.verdict, reference.reason.startswith("A record has this title")) == ("unchecked", True)
+
+
+def test_the_client_examples_name_the_model_that_is_served():
+    text = "".join(path.read_text(encoding="utf-8") for path in PAPER.parent.glob("*.*"))
+    assert set(re.findall(r"HuggingFaceTB/[\w.-]+", text)) == {DEFAULT_MODEL}

@@ -115,6 +115,7 @@ def _compare(options: argparse.Namespace) -> None:
             models[directory.absolute().name] = recall
         else:
             print(f"{directory} has no recall benchmark.", file=sys.stderr)
+    print("Per cent right, of the references that were recalled on a topic:", file=sys.stderr)
     print(comparison(models), end="")
 
 

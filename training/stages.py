@@ -75,6 +75,7 @@ class Stages:
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
         # A longer plan stays, since replies to the rest of it may exist.
         write_rows(self.run.plan, (earlier | {own.id: own for own in questions}).values())
+        console.print(f"Planned {len(questions):,} prompts.")
 
     def estimate(self) -> None:
         waiting = self._waiting()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from guard.drafts.report import EntryReport, FileReport, Placed, Report, Summary
+from guard.text import counted
 
 _COLOURS = {
     "verified": "green",
@@ -35,9 +36,13 @@ def terminal_lines(report: Report, advice: Sequence[str]) -> Iterator[Text]:
 
 
 def summary_line(summary: Summary) -> str:
-    names = ("verified", "mismatch", "not_found", "unchecked", "retracted", "accepted")
-    counts = [f"{count} {name.replace('_', ' ')}" for name in names if (count := getattr(summary, name))]
-    counts += [f"{summary.problems} other problem{'s' * (summary.problems > 1)}"] * bool(summary.problems)
+    def tally(*names: str) -> list[str]:
+        return [f"{count} {name.replace('_', ' ')}" for name in names if (count := getattr(summary, name))]
+
+    counts = tally("verified", "mismatch", "not_found", "unchecked")
+    if among := tally("retracted", "accepted"):
+        counts[-1] += f" (among them {' and '.join(among)})"
+    counts += [counted(summary.problems, "other problem")] * bool(summary.problems)
     return f"Checked {summary.checked} of {summary.references} references" + (
         f": {', '.join(counts)}." if counts else "."
     )

@@ -116,6 +116,8 @@ class Checkpoint:
 def read_config(name: str) -> Any:
     """Downloads nothing else, so that a model that cannot be run is refused at once."""
     with _loading(name):
+        if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+            raise UserError(f"There is no folder {name}. Give --model a Hugging Face id or a model folder.")
         config, _ = PreTrainedConfig.get_config_dict(name)
         if not config:
             raise OSError("There is no config.json.")

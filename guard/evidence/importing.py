@@ -13,6 +13,7 @@ from guard.errors import UserError
 from guard.evidence.catalog import Catalog, Source
 from guard.evidence.readers import format_of
 from guard.evidence.records import reading
+from guard.text import counted
 
 
 def add_sources(directory: Path, names: Sequence[str], urls: dict[str, str], progress: Progress) -> list[str]:
@@ -37,7 +38,7 @@ def add_sources(directory: Path, names: Sequence[str], urls: dict[str, str], pro
                 continue
             known[source.name] = digest
             with reading(path, _watcher(progress, path)) as stream:
-                lines.append(f"{name}: {writer.replace(source, read(stream, path)).records:,} records")
+                lines.append(f"{name}: {counted(writer.replace(source, read(stream, path)).records, 'record')}")
     return lines
 
 

@@ -13,6 +13,7 @@ from guard.evidence.records import Record
 from guard.evidence.status import Status
 from guard.evidence.venues import is_preprint
 from guard.references import FIELDS, Field
+from guard.text import squashed
 
 # By field, or under "arxiv" for an id that stands in none of the five.
 Faults = dict[str, str]
@@ -102,6 +103,9 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
         return Finding("mismatch", reasons, statuses)
     if "title" not in citation.values:
         return Finding("unchecked", "No title could be read from it.")
+    if any(squashed(own.title) == squashed(citation.values["title"]) for own in evidence.records):
+        reason = "A record has this title, but too little else agrees to take it for the same work."
+        return Finding("unchecked", " ".join([reason, *evidence.gaps]))
     if citation.kind != "paper":
         kind = "books" if citation.kind == "book" else "theses, reports, laws, software and web pages"
         return Finding("unchecked", f"No record has it, but the sources lack many {kind}.")

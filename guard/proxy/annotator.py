@@ -66,7 +66,9 @@ class Annotator:
         self._parse(" " * len(rest) if self._may_be_thinking else rest)
         self._unscored += self._parser.finish()
         if cut_short:
-            self._unscored = deque(filter(None, (without_cut_field(own, self._text) for own in self._unscored)))
+            # Less than four digits would not have been read as a year.
+            kept = (without_cut_field(own, self._text, whole=["year"]) for own in self._unscored)
+            self._unscored = deque(filter(None, kept))
         self._has_ended = True
         self._look_up_scored()
         for found in self._found:
