@@ -7,7 +7,11 @@ import docx
 import pypdfium2
 import pytest
 from conftest import DATA, values
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import OxmlElement
+from docx.oxml.ns import nsdecls
 
 from guard.text import squashed
 
@@ -144,6 +148,25 @@ def test_word_with_its_own_numbering_and_a_content_control(check):
     references = check(data.getvalue(), "paper.docx").references
     assert is_all_correct(references)
     assert [own["label"] for own in references] == ["1", "2"]
+
+
+@pytest.mark.parametrize("kind", ["footnote", "endnote"])
+def test_words_notes_are_read_where_there_is_no_bibliography(check, kind):
+    def authors():
+        document.save(data := io.BytesIO())
+        return [values(own)["authors"] for own in check(data.getvalue(), "paper.docx").references]
+
+    texts = ["", 'Leo Breiman, "Random Forests," Machine Learning 45, no. 1 (2001): 5-32.', "Ibid., 7.", "My thanks to the library"]  # fmt: skip
+    notes = "".join(f"<w:{kind}><w:p><w:r><w:t> {text}</w:t></w:r></w:p></w:{kind}>" for text in [*texts, FOREST])
+    xml = f"<w:{kind}s {nsdecls('w')}>{notes}</w:{kind}s>"
+    document = docx.Document()
+    document.add_paragraph("Trees are useful")
+    part = Part(PackURI(f"/word/{kind}s.xml"), getattr(CONTENT_TYPE, f"WML_{kind.upper()}S"), xml.encode())
+    document.part.relate_to(part, getattr(RELATIONSHIP_TYPE, f"{kind.upper()}S"))
+    assert authors() == ["Leo Breiman"] * 2
+    document.add_heading("Bibliography")
+    document.add_paragraph(FOREST)
+    assert authors() == ["Leo Breiman"]
 
 
 @pytest.mark.parametrize("path", sorted((DATA / "pdf").glob("*.pdf")), ids=lambda path: path.stem)

@@ -41,7 +41,7 @@ def _page_text(page: Any) -> str:
 
 
 def docx_text(data: bytes) -> str:
-    """One line a paragraph, and one more for each line break in it."""
+    """One line a paragraph, and one more for each line break in it. The notes come last."""
     import docx
     from docx.opc.exceptions import OpcError
     from lxml.etree import XMLSyntaxError
@@ -51,9 +51,20 @@ def docx_text(data: bytes) -> str:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
                 raise TooLarge(f"It unpacks to more than {LARGEST_UNPACKED // 1_000_000} MB.")
         document = docx.Document(io.BytesIO(data))
-        return "\n".join(_paragraphs(document.element.body))
+        return "\n".join([*_paragraphs(document.element.body), *_notes(document)])
     except (*_DAMAGED_ARCHIVE, OpcError, XMLSyntaxError, KeyError, ValueError) as error:
         raise UserError(f"It cannot be opened as a Word document. ({error})") from error
+
+
+def _notes(document: Any) -> Iterator[str]:
+    """Footnotes and endnotes, under a heading that keeps them out of the bibliography."""
+    from docx.oxml import parse_xml
+
+    for relation in document.part.rels.values():
+        if relation.reltype.endswith(("/footnotes", "/endnotes")):
+            yield "# Notes"
+            for note in parse_xml(relation.target_part.blob):
+                yield from (*(text.strip() for text in _paragraphs(note)), "")
 
 
 def _paragraphs(body: Any) -> Iterator[str]:
