@@ -3,12 +3,16 @@
 import os
 import sys
 
-from openai import OpenAI
+from openai import APIConnectionError, OpenAI
 
 client = OpenAI(base_url=os.environ.get("OPENAI_BASE_URL", "http://127.0.0.1:8000/v1"), api_key="unused")
+try:
+    model = client.models.list().data[0].id
+except APIConnectionError:
+    sys.exit(f"No server answers at {client.base_url}. Run `make serve`, and wait until it prints its address.")
 question = " ".join(sys.argv[1:]) or "Recommend four classic books on economics, with author and year."
 stream = client.chat.completions.create(
-    model=client.models.list().data[0].id,
+    model=model,
     messages=[{"role": "user", "content": question}],
     temperature=0,
     max_tokens=300,
