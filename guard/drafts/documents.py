@@ -64,7 +64,8 @@ def _notes(document: Any) -> Iterator[str]:
         if relation.reltype.endswith(("/footnotes", "/endnotes")):
             yield "# Notes"
             for note in parse_xml(relation.target_part.blob):
-                yield from (*(text.strip() for text in _paragraphs(note)), "")
+                # On one line, so that a "Sources:" in it is no heading.
+                yield " ".join(" ".join(_paragraphs(note)).split()) + "\n"
 
 
 def _paragraphs(body: Any) -> Iterator[str]:
