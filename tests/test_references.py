@@ -105,6 +105,14 @@ def test_a_year_can_be_a_title_or_share_a_cell(text):
     assert values(text) == [{"title": "1984", "authors": "George Orwell", "year": "1949"}]
 
 
+def test_a_number_after_an_abbreviation_does_not_part_two_works():
+    text = (
+        'Leo Breiman, "Random Forests," Machine Learning 45, no. 1 (2001): 5-32; '
+        'Sepp Hochreiter, "Long Short-Term Memory," Neural Computation 9, no. 8 (1997): 1735-80.'
+    )
+    assert [own["year"] for own in values(text)] == ["2001", "1997"]
+
+
 def test_a_reading_list_with_dashes():
     text = "1. **Clean Code** – Robert C. Martin\n2. *Refactoring* — Martin Fowler"
     assert [list(own.values()) for own in values(text)] == [
@@ -137,6 +145,31 @@ def test_json_values_are_decoded():
     assert values(json.dumps(work | {"issued": {"date-parts": [[1959, 6]]}})) == [
         {"title": work["title"], "authors": "Paul Erdős; Alfréd Rényi", "year": "1959"}
     ]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        'Try these 🙂:\n1. "Dune" by Frank Herbert (1965)\n2. "Jane Eyre" by Charlotte Brontë (1847)',
+        'Start with "Dune" by Frank Herbert (1965). Then read "Jane Eyre" by Charlotte Brontë (1847).',
+        "| Title | Author | Year |\n|-|-|-|\n| Dune | Frank Herbert | 1965 |\n| Jane Eyre | Charlotte Brontë | 1847 |",
+        "Title: Dune\r\nAuthor: Frank Herbert\r\nYear: 1965\r\n\r\nTitle: Jane Eyre\r\nAuthor: Charlotte Brontë\r\nYear: 1847",
+    ],
+)
+def test_a_json_string_is_read_as_the_text_that_it_holds(answer):
+    text = json.dumps({"answer": answer})
+    assert values(text) == values(answer)
+    assert [list(slices(text, own).values()) for own in find_references(text)] == [
+        ["Dune", "Frank Herbert", "1965"],
+        ["Jane Eyre", "Charlotte Bront\\u00eb", "1847"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", [*ORDINARY, '```js\nconst book = {\n  title: "Dune",\n  author: "Frank Herbert"\n};\n```']
+)
+def test_ordinary_text_in_a_json_string_has_no_references(text):
+    assert find_references(json.dumps({"answer": text})) == []
 
 
 def test_an_unclosed_brace_does_not_swallow_the_next_entry():

@@ -50,6 +50,15 @@ CASES = [
     (f'In "{FAKE["title"]}" (ICML 2019), robots learn to wait. Always fit a fuse.', f"In {WITHDRAWN}, robots learn to wait. Always fit a fuse."),
     (json.dumps({"answer": f"Read this first. {FAKE_APA} Then turn off the gas."}), json.dumps({"answer": "Read this first. . Then turn off the gas."})),
     (json.dumps({"answer": f'Read:\n"{FAKE["title"]}" by Ann Roe (ICML 2019)\nBye'}), json.dumps({"answer": "Read:\n\nBye"})),
+    (
+        json.dumps({"answers": ["Yes", f'"{FAKE["title"]}" by Ann Roe (ICML 2019)\n"{KUHN}" by Karl Popper (1931)\n"{FAKE["title"]}" by Ann Roe (ICML 2019)']}),
+        json.dumps({"answers": ["Yes", f'\n"{KUHN}" by Thomas S. Kuhn (1962)\n']}),
+    ),
+    (
+        json.dumps({"answer": f'Read "{KUHN}" by Karl Popper.', "sources": [GOOD], "more": [f'Or "{KUHN}" by Karl Popper.', FAKE_APA]}),
+        json.dumps({"answer": f'Read "{KUHN}" by Thomas S. Kuhn.', "sources": [GOOD], "more": [f'Or "{KUHN}" by Thomas S. Kuhn.']}),
+    ),
+    (f"1. **{FAKE['title']}**\n   Ann Roe, ICML 2019\n2. Sapiens\n3. Dune", f"1. {WITHDRAWN}\n2. Sapiens\n3. Dune"),
     (f'title: "{RESNET}"\nauthors: ["Ann Roe", "Bob Poe"]', f'title: "{RESNET}"\nauthors: ["Kaiming He", "Xiangyu Zhang", "Shaoqing Ren", "Jian Sun"]'),
     (
         linked := f"@article{{k, title={{{RESNET}}}, author={{Kaiming He and others}}, doi={{10.1000/x}}, url={{https://doi.org/10.1000/x}}}}",
@@ -117,6 +126,13 @@ def test_without_notes_nothing_of_ours_is_in_the_text(repair):
     content, references = repair(f'1. {FAKE_APA}\n2. "Drainage Maps" by Ann Roe', guard={"notes": False})
     assert content.strip() == '2. "Drainage Maps" by Ann Roe'
     assert [own["verdict"] for own in references] == ["not_found", "unchecked"]
+
+
+@given(st.lists(st.sampled_from(CASES), min_size=1, max_size=3), st.sampled_from([" ", "\n", "\n\n"]))
+def test_any_answer_in_a_json_string_stays_one_string(repair, cases, gap):
+    answer = "Read these first." + "".join(gap + written for written, _ in cases)
+    content, _ = repair(json.dumps({"answer": answer, "after": 1}))
+    assert json.loads(content).keys() == {"answer", "after"}
 
 
 def test_references_in_json_strings_leave_the_json_valid(repair):

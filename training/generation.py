@@ -111,7 +111,7 @@ def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -
 def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> Captured:
     """For a reply that was written earlier, from one forward pass as far as its last field."""
     tap, parser = CaptureTap(decoder.checkpoint, layers), ReferenceParser()
-    fields = [own for reference in parser.feed(reply.text) + parser.finish() for own in reference.fields.values()]
+    fields = [own for reference in parser.read(reply.text) for own in reference.fields.values()]
     tokens = reply.tokens[: max((token_range(reply.tokens, own).stop for own in fields), default=0)]
     recorder = Recorder(tap, reply.tokens)
     if tokens:

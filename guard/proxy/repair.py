@@ -18,7 +18,6 @@ _OPENING_MARKS = re.compile(r"[\"“‘'*_\[]*\Z")
 _CLOSING_MARKS = re.compile(r"(?:[.,]?[\"”’'*_])*(?:\]\([^\s()]*\))?")
 # A citation's volume, pages and links hold no such run of words.
 _PROSE = re.compile(r"[a-z],? [a-z]+,? [a-z]+ [a-z]")
-_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|.)")
 # With more than this ahead of its first field, a line is prose that mentions the work.
 LONGEST_LEAD = 24
 WINDOW = 200
@@ -87,7 +86,7 @@ def _without_json(reference: Reference, source: str, position: int) -> Edit:
     is_string = source[reference.start] != "{"
     first, last = _fields_span(reference)
     around = source[reference.start : first], source[last : reference.end]
-    if is_string and any(_PROSE.search(text) or "\\n" in text for text in around):
+    if is_string and (any(map(_PROSE.search, around)) or not _fills_string(reference, source)):
         return _without_mention_in_string(reference, source)
     start, end = reference.start - is_string, reference.end + (is_string and source.startswith('"', reference.end))
     separator = _SEPARATOR.search(source, max(start - WINDOW, 0), start)
@@ -100,15 +99,17 @@ def _without_json(reference: Reference, source: str, position: int) -> Edit:
     return Edit(min(max(separator.start(), position), start), comma.end() if comma else end, "")
 
 
+def _fills_string(reference: Reference, source: str) -> bool:
+    opens = source.endswith('"', 0, reference.start) and not source.endswith('\\"', 0, reference.start)
+    # A string that was never closed ends with its line, or with the reply.
+    return opens and source[reference.end : reference.end + 1] in ('"', "\n", "")
+
+
 def _without_mention_in_string(reference: Reference, source: str) -> Edit:
     """The string is an answer or a list, and the rest of it stays."""
     start, end = _fields_span(reference)
-    start -= 2 * source.endswith('\\"', reference.start, start)
-    end += _closes_bracket(source, start, end)
-    for escape in _ESCAPE.finditer(source, reference.start, reference.end):
-        start = escape.start() if escape.start() < start < escape.end() else start
-        end = escape.end() if escape.start() < end < escape.end() else end
-    return Edit(start, end, "")
+    start -= 2 * source.endswith('\\"', 0, start)
+    return Edit(start, end + _closes_bracket(source, start, end), "")
 
 
 def _without_text(reference: Reference, source: str, replacement: str) -> Edit:

@@ -10,7 +10,8 @@ from guard.references.model import Field, Reference, Written
 from guard.references.values import join_names
 
 Tagged = list[tuple[Field, Written]]
-_SENTENCE_BREAK = re.compile(r"[.;!?]\W* ")
+# Not "no. 1".
+_SENTENCE_BREAK = re.compile(r"[.;!?]\W* (?!\d)")
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Entry:
     # How the title came: after a key, or on a line of its own.
     title_keyed: bool = False
     title_alone: bool = False
+    # Small models number each field. In any other list, a number starts the next item.
+    numbers_each_line: bool = True
     # The first line, which is the title if no other turns up.
     heading: Written | None = None
     # A key whose value is on the lines below it, and the names listed there so far.

@@ -45,6 +45,8 @@ class EntryReader:
                 self._read_keyed(halves[1])
             elif not self._read_awaited(line):
                 self._read_free(line)
+            if self._entry and self._entry.label and line.number is None:
+                self._entry.numbers_each_line = False
         found, self._found = self._found, []
         return found
 
@@ -57,6 +59,8 @@ class EntryReader:
         entry = self._entry
         if entry is None or not line.text or line.is_keyed or line.is_identifier or entry.awaited:
             return True
+        if line.number is not None and not entry.numbers_each_line and entry.has("title", "authors"):
+            return False
         if entry.title_alone and len(line.text) < 30:
             return True
         if line.number is not None:

@@ -2,12 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from guard.references.keys import KEYS, Collector, fields_of, normal_key
-from guard.references.model import Field, Reference, Written
-from guard.references.tagger import Tagger
+from guard.references.model import Reference, Written
 from guard.references.values import join_names, trim
 from guard.text import valid_unicode
 
@@ -24,6 +24,8 @@ _NAME_PARTS = {
     "last",
 }
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
+# The two halves of a surrogate pair are one.
+_CHARACTER = re.compile(r"(?i)(?:\\ud[89ab][0-9a-f]{2})?\\u[0-9a-f]{4}|\\.|.")
 
 
 @dataclass
@@ -35,8 +37,8 @@ class _Object:
 
 
 class JsonReader:
-    def __init__(self, tagger: Tagger) -> None:
-        self._tagger = tagger
+    def __init__(self, read_text: Callable[[str], list[Reference]]) -> None:
+        self._read_text = read_text
         self._open: list[_Object] = []
         self._token: list[str] = []
         self._token_start = 0
@@ -52,15 +54,16 @@ class JsonReader:
 
     @property
     def open_start(self) -> int | None:
-        """Where the outermost object that may yet be a reference starts."""
-        return next((own.start for own in self._open if not own.holds_references), None)
+        """Where the outermost object that may yet be a reference starts, or else a string that may hold one."""
+        string = self._token_start if self._in_string else self._scalar.start if self._scalar else None
+        return next((own.start for own in self._open if not own.holds_references), string)
 
     def read_strings(self, line: str, offset: int) -> list[Reference] | None:
         """A line of an array that no object is around. None when it has more than strings."""
         if _STRING.sub("", line).strip(" \t\r\n[],"):
             return None
         strings = (Written(own[1], offset + own.start(1), offset + own.end(1)) for own in _STRING.finditer(line))
-        return list(filter(None, map(self._in_one_string, strings)))
+        return [found for string in strings for found in self._in_one_string(string)]
 
     def feed(self, text: str, offset: int) -> list[Reference]:
         found: list[Reference] = []
@@ -105,13 +108,14 @@ class JsonReader:
             self._open[-1].key, self._scalar = normal_key(self._scalar.value), None
         elif not character.isspace():
             self._keep_scalar()
+        found = self._take_strings(self._open[-1]) if self._open else []
         if character == '"':
             self._in_string, self._token_start = True, position + 1
         elif character == "{":
             self._open.append(_Object(position))
         elif character == "}":
-            return self._close(position + 1)
-        return []
+            found += self._close(position + 1)
+        return found
 
     def _end_token(self) -> None:
         if self._token or self._in_string:
@@ -140,22 +144,46 @@ class JsonReader:
         is_part = any(KEYS.get(key) == "title" for outer in self._open for key in outer.values)
         if collector.names_a_work and ("title" in fields or not is_part):
             decoded = {name: replace(written, value=_unescaped(written.value)) for name, written in fields.items()}
-            for outer in self._open:
-                outer.holds_references = not any(KEYS.get(key) == "title" for key in outer.values)
-            return [Reference(closed.start, end, decoded, "json")]
+            return self._in_order([Reference(closed.start, end, decoded, "json")])
         if parent and parent.key and fields_of(parent.key) and closed.values:
             parent.values.setdefault(parent.key, []).append(_as_scalar(closed))
             return []
-        return [found for values in closed.values.values() for value in values if (found := self._in_one_string(value))]
+        strings = (value for values in closed.values.values() for value in values)
+        found = [own for string in strings for own in self._in_one_string(string)]
+        return found and self._in_order(found)
 
-    def _in_one_string(self, string: Written) -> Reference | None:
-        """As in `{"references": ["Kuhn, T. S. (1962). The structure..."]}`."""
-        fields: dict[Field, Written] = {}
-        if " " in string.value and len(string.value) == string.end - string.start:
-            # Blanking each escape's backslash keeps the offsets.
-            for name, written in self._tagger.tag(string.value.replace('\\"', ' "'), string.start):
-                fields.setdefault(name, replace(written, value=_unescaped(written.value)))
-        return Reference(string.start, string.end, fields, "json") if fields.keys() >= {"title", "authors"} else None
+    def _in_order(self, found: list[Reference]) -> list[Reference]:
+        """Puts those in the strings of the objects around them first."""
+        for outer in self._open:
+            outer.holds_references = not any(KEYS.get(key) == "title" for key in outer.values)
+        return [own for outer in self._open for own in self._take_strings(outer)] + found
+
+    def _take_strings(self, owner: _Object) -> list[Reference]:
+        """An object that only holds references is not held back, so its strings cannot wait for its end."""
+        keys = [key for key in owner.values if not fields_of(key)] if owner.holds_references else []
+        return [own for key in keys for string in owner.values.pop(key) for own in self._in_one_string(string)]
+
+    def _in_one_string(self, string: Written) -> list[Reference]:
+        """As in `{"references": ["Kuhn, T. S. (1962). The structure..."]}`, or an answer with a whole list in it."""
+        if " " not in string.value or len(string.value) != string.end - string.start:
+            return []
+        text, offsets = _decoded(string)
+        found = (own for own in self._read_text(text) if not own.is_code and own.fields.keys() >= {"title", "authors"})
+        return [_placed(own, offsets) for own in found]
+
+
+def _decoded(string: Written) -> tuple[str, list[int]]:
+    """The string less its escapes, and where each of its characters, and its end, were written."""
+    pieces = [
+        (_unescaped(own[0]) if len(own[0]) > 1 else own[0], string.start + own.start())
+        for own in _CHARACTER.finditer(string.value)
+    ]
+    return "".join(text for text, _ in pieces), [*(start for text, start in pieces for _ in text), string.end]
+
+
+def _placed(reference: Reference, offsets: list[int]) -> Reference:
+    fields = {name: Written(own.value, offsets[own.start], offsets[own.end]) for name, own in reference.fields.items()}
+    return Reference(offsets[reference.start], offsets[reference.end], fields, "json", reference.label)
 
 
 def _name(value: Written) -> Written | None:

@@ -31,10 +31,12 @@ class ReferenceParser:
     does not depend on how the text is cut into chunks, and no character is read more than a few times.
     """
 
-    def __init__(self, tagger: Tagger | None = None) -> None:
+    def __init__(self, tagger: Tagger | None = None, *, in_string: bool = False) -> None:
         tagger = tagger or Tagger.shipped()
         self._entries = EntryReader(tagger)
-        self._json, self._bibtex, self._table = JsonReader(tagger), BibtexReader(), TableReader()
+        # A JSON string is read as text, one level deep.
+        self._json = JsonReader(lambda text: [] if in_string else ReferenceParser(tagger, in_string=True).read(text))
+        self._bibtex, self._table = BibtexReader(), TableReader()
         self._parts: list[str] = []
         self._line_start = self._length = 0
         self._language: str | None = None
@@ -58,6 +60,10 @@ class ReferenceParser:
         line = self._json.end if self._json.end > self._line_start else self._line_start + prose
         starts = (self._entries.open_start(after_prose=prose > 0), self._json.open_start, self._bibtex.open_start)
         return min([line, *(start for start in starts if start is not None)])
+
+    def read(self, text: str) -> list[Reference]:
+        """For a text that is complete."""
+        return self.feed(text) + self.finish()
 
     def feed(self, chunk: str) -> list[Reference]:
         found = []
@@ -118,5 +124,4 @@ class ReferenceParser:
 
 def find_references(text: str, tagger: Tagger | None = None) -> list[Reference]:
     """Only those with a title."""
-    parser = ReferenceParser(tagger)
-    return [found for found in parser.feed(text) + parser.finish() if "title" in found.fields]
+    return [found for found in ReferenceParser(tagger).read(text) if "title" in found.fields]
