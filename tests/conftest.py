@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from mock_upstream import MockUpstream
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from guard import cli
-from guard.options import SMALL_MODEL
+from guard.options import SERVICES, SMALL_MODEL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -45,11 +46,14 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """No test sees the user's own packs or settings."""
-    with pytest.MonkeyPatch.context() as patch:
+    """No test sees the user's own packs or settings, or reaches a real service."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as deaf:
         for name in [name for name in os.environ if name.startswith("CITEPROBE_")]:
             patch.delenv(name)
         patch.setenv("CITEPROBE_HOME", str(tmp_path_factory.mktemp("home")))
+        deaf.bind(("127.0.0.1", 0))
+        for name in SERVICES:
+            patch.setenv(f"CITEPROBE_{name.upper()}_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         # vLLM stays on loopback, and its ranks share whatever cores there are.
         for name, value in VLLM.items():
             patch.setenv(name, value)

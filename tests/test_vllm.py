@@ -69,16 +69,7 @@ def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_
 
 
 def test_training_generates_through_it(on_vllm, tiny, tmp_path):
-    options = [
-        "--model",
-        tiny(hidden_size=128, head_dim=32),
-        "--run",
-        tmp_path,
-        "--questions",
-        4,
-        "--surveys",
-        0,
-        *ENGINE,
-    ]
+    model = tiny(hidden_size=128, head_dim=32)
+    options = ["--model", model, "--run", tmp_path, "--questions", 4, "--surveys", 0, "--offline", *ENGINE]
     assert [run("citeprobe-train", stage, *options).returncode for stage in ("plan", "generate")] == [0, 0]
     assert list(ReplyStore(tmp_path / "replies").replies()) == [0, 1, 2, 3]
