@@ -13,7 +13,7 @@ from pathlib import Path
 
 from shared_data import SHARED, known_works
 
-from guard.evidence.comparison import compare
+from guard.evidence.matching.comparison import compare
 from guard.evidence.opening import open_verifier
 from guard.evidence.records import Record
 from guard.evidence.verifier import Verifier

@@ -7,7 +7,7 @@ import pydantic
 from pydantic import BaseModel
 
 from guard.evidence.citation import Finding, Verdict
-from guard.evidence.identifiers import dois_of
+from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.records import Record
 from guard.evidence.status import Status
 from guard.references import Field, Written

@@ -8,7 +8,7 @@ from conftest import DATA, values, wrong_fields
 from mock_services import crossref_item, datacite_entry, openalex_work
 
 from guard.evidence.catalog import Catalog
-from guard.evidence.names import compare_authors
+from guard.evidence.matching.names import compare_authors
 from guard.evidence.records import Record
 from guard.text import squashed
 

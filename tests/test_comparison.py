@@ -5,11 +5,11 @@ import pytest
 
 from guard.errors import UserError
 from guard.evidence.citation import Citation
-from guard.evidence.comparison import best_match, compare, evident_faults, versions_of
-from guard.evidence.names import compare_authors, strangers
+from guard.evidence.matching.comparison import best_match, compare, evident_faults, versions_of
+from guard.evidence.matching.names import compare_authors, strangers
+from guard.evidence.matching.titles import compare_title
+from guard.evidence.matching.venues import compare_venue, is_side_track
 from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.titles import compare_title
-from guard.evidence.venues import compare_venue, is_side_track
 
 RESNET = ("Kaiming He", "Xiangyu Zhang", "Shaoqing Ren", "Jian Sun")
 ADAM = {"title": "Adam: A Method for Stochastic Optimization", "authors": ("Diederik P. Kingma", "Jimmy Ba")}

@@ -1,8 +1,8 @@
 import pytest
 
 from guard.evidence.citation import Citation, Evidence
+from guard.evidence.judgement import judge
 from guard.evidence.records import Record
-from guard.evidence.verdicts import judge
 
 AUTHORS = ("Ada Marlowe", "Leo Breiman", "Philip Wadler")
 PAPER = Record(title="Counting Herons from a Moving Train", authors=AUTHORS, venue="ICML", year=2019, doi="10.5555/a")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from guard.evidence.comparison import Values, best_match, compare, evident_faults, versions_of
-from guard.evidence.names import share_an_author
+from guard.evidence.matching.comparison import Values, best_match, compare, evident_faults, versions_of
+from guard.evidence.matching.names import share_an_author
+from guard.evidence.matching.titles import main_title, resembles
 from guard.evidence.records import Record
 from guard.evidence.status import Status
-from guard.evidence.titles import main_title, resembles
 from guard.references import Field, Reference, find_references
 from guard.risk import PromptText, token_range, without_cut_field
 from guard.text import squashed

@@ -10,7 +10,7 @@ import rispy
 from guard.drafts.draft import Draft, Entry, Problem, located
 from guard.errors import UserError
 from guard.evidence.citation import Citation, Kind
-from guard.evidence.identifiers import find_arxiv_doi
+from guard.evidence.matching.identifiers import find_arxiv_doi
 from guard.references import Field
 from guard.references.values import YEAR
 from guard.text import valid_unicode, without_tags

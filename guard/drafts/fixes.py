@@ -12,7 +12,7 @@ from guard.errors import UserError
 from guard.evidence.citation import Finding
 from guard.files import replacing
 from guard.references import Field
-from guard.references.writing import bibtex_value
+from guard.references.editing.names import bibtex_value
 
 
 def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> str:

@@ -15,9 +15,9 @@ from tantivy import Document, Occur, Query
 from guard.errors import UserError
 from guard.evidence.citation import Citation
 from guard.evidence.coverage import Coverage, volume
-from guard.evidence.identifiers import dois_of
+from guard.evidence.matching.identifiers import dois_of
+from guard.evidence.matching.titles import main_title
 from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.titles import main_title
 from guard.files import replacing
 from guard.paths import user_data
 from guard.text import squashed, words

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self
 
-from guard.evidence.comparison import Values
-from guard.evidence.identifiers import find_arxiv_doi, normal_doi
+from guard.evidence.matching.comparison import Values
+from guard.evidence.matching.identifiers import find_arxiv_doi, normal_doi
 from guard.evidence.records import Record
 from guard.evidence.status import Status
 from guard.references import Field, Reference

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from guard.evidence.venues import is_preprint, is_side_track, venue_key
+from guard.evidence.matching.venues import is_preprint, is_side_track, venue_key
 
 # A file that is not known to be complete shows that it holds a volume by having this many of its papers...
 VOLUME_SIZE = 100

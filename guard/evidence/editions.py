@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from guard.evidence.citation import Citation
-from guard.evidence.comparison import PREPRINT_LEAD_YEARS, compare
-from guard.evidence.identifiers import is_arxiv
-from guard.evidence.names import share_most_authors
+from guard.evidence.matching.comparison import PREPRINT_LEAD_YEARS, compare
+from guard.evidence.matching.identifiers import is_arxiv
+from guard.evidence.matching.names import share_most_authors
+from guard.evidence.matching.venues import is_preprint
 from guard.evidence.records import Record
 from guard.evidence.status import Status
-from guard.evidence.venues import is_preprint
 from guard.references import Field
 
 _JOURNAL = re.compile(r"(?i)journal|transactions|\btrans\b|letters|\bj\b")

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from guard.errors import UserError
 from guard.evidence.citation import Citation
-from guard.evidence.identifiers import ARXIV_PREFIX, normal_doi
+from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
 from guard.evidence.records import Record, parse_rows, text_lines
 from guard.evidence.services.openalex import Work
 from guard.references.bibtex_file import read_bibtex

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation, Evidence, Finding
-from guard.evidence.identifiers import dois_of, is_arxiv, is_malformed
+from guard.evidence.judgement import judge
+from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
 from guard.evidence.records import Record
 from guard.evidence.services.base import SearchService, Service, Unavailable
 from guard.evidence.services.crossref import Crossref
 from guard.evidence.services.datacite import DataCite
 from guard.evidence.services.doi import DoiRegistry
 from guard.evidence.services.openalex import OpenAlex
-from guard.evidence.verdicts import judge
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from guard.proxy.rewriter import Edit
 from guard.references import Field, Reference
+from guard.references.editing.names import bibtex_value, markdown_escaped, name_parts, names_like
 from guard.references.keys import KEYS, normal_key
-from guard.references.writing import bibtex_value, markdown_escaped, name_parts, names_like
 
 _JSON_KEY = re.compile(r'"([^"\\\n]{1,40})"\s*:\s*')
 _ESCAPE = re.compile(r"\\.")

@@ -6,7 +6,7 @@ from textwrap import shorten
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from guard.references.writing import markdown_escaped
+from guard.references.editing.names import markdown_escaped
 from guard.report import FieldReport, RecordReport, ReferenceReport
 from guard.text import squashed
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from guard.evidence.citation import Citation
-from guard.evidence.identifiers import normal_doi
+from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.records import Record
 from guard.evidence.services.base import SearchService, listed
 from guard.text import without_tags

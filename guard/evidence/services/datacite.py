@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
-from guard.evidence.identifiers import is_arxiv, normal_doi
+from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.records import Record
 from guard.evidence.services.base import Service, listed
 from guard.text import without_tags

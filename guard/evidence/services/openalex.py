@@ -8,11 +8,11 @@ import httpx
 from pydantic import BaseModel
 
 from guard.evidence.citation import Citation
-from guard.evidence.identifiers import normal_doi
+from guard.evidence.matching.identifiers import normal_doi
+from guard.evidence.matching.venues import is_side_track
 from guard.evidence.records import Record
 from guard.evidence.services.base import SearchService, Unavailable, listed
 from guard.evidence.services.cache import DAY, Cache
-from guard.evidence.venues import is_side_track
 from guard.text import plain, without_tags
 
 SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_retracted"

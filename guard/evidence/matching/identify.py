@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from guard.evidence.citation import Citation
-from guard.evidence.comparison import best_match, compare, versions_of
-from guard.evidence.identifiers import dois_of
-from guard.evidence.names import is_organisation, share_an_author, share_most_authors
+from guard.evidence.matching.comparison import best_match, compare, versions_of
+from guard.evidence.matching.identifiers import dois_of
+from guard.evidence.matching.names import is_organisation, share_an_author, share_most_authors
+from guard.evidence.matching.titles import compare_title, resembles
 from guard.evidence.records import Record
-from guard.evidence.titles import compare_title, resembles
 from guard.text import squashed, words
 
 # Two different works seldom share a title of this many words.

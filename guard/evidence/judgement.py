@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from guard.evidence.citation import Citation, Evidence, Finding
-from guard.evidence.comparison import evident_faults
 from guard.evidence.editions import field_statuses
-from guard.evidence.identifiers import ARXIV_PREFIX, arxiv_year, dois_of, is_arxiv, is_malformed
-from guard.evidence.identify import garbled, identify, nearest
-from guard.evidence.names import strangers
+from guard.evidence.matching.comparison import evident_faults
+from guard.evidence.matching.identifiers import ARXIV_PREFIX, arxiv_year, dois_of, is_arxiv, is_malformed
+from guard.evidence.matching.identify import garbled, identify, nearest
+from guard.evidence.matching.names import strangers
+from guard.evidence.matching.venues import is_preprint
 from guard.evidence.records import Record
 from guard.evidence.status import Status
-from guard.evidence.venues import is_preprint
 from guard.references import FIELDS, Field
 from guard.text import squashed
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 
-from guard.evidence.identifiers import compare_doi, is_malformed
-from guard.evidence.names import compare_authors, is_placeholder, share_an_author
+from guard.evidence.matching.identifiers import compare_doi, is_malformed
+from guard.evidence.matching.names import compare_authors, is_placeholder, share_an_author
+from guard.evidence.matching.titles import compare_title
+from guard.evidence.matching.venues import compare_venue, is_preprint
 from guard.evidence.records import Record
 from guard.evidence.status import Status, most_favourable
-from guard.evidence.titles import compare_title
-from guard.evidence.venues import compare_venue, is_preprint
 from guard.references import Field
 
 Values = Mapping[Field, str]

@@ -1,0 +1,1 @@
+"""Writing a value back in the style that was read."""
