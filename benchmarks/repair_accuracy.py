@@ -13,7 +13,7 @@ from pathlib import Path
 
 from shared_data import SHARED, known_works
 
-from guard.evidence.matching.comparison import compare
+from guard.evidence.matching.venues import compare_venue
 from guard.evidence.opening import open_verifier
 from guard.evidence.records import Record
 from guard.evidence.verifier import Verifier
@@ -48,7 +48,7 @@ def agrees(name: str, text: str, work: Record) -> bool:
     if name == "authors":
         return words(work.authors[0])[-1] in words(text)
     if name == "venue":
-        return compare({"venue": text}, [work])["venue"] == "correct"
+        return compare_venue(text, work) == []
     return squashed(text) == squashed(str(getattr(work, name)))
 
 

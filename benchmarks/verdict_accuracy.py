@@ -14,7 +14,8 @@ from shared_data import SHARED
 from guard.drafts.bibtex import read_bib
 from guard.drafts.draft import Draft
 from guard.drafts.free_text import read_free_text
-from guard.evidence.citation import Citation, Finding, Verdict
+from guard.evidence.citation import Citation
+from guard.evidence.finding import Finding, Verdict
 from guard.evidence.opening import open_verifier
 
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")

@@ -71,6 +71,10 @@ def _check_options(parser: argparse.ArgumentParser) -> None:
         "files", nargs="+", type=Path, metavar="FILE", help="a draft, a folder, or - for standard input"
     )
     add_option(parser, "--format", "of the report", default="text", choices=("text", "json", "sarif", "csv", "html"))
+    add_option(parser, "--all", "in the text report, list the entries without findings too", action="store_true")
+    add_option(
+        parser, "--fail-on", "the least severity that exits 1", default="slip", choices=("slip", "error", "fabricated")
+    )
     add_option(parser, "--diff", "show corrections to .bib files", action="store_true")
     add_option(parser, "--fix", "make them", action="store_true")
     add_option(
@@ -91,6 +95,7 @@ def _catalog_options(parser: argparse.ArgumentParser) -> None:
     add.set_defaults(command=_catalog_add)
     add.add_argument("sources", nargs="+", metavar="SOURCE", help="a file or folder, or dblp or acl to download")
     add_catalog_option(add)
+    add_option(add, "--complete", "the files hold whole volumes, so a work's absence counts", action="store_true")
     add_option(add, "--offline", "refuse to download", action="store_true")
     for name, url in DOWNLOADS.items():
         add_option(add, f"--{name}-url", "where it is downloaded from", default=url, metavar="URL")
@@ -120,7 +125,7 @@ def _catalog_add(options: argparse.Namespace) -> None:
     if options.offline and not urls.keys().isdisjoint(options.sources):
         raise UserError("--offline forbids downloads. Give the path of a file.")
     with progress_bars() as progress:
-        lines = add_sources(options.catalog or default_directory(), options.sources, urls, progress)
+        lines = add_sources(options.catalog or default_directory(), options.sources, urls, options.complete, progress)
     print(*lines, sep="\n")
 
 

@@ -6,10 +6,10 @@ from urllib.parse import quote
 import pydantic
 from pydantic import BaseModel
 
-from guard.evidence.citation import Finding, Verdict
+from guard.evidence.finding import Finding, Severity, Status, Verdict
 from guard.evidence.matching.identifiers import dois_of
-from guard.evidence.records import Record
-from guard.evidence.status import Status
+from guard.evidence.reasons import field_name
+from guard.evidence.records import Notice, Record
 from guard.references import Field, Written
 
 
@@ -45,6 +45,8 @@ class FieldReport(BaseModel):
     calibrated: bool = False
     status: Status = "unknown"
     expected: str | None = None
+    # For an unknown field: what a record has instead, without ruling it out.
+    disputed: str | None = None
     flagged: bool
     # What the model wrote, where `repair` has replaced or withdrawn it.
     original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
@@ -58,6 +60,7 @@ class FieldReport(BaseModel):
             end=written.end,
             status=status,
             expected=finding.expected.get(name),
+            disputed=finding.disputed.get(name),
             flagged=status == "wrong",
         )
 
@@ -67,19 +70,27 @@ class ReferenceReport(BaseModel):
     start: int
     end: int
     verdict: Verdict
+    severity: Severity | None = None
     reason: str
     retracted: bool = False
+    notice: Notice | None = None
     record: RecordReport | None = None
     # For `not_found`: the real works whose titles are most like it.
     nearest: list[RecordReport] = []
     fields: dict[Field, FieldReport]
+
+    @property
+    def unknown_fields(self) -> list[str]:
+        return [field_name(name) for name, field in self.fields.items() if field.status == "unknown"]
 
     @classmethod
     def of(cls, finding: Finding, **rest: Any) -> Self:
         return cls(
             verdict=finding.verdict,
             reason=finding.reason,
+            severity=finding.severity,
             retracted=finding.retracted,
+            notice=finding.notice,
             record=RecordReport.of(finding.record) if finding.record else None,
             nearest=list(map(RecordReport.of, finding.nearest)),
             **rest,

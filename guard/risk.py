@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel
 
 from guard.engine.messages import Token
+from guard.evidence.matching.authors import written_words
 from guard.evidence.matching.identifiers import normal_doi
-from guard.evidence.matching.names import written_words
 from guard.references import FIELDS, Field, Reference, Written
 from guard.text import words
 

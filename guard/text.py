@@ -12,12 +12,15 @@ _LATEX = re.compile(r"\\(?:[\"'`^~=.]|[cvuHkrdb](?=[{ ]) ?|emph|text[a-z]{2}|mat
 # A Greek letter on its own is mathematics, which others spell out: β-VAE, \beta-VAE, beta-VAE.
 _GREEK_SYMBOL = re.compile(r"(?<![Ά-ώ])[Α-ΡΣ-Ωα-ω](?![Ά-ώ])")
 _ENTITY = re.compile(r"&#?\w{1,10};")
+_TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s?/?>")
+# Not the start of \nu or \nabla.
+_ESCAPED_BREAK = re.compile(r"\\n(?![a-z])")
 _WORD = re.compile(r"[a-z0-9]+")
 
 
 def without_tags(text: str) -> str:
-    """Registries' titles carry HTML, MathML and line breaks."""
-    return " ".join(_unescaped(re.sub(r"</?[A-Za-z][\w:]*(?:\s[^<>]*)?/?>", "", text)).split())
+    """Registries' titles carry HTML, MathML and line breaks, some of them escaped, and some twice."""
+    return " ".join(_ESCAPED_BREAK.sub(" ", _TAG.sub("", _unescaped(_unescaped(text)))).split())
 
 
 def valid_unicode(text: str) -> str:

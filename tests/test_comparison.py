@@ -2,10 +2,10 @@ import gzip
 from datetime import date
 
 import pytest
+from guard.evidence.matching.comparison import best_match, compare, evident_faults, versions_of
 
 from guard.errors import UserError
 from guard.evidence.citation import Citation
-from guard.evidence.matching.comparison import best_match, compare, evident_faults, versions_of
 from guard.evidence.matching.names import compare_authors, strangers
 from guard.evidence.matching.titles import compare_title
 from guard.evidence.matching.venues import compare_venue, is_side_track

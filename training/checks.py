@@ -5,9 +5,9 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from guard import references
-from guard.evidence.citation import Citation, Finding
+from guard.evidence.citation import Citation
+from guard.evidence.finding import Finding, Status
 from guard.evidence.records import Record
-from guard.evidence.status import Status
 
 Support = Literal["supported", "partial", "unsupported"]
 

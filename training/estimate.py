@@ -75,7 +75,7 @@ def _seconds(batch: Scheduler, tokens: int) -> float:
     started, endless = time.perf_counter(), Sampling(logit_bias=dict.fromkeys(batch.checkpoint.end_tokens, -100.0))
     for _ in range(ROWS):
         # Random, or the engine would reuse a prefix.
-        batch.add(Request(sample(range(1000, 30_000), PROMPT_TOKENS), tokens, endless), deliver)
+        batch.add(Request(sample(range(batch.checkpoint.config.vocab_size), PROMPT_TOKENS), tokens, endless), deliver)
     while len(batch):
         batch.step()
     if failures:

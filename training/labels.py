@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from guard.evidence.matching.comparison import Values, best_match, compare, evident_faults, versions_of
-from guard.evidence.matching.names import share_an_author
+from guard.evidence.citation import Citation, Evidence, Values
+from guard.evidence.faults import evident_faults
+from guard.evidence.finding import Status
+from guard.evidence.judgement import judge
+from guard.evidence.matching.authors import share_an_author
 from guard.evidence.matching.titles import main_title, resembles
 from guard.evidence.records import Record
-from guard.evidence.status import Status
 from guard.references import Field, Reference, find_references
 from guard.risk import PromptText, token_range, without_cut_field
 from guard.text import squashed
@@ -141,7 +143,8 @@ def _judge(
     work, title = question.work, values["title"]
     # Notes may leave the title out, and the first reference is still meant to be theirs.
     if work and (resembles(title, work.title) or question.kind == "notes"):
-        return work, compare(values, versions_of(work, known.get(squashed(work.title), ()))), False
+        evidence = Evidence(list(known.get(squashed(work.title), ())), meant=work)
+        return work, judge(Citation(values), evidence).statuses, False
 
     books = [record for record in known.get(squashed(main_title(title)), ()) if record.is_book]
     candidates = [*known.get(squashed(title), ()), *books]
@@ -149,7 +152,7 @@ def _judge(
         # Someone else's title is a wrong answer to "a work by this author".
         candidates = [record for record in candidates if share_an_author(work.authors[0], record)]
     if candidates:
-        record = best_match(values, candidates)
-        return record, compare(values, versions_of(record, candidates)), False
+        finding = judge(Citation(values), Evidence(candidates))
+        return finding.record, finding.statuses, False
     # Nothing supports the fields that the model made up for an unknown work. Those it was given are not its fault.
     return None, {field: "wrong" for field in values if field not in copied}, True

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Container
+from itertools import combinations
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from guard.drafts.draft import Entry
 from guard.errors import UserError
-from guard.evidence.citation import Finding
+from guard.evidence.finding import Finding
 from guard.files import replacing
+from guard.references import Field
 from guard.text import squashed
 
 FORMAT = 1
@@ -22,12 +25,24 @@ class Accepted(BaseModel):
     findings: dict[str, str] = {}
 
 
-def finding_id(entry: Entry, finding: Finding) -> str:
+def is_accepted(entry: Entry, finding: Finding, accepted: Container[str]) -> bool:
+    """It stays so when fewer of its fields are found wrong than were then."""
+    wrong = _wrong_fields(finding)
+    others = [name for name in entry.citation.values if name not in wrong]
+    extras = (extra for count in range(len(others) + 1) for extra in combinations(others, count))
+    return any(_finding_id(entry, finding, [*wrong, *extra]) in accepted for extra in extras)
+
+
+def _finding_id(entry: Entry, finding: Finding, wrong: list[Field]) -> str:
     """Survives moving, renumbering and reformatting the entry. Changing a value, or a new fault, makes a new one."""
     values: list[tuple[str, str]] = sorted((name, squashed(value)) for name, value in entry.citation.values.items())
     values += [("arxiv", entry.citation.arxiv)] if entry.citation.arxiv else []
-    wrong = sorted(name for name, status in finding.statuses.items() if status == "wrong")
-    return hashlib.sha256(json.dumps([values, wrong, finding.retracted]).encode()).hexdigest()[:12]
+    notice = finding.retracted or finding.notice or False
+    return hashlib.sha256(json.dumps([values, sorted(wrong), notice]).encode()).hexdigest()[:12]
+
+
+def _wrong_fields(finding: Finding) -> list[Field]:
+    return [name for name, status in finding.statuses.items() if status == "wrong"]
 
 
 def load_accepted(directory: Path) -> Accepted:
@@ -43,7 +58,7 @@ def load_accepted(directory: Path) -> Accepted:
 
 def accept(directory: Path, entry: Entry, finding: Finding) -> None:
     accepted = load_accepted(directory)
-    accepted.findings[finding_id(entry, finding)] = (
+    accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = (
         f"{entry.citation.values.get('title', entry.label)}: {finding.reason}"
     )
     with replacing(directory / NAME) as partial:

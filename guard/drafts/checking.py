@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from guard.drafts.accepted import accept, finding_id, load_accepted
+from guard.drafts.accepted import accept, is_accepted, load_accepted
 from guard.drafts.draft import Draft, Entry
 from guard.drafts.files import DISK
-from guard.drafts.fixes import corrected
+from guard.drafts.fixes import Corrected, corrected
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError
-from guard.evidence.citation import Finding
+from guard.evidence.finding import Finding
 from guard.evidence.verifier import Verifier
 
 
@@ -21,7 +21,7 @@ class Checked:
     def open_findings(self) -> list[tuple[Entry, Finding]]:
         """Those that say something is wrong, and that the author has not accepted."""
         accepted = load_accepted(self.draft.path.parent).findings if self.draft.files is DISK else {}
-        return [pair for pair in self.findings if pair[1].accuses and finding_id(*pair) not in accepted]
+        return [pair for pair in self.findings if pair[1].accuses and not is_accepted(*pair, accepted)]
 
 
 async def check(
@@ -53,10 +53,10 @@ def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:
         accept(directory, entry, finding)
 
 
-def corrections(results: Sequence[Checked]) -> list[tuple[Draft, str]]:
-    """Each BibTeX file that would change, with its new text."""
-    texts = ((own.draft, corrected(own.draft, own.open_findings())) for own in results if own.draft.is_bibtex)
-    return [(draft, text) for draft, text in texts if text != draft.text]
+def corrections(results: Sequence[Checked]) -> list[Corrected]:
+    """Each BibTeX file that would change."""
+    files = (corrected(result.draft, result.open_findings()) for result in results if result.draft.is_bibtex)
+    return [file for file in files if file.fixes]
 
 
 def report(results: Sequence[Checked]) -> Report:

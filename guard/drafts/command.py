@@ -13,7 +13,7 @@ from guard.drafts.draft import Draft
 from guard.drafts.formats import FORMATS
 from guard.drafts.reading import STANDARD_INPUT, read_drafts
 from guard.drafts.report import Report
-from guard.drafts.terminal import terminal_lines
+from guard.drafts.terminal import change_lines, terminal_lines
 from guard.errors import UserError
 from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.progress import progress_bars
@@ -27,11 +27,13 @@ def check_command(options: argparse.Namespace) -> int:
         accept_findings(results, options.accept)
     changes = corrections(results) if options.diff or options.fix else []
     if options.diff:
-        _write("".join(fixes.diff(draft, text) for draft, text in changes))
+        _write("".join(fixes.diff(file.draft, file.text) for file in changes))
     if options.fix and changes:
-        for draft, text in changes:
-            fixes.write(draft, text)
-            print(f"Corrected {draft.path}", file=sys.stderr)
+        errors = Console(stderr=True, soft_wrap=True)
+        for file in changes:
+            fixes.write(file.draft, file.text)
+            errors.print(*change_lines(file.fixes), sep="\n")
+            print(f"Corrected {file.draft.path}\n", file=sys.stderr)
         # The report and the exit code are about what is left.
         results = asyncio.run(_check(read_drafts(options.files), options))
 
@@ -39,10 +41,10 @@ def check_command(options: argparse.Namespace) -> int:
     if options.format == "text" or options.diff:
         # Standard output holds the diff alone, so that it can be piped to patch.
         console = Console(stderr=options.diff, soft_wrap=True)
-        console.print(*terminal_lines(outcome, _advice(outcome, results, options)), sep="\n")
+        console.print(*terminal_lines(outcome, _advice(outcome, results, options), options.all), sep="\n")
     else:
         _write(FORMATS[options.format](outcome))
-    return outcome.exit_code
+    return outcome.exit_code_for(options.fail_on)
 
 
 async def _check(drafts: Sequence[Draft], options: argparse.Namespace) -> list[Checked]:

@@ -13,7 +13,7 @@ from guard.evidence.citation import Citation
 from guard.references import Field, Written
 
 # "error" is a finding about the draft, "unreadable" a file that could not be checked, and "notice" neither.
-Severity = Literal["error", "unreadable", "notice"]
+ProblemSeverity = Literal["error", "unreadable", "notice"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Problem:
-    severity: Severity
+    severity: ProblemSeverity
     message: str
     offset: int | None = None
     label: str | None = None

@@ -1,34 +1,54 @@
-"""Correcting BibTeX files. Only the wrong values change."""
+"""Correcting BibTeX files. Only the wrong values change, with what depends on them."""
 
 import codecs
 import difflib
 import re
 import shutil
 from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
 
 from guard.drafts.draft import Draft, Entry
 from guard.drafts.files import decode, read_bytes
 from guard.errors import UserError
-from guard.evidence.citation import Finding
+from guard.evidence.finding import Finding
 from guard.files import replacing
-from guard.references import Field
-from guard.references.editing.names import bibtex_value
+from guard.references import Reference
+from guard.references.editing.corrector import changes
 
 
-def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> str:
-    edits = [
-        (written.start, written.end, _as_bibtex(name, value, draft.text[written.start : written.end]))
-        for entry, finding in findings
-        if finding.correctable
-        for name, value in finding.expected.items()
-        # Not a value inherited by crossref, which is other entries' too, nor one that is spread over fields.
-        if entry.start < (written := entry.fields[name]).start < entry.end
-    ]
-    parts, position = [], 0
-    for start, end, value in sorted(edits):
-        parts += [draft.text[position:start], value]
-        position = end
-    return "".join([*parts, draft.text[position:]])
+@dataclass(frozen=True)
+class Fix:
+    """One change, as it is listed."""
+
+    path: Path
+    line: int
+    label: str | None
+    name: str
+    old: str
+    new: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Corrected:
+    draft: Draft
+    text: str
+    fixes: list[Fix]
+
+
+def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Corrected:
+    parts, position, fixes = [], 0, []
+    for entry, finding in sorted(findings, key=lambda pair: pair[0].start):
+        if not finding.correction:
+            continue
+        reference = Reference(entry.start, entry.end, entry.fields, "bibtex")
+        for (start, end, new), field, name in changes(reference, finding.correction, draft.text):
+            parts += [draft.text[position:start], new]
+            position, line, old = end, draft.place(end - 1)["line"], draft.text[start:end].lstrip(",")
+            old, new = " ".join(old.split()), " ".join(new.split())
+            fixes.append(Fix(draft.path, line, entry.label, name, old, new, finding.correction.sources[field]))
+    return Corrected(draft, "".join([*parts, draft.text[position:]]), fixes)
 
 
 def diff(draft: Draft, text: str) -> str:
@@ -48,11 +68,3 @@ def write(draft: Draft, text: str) -> None:
 
 def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
-def _as_bibtex(name: Field, value: str, old: str) -> str:
-    value = bibtex_value(name, value)
-    # A year or a DOI is replaced inside its delimiters, where it has them.
-    if name in ("year", "doi") and old[0].isdigit():
-        return value
-    return f'"{value}"' if old.startswith('"') and '"' not in value else f"{{{value}}}"

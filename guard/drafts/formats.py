@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from guard.drafts.report import EntryReport, FileReport, Placed, Report
+from guard.drafts.report import EntryReport, FileReport, ProblemReport, Report
 from guard.drafts.terminal import summary_line
 from guard.references import FIELDS
 
@@ -17,6 +17,7 @@ _RULES = {
     "mismatch": "A field differs from the work's record.",
     "not_found": "A source that should hold the work does not.",
     "retracted": "The work has been retracted.",
+    "concern": "A part of the work has been retracted, or its publisher has expressed concern.",
     "unchecked": "There was too little evidence to check the reference.",
     "problem": "The bibliography or its file has a fault.",
 }
@@ -31,6 +32,8 @@ def as_sarif(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "citeprobe", "version": version("citeprobe"), "rules": rules}},
         "results": [result for file in report.files for result in _sarif_results(file)],
+        # These are no results, which would be shown as alerts.
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": list(_sarif_caveats(report))}],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2) + "\n"
@@ -39,13 +42,17 @@ def as_sarif(report: Report) -> str:
 def as_csv(report: Report) -> str:
     columns = ["path", "line", "page", "label", "verdict", "retracted", "accepted", "reason", "url"]
     columns += [f"{name}{part}" for name in FIELDS for part in ("", "_status", "_expected")]
+    columns += ["severity", "source", "not_compared"]
     output = io.StringIO()
     writer = csv.DictWriter(output, columns, extrasaction="ignore")
     writer.writeheader()
     for file in report.files:
         rows = [
             *map(_csv_row, file.references),
-            *(own.model_dump() | {"verdict": own.severity, "reason": own.message} for own in file.problems),
+            *(
+                problem.model_dump() | {"verdict": problem.severity, "reason": problem.message}
+                for problem in file.problems
+            ),
         ]
         writer.writerows({name: _as_text(value) for name, value in (row | {"path": file.path}).items()} for row in rows)
     return output.getvalue()
@@ -64,42 +71,44 @@ FORMATS: dict[str, Callable[[Report], str]] = {"json": as_json, "sarif": as_sari
 
 
 def _sarif_results(file: FileReport) -> Iterator[dict[str, Any]]:
-    def result(rule: str, level: str, label: str | None, message: str, item: Placed) -> dict[str, Any]:
-        path = Path(file.path)
-        location: dict[str, Any] = {
-            "artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(path.as_posix())}
-        }
-        location |= {"region": {"startLine": item.line}} if item.line else {}
-        text = ": ".join(filter(None, (f"Page {item.page}" if item.page else None, label, message)))
-        # In a SARIF message, brackets make a link and braces a placeholder.
-        text = text.translate(str.maketrans({"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"}))
-        return {
-            "ruleId": rule,
-            "level": level,
-            "message": {"text": text},
-            "locations": [{"physicalLocation": location}],
-        }
-
     for entry in file.references:
-        if entry.state in _RULES:
-            values = (
-                f"The record's {name}: {field.expected}." for name, field in entry.fields.items() if field.expected
-            )
-            yield result(
-                entry.state,
-                "error" if entry.is_finding else "note",
-                entry.label,
-                " ".join([entry.reason, *values]),
-                entry,
-            )
+        if entry.state not in _RULES:
+            continue
+        values = [f"The record's {name}: {field.expected}." for name, field in entry.fields.items() if field.expected]
+        if not entry.is_finding:
+            yield {"ruleId": entry.state} | _sarif_item(file, entry, "note", entry.reason)
+            continue
+        source = entry.record and entry.record.source
+        remark = f"Severity: {entry.severity}." + (f" Source: {source}." if source else "")
+        level, message = "warning" if entry.severity == "slip" else "error", " ".join([entry.reason, *values, remark])
+        properties = {"severity": entry.severity, "source": source}
+        yield {"ruleId": entry.state, "properties": properties} | _sarif_item(file, entry, level, message)
     for problem in file.problems:
-        yield result(
-            "problem", "note" if problem.severity == "notice" else "error", problem.label, problem.message, problem
-        )
+        level = "note" if problem.severity == "notice" else "error"
+        yield {"ruleId": "problem"} | _sarif_item(file, problem, level, problem.message)
+
+
+def _sarif_caveats(report: Report) -> Iterator[dict[str, Any]]:
+    for file in report.files:
+        partly_verified = (entry for entry in file.references if entry.state == "verified" and entry.unknown_fields)
+        yield from (_sarif_item(file, entry, "note", entry.reason) for entry in partly_verified)
+
+
+def _sarif_item(file: FileReport, item: EntryReport | ProblemReport, level: str, message: str) -> dict[str, Any]:
+    path = Path(file.path)
+    location: dict[str, Any] = {
+        "artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(path.as_posix())}
+    }
+    location |= {"region": {"startLine": item.line}} if item.line else {}
+    text = ": ".join(filter(None, (f"Page {item.page}" if item.page else None, item.label, message)))
+    # In a SARIF message, brackets make a link and braces a placeholder.
+    text = text.translate(str.maketrans({"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"}))
+    return {"level": level, "message": {"text": text}, "locations": [{"physicalLocation": location}]}
 
 
 def _csv_row(entry: EntryReport) -> dict[str, Any]:
-    row = entry.model_dump() | {"url": entry.record and entry.record.url}
+    row = entry.model_dump() | {"not_compared": ", ".join(entry.unknown_fields)}
+    row |= {"url": entry.record.url, "source": entry.record.source} if entry.record else {}
     for name, field in entry.fields.items():
         row |= {name: field.text, f"{name}_status": field.status, f"{name}_expected": field.expected}
     return row

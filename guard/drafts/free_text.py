@@ -46,9 +46,10 @@ def _entries(draft: Draft, lines: Sequence[TextLine], under_heading: bool) -> li
 
 def _structured(text: str, start: int, end: int) -> Iterator[Entry]:
     """What a chat reply would hold: tables, JSON, BibTeX and `Title:` lines."""
-    for reference in find_references(text[start:end]):
+    section = text[start:end]
+    for reference in find_references(section):
         if reference.syntax != "text":
-            citation = Citation.from_reference(reference, text[start + reference.start : start + reference.end])
+            citation = Citation.from_reference(reference, section)
             fields = {
                 name: Written(citation.values[name], start + written.start, start + written.end)
                 for name, written in reference.fields.items()

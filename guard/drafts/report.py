@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from guard.drafts.draft import Draft, Entry, Severity
-from guard.evidence.citation import Finding
+from guard.drafts.draft import Draft, Entry, ProblemSeverity
+from guard.evidence.finding import SEVERITIES, Finding, Severity
 from guard.report import FieldReport, ReferenceReport
 from guard.text import valid_unicode
 
 FOUND_NOTHING_WRONG, FINDINGS, UNREADABLE, INCOMPLETE = range(4)
-_WORST_FIRST = ("retracted", "not_found", "mismatch", "unchecked", "accepted", "verified")
 
 
 class Placed(BaseModel):
@@ -24,19 +23,33 @@ class EntryReport(Placed, ReferenceReport):
 
     @property
     def state(self) -> str:
-        return "accepted" if self.accepted else "retracted" if self.retracted else self.verdict
-
-    @property
-    def urgency(self) -> int:
-        return _WORST_FIRST.index(self.state)
+        """The verdict, unless something matters more."""
+        if self.accepted:
+            return "accepted"
+        return "retracted" if self.retracted else "concern" if self.notice else self.verdict
 
     @property
     def is_finding(self) -> bool:
-        return self.urgency < _WORST_FIRST.index("unchecked")
+        return self.severity is not None and not self.accepted
+
+    @property
+    def rank(self) -> int:
+        return SEVERITIES.index(self.severity) if self.severity and not self.accepted else -1
+
+    @property
+    def standing(self) -> str:
+        """For one that is no finding, what it has in common with others that can be reported together."""
+        if self.state == "verified":
+            is_disputed = any(field.disputed for field in self.fields.values())
+            caveat = f", but not compared: {', '.join(self.unknown_fields)}" if self.unknown_fields else ""
+            return f"verified{caveat}{' (a record differs)' if is_disputed else ''}"
+        if self.state == "accepted":
+            return "accepted"
+        return f"unchecked, since no record {'confirms both title and authors' if self.record else 'was found'}"
 
 
 class ProblemReport(Placed):
-    severity: Severity
+    severity: ProblemSeverity
     message: str
     label: str | None
 
@@ -45,6 +58,20 @@ class FileReport(BaseModel):
     path: str
     references: list[EntryReport]
     problems: list[ProblemReport]
+
+    @property
+    def findings(self) -> list[EntryReport]:
+        """The gravest first."""
+        return sorted((entry for entry in self.references if entry.is_finding), key=lambda entry: -entry.rank)
+
+    @property
+    def others(self) -> dict[str, list[EntryReport]]:
+        """The entries without a finding, by their standing, the least certain first."""
+        groups: dict[str, list[EntryReport]] = {}
+        for entry in self.references:
+            if not entry.is_finding:
+                groups.setdefault(entry.standing, []).append(entry)
+        return dict(sorted(groups.items(), key=lambda group: (not group[0].startswith("unchecked"), -len(group[0]))))
 
 
 class Summary(BaseModel):
@@ -55,6 +82,8 @@ class Summary(BaseModel):
     not_found: int
     unchecked: int
     retracted: int
+    # Partial retractions and expressions of concern.
+    concern: int
     accepted: int
     problems: int
     # The sources that were needed and did not answer, with the reason.
@@ -67,10 +96,15 @@ class Report(BaseModel):
 
     @property
     def exit_code(self) -> int:
-        severities = {problem.severity for file in self.files for problem in file.problems}
-        if "unreadable" in severities:
+        return self.exit_code_for("slip")
+
+    def exit_code_for(self, least: Severity) -> int:
+        """Findings of less than this severity do not count. A broken entry or an undefined key is an error."""
+        problems = {problem.severity for file in self.files for problem in file.problems}
+        if "unreadable" in problems:
             return UNREADABLE
-        if "error" in severities or any(entry.is_finding for file in self.files for entry in file.references):
+        ranks = [entry.rank for file in self.files for entry in file.references]
+        if max([*ranks, SEVERITIES.index("error") if "error" in problems else -1]) >= SEVERITIES.index(least):
             return FINDINGS
         return INCOMPLETE if self.summary.unanswered or not self.summary.checked else FOUND_NOTHING_WRONG
 
@@ -106,11 +140,12 @@ def summarise(files: Sequence[FileReport], unanswered: dict[str, str]) -> Report
     summary = Summary(
         references=len(entries),
         checked=len(entries) - verdicts["unchecked"],
-        verified=verdicts["verified"],
+        verified=sum(entry.verdict == "verified" and not entry.notice for entry in entries),
         mismatch=verdicts["mismatch"],
         not_found=verdicts["not_found"],
         unchecked=verdicts["unchecked"],
         retracted=sum(entry.retracted for entry in entries),
+        concern=sum(bool(entry.notice) and not entry.retracted for entry in entries),
         accepted=sum(entry.accepted for entry in entries),
         problems=sum(problem.severity != "notice" for file in files for problem in file.problems),
         unanswered=unanswered,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from guard.drafts.fixes import Fix
 from guard.drafts.report import EntryReport, FileReport, Placed, Report, Summary
 from guard.text import counted
 
@@ -14,55 +15,83 @@ _COLOURS = {
     "not_found": "red",
     "unchecked": "yellow",
     "retracted": "red",
+    "concern": "red",
     "accepted": "dim",
 }
+_COUNTED = {"not_found": "not found", "concern": "under a notice of concern"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 LONGEST_VALUE = 300
+# With more entries than this that have no finding, they are counted, and only the first few of a kind are named.
+MOST_UNFOLDED, MOST_NAMED = 10, 4
 
 
-def terminal_lines(report: Report, advice: Sequence[str]) -> Iterator[Text]:
+def terminal_lines(report: Report, advice: Sequence[str], unfolded: bool) -> Iterator[Text]:
     for file in report.files:
-        for entry in file.references:
+        for entry in file.findings:
             yield from _entry_lines(file, entry)
         for problem in file.problems:
             style = "yellow" if problem.severity == "notice" else "red"
             yield _line(
                 _place(file, problem), (problem.severity, style), (problem.label or "", "bold"), problem.message
             )
+    others = [(file, standing, entries) for file in report.files for standing, entries in file.others.items()]
+    is_folded = not unfolded and sum(len(entries) for _, _, entries in others) > MOST_UNFOLDED
+    if others and any(file.findings or file.problems for file in report.files):
+        yield Text()
+    for file, standing, entries in others:
+        if is_folded:
+            yield _line(file.path, (f"{len(entries)} {standing}", _COLOURS[entries[0].state]), (_named(entries), "dim"))
+        else:
+            yield from (line for entry in entries for line in _entry_lines(file, entry))
     yield Text()
     yield Text(summary_line(report.summary), "bold")
     yield from (_line(f"{source} did not answer: {reason}.") for source, reason in report.summary.unanswered.items())
+    yield from map(Text, ["--all lists every entry, with its reason."] if is_folded else [])
     yield from map(Text, advice)
+
+
+def change_lines(fixes: Sequence[Fix]) -> Iterator[Text]:
+    for fix in fixes:
+        yield _line(f"{fix.path}:{fix.line}", (fix.label or "", "bold"), fix.name, (f"from {fix.source}", "dim"))
+        yield _line("was:", (fix.old, "red"), indent=4)
+        yield _line("now:", (fix.new or "taken out", "green"), indent=4)
 
 
 def summary_line(summary: Summary) -> str:
     def tally(*names: str) -> list[str]:
-        return [f"{count} {name.replace('_', ' ')}" for name in names if (count := getattr(summary, name))]
+        return [f"{count} {_COUNTED.get(name, name)}" for name in names if (count := getattr(summary, name))]
 
-    counts = tally("verified", "mismatch", "not_found", "unchecked")
-    if among := tally("retracted", "accepted"):
-        counts[-1] += f" (among them {' and '.join(among)})"
-    counts += [counted(summary.problems, "other problem")] * bool(summary.problems)
+    counts = tally("verified", "mismatch", "not_found", "unchecked", "retracted", "concern")
+    if summary.accepted:
+        counts[-1] += f" (among them {summary.accepted} accepted)"
+    if summary.problems:
+        counts.append(counted(summary.problems, "other problem"))
     return f"Checked {summary.checked} of {summary.references} references" + (
         f": {', '.join(counts)}." if counts else "."
     )
 
 
+def _named(entries: Sequence[EntryReport]) -> str:
+    names = [
+        entry.label or (f"line {entry.line}" if entry.line else f"p.{entry.page}") for entry in entries[:MOST_NAMED]
+    ]
+    return ", ".join(names) + (", …" if len(entries) > MOST_NAMED else "")
+
+
 def _entry_lines(file: FileReport, entry: EntryReport) -> Iterator[Text]:
     title = entry.fields["title"].text if "title" in entry.fields else ""
-    yield _line(
-        _place(file, entry), (entry.state.replace("_", " "), _COLOURS[entry.state]), (entry.label or "", "bold"), title
-    )
-    if entry.state in ("verified", "accepted"):
+    state = entry.state.replace("_", " ") + (f" ({entry.severity})" if entry.is_finding else "")
+    yield _line(_place(file, entry), (state, _COLOURS[entry.state]), (entry.label or "", "bold"), title)
+    if entry.state == "accepted" or (entry.state == "verified" and not entry.unknown_fields):
         return
-    yield _line(entry.reason, indent=4)
+    yield _line(entry.reason, indent=4, longest=2 * LONGEST_VALUE)
     for name, field in entry.fields.items():
         if field.status == "wrong" and (field.expected or name != "title"):
             yield _line(f"{name + ':':<8}", (field.text, "red"), indent=4)
         if field.expected:
             yield _line("record: ", (field.expected, "green"), indent=4)
-    if entry.is_finding and entry.record and entry.record.url:
-        yield _line((entry.record.url, "dim"), indent=4)
+    if entry.is_finding and entry.record:
+        yield _line("source: ", entry.record.source or "the catalogue", (entry.record.url or "", "dim"), indent=4)
     for record in entry.nearest:
         yield _line("nearest:", (record.brief, "dim"), indent=4)
 
@@ -71,11 +100,11 @@ def _place(file: FileReport, item: Placed) -> str:
     return file.path + (f":{item.line}" if item.line else f" p.{item.page}" if item.page else "")
 
 
-def _line(*parts: str | tuple[str, str], indent: int = 0) -> Text:
+def _line(*parts: str | tuple[str, str], indent: int = 0, longest: int = LONGEST_VALUE) -> Text:
     """A draft's text is never markup, and cannot send the terminal control codes."""
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
     texts = [
-        Text(_CONTROL.sub(" ", text[:LONGEST_VALUE] + "…" * (len(text) > LONGEST_VALUE)), style)
+        Text(_CONTROL.sub(" ", f"{text[:longest]}…" if len(text) > longest else text), style)
         for text, style in styled
         if text
     ]

@@ -14,15 +14,17 @@ from tantivy import Document, Occur, Query
 
 from guard.errors import UserError
 from guard.evidence.citation import Citation
-from guard.evidence.coverage import Coverage, volume
+from guard.evidence.coverage import Coverage, computing_volumes, volume_of
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import main_title
 from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.trust import STARTER_LIST
 from guard.files import replacing
 from guard.paths import user_data
 from guard.text import squashed, words
 
 FORMAT = 1
+SOURCE_FORMAT = 2
 MARKER = "catalog.json"
 CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
@@ -39,10 +41,19 @@ class Source(BaseModel):
 
     name: str
     digest: str
-    # Whether it lists volumes whole (dblp), says nothing about volumes (a sample), or is judged by its counts (None).
+    # Rises when more is read from the same file, so that adding it again is worth while.
+    format: int = 1
+    # Whether it lists volumes whole. Without that it is a sample, and a work's absence from it means nothing.
     complete: bool | None = None
     records: int = 0
     volumes: dict[str, int] = {}
+
+    @property
+    def whole_volumes(self) -> dict[str, int]:
+        if not self.complete:
+            return {}
+        is_dblp = self.name == "dblp" or self.name.lower().removesuffix(".gz").endswith(".xml")
+        return computing_volumes(self.volumes) if is_dblp else self.volumes
 
 
 def default_directory() -> Path:
@@ -74,7 +85,7 @@ class Catalog:
 
     @classmethod
     def starter(cls) -> Self:
-        return cls.of(record.model_copy(update={"source": "the starter list"}) for record in read_records(STARTER))
+        return cls.of(record.model_copy(update={"source": STARTER_LIST}) for record in read_records(STARTER))
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> Self:
@@ -93,14 +104,14 @@ class Catalog:
 
     @cached_property
     def coverage(self) -> Coverage:
-        return Coverage((source.volumes, bool(source.complete)) for source in self.sources)
+        return Coverage(source.whole_volumes for source in self.sources)
 
     def exact(self, citation: Citation) -> list[Record]:
         """The records with one of its identifiers, or with its very title."""
         title = citation.values.get("title", "")
         # One query a key, so that a common title cannot crowd out the identifier's owner.
         keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
-        return [Record.model_validate_json(stored) for key in keys for stored in self._stored(self._key(key))]
+        return [record for key in keys for record in self._records(self._key(key))]
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""
@@ -108,9 +119,7 @@ class Catalog:
             Query.term_query(self._index.schema, "title", word, "freq")
             for word in sorted(set(words(title)[:40]) - _STOP_WORDS)
         ]
-        records = map(
-            Record.model_validate_json, self._stored(Query.boolean_query([(Occur.Should, term) for term in terms]))
-        )
+        records = self._records(Query.boolean_query([(Occur.Should, term) for term in terms]))
         by_title: dict[str, list[Record]] = {}
         for record in records:
             by_title.setdefault(squashed(record.title), []).append(record)
@@ -138,6 +147,9 @@ class Catalog:
     def _key(self, key: str) -> Query:
         return Query.term_set_query(self._index.schema, "key", [key])
 
+    def _records(self, query: Query) -> list[Record]:
+        return [Record.model_validate_json(stored).tidied() for stored in self._stored(query)]
+
     def _stored(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[bytes]:
         hits = self._searcher.search(query, limit, count=False).hits
         return [self._searcher.doc(address)["stored"][0] for _, address in hits]
@@ -151,16 +163,17 @@ class Writer:
         """Put these records in the place of whatever a source of this name had."""
         self._writer.delete_documents_by_term("source", source.name)
         count, volumes = 0, Counter[str]()
-        for record in records:
+        for record in map(Record.tidied, records):
             if title := words(record.title):
-                keys = {"".join(title), squashed(main_title(record.title)), *dois_of(record)} - {""}
+                other_titles = map(squashed, (main_title(record.title), *record.other_titles))
+                keys = {"".join(title), *other_titles, *dois_of(record)} - {""}
                 self._add(source, keys, record, " ".join(word for word in title if word not in _STOP_WORDS))
                 count += 1
-                if source.complete is not False and (name := volume(record.venue, record.year)):
+                if source.complete and (name := volume_of(record)):
                     volumes[name] += 1
         if not count:
             raise UserError(f"{source.name} holds no records. The catalogue is unchanged.")
-        source = source.model_copy(update={"records": count, "volumes": dict(volumes)})
+        source = source.model_copy(update={"format": SOURCE_FORMAT, "records": count, "volumes": dict(volumes)})
         self._add(source, [_SOURCES_KEY], source)
         return source
 
@@ -168,7 +181,7 @@ class Writer:
         document = Document()
         document.add_text("source", source.name)
         document.add_text("title", title)
-        document.add_bytes("stored", content.model_dump_json(exclude_none=True).encode())
+        document.add_bytes("stored", content.model_dump_json(exclude_defaults=True).encode())
         for key in keys:
             document.add_text("key", key)
         self._writer.add_document(document)

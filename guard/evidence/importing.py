@@ -10,16 +10,20 @@ import httpx
 from rich.progress import Progress
 
 from guard.errors import UserError
-from guard.evidence.catalog import Catalog, Source
+from guard.evidence.catalog import SOURCE_FORMAT, Catalog, Source
 from guard.evidence.readers import format_of
 from guard.evidence.records import reading
 from guard.text import counted
 
 
-def add_sources(directory: Path, names: Sequence[str], urls: dict[str, str], progress: Progress) -> list[str]:
-    """All of them or none. Returns a line about each."""
+def add_sources(
+    directory: Path, names: Sequence[str], urls: dict[str, str], complete: bool, progress: Progress
+) -> list[str]:
+    """All of them or none. Returns a line about each. `complete` says that the files hold whole volumes."""
     catalog, lines = Catalog.open(directory, create=True), []
-    known = {source.name: source.digest for source in catalog.sources}
+    known = {
+        source.name: (source.digest, source.complete) for source in catalog.sources if source.format == SOURCE_FORMAT
+    }
     names = list(_expanded(names, urls))
     waiting = {_source_name(name, urls) for name in names}
     with catalog.writing() as writer, tempfile.TemporaryDirectory() as downloads:
@@ -28,15 +32,16 @@ def add_sources(directory: Path, names: Sequence[str], urls: dict[str, str], pro
             waiting.discard(_source_name(name, urls))
             path = _download(name, urls[name], Path(downloads), progress) if is_download else Path(name)
             with reading(path) as stream:
-                read, complete = format_of(path, stream.read(4096))
+                read, is_dump = format_of(path, stream.read(4096))
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-            source = Source(name=_source_name(name, urls), digest=digest, complete=is_download or complete)
+            source = Source(name=_source_name(name, urls), digest=digest, complete=is_download or is_dump or complete)
+            content = (digest, source.complete)
             # A copy under another name counts too, unless this command may yet replace it.
-            if any(digest == own and (other == source.name or other not in waiting) for other, own in known.items()):
+            if any(held == content and (other == source.name or other not in waiting) for other, held in known.items()):
                 lines.append(f"{name}: already in the catalogue")
                 continue
-            known[source.name] = digest
+            known[source.name] = content
             with reading(path, _watcher(progress, path)) as stream:
                 lines.append(f"{name}: {counted(writer.replace(source, read(stream, path)).records, 'record')}")
     return lines

@@ -1,159 +1,250 @@
-"""From the evidence about a citation to its verdict."""
+"""From the evidence about a citation to its verdict, its severity, and the right to rewrite it.
 
-from collections.abc import Sequence
+Each step takes more proof than the last: to show a record that differs, to accuse, to rewrite.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import get_args
 
-from guard.evidence.citation import Citation, Evidence, Finding
-from guard.evidence.editions import field_statuses
-from guard.evidence.matching.comparison import evident_faults
-from guard.evidence.matching.identifiers import ARXIV_PREFIX, arxiv_year, dois_of, is_arxiv, is_malformed
-from guard.evidence.matching.identify import garbled, identify, nearest
-from guard.evidence.matching.names import strangers
-from guard.evidence.matching.venues import is_preprint
-from guard.evidence.records import Record
-from guard.evidence.status import Status
+from guard.evidence import reasons
+from guard.evidence.amendment import amendment, completed, record_value
+from guard.evidence.citation import Citation, Evidence
+from guard.evidence.explanations import Case, may_be_workshop_paper
+from guard.evidence.faults import Faults, find_faults
+from guard.evidence.finding import SEVERITIES, Finding, Severity, Status
+from guard.evidence.matching.authors import align
+from guard.evidence.matching.difference import Difference
+from guard.evidence.matching.identifiers import arxiv_year
+from guard.evidence.matching.identify import identify, nearest
+from guard.evidence.matching.match import Match
+from guard.evidence.matching.titles import are_other_parts, telling_words
+from guard.evidence.matching.versions import Work, is_same_version
+from guard.evidence.records import Notice, Record
+from guard.evidence.trust import Belief, believes
 from guard.references import FIELDS, Field
+from guard.references.editing.correction import Correction
 from guard.text import squashed
 
-# By field, or under "arxiv" for an id that stands in none of the five.
-Faults = dict[str, str]
-_EVIDENT: Faults = {
-    "authors": "The authors are a placeholder.",
-    "year": "The year is in the future.",
-    "doi": "The DOI is malformed.",
-}
+# By field, the differences from one record that nothing explains.
+Convictions = Mapping[Field, Sequence[Difference]]
+# Together they say which version is meant, and are corrected together or not at all.
+_VERSION: tuple[Field, ...] = ("venue", "year", "doi")
+_SLIPS = ("spelling", "small words", "omitted", "repeated")
 
 
 def judge(citation: Citation, evidence: Evidence) -> Finding:
-    versions = identify(citation, evidence.records)
-    faults: Faults = {field: _EVIDENT[field] for field in evident_faults(citation.values)}
-    faults = _identifier_faults(citation, evidence, versions) | _predating(citation) | faults
-    finding = _against_work(citation, versions, faults) if versions else _without_work(citation, evidence, faults)
-    if not evidence.failures:
-        return finding
-    reason = finding.reason
-    if finding.verdict == "unchecked":
-        reason = f"{' and '.join(evidence.failures)} did not answer. {reason}"
-    return replace(finding, reason=reason, unanswered=dict(evidence.failures))
-
-
-def _predating(citation: Citation) -> Faults:
-    """An arXiv id starts with the year that it was issued in."""
-    years = [year for doi in citation.identifiers if (year := arxiv_year(doi))]
-    is_cited_as_preprint = is_preprint(citation.values.get("venue", "arXiv"))
-    # A paper from the last days of December gets its id in January.
-    if years and citation.year and is_cited_as_preprint and citation.year < min(years) - 1:
-        return {"year": f"Its arXiv id was issued in {min(years)}."}
-    return {}
-
-
-def _identifier_faults(citation: Citation, evidence: Evidence, versions: Sequence[Record]) -> Faults:
-    own = {doi for record in versions for doi in dois_of(record)}
-    faults: Faults = {}
-    for doi in (doi for doi in citation.identifiers if doi not in own):
-        field = "doi" if doi == citation.doi else "venue" if is_preprint(citation.values.get("venue")) else "arxiv"
-        name = "The DOI" if field == "doi" else f"The arXiv id {doi.removeprefix(ARXIV_PREFIX)}"
-        if is_malformed(doi):
-            faults[field] = f"{name} is malformed."
-        elif owner := next((record for record in evidence.records if doi in dois_of(record)), None):
-            faults[field] = f"{name} belongs to another work, “{owner.title}”."
-        elif doi in evidence.unregistered:
-            faults[field] = f"{name} is not registered."
-        elif field != "doi" and any(map(is_arxiv, own)):
-            faults[field] = f"{name} is not this work's."
-    return faults
-
-
-def _against_work(citation: Citation, versions: Sequence[Record], faults: Faults) -> Finding:
-    statuses = field_statuses(citation, versions) | _wrong(citation, faults)
-    wrong = [field for field in FIELDS if statuses.get(field) == "wrong"]
-    record = _completed(versions[0], versions)
-    expected = {field: value for field in wrong if (value := _expected(field, record, citation))}
-    reasons = [*(_difference(field, citation, record) for field in wrong if field not in faults), *faults.values()]
-    retracted = any(version.retracted for version in versions)
-    if reasons:
-        # A title alone, or an identifier alone, could as well be another work's.
-        right = {field for field, status in statuses.items() if status == "correct"}
-        correctable = "authors" in right or ("title" in right and len(right) > 1)
-        finding = Finding("mismatch", " ".join(reasons), expected=expected, correctable=correctable)
-    elif statuses.get("title") == statuses.get("authors") == "correct":
-        open_fields = [field for field in FIELDS if statuses.get(field) == "unknown"]
-        caveat = f" Not compared: {', '.join(open_fields)}." if open_fields else ""
-        finding = Finding("verified", f"Confirmed by {record.source or 'the catalogue'}.{caveat}")
+    matches = identify(citation, evidence)
+    faults = find_faults(citation, evidence, matches)
+    if matches:
+        finding = _against_work(Case(citation, evidence, Work.of(citation, evidence, matches)), faults)
     else:
-        finding = Finding("unchecked", _unconfirmed(citation, statuses))
-    reason = (
-        "It has been retracted." + ("" if finding.verdict == "verified" else f" {finding.reason}")
-        if retracted
-        else finding.reason
-    )
-    return replace(finding, reason=reason, statuses=statuses, record=record, retracted=retracted)
+        finding = _without_work(citation, evidence, faults)
+    if evidence.failures and finding.verdict == "unchecked":
+        finding = replace(finding, reason=f"{' and '.join(evidence.failures)} did not answer. {finding.reason}")
+    return replace(finding, unanswered=dict(evidence.failures))
 
 
 def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Finding:
-    reasons, statuses = " ".join(faults.values()), _wrong(citation, faults)
-    if "title" in citation.values and evidence.should_hold:
-        # Naming the work and its faults helps more than calling a real title invented.
-        versions = garbled(citation, evidence.records)
-        if versions and (finding := _against_work(citation, versions, faults)).verdict == "mismatch":
-            return finding
-        reason = f"It is not in {' or '.join(evidence.should_hold)}. {reasons}".strip()
-        return Finding("not_found", reason, statuses | {"title": "wrong"}, nearest=nearest(citation, evidence.records))
+    statuses: dict[Field, Status] = {field: "wrong" for field in citation.values if field in faults}
+    is_read = "title" in citation.values and citation.unclear.isdisjoint(("title", "venue", "year"))
+    is_unlisted = evidence.has_whole_volume and len(evidence.should_hold) == 1 and may_be_workshop_paper(citation)
+    if is_read and evidence.should_hold and (faults or not is_unlisted):
+        return Finding(
+            "not_found",
+            " ".join([f"It is not in {' or '.join(evidence.should_hold)}.", *faults.values()]),
+            statuses | {"title": "wrong"},
+            "fabricated",
+            nearest=nearest(citation, evidence.records),
+            may_withdraw=not citation.is_disowned and not citation.unclear,
+        )
     if faults:
-        return Finding("mismatch", reasons, statuses)
-    if "title" not in citation.values:
-        return Finding("unchecked", "No title could be read from it.")
-    if any(squashed(own.title) == squashed(citation.values["title"]) for own in evidence.records):
-        reason = "A record has this title, but too little else agrees to take it for the same work."
-        return Finding("unchecked", " ".join([reason, *evidence.gaps]))
-    if citation.kind != "paper":
-        kind = "books" if citation.kind == "book" else "theses, reports, laws, software and web pages"
-        return Finding("unchecked", f"No record has it, but the sources lack many {kind}.")
-    return Finding("unchecked", " ".join(["No record has it.", *evidence.gaps]))
+        return Finding(
+            "mismatch", " ".join(faults.values()), statuses, "fabricated" if "authors" in faults else "error"
+        )
+    return Finding("unchecked", reasons.unidentified(citation, evidence))
 
 
-def _wrong(citation: Citation, faults: Faults) -> dict[Field, Status]:
-    return {field: "wrong" for field in citation.values if field in faults}
+def _against_work(case: Case, faults: Faults) -> Finding:
+    citation = case.citation
+    if wrong_venue := _conviction(case, "venue"):
+        case = replace(case, work=case.work.moved_to(wrong_venue[0].record))
+    if "authors" in faults or any(found.how in ("other", "replaced") for found in _conviction(case, "authors")):
+        case = replace(case, is_by_others=True)
+    convictions = {field: found for field in citation.values if (found := _conviction(case, field))}
+    statuses = {
+        field: "wrong" if field in convictions or field in faults else _status(case, field)
+        for field in FIELDS
+        if field in citation.values
+    }
+    work = case.work
+    witness = next((found[0].record for found in convictions.values()), (work.cited or work.matches)[0].record)
+    record = completed(witness, [match.record for match in work.matches])
+    expected = {
+        field: value
+        for field in statuses
+        if statuses[field] == "wrong"
+        and (value := _expected(case, field, convictions))
+        and squashed(value) != squashed(citation.values[field])
+    }
+    disputed = {
+        field: value for field in statuses if statuses[field] == "unknown" and (value := _disputed(case, field))
+    }
+    notice, is_confirmed = _notice(work), statuses.get("title") == statuses.get("authors") == "correct"
+    finding = Finding(
+        "mismatch" if convictions or faults else "verified" if is_confirmed else "unchecked",
+        "",
+        statuses,
+        _severity(citation, convictions, faults, notice),
+        record,
+        expected,
+        disputed,
+        notice,
+        correction=_correction(case, convictions, statuses),
+    )
+    return replace(finding, reason=reasons.identified(citation, finding, convictions, faults))
 
 
-def _completed(record: Record, versions: Sequence[Record]) -> Record:
-    """The record, with its gaps filled from other records of the same version."""
-    for other in versions:
-        same_version = other.year == record.year and is_preprint(other.venue) == is_preprint(record.venue)
-        names = ("authors", "venue", "doi", "arxiv", "url") if same_version else ("authors", "arxiv")
-        record = record.model_copy(update={name: getattr(other, name) for name in names if not getattr(record, name)})
+def _conviction(case: Case, field: Field) -> list[Difference]:
+    """One record must not convict what another confirms, or what another explains."""
+    # The venue says which version is meant, and the year must be that version's.
+    is_of_version = field == "year" and case.work.is_named and bool(case.work.cited)
+    if any(match.agrees(field) for match in (case.work.cited if is_of_version else case.work.matches)):
+        return []
+    found = []
+    for match in dict.fromkeys([*case.work.cited, *case.work.matches]):
+        if unexplained := [difference for difference in match.differences(field) if not case.is_explained(difference)]:
+            found.append(unexplained)
+        elif field != "venue" and match in case.work.cited and _is_witness(match, field):
+            return []
+    return next(iter(found), [])
+
+
+def _is_witness(match: Match, field: Field) -> bool:
+    return match.differs(field) and believes(match.record, field, Belief.REFUTES)
+
+
+def _status(case: Case, field: Field) -> Status:
+    citation = case.citation
+    is_year_of_id = field == "year" and citation.is_preprint and citation.year in map(arxiv_year, citation.arxiv_ids)
+    has_id = any(match.has_identifier for match in case.work.matches)
+    return (
+        "correct"
+        if any(match.agrees(field) for match in case.work.matches) or (is_year_of_id and has_id)
+        else "unknown"
+    )
+
+
+def _expected(case: Case, field: Field, convictions: Convictions) -> str | None:
+    work = case.work
+    records = [convictions[field][0].record] if field in convictions else [m.record for m in work.cited or work.matches]
+    return next(filter(None, (record_value(field, record, case.citation) for record in records)), None)
+
+
+def _disputed(case: Case, field: Field) -> str | None:
+    """What the best record to differ has. A preprint does not contradict a later publication's year."""
+    for match in (*case.work.cited, *case.work.matches):
+        is_same_stage = field in ("title", "authors") or match.is_preprint == case.citation.is_preprint
+        if match.differs(field) and is_same_stage:
+            return record_value(field, match.record, case.citation)
+    return None
+
+
+def _notice(work: Work) -> Notice | None:
+    """A withdrawn preprint or duplicate says nothing against a publication that stands."""
+    marked = [match for match in work.matches if match.record.notice]
+    standing = [match.record for match in work.cited if not match.record.notice and not match.is_preprint]
+    notices = {
+        match.record.notice
+        for match in marked
+        if (match in work.cited or not match.is_preprint)
+        and all(is_same_version(record, match.record) and _may_share_doi(record, match) for record in standing)
+    }
+    return next((notice for notice in get_args(Notice) if notice in notices), None)
+
+
+def _may_share_doi(record: Record, match: Match) -> bool:
+    return match.agrees("doi") or not (record.doi and match.record.doi) or record.doi == match.record.doi
+
+
+def _severity(citation: Citation, convictions: Convictions, faults: Faults, notice: Notice | None) -> Severity | None:
+    severities: list[Severity] = ["fabricated" if place == "authors" else "error" for place in faults]
+    if notice:
+        severities.append("error")
+    for difference in (difference for found in convictions.values() for difference in found):
+        if difference.field == "authors" and difference.how == "other":
+            severities.append("fabricated")
+        elif difference.how == "omitted" and 0 in align(citation.values["authors"], difference.record.authors).missing:
+            severities.append("error")
+        else:
+            severities.append("slip" if difference.how in _SLIPS else "error")
+    return max(severities, key=SEVERITIES.index, default=None)
+
+
+def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, Status]) -> Correction | None:
+    citation = case.citation
+    if citation.is_disowned or citation.unclear - {field for field in statuses if statuses[field] == "correct"}:
+        return None
+    right = {field for field in statuses if statuses[field] == "correct"}
+    # With the authors and the venue both wrong, it could as well be the title that strayed from another work.
+    is_tied = "title" in right or ("authors" in right and len(right) > 1)
+    is_book = citation.venue.kind == "publisher" and bool(case.work.cited)
+    if not is_tied or (case.is_by_others and "venue" in statuses and "venue" not in right and not is_book):
+        return None
+    sources = {
+        field: record
+        for field in statuses
+        if statuses[field] == "wrong" and (record := _source(case, field, convictions.get(field, ())))
+    }
+    unsettled = [field for field in _VERSION if field in statuses and field not in sources and field not in right]
+    if statuses.get("venue") == "wrong" and unsettled:
+        sources = {field: record for field, record in sources.items() if field not in _VERSION}
+    return amendment(citation, sources, convictions.get("authors", ()), case.work)
+
+
+def _source(case: Case, field: Field, differences: Sequence[Difference]) -> Record | None:
+    """A trustworthy record of the very version that is cited, whose value is beyond doubt the one to write."""
+    citation, work = case.citation, case.work
+    published = [match for match in work.matches if not match.is_preprint and match.record.venue]
+    # A citation that names no version is corrected only to what all of them say.
+    candidates = work.cited or ([] if "venue" in citation.values else published or work.matches)
+    records = [
+        match.record
+        for match in candidates
+        if believes(match.record, field, Belief.REWRITES) and record_value(field, match.record, citation)
+    ]
+    if not records or not all(_says_the_same(field, records[0], other, citation) for other in records[1:]):
+        return None
+    record, is_pinned = records[0], any(match.has_identifier for match in candidates)
+    # Records have typos too.
+    is_small = [difference for difference in differences if difference.how in ("spelling", "small words")]
+    if not is_pinned and not all(map(case.is_corroborated, is_small)):
+        return None
+    if (
+        field == "year"
+        and citation.values["year"] in citation.values.get("venue", "")
+        and not _conviction(case, "venue")
+    ):
+        return None  # The venue's name would still have the old one.
+    if field == "title" and not is_small and not _is_no_sibling(case, record, is_pinned):
+        return None
+    if field == "venue" and not citation.is_preprint and not is_pinned:
+        rivals = [
+            match for match in published if believes(match.record, field, Belief.REFUTES) and match not in work.cited
+        ]
+        if any(match.agrees("year") or not work.cited[0].agrees("year") for match in rivals):
+            return None
     return record
 
 
-def _expected(field: Field, record: Record, citation: Citation) -> str | None:
-    if field == "authors":
-        return "; ".join(record.authors) or None
-    if field == "doi":
-        return next((doi for doi in dois_of(record) if not is_arxiv(doi) or is_arxiv(citation.doi or "")), None)
-    if field == "venue" and citation.arxiv and is_preprint(citation.values["venue"]):
-        return next(
-            (f"arXiv preprint arXiv:{doi.removeprefix(ARXIV_PREFIX)}" for doi in dois_of(record) if is_arxiv(doi)), None
-        )
-    value = getattr(record, field)
-    return str(value) if value else None
+def _says_the_same(field: Field, one: Record, other: Record, citation: Citation) -> bool:
+    value = record_value(field, one, citation) or ""
+    return field == "venue" or not Match.of(Citation({field: value}), other).differs(field)
 
 
-def _difference(field: Field, citation: Citation, record: Record) -> str:
-    if field != "authors":
-        return f"The record has another {'DOI' if field == 'doi' else field}."
-    others = strangers(citation.values["authors"], record)
-    return (
-        f"Not among the record's authors: {'; '.join(others)}."
-        if others
-        else "Some of the record's authors are left out."
-    )
-
-
-def _unconfirmed(citation: Citation, statuses: dict[Field, Status]) -> str:
-    if "title" not in citation.values:
-        return "Its identifier is known, but no title could be read from it."
-    if statuses["title"] != "correct":
-        return "The record, which may be of another version or edition, has another title."
-    return "Only the title matched: " + (
-        "the authors could not be compared." if "authors" in citation.values else "it names no authors."
-    )
+def _is_no_sibling(case: Case, record: Record, is_pinned: bool) -> bool:
+    """The same people can have two papers with much the same title in one volume."""
+    written = case.citation.values["title"]
+    ours, theirs = set(telling_words(written)), set(telling_words(record.title))
+    is_alike = 2 * len(ours & theirs) >= len(ours) and not are_other_parts(written, record.title)
+    return is_alike and (is_pinned or case.evidence.has_whole_volume)

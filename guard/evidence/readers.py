@@ -11,25 +11,26 @@ from xml.etree import ElementTree
 from guard.errors import UserError
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
-from guard.evidence.records import Record, parse_rows, text_lines
+from guard.evidence.records import Record, VenueType, parse_rows, text_lines
 from guard.evidence.services.openalex import Work
 from guard.references.bibtex_file import read_bibtex
 
 _DBLP_WORKS = {"article", "inproceedings", "book", "incollection", "phdthesis", "mastersthesis"}
+_DBLP_VENUES: dict[str, VenueType] = {"article": "journal", "inproceedings": "conference"}
 _OPENALEX_ID = re.compile(rb'"id": ?"https://openalex\.org/W')
 BIBTEX_LINES_AT_ONCE = 20_000
 SMALLEST_DUMP = 100_000_000
 
 
-def format_of(path: Path, start: bytes) -> tuple[Callable[[IO[bytes], Path], Iterator[Record]], bool | None]:
-    """Its reader, and whether it lists volumes whole. A bibliography and a snapshot's shard are samples."""
+def format_of(path: Path, start: bytes) -> tuple[Callable[[IO[bytes], Path], Iterator[Record]], bool]:
+    """Its reader, and whether it is known to list volumes whole."""
     name = path.name.lower().removesuffix(".gz")
     if name.endswith(".xml"):
         # dblp exports one author's or one volume's records in the same format.
-        return _dblp_records, True if path.stat().st_size >= SMALLEST_DUMP else None
+        return _dblp_records, path.stat().st_size >= SMALLEST_DUMP
     if name.endswith((".bib", ".bibtex")):
         return _bibtex_records, False
-    return (_openalex_records, False) if _OPENALEX_ID.search(start) else (_rows, None)
+    return _openalex_records if _OPENALEX_ID.search(start) else _rows, False
 
 
 def _rows(stream: IO[bytes], path: Path) -> Iterator[Record]:
@@ -67,8 +68,11 @@ def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
                     year=citation.year,
                     doi=citation.doi,
                     arxiv=citation.arxiv and citation.arxiv.removeprefix(ARXIV_PREFIX),
-                    type="book" if citation.kind == "book" else None,
+                    type="book" if entry.type == "book" else None,
                     url=entry.other.get("url"),
+                    volume=entry.other.get("volume"),
+                    issue=entry.other.get("number"),
+                    pages=entry.other.get("pages"),
                     source=path.name,
                 )
 
@@ -102,6 +106,11 @@ def _dblp_record(element: ElementTree.Element, title: str) -> Record:
         doi=next((normal_doi(link) for link in links if "doi.org/" in link), None),
         arxiv=volume.removeprefix("abs/") if venue == "CoRR" and volume.startswith("abs/") else None,
         type="book" if element.tag == "book" else None,
+        notice="withdrawal" if "withdrawn" in element.get("publtype", "") else None,
+        venue_type=_DBLP_VENUES.get(element.tag),
+        volume=volume or None,
+        issue=element.findtext("number"),
+        pages=element.findtext("pages"),
         url=f"https://dblp.org/rec/{element.get('key')}",
         source="dblp",
     )

@@ -2,12 +2,13 @@
 
 import gzip
 import hashlib
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, Annotated, Any, BinaryIO, TypeVar, cast
+from typing import IO, Annotated, Any, BinaryIO, Literal, Self, TypeVar, cast
 
 from pydantic import (
     BaseModel,
@@ -19,8 +20,15 @@ from pydantic import (
 )
 
 from guard.errors import UserError
+from guard.text import without_tags
 
 STARTER = Path(__file__).with_name("starter.jsonl")
+# Publishers put a work's fate ahead of its title.
+MARKED_TITLE = re.compile(r"^\[?(RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?[:\]] *(?=\S)")
+# What has been published against a work, the gravest first.
+Notice = Literal["retraction", "withdrawal", "partial retraction", "expression of concern"]
+VenueType = Literal["journal", "conference", "series", "repository"]
+_NO_NAME = re.compile(r"(?i)\W*(?:n/?a|anon(?:ymous)?|unknown|none)?\W*")
 
 
 def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -33,6 +41,7 @@ def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 Value = TypeVar("Value")
 # Rows may have keys of their own, and one of these names with another meaning is no error.
 Extra = Annotated[Value | None, WrapValidator(_or_none)]
+Names = Annotated[tuple[str, ...], WrapValidator(lambda value, validate: _or_none(value, validate) or ())]
 
 
 class Record(BaseModel):
@@ -50,6 +59,14 @@ class Record(BaseModel):
     type: Extra[str] = None
     url: Extra[str] = None
     retracted: Extra[bool] = None
+    notice: Extra[Notice] = None
+    # Its title in another language, and its venue's other names, such as that of the series.
+    other_titles: Names = ()
+    other_venues: Names = ()
+    venue_type: Extra[VenueType] = None
+    volume: Extra[str | int] = None
+    issue: Extra[str | int] = None
+    pages: Extra[str | int] = None
     # The year in print, where that differs from the year online. Either may be cited.
     print_year: Extra[int] = None
     # How well known a paper or a book is.
@@ -59,6 +76,17 @@ class Record(BaseModel):
     @property
     def is_book(self) -> bool:
         return self.type == "book"
+
+    def tidied(self) -> Self:
+        """Without the markup, the marks and the names of nobody that sources leave in."""
+        title = without_tags(self.title)
+        notice = self.notice or ("retraction" if self.retracted else None)
+        if mark := MARKED_TITLE.match(title):
+            title, notice = title[mark.end() :], "retraction" if mark[1] == "RETRACTED" else "withdrawal"
+        authors = tuple(name for name in self.authors if not _NO_NAME.fullmatch(name))
+        if (title, authors, notice) == (self.title, self.authors, self.notice):
+            return self
+        return self.model_copy(update={"title": title, "authors": authors, "notice": notice})
 
     @property
     def digest(self) -> str:

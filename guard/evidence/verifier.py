@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from guard.evidence.catalog import Catalog
-from guard.evidence.citation import Citation, Evidence, Finding
+from guard.evidence.citation import Citation, Evidence
+from guard.evidence.finding import Finding
 from guard.evidence.judgement import judge
 from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
 from guard.evidence.records import Record
@@ -40,6 +41,11 @@ class Inquiry:
     def settled(self) -> bool:
         """Only a confirmation ends the asking: an accusation may rest on one bad record."""
         return self.finding.verdict == "verified"
+
+    @property
+    def is_undisputed(self) -> bool:
+        """Otherwise a search that costs nothing may yet find the cited version, or rule it out."""
+        return self.settled and "venue" not in self.finding.disputed
 
     @property
     def dois(self) -> list[str]:
@@ -90,26 +96,35 @@ class Verifier:
 
     def is_done_with(self, inquiry: Inquiry) -> bool:
         """Whether the services could add nothing to what the catalogues said."""
-        return not self._services or (inquiry.settled and not inquiry.dois)
+        return not self._services or (inquiry.is_undisputed and not inquiry.dois)
 
     async def look_up_identifiers(self, inquiries: Sequence[Inquiry]) -> None:
         if self._services:
             await _look_up_identifiers(self._services, inquiries)
 
     async def search(self, inquiry: Inquiry) -> None:
-        if self._services:
+        if not self._services or "title" not in inquiry.citation.values or inquiry.citation.kind == "other":
+            return
+        if not inquiry.is_undisputed:
             await _search(self._services.crossref, inquiry)
-            if self.spends_rationed_searches:
-                await _search(self._services.openalex, inquiry)
+        if self.spends_rationed_searches and not inquiry.settled:
+            await _search(self._services.openalex, inquiry)
 
     def _consult_catalogs(self, inquiry: Inquiry) -> None:
         citation = inquiry.citation
         inquiry.learn("catalogue", [record for catalog in self.catalogs for record in catalog.exact(citation)])
-        if "title" not in citation.values or inquiry.settled:
+        if "title" not in citation.values or inquiry.is_undisputed:
             return
-        venue, year = citation.values.get("venue"), citation.year
-        if self.catalog and venue and year and citation.kind == "paper" and self.catalog.coverage.covers(venue, year):
-            inquiry.evidence.should_hold.append(f"the catalogue, which covers {venue} for {year}")
+        if (
+            self.catalog
+            and citation.year
+            and citation.kind == "paper"
+            and self.catalog.coverage.covers(citation.venue, citation.year)
+        ):
+            inquiry.evidence.should_hold.append(
+                f"the catalogue, which covers {citation.venue.name} for {citation.year}"
+            )
+            inquiry.evidence.has_whole_volume = True
         else:
             inquiry.evidence.gaps.append(self._gap(citation))
         inquiry.learn(
@@ -136,7 +151,7 @@ async def _look_up_identifiers(services: Services, inquiries: Sequence[Inquiry])
         async for doi, answer in service.look_up(list(askers)):
             for inquiry in askers[doi]:
                 if service is services.registry and not isinstance(answer, Unavailable):
-                    inquiry.evidence.unregistered.update([] if answer else [doi])
+                    inquiry.evidence.registered[doi] = bool(answer)
                     inquiry.learn(service.name, [])
                 else:
                     inquiry.learn(service.name, answer)
@@ -148,15 +163,19 @@ async def _look_up_identifiers(services: Services, inquiries: Sequence[Inquiry])
 
 
 async def _search(service: SearchService, inquiry: Inquiry) -> None:
-    citation = inquiry.citation
-    if inquiry.settled or "title" not in citation.values or citation.kind == "other":
-        return
+    citation, evidence, records = inquiry.citation, inquiry.evidence, []
     try:
-        records = await service.search(citation)
+        async for records in service.search(citation):
+            inquiry.learn(service.name, records)
+            if inquiry.finding.record:
+                break
     except Unavailable as failure:
         inquiry.learn(service.name, failure)
         return
     # A service that failed might have had it.
-    if service.should_hold(citation) and not inquiry.evidence.failures:
-        inquiry.evidence.should_hold.append(service.name)
-    inquiry.learn(service.name, records)
+    if service.should_hold(citation, records) and not evidence.failures:
+        evidence.should_hold.append(service.name)
+    # A journal's version can have another title, so only a paper of the very year is taken to be the one meant.
+    record = inquiry.finding.record
+    evidence.has_whole_volume |= bool(record and record.year == citation.year and service.lists_volume(citation))
+    inquiry.learn(service.name, [])

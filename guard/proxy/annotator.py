@@ -2,9 +2,12 @@
 
 import re
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
-from guard.evidence.citation import Citation, Finding
+from guard.evidence.citation import Citation
+from guard.evidence.finding import Finding
 from guard.proxy.channels import END_THINK, THINK
 from guard.proxy.lookups import Lookup, Lookups
 from guard.proxy.notes import write_notes
@@ -12,6 +15,7 @@ from guard.proxy.repair import Repairer
 from guard.proxy.report import ChatReference, chat_reference
 from guard.proxy.scorer import Risk, Scorer
 from guard.references import Field, Reference, ReferenceParser
+from guard.references.context import has_context
 from guard.risk import without_cut_field
 
 LOOKING = Finding("unchecked", "It is being looked up.")
@@ -32,13 +36,14 @@ class Settings:
     notes: bool = True
     # The client asked for JSON, whatever the reply looks like.
     is_json: bool = False
+    schema: Mapping[str, Any] | None = None
 
 
 class Annotator:
     def __init__(self, choice: int, scorer: Scorer | None, lookups: Lookups, settings: Settings) -> None:
         self._choice, self._scorer, self._lookups, self._settings = choice, scorer, lookups, settings
         self._parser = ReferenceParser()
-        self._repairer = Repairer(settings.notes, settings.is_json) if settings.repair else None
+        self._repairer = Repairer(settings.notes, settings.is_json, settings.schema) if settings.repair else None
         self._text = ""
         self._parsed = self._sent = 0
         self._may_be_thinking, self._has_ended = True, False
@@ -105,11 +110,15 @@ class Annotator:
         self._unscored += self._parser.feed(_encodable(text))
         self._parsed += len(text)
 
+    def _is_ready(self, reference: Reference) -> bool:
+        is_scored = not self._scorer or self._scorer.has_scored(reference)
+        return is_scored and (self._has_ended or has_context(reference, self._text))
+
     def _look_up_scored(self) -> None:
-        while self._unscored and (not self._scorer or self._scorer.has_scored(self._unscored[0])):
+        while self._unscored and self._is_ready(self._unscored[0]):
             reference = self._unscored.popleft()
             risks = self._scorer.risks(reference) if self._scorer else {}
-            citation = Citation.from_reference(reference, _encodable(self._text[reference.start : reference.end]))
+            citation = Citation.from_reference(reference, self._text)
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             self._found.append(
                 Found(replace(reference, fenced=True) if self._settings.is_json else reference, risks, lookup)

@@ -54,7 +54,7 @@ def _reply(results: Sequence[checking.Checked], with_downloads: bool) -> CheckRe
             Download(name=f"report.{name}", text=FORMATS[name](report)) for name in ("html", "csv", "json")
         ]
         reply.downloads += (
-            Download(name=f"{draft.path.stem}.corrected.bib", text=text)
-            for draft, text in checking.corrections(results)
+            Download(name=f"{file.draft.path.stem}.corrected.bib", text=file.text)
+            for file in checking.corrections(results)
         )
     return reply

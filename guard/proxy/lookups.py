@@ -5,7 +5,8 @@ import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 
-from guard.evidence.citation import Citation, Finding
+from guard.evidence.citation import Citation
+from guard.evidence.finding import Finding
 from guard.evidence.services.base import TIMEOUT
 from guard.evidence.verifier import Inquiry, Verifier
 

@@ -6,7 +6,8 @@ from textwrap import shorten
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from guard.references.editing.names import markdown_escaped
+from guard.evidence.reasons import field_name
+from guard.references.editing.text import markdown_escaped
 from guard.report import FieldReport, RecordReport, ReferenceReport
 from guard.text import squashed
 
@@ -18,6 +19,7 @@ _NOTES = re.compile(rf"(?m)^(?:---\r?\n)?{MARK}.*(?:\r?\n- .*)*")
 _NOTICE = re.compile(rf" ?\[{MARK} [^\]\n]*\]")
 _LINE = re.compile(r"(?m)^- [^“\n]*“(.*?)”: (.*)")
 _FIELD = re.compile(r"(\w+) (?:\((?:(\d\d?)% risk|doubtful)\)|should be|(?:is|are) wrong)")
+_NOTICES = {"retraction": "retracted", "withdrawal": "withdrawn by its publisher or authors"}
 WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
 
 
@@ -29,8 +31,8 @@ def write_notes(references: Sequence[ReferenceReport]) -> str:
 def notice(reference: ReferenceReport) -> str:
     """For `repair`, beside the reference: whatever in it is neither confirmed nor corrected."""
     left = {name: field.status for name, field in reference.fields.items() if field.original is None}
-    wrong, unknown = ([_name(name) for name in left if left[name] == status] for status in ("wrong", "unknown"))
-    parts = ["retracted"] * reference.retracted + [f"wrong {', '.join(wrong)}"] * bool(wrong)
+    wrong, unknown = ([field_name(name) for name in left if left[name] == status] for status in ("wrong", "unknown"))
+    parts = _notices(reference) + [f"wrong {', '.join(wrong)}"] * bool(wrong)
     if unknown or reference.verdict == "unchecked":
         parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(reference.fields) else "unchecked")
     return f" [{MARK} {'; '.join(parts)}]" if parts else ""
@@ -67,8 +69,12 @@ def _brief(text: str, length: int = 50) -> str:
     return text[: length - 1].split()[0] + "…" if short == "…" else short
 
 
-def _name(field: str) -> str:
-    return field.replace("doi", "DOI")
+def _notices(reference: ReferenceReport) -> list[str]:
+    return [_NOTICES.get(reference.notice, reference.notice)] if reference.notice else []
+
+
+def _value(text: str) -> str:
+    return markdown_escaped(_brief(text.replace("; ", ", "), LONGEST_VALUE))
 
 
 def _note(reference: ReferenceReport) -> str | None:
@@ -78,8 +84,12 @@ def _note(reference: ReferenceReport) -> str | None:
     if reference.verdict == "not_found":
         remarks = ["not found, and probably invented"]
     else:
-        remarks = [_remark(_name(name), field) for name, field in reference.fields.items() if field.flagged]
-    remarks = ["retracted"] * reference.retracted + remarks
+        remarks = [
+            _remark(field_name(name), field)
+            for name, field in reference.fields.items()
+            if field.flagged or field.disputed
+        ]
+    remarks = _notices(reference) + remarks
     if not remarks:
         return None
     title = markdown_escaped(_brief((reference.fields.get("title") or next(iter(reference.fields.values()))).text))
@@ -90,10 +100,12 @@ def _remark(name: str, field: FieldReport) -> str:
     if field.original is not None:
         return f"{name} corrected"
     if field.expected:
-        return f"{name} should be {markdown_escaped(_brief(field.expected.replace('; ', ', '), LONGEST_VALUE))}"
+        return f"{name} should be {_value(field.expected)}"
     if field.status == "wrong":
         return f"{name} {'are' if name == 'authors' else 'is'} wrong"
-    return f"{name} ({f'{min(field.risk, 0.99):.0%} risk' if field.risk and field.calibrated else 'doubtful'})"
+    risk = f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"
+    remark = f"{name} ({risk})" if field.flagged else f"{name} not confirmed"
+    return f"{remark}, and a record has {_value(field.disputed)}" if field.disputed else remark
 
 
 def _link(record: RecordReport) -> str:

@@ -23,7 +23,7 @@ PLAIN_KEYS = {"id", "object", "created", "model", "system_fingerprint", "choices
 class Relay:
     def __init__(self, reply: Reply, envelope: Envelope, modes: Sequence[str], verifier: Verifier, deadline: float):
         self._reply, self._modes = reply, list(modes)
-        self._settings = Settings("repair" in modes, envelope.guard.notes, envelope.wants_json)
+        self._settings = Settings("repair" in modes, envelope.guard.notes, envelope.wants_json, envelope.reply_schema)
         self._inbox: asyncio.Queue[Json | Exception | str] = asyncio.Queue()
         self._lookups = Lookups(verifier, deadline, lambda: self._inbox.put_nowait(FINDING))
         self._head = new_head(envelope.model)

@@ -1,31 +1,26 @@
 """`repair` mode: correcting, withdrawing or marking each reference before the client sees it."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
-from guard.evidence.citation import Finding
-from guard.proxy.corrections import corrections
+from guard.evidence.finding import Finding
 from guard.proxy.notes import WITHDRAWN, notice
 from guard.proxy.report import ChatReference
-from guard.proxy.rewriter import Edit, Rewriter
+from guard.proxy.rewriter import Rewriter
 from guard.references import Field, Reference
-from guard.references.lines import Line
+from guard.references.editing.correction import Correction, Edit
+from guard.references.editing.corrector import changes
+from guard.references.editing.schemas import SchemaLimits
+from guard.references.editing.withdrawal import before_separator, notice_place, without_json, without_text
 
-# An array's separator goes with the element after it, so that withdrawing the element leaves the JSON valid.
-_SEPARATOR = re.compile(r'(?:,|(?<=\[))\s*"?\Z')
 _NEXT = re.compile(r'"?\s*([^\s"])')
-_COMMA = re.compile(r"\s*,")
-_OPENING_MARKS = re.compile(r"[\"“‘'*_\[]*\Z")
-_CLOSING_MARKS = re.compile(r"(?:[.,]?[\"”’'*_])*(?:\]\([^\s()]*\))?")
-# A citation's volume, pages and links hold no such run of words.
-_PROSE = re.compile(r"[a-z],? [a-z]+,? [a-z]+ [a-z]")
-# With more than this ahead of its first field, a line is prose that mentions the work.
-LONGEST_LEAD = 24
-WINDOW = 200
 
 
 class Repairer:
-    def __init__(self, notes: bool, is_json: bool) -> None:
+    def __init__(self, notes: bool, is_json: bool, schema: Mapping[str, Any] | None) -> None:
         self._notes, self._is_json, self._rewriter = notes, is_json, Rewriter()
+        self._limits = SchemaLimits(schema) if schema else None
 
     def needs_more(self, reference: Reference, source: str) -> bool:
         """Whether an element of an array is its last is known only from what follows."""
@@ -33,7 +28,7 @@ class Repairer:
 
     def release(self, source: str, settled: int | None) -> str:
         """The next of the output. No reference is still to come before `settled`, or at all when that is None."""
-        self._rewriter.copy(source, len(source) if settled is None else _before_separator(source, settled))
+        self._rewriter.copy(source, len(source) if settled is None else before_separator(source, settled))
         return self._rewriter.take()
 
     def repair(self, reference: Reference, report: ChatReference, finding: Finding, source: str) -> ChatReference:
@@ -41,13 +36,13 @@ class Repairer:
         rewriter = self._rewriter
         # A reply that is one JSON string reads as prose, and a quotation mark would end it.
         is_editable = reference.syntax == "json" or not self._is_json
-        if is_editable and finding.verdict == "not_found" and self._withdraw(reference, report, source):
+        if is_editable and finding.may_withdraw and self._withdraw(reference, report, source):
             return report
-        if is_editable and (finding.correctable or finding.statuses.get("title") == "correct"):
-            for name in self._correct(reference, finding, source):
+        if is_editable and finding.correction:
+            for name in self._correct(reference, finding.correction, source):
                 report.fields[name].original = report.fields[name].text
         if self._notes and not reference.is_code and (text := notice(report)):
-            end = max(_notice_place(reference, source), rewriter.position)
+            end = max(notice_place(reference, source), rewriter.position)
             rewriter.apply(source, Edit(end, end, text))
         rewriter.copy(source, reference.end)
         report.start, report.end = rewriter.moved(report.start, report.end)
@@ -56,104 +51,26 @@ class Repairer:
             field.text = rewriter.output[field.start : field.end]
         return report
 
-    def _correct(self, reference: Reference, finding: Finding, source: str) -> set[Field]:
-        edits = [
-            (edit, name)
-            for name, value in finding.expected.items()
-            for edit in corrections(reference, name, value, source)
-        ]
-        return {name for edit, name in sorted(edits) if self._rewriter.apply(source, edit)}
+    def _correct(self, reference: Reference, correction: Correction, source: str) -> set[Field]:
+        found = changes(reference, correction, source)
+        edits = [change.edit for change in found]
+        is_too_late = any(edit.start < self._rewriter.position for edit in edits)
+        if is_too_late or (self._limits and not self._limits.allow_edits(reference, edits, source)):
+            return set()
+        for edit in edits:
+            self._rewriter.apply(source, edit)
+        return {change.field for change in found}
 
     def _withdraw(self, reference: Reference, report: ChatReference, source: str) -> bool:
+        edit: Edit | None
         if reference.syntax == "json":
-            edit = _without_json(reference, source, self._rewriter.position)
+            edit = without_json(reference, source, self._rewriter.position)
+            edit = self._limits.withdrawal(reference, edit, source) if self._limits else edit
         else:
-            edit = _without_text(reference, source, WITHDRAWN if self._notes and not reference.is_code else "")
-        if not self._rewriter.apply(source, edit):
+            edit = without_text(reference, source, WITHDRAWN if self._notes and not reference.is_code else "")
+        if not edit or not self._rewriter.apply(source, edit):
             return False
         report.start = report.end = len(self._rewriter.output) - len(edit.text)
         for field in report.fields.values():
             field.original, field.text, field.start, field.end = field.text, "", report.start, report.start
         return True
-
-
-def _before_separator(source: str, offset: int) -> int:
-    separator = _SEPARATOR.search(source, max(offset - WINDOW, 0), offset)
-    return separator.start() if separator else offset
-
-
-def _without_json(reference: Reference, source: str, position: int) -> Edit:
-    is_string = source[reference.start] != "{"
-    first, last = _fields_span(reference)
-    around = source[reference.start : first], source[last : reference.end]
-    if is_string and (any(map(_PROSE.search, around)) or not _fills_string(reference, source)):
-        return _without_mention_in_string(reference, source)
-    start, end = reference.start - is_string, reference.end + (is_string and source.startswith('"', reference.end))
-    separator = _SEPARATOR.search(source, max(start - WINDOW, 0), start)
-    if not separator:
-        # A member's value, or the whole reply, cannot be left out.
-        return Edit(reference.start, reference.end, "" if is_string else "{}")
-    if separator[0].startswith(",") and separator.start() >= position:
-        return Edit(separator.start(), end, "")
-    comma = _COMMA.match(source, end)
-    return Edit(min(max(separator.start(), position), start), comma.end() if comma else end, "")
-
-
-def _fills_string(reference: Reference, source: str) -> bool:
-    opens = source.endswith('"', 0, reference.start) and not source.endswith('\\"', 0, reference.start)
-    # A string that was never closed ends with its line, or with the reply.
-    return opens and source[reference.end : reference.end + 1] in ('"', "\n", "")
-
-
-def _without_mention_in_string(reference: Reference, source: str) -> Edit:
-    """The string is an answer or a list, and the rest of it stays."""
-    start, end = _fields_span(reference)
-    start -= 2 * source.endswith('\\"', 0, start)
-    return Edit(start, end + _closes_bracket(source, start, end), "")
-
-
-def _without_text(reference: Reference, source: str, replacement: str) -> Edit:
-    start, end = reference.start, reference.end
-    if reference.syntax == "table":
-        return (
-            Edit(start, end, f"| {replacement} |")
-            if replacement
-            else Edit(start, end + source.startswith("\n", end), "")
-        )
-    if reference.syntax == "bibtex":
-        return Edit(start, end, "")
-    first, last = _fields_span(reference)
-    line = Line.split(source[start:first], start)
-    # What follows an entry of a list is about it. What follows a mention can be about anything.
-    is_entry = (line.listed and not re.search(r"[^\W_]", line.text)) or not _PROSE.search(source, last, end)
-    if reference.syntax == "keyed" or (is_entry and first - line.offset <= LONGEST_LEAD):
-        start = line.offset if replacement else start
-    else:
-        start, end = first, _matched_end(_CLOSING_MARKS, source, last)
-    if marks := _OPENING_MARKS.search(source, max(start - 4, 0), start):
-        start = marks.start() if start == first else start
-    return Edit(start, end + _closes_bracket(source, start, end), replacement)
-
-
-def _closes_bracket(source: str, start: int, end: int) -> bool:
-    """As in: by Jane Roe (2019)."""
-    return source.startswith(")", end) and source.count("(", start, end) > source.count(")", start, end)
-
-
-def _fields_span(reference: Reference) -> tuple[int, int]:
-    fields = reference.fields.values()
-    return min(written.start for written in fields), max(written.end for written in fields)
-
-
-def _notice_place(reference: Reference, source: str) -> int:
-    if reference.syntax == "table":
-        return reference.start + len(source[reference.start : reference.end].rstrip(" |"))
-    _, last = _fields_span(reference)
-    if reference.end - last <= WINDOW and source[reference.end : reference.end + 1] in "\r\n":
-        return reference.end
-    end = _matched_end(_CLOSING_MARKS, source, last)
-    return end + source.startswith(")", end)
-
-
-def _matched_end(pattern: re.Pattern[str], source: str, offset: int) -> int:
-    return match.end() if (match := pattern.match(source, offset)) else offset

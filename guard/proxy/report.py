@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pydantic
 
-from guard.evidence.citation import Finding
+from guard.evidence.finding import Finding
 from guard.proxy.backend import RiskSource
 from guard.proxy.scorer import Risk
 from guard.references import Field, Reference

@@ -1,13 +1,8 @@
 """Changing text while it streams, and keeping track of where everything ends up."""
 
 from bisect import bisect_right
-from typing import NamedTuple
 
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
+from guard.references.editing.correction import Edit
 
 
 class Rewriter:

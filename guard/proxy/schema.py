@@ -113,6 +113,12 @@ class Envelope(Body):
     def wants_json(self) -> bool:
         return self.response_format.get("type") in ("json_object", "json_schema")
 
+    @property
+    def reply_schema(self) -> dict[str, Any] | None:
+        named = self.response_format.get("json_schema")
+        schema = named.get("schema") if isinstance(named, dict) else None
+        return schema if isinstance(schema, dict) else None
+
     def texts(self) -> list[dict[str, str]]:
         """For a request that is a valid `ChatRequest`."""
         return [Message.model_validate(own).model_dump(include={"role", "content"}) for own in self.messages]

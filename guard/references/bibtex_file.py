@@ -16,7 +16,7 @@ from guard.references.values import trim
 # Failed blocks are reported as entries with an error.
 logging.getLogger("bibtexparser").setLevel(logging.ERROR)
 
-_SOURCES: dict[Field, tuple[str, ...]] = {
+FIELD_NAMES: dict[Field, tuple[str, ...]] = {
     "title": ("title",),
     "authors": ("author",),
     "venue": ("journal", "journaltitle", "booktitle"),
@@ -43,6 +43,8 @@ class BibtexEntry:
     # A field's span is its whole value with the delimiters, or for a year or a DOI just those characters.
     fields: dict[Field, Written] = field(default_factory=dict)
     other: dict[str, str] = field(default_factory=dict)
+    # Each of its own fields' values as written, with the delimiters.
+    places: dict[str, Written] = field(default_factory=dict)
     authors: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -89,14 +91,15 @@ def _entry(block: Any, content: Any, start: int, end: int, macros: dict[str, str
         position = offset + len(own.value)
         if (value := _expanded(own.value, macros)) is None:
             return replace(entry, error=f"Syntax error after the field {name}: a comma, brace or quote is missing.")
-        if name in raws and raws[name][0] != value and any(name in names[:1] for names in _SOURCES.values()):
+        if name in raws and raws[name][0] != value and any(name in names[:1] for names in FIELD_NAMES.values()):
             entry.error = f"The field {name} is given twice. BibTeX uses the first."
         if name == "year" and re.fullmatch(r"\d{5,}", value):
             entry.error = f"{value} is not a year."
         raws.setdefault(name, (value, Written(own.value, start + offset, start + position)))
     entry.other = {name: value for name, (value, _) in raws.items()}
+    entry.places = {name: place for name, (_, place) in raws.items()}
     entry.authors = list(_names(entry.other.get("author", "")))
-    for target, names in _SOURCES.items():
+    for target, names in FIELD_NAMES.items():
         names += ("publisher",) if target == "venue" and entry.type == "book" else ()
         if written := next(
             filter(None, (_written(target, name, *raws[name], entry) for name in names if name in raws)), None
@@ -129,8 +132,8 @@ def _written(target: Field, name: str, value: str, raw: Written, entry: BibtexEn
 def _expanded(value: str, macros: dict[str, str]) -> str | None:
     """`jm # " Learning"` as one string, or None when the value is not well formed."""
     parts = []
-    for part in map(str.strip, _split(value, "#", quotes=True)):
-        if part[:1] + part[-1:] in ("{}", '""') and len(_split(part, "=", quotes=True)) == 1:
+    for part in map(str.strip, split_value(value, "#", quotes=True)):
+        if part[:1] + part[-1:] in ("{}", '""') and len(split_value(part, "=", quotes=True)) == 1:
             parts.append(part[1:-1])
         elif _MACRO.fullmatch(part):
             # A macro from another file says nothing, and must not be taken for a venue's name.
@@ -141,10 +144,19 @@ def _expanded(value: str, macros: dict[str, str]) -> str | None:
 
 
 def _names(value: str) -> Iterator[str]:
-    return filter(None, map(to_text, _split(value, r"\sand\s")))
+    return filter(None, (to_text(_in_order(name)) for name in split_value(value, r"\sand\s")))
 
 
-def _split(value: str, separator: str, quotes: bool = False) -> list[str]:
+def _in_order(name: str) -> str:
+    """biblatex's extended form, `family=Maaten, given=Laurens, prefix=van der`, as `van der Maaten, Laurens`."""
+    pairs = (part.strip(' "\t\r\n').partition("=") for part in split_value(name, ","))
+    parts = {key.strip().lower(): value for key, _, value in pairs}
+    if "family" not in parts or "=" not in name:
+        return name
+    return ", ".join(filter(None, (f"{parts.get('prefix', '')} {parts['family']}", parts.get("given"))))
+
+
+def split_value(value: str, separator: str, quotes: bool = False) -> list[str]:
     """At each separator that is outside braces, and if asked outside quotes."""
     parts, start, depth, quoted = [], 0, 0, False
     for match in re.finditer(rf"\\.|[{{}}\"]|{separator}", value, re.IGNORECASE):

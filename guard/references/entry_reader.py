@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from guard.references.context import is_year_of_work
 from guard.references.entry import Entry, Tagged, by_work
 from guard.references.keys import KEYS, fields_of
 from guard.references.lines import Line
@@ -126,7 +127,7 @@ class EntryReader:
         return True
 
     def _read_free(self, line: Line) -> None:
-        tagged = self._tagger.tag(line.text, line.offset)
+        tagged = _without_stray_years(self._tagger.tag(line.text, line.offset), line)
         entry = self._entry
         is_fragment = len(line.text) <= LONGEST_FRAGMENT and "title" not in dict(tagged)
         if entry and is_fragment and self._read_fragment(entry, line, tagged):
@@ -143,7 +144,7 @@ class EntryReader:
         if entry.is_restated_by(line.text) and not line.is_identifier and len(tagged) < 2:
             return True
         if not tagged and len(YEAR.findall(line.text)) == 1 and (year := trim("year", line.whole)):
-            tagged = [("year", year)]
+            tagged = _without_stray_years([("year", year)], line)
         if not entry.agrees_with(tagged) or not tagged:
             if not entry.title_alone or entry.keyed or not line.listed or line.text.startswith(_TITLE_MARKS):
                 return False
@@ -185,6 +186,15 @@ class EntryReader:
         parts = dict(self._tagger.tag(title.value, title.start))
         if len(title.value) == title.end - title.start and parts.keys() >= {"title", "authors"}:
             entry.collector.own = parts | entry.collector.own | {"title": parts["title"]}
+
+
+def _without_stray_years(tagged: Tagged, line: Line) -> Tagged:
+    ends = [line.offset, *(written.end for _, written in tagged)]
+    return [
+        (name, written)
+        for (name, written), previous_end in zip(tagged, ends, strict=False)
+        if name != "year" or is_year_of_work(written, line, previous_end)
+    ]
 
 
 def _repeats(tagged: Tagged) -> bool:

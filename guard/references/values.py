@@ -10,6 +10,11 @@ YEAR = re.compile(r"(?<![\d.\-/:])(?:1[0-9]|20)\d\d(?!\d|\.\d)")
 DOI = re.compile(r"(?<![\w.])10\.\d{3,9}/(?:[^\s\"“”<>{}|*`\]]|<[^\s<>]*>)+")
 LINK_TARGET = re.compile(r"\]\((?:[^\s()]|\([^\s()]*\))*\)")
 
+# What a publisher's link has after the DOI.
+_LINK_TAIL = re.compile(
+    r"(?i)\?\w+=|#[a-z]|(?:v\d+)?\.(?:full|abstract|pdf)\b|/(?:full|abstract|abs|e?pdf|html|meta|fulltext)(?:\.html)?(?=/?$|[?#])|"
+    r"(?<=/\d{4}\.\d\d\.\d\d\.\d{6})v\d+$"
+)
 _LEADING = " \t\r\n\"'“”‘’„«»*_`.,;:)]}-–—|"
 _TRAILING = " \t\r\n\"'“”‘’„«»*_`.,;:([{-–—|\\"
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -44,7 +49,10 @@ def _bounds(field: Field, text: str) -> tuple[int, int]:
     if field == "year":
         return found.span() if (found := YEAR.search(text)) else (0, 0)
     if field == "doi":
-        return _unwrapped(text, *found.span()) if (found := DOI.search(text)) else (0, 0)
+        if not (found := DOI.search(text)):
+            return 0, 0
+        start, end = _unwrapped(text, *found.span())
+        return start, tail.start() if (tail := _LINK_TAIL.search(text, start, end)) else end
     font = _LATEX_FONT.match(text)
     start, end = _unwrapped(text, font.end() if font else 0, len(text))
     if field == "authors" and text[end : end + 1] == "." and _ABBREVIATED_NAME.search(text[max(start, end - 4) : end]):

@@ -59,8 +59,7 @@ async def verify(replies: Sequence[Reply], works: Iterable[Record], sources: Sou
 
 def _citations(reply: Reply) -> Iterator[tuple[Place, int, Citation]]:
     for position, reference in enumerate(written_references(reply), start=1):
-        text = reply.text[reference.start : reference.end]
-        yield (reply.id, reference.start), position, Citation.from_reference(reference, text)
+        yield (reply.id, reference.start), position, Citation.from_reference(reference, reply.text)
 
 
 async def _search_the_web(

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from guard import references
 from guard.errors import UserError
 from guard.evidence.citation import Citation
-from guard.evidence.status import Status
+from guard.evidence.finding import Status
 from training.checks import Check, support_of
 
 INSTRUCTIONS = """\

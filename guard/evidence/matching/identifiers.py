@@ -4,19 +4,25 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
+from guard.evidence.matching.difference import Comparison, Difference
 from guard.evidence.records import Record
-from guard.evidence.status import Status
 
 _DOI_START = re.compile(r"^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)")
 _WELL_FORMED_DOI = re.compile(r"10\.\d{4,9}(?:\.\d+)*/\S+")
 _UNFILLED = re.compile(r"x{4,}|\.\.\.")
+# JSTOR, Zenodo, figshare, ResearchGate, SSRN and bioRxiv register copies of what others publish.
+_ARCHIVES = {"10.2307", "10.5281", "10.6084", "10.13140", "10.2139", "10.1101"}
+# ACM, IEEE, the ACL and SIAM each register the proceedings of the conferences that they share.
+_SOCIETIES = {"10.1145", "10.1109", "10.3115", "10.18653", "10.1137"}
 ARXIV_PREFIX = "10.48550/arxiv."
 # Four digits follow the month until 2014, and five since.
 _ARXIV_ID = re.compile(
     r"(?:0[7-9]|1[0-4])(?:0[1-9]|1[0-2])\.\d{4}|(?:1[5-9]|[2-9]\d)(?:0[1-9]|1[0-2])\.\d{5}|[a-z-]+(?:\.[a-z]{2})?/\d{7}"
 )
 _ARXIV_MENTION = re.compile(
-    r"(?i)(?:arxiv(?:\.org/(?:abs|pdf)/|[\s:.]+(?:preprint[\s:]+)?)|\babs/)(\d{4}\.[\dx]+|[a-z-]+(?:\.[a-z]{2})?/\d{7})"
+    # A bare `abs/` is dblp's volume. In a link's path it is any site's page for an abstract.
+    r"(?i)(?:arxiv(?:\.org/(?:abs|pdf)/|[\s:.]+(?:preprint[\s:]+)?)|(?<![\w/-])abs/)"
+    r"(\d{4}\.[\dx]+|[a-z-]+(?:\.[a-z]{2})?/\d{7}(?!\d))"
 )
 
 
@@ -32,11 +38,18 @@ def is_malformed(doi: str) -> bool:
     return not _WELL_FORMED_DOI.fullmatch(doi) or bool(_UNFILLED.search(doi))
 
 
-def compare_doi(written: str, record: Record) -> Status:
+def compare_doi(written: str, record: Record) -> Comparison:
     """A preprint's DOI and the publisher's are both right, so each is compared only with its own kind."""
     doi = normal_doi(written)
-    known = [own for own in dois_of(record) if is_arxiv(own) == is_arxiv(doi)]
-    return "unknown" if not known else "correct" if doi in known else "wrong"
+    known = [other for other in dois_of(record) if is_arxiv(other) == is_arxiv(doi)]
+    if not known:
+        return None
+    # A publisher's link goes on after the DOI.
+    if any(doi == other or doi.startswith(f"{other}/") for other in known):
+        return []
+    # A DOI that is wrapped over two lines is read up to the break, which is at a mark.
+    is_start = re.match(rf"{re.escape(doi)}\W", known[0])
+    return [Difference("doi", "part" if is_start else "other", record)]
 
 
 def is_arxiv(doi: str) -> bool:
@@ -46,6 +59,20 @@ def is_arxiv(doi: str) -> bool:
 def arxiv_year(doi: str) -> int | None:
     found = re.fullmatch(r"(\d\d)\d\d\.\d+", doi.removeprefix(ARXIV_PREFIX))
     return 2000 + int(found[1]) if found else None
+
+
+def is_copy(doi: str) -> bool:
+    """ACM's library also numbers other publishers' papers, under a prefix that is meant for tests."""
+    return doi.partition("/")[0] in _ARCHIVES or bool(re.fullmatch(r"10\.5555/\d+(?:\.\d+)?", doi))
+
+
+def is_second_doi(doi: str, other: str) -> bool:
+    """Whether a publication whose DOI is `other` could have this one too."""
+    registrant, other_registrant = doi.partition("/")[0], other.partition("/")[0]
+    if registrant != other_registrant:
+        return is_copy(doi) or is_copy(other) or {registrant, other_registrant} <= _SOCIETIES
+    # ACM lists a paper in its proceedings and in a newsletter, under the same number.
+    return registrant == "10.1145" and doi.rpartition(".")[2] == other.rpartition(".")[2]
 
 
 def dois_of(record: Record) -> list[str]:

@@ -1,58 +1,51 @@
-"""Which of the records that the sources returned is the work that a citation means."""
+"""Which of the records that the sources returned are of the work that a citation means."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rapidfuzz import fuzz
 
-from guard.evidence.citation import Citation
-from guard.evidence.matching.comparison import best_match, compare, versions_of
+from guard.evidence.citation import Citation, Evidence
+from guard.evidence.matching.authors import share_an_author
 from guard.evidence.matching.identifiers import dois_of
-from guard.evidence.matching.names import is_organisation, share_an_author, share_most_authors
-from guard.evidence.matching.titles import compare_title, resembles
+from guard.evidence.matching.match import Match
+from guard.evidence.matching.names import is_organisation
+from guard.evidence.matching.titles import is_same_title, resembles, telling_words
+from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import Record
+from guard.evidence.trust import STARTER_LIST, Belief, believes
 from guard.text import squashed, words
 
-# Two different works seldom share a title of this many words.
-DISTINCTIVE_WORDS = 5
+# With this much for it, a record of the same title is the same work whoever the citation gives it to.
+CONVINCING = 4
 # A shorter title is a topic, which anyone could have written on.
 SPECIFIC_WORDS = 3
+# The versions of a work are seldom further apart, unless they have the same authors to show it.
+NEARBY_YEARS = 3
+FAMOUS_RATINGS, FAMOUS_CITATIONS = 100_000, 5_000
 NEAREST = 3
 
 
-def identify(citation: Citation, records: Sequence[Record]) -> list[Record]:
-    """The versions of the work, best first. Empty when no record can be taken for it."""
-    title, authors = citation.values.get("title"), citation.values.get("authors", "")
-    owners = [record for record in records if not set(citation.identifiers).isdisjoint(dois_of(record))]
-    if title is None:
-        return _versions(citation, owners, owners)
-    titled = [record for record in records if compare_title(title, record) != "wrong"]
-    by_them = [record for record in records if share_an_author(authors, record)]
-    for candidates in (
-        [record for record in titled if record in owners or (record in by_them and _is_theirs(citation, record))],
-        # The title is misquoted, and the identifier or the authors show which work it is.
-        [record for record in owners if record in by_them or resembles(title, record.title)],
-        [record for record in by_them if resembles(title, record.title) and _could_be_misquoted(citation, record)],
-        [record for record in titled if _is_no_namesake(citation, record)],
-    ):
-        if candidates:
-            return _versions(citation, candidates, records)
-    return []
-
-
-def garbled(citation: Citation, records: Sequence[Record]) -> list[Record]:
-    """For a citation that is known to be wrong as it stands: the versions of a work that it is a bad copy of."""
-    title, authors = citation.values["title"], citation.values.get("authors", "")
-    titled = [record for record in records if _has_whole_title(citation, record) and not record.is_book]
-    if len(words(title)) >= SPECIFIC_WORDS and titled:
-        return _versions(citation, titled, records)
-    alike = [(record, compare(citation.values, [record])) for record in records if resembles(title, record.title)]
-    fitting = [
-        record
-        for record, statuses in alike
-        if statuses.get("year") == "correct"
-        and (statuses.get("venue") == "correct" or share_most_authors(authors, record))
+def identify(citation: Citation, evidence: Evidence) -> list[Match]:
+    """The records of the work, the best first. Empty when no record can be taken for it."""
+    matches = [Match.of(citation, record) for record in evidence.records if _is_worth_comparing(citation, record)]
+    if evidence.meant:
+        return _with_versions(citation, Match.of(citation, evidence.meant), matches)
+    if "title" not in citation.values:
+        return sorted((match for match in matches if match.has_identifier), key=_agreement, reverse=True)
+    namesakes = [match.record for match in matches if is_same_title(citation.values["title"], match.record.title)]
+    # From the surest tie to the least sure.
+    ties: list[Callable[[Match], bool]] = [
+        lambda match: _has_title(match) and (match.has_identifier or match.author_share > 0.5),
+        lambda match: match.has_identifier and _is_misquoted_owner(citation, match),
+        lambda match: match.agrees("title") and _evidence_for(citation, match, namesakes) >= CONVINCING,
+        lambda match: _is_misquoted(citation, match),
     ]
-    return _versions(citation, fitting, records)
+    if evidence.should_hold:
+        ties.append(lambda match: _is_garbled(citation, match))
+    for is_tied in ties:
+        if candidates := list(filter(is_tied, matches)):
+            return _with_versions(citation, max(candidates, key=_agreement), matches)
+    return []
 
 
 def nearest(citation: Citation, records: Sequence[Record]) -> tuple[Record, ...]:
@@ -64,55 +57,115 @@ def nearest(citation: Citation, records: Sequence[Record]) -> tuple[Record, ...]
     )
 
 
-def _versions(citation: Citation, candidates: Sequence[Record], records: Sequence[Record]) -> list[Record]:
-    if not candidates:
-        return []
-    work = best_match(citation.values, candidates)
-    titles = {squashed(work.title), squashed(citation.values.get("title", work.title))}
-    identifiers = set(dois_of(work))
-    return versions_of(
-        work, [record for record in records if squashed(record.title) in titles or identifiers & set(dois_of(record))]
-    )
-
-
-def _is_theirs(citation: Citation, record: Record) -> bool:
-    """One author in common is not enough: Bengio wrote both the book and the article called "Deep Learning"."""
-    statuses = compare(citation.values, [record])
-    fits = "correct" in (statuses.get("venue"), statuses.get("year"))
+def _is_worth_comparing(citation: Citation, record: Record) -> bool:
+    title = citation.values.get("title")
     return (
-        share_most_authors(citation.values["authors"], record)
-        or _is_no_namesake(citation, record)
-        or (fits and _has_whole_title(citation, record))
+        any(identifier.startswith(doi) for identifier in citation.identifiers for doi in dois_of(record))
+        or any(resembles(title, other) for other in (record.title, *record.other_titles) if title)
+        or (record.year == citation.year and share_an_author(citation.values.get("authors", ""), record))
     )
 
 
-def _has_whole_title(citation: Citation, record: Record) -> bool:
-    return squashed(citation.values["title"]) == squashed(record.title)
+def _agreement(match: Match) -> tuple[bool, ...]:
+    return (
+        # People give a published paper its preprint's DOI, so that one does not choose the version.
+        match.agrees("doi") and not match.is_preprint,
+        match.author_share > 0,
+        match.agrees("title"),
+        match.agrees("venue"),
+        believes(match.record, "year", Belief.REFUTES),
+        bool(match.record.venue) and "venue" in match.comparisons and not match.is_preprint,
+        match.agrees("authors"),
+        match.agrees("year"),
+        match.agrees("doi"),
+        believes(match.record, "year", Belief.REWRITES),
+    )
 
 
-def _could_be_misquoted(citation: Citation, record: Record) -> bool:
+def _with_versions(citation: Citation, best: Match, matches: Sequence[Match]) -> list[Match]:
+    work = best.record
+
+    def is_version(match: Match) -> bool:
+        record = match.record
+        if not set(dois_of(work)).isdisjoint(dois_of(record)):
+            return True
+        if not (is_same_title(record.title, work.title) or match.agrees("title")):
+            return False
+        if work.authors and record.authors:
+            return match.author_share > 0.5 or _share_most_authors(work, record)
+        is_near = abs((work.year or 0) - (record.year or 0)) <= NEARBY_YEARS
+        is_specific = len(telling_words(record.title)) >= SPECIFIC_WORDS and is_same_title(record.title, work.title)
+        return not work.is_book and (match.agrees("venue") or (is_near and is_specific))
+
+    others = (match for match in matches if match.record != work and is_version(match))
+    return [best, *sorted(others, key=_agreement, reverse=True)]
+
+
+def _share_most_authors(one: Record, other: Record) -> bool:
+    return Match.of(Citation({"authors": "; ".join(one.authors)}), other).author_share > 0.5
+
+
+def _has_title(match: Match) -> bool:
+    return match.agrees("title") or match.differs("title", "spelling", "subtitle")
+
+
+def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record]) -> int:
+    """What speaks for the record's being the same work, rather than another of that name, less what speaks against."""
+    record, title = match.record, citation.values["title"]
+    is_book = citation.kind == "book" or citation.venue.kind == "publisher"
+    if is_book and not record.is_book:
+        return 0  # It may be a review of the book.
+    is_famous = (
+        record.source == STARTER_LIST
+        or (record.ratings or 0) >= FAMOUS_RATINGS
+        or (record.cited_by or 0) >= FAMOUS_CITATIONS
+    )
+    has_people = "authors" in citation.values and not is_organisation(citation.values["authors"])
+    is_shared = any(other.authors and record.authors and not _share_most_authors(record, other) for other in namesakes)
+    is_elsewhere = "venue" in citation.values and not match.agrees("venue") and not (is_book and not record.venue)
+    gap = abs(citation.year - record.year) if citation.year and record.year else 0
+    signs = [
+        (True, len(telling_words(title))),
+        (is_famous, 1),
+        # "The Selfish Gene" is a name, where "Deep Learning" is a subject.
+        (words(title)[:1] == ["the"], 1),
+        (match.agrees("year"), 2),
+        (match.agrees("venue") and not is_book and not match.is_preprint, 2),
+        (not has_people and citation.kind != "other", 1),
+        (gap > NEARBY_YEARS, -1),
+        (is_elsewhere, -1),
+        (is_elsewhere and (gap > 0 or record.is_book), -1),
+        (is_shared, -2),
+        (not is_same_title(title, record.title) and not record.is_book, -2),
+        # A report, a law or a program shares its name with what is written about it.
+        (citation.kind == "other", -2 if has_people else -CONVINCING - 2),
+    ]
+    return sum(weight for is_seen, weight in signs if is_seen)
+
+
+def _is_misquoted_owner(citation: Citation, match: Match) -> bool:
+    """The identifier is the record's and the title is not. The rest of the entry says which is right."""
+    is_alike = resembles(citation.values["title"], match.record.title)
+    fits = match.is_preprint or not (match.differs("venue", "other") and match.differs("year"))
+    return fits and (is_alike or match.author_share > 0)
+
+
+def _is_misquoted(citation: Citation, match: Match) -> bool:
     """People write several papers with much the same title, so the rest of the entry has to fit this one."""
-    statuses = compare(citation.values, [record])
-    if statuses.get("venue") == "wrong" or statuses.get("year") == "wrong" or statuses.get("doi") == "wrong":
+    if not match.author_share or match.agrees("title") or not resembles(citation.values["title"], match.record.title):
         return False
-    return statuses.get("venue") == "correct" or (
-        statuses.get("authors") == "correct" and statuses.get("year") == "correct"
-    )
-
-
-def _is_no_namesake(citation: Citation, record: Record) -> bool:
-    """Whether a record with this title and none of these authors is the same work, rather than another of that name."""
-    values, statuses = citation.values, compare(citation.values, [record])
-    is_distinctive = len(words(record.title)) >= DISTINCTIVE_WORDS
-    has_people = "authors" in values and not is_organisation(values["authors"])
-    if citation.kind == "book" and not record.is_book:
-        return False  # It may be a review of the book.
-    if statuses.get("venue") == statuses.get("year") == "correct":
+    if match.differs("title", "part", "small words") and match.author_share > 0.5:
         return True
-    if not _has_whole_title(citation, record):
+    if match.differs("venue") or match.differs("year") or match.differs("doi"):
         return False
-    if citation.kind == "other":
-        return is_distinctive and has_people and statuses.get("year") == "correct"
-    if not has_people or not record.authors:
-        return is_distinctive or statuses.get("year") != "wrong"
-    return is_distinctive or (record.is_book and "venue" not in values)
+    return match.agrees("venue") or (match.agrees("authors") and match.agrees("year"))
+
+
+def _is_garbled(citation: Citation, match: Match) -> bool:
+    """For a citation that is not where it says: naming the work helps more than calling a real one invented."""
+    title, record = citation.values["title"], match.record
+    if is_same_title(title, record.title):
+        return len(words(title)) >= SPECIFIC_WORDS and venue_of(record).kind != "publisher"
+    if not resembles(title, record.title):
+        return match.agrees("authors") and match.agrees("venue") and match.agrees("year")
+    return match.author_share > 0.5 or (match.agrees("venue") and match.agrees("year"))

@@ -129,20 +129,25 @@ class Service:
 
 
 class SearchService(Service):
-    async def search(self, citation: Citation) -> list[Record]:
-        query = self._query(citation)
-        records = self._cache.get(f"{self._url} search {query}")
-        if records is None:
-            records = await self._search(query) if query else []
-            is_found = any(resembles(citation.values["title"], record.title) for record in records)
-            self._cache.put(f"{self._url} search {query}", records, None if is_found else ABSENT_FOR)
-        return records
+    async def search(self, citation: Citation) -> AsyncIterator[list[Record]]:
+        """The answers to ever looser queries. Each is sent only when the one before has been taken."""
+        for query in dict.fromkeys(filter(None, self._queries(citation))):
+            records = self._cache.get(f"{self._url} search {query}")
+            if records is None:
+                records = await self._search(query)
+                is_found = any(resembles(citation.values["title"], record.title) for record in records)
+                self._cache.put(f"{self._url} search {query}", records, None if is_found else ABSENT_FOR)
+            yield records
 
-    def should_hold(self, citation: Citation) -> bool:
-        """Whether this service's not having the work says that it does not exist."""
+    def should_hold(self, citation: Citation, found: Sequence[Record]) -> bool:
+        """Whether this service's not having the work says that it does not exist. `found` is its last answer."""
         return False
 
-    def _query(self, citation: Citation) -> str:
+    def lists_volume(self, citation: Citation) -> bool:
+        """Whether its having the work only elsewhere says that the cited venue does not have it."""
+        return False
+
+    def _queries(self, citation: Citation) -> list[str]:
         raise NotImplementedError
 
     async def _search(self, query: str) -> list[Record]:

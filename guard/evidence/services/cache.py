@@ -35,13 +35,13 @@ class Cache:
     def get(self, question: str) -> list[Record] | None:
         query = "SELECT records FROM answers WHERE question = ? AND expires > ?"
         row = self._database.execute(query, [question, time.time()]).fetchone()
-        return _RECORDS.validate_json(row[0]) if row else None
+        return [record.tidied() for record in _RECORDS.validate_json(row[0])] if row else None
 
     def put(self, question: str, records: list[Record], seconds: float | None = None) -> None:
         expires = time.time() + (seconds or (FOUND_FOR if records else ABSENT_FOR))
         # A full disk or a long lock costs the next run a request, and should not cost this one its answer.
         with suppress(sqlite3.OperationalError):
-            content = _RECORDS.dump_json(records, exclude_none=True)
+            content = _RECORDS.dump_json(records, exclude_defaults=True)
             self._database.execute("REPLACE INTO answers VALUES (?, ?, ?)", [question, content, expires])
 
     def close(self) -> None:

@@ -1,21 +1,38 @@
 """Crossref: publishers' own records, and retractions. It lacks many conferences, so absence from it proves nothing."""
 
-import re
+from datetime import date
 from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import normal_doi
-from guard.evidence.records import Record
+from guard.evidence.records import Notice, Record, VenueType
 from guard.evidence.services.base import SearchService, listed
-from guard.text import without_tags
+from guard.text import without_tags, words
 
-SELECT = "DOI,title,subtitle,author,issued,published-print,container-title,publisher,type,updated-by"
+SELECT = (
+    "DOI,title,subtitle,original-title,author,issued,published-print,container-title,short-container-title,event,"
+    "volume,issue,page,publisher,type,updated-by"
+)
 _BOOKS = ("book", "monograph", "edited-book", "reference-book")
 # They carry the title of the work that they belong to.
 _PARTS_OF_WORKS = ("component", "peer-review")
-_WITHDRAWALS = ("retraction", "withdrawal", "removal")
+_VENUE_TYPES: dict[str, VenueType] = {
+    "journal-article": "journal",
+    "proceedings-article": "conference",
+    "posted-content": "repository",
+}
+# The gravest first.
+_NOTICES: dict[str, Notice] = {
+    "retraction": "retraction",
+    "withdrawal": "withdrawal",
+    "removal": "withdrawal",
+    "partial_retraction": "partial retraction",
+    "expression_of_concern": "expression of concern",
+}
+# They register every paper in their journals.
+_THOROUGH_PUBLISHERS = {"acm", "ieee", "siam"}
 
 
 class _Author(BaseModel):
@@ -36,13 +53,23 @@ class _Update(BaseModel):
     type: str = ""
 
 
+class _Event(BaseModel):
+    name: str = ""
+
+
 class Item(BaseModel):
     doi: str = Field("", alias="DOI")
     type: str = ""
     title: list[str] = []
     subtitle: list[str] = []
+    original_title: list[str] = Field([], alias="original-title")
     author: list[_Author] = []
     container: list[str] = Field([], alias="container-title")
+    short_container: list[str] = Field([], alias="short-container-title")
+    event: _Event = _Event()
+    volume: str | int | None = None
+    issue: str | int | None = None
+    page: str | int | None = None
     publisher: str | None = None
     issued: _Date | None = None
     printed: _Date | None = Field(None, alias="published-print")
@@ -51,25 +78,29 @@ class Item(BaseModel):
     def record(self) -> Record | None:
         if not self.title or self.type in _PARTS_OF_WORKS:
             return None
-        title = without_tags(": ".join([self.title[0], *filter(None, self.subtitle[:1])]))
+        is_book, updates = self.type in _BOOKS, {update.type.replace("-", "_") for update in self.updates}
+        # A chapter's containers are its series, then its book. A book's is its series.
+        venues = [self.publisher or ""] if is_book else []
+        venues += [*reversed(self.container), *self.short_container, self.event.name]
+        venue, *other_venues = [without_tags(name) for name in venues if name] or [""]
+        names = (author.name or f"{author.given} {author.family}".strip() for author in self.author)
         return Record(
-            title=re.sub(r"^(?:RETRACTED|WITHDRAWN)(?: ARTICLE)?: ", "", title),
-            authors=tuple(
-                filter(None, (author.name or f"{author.given} {author.family}".strip() for author in self.author))
-            ),
-            # A chapter's containers are its series, then its book.
-            venue=without_tags(self.container[-1])
-            if self.container
-            else self.publisher
-            if self.type in _BOOKS
-            else None,
+            title=": ".join([self.title[0], *filter(None, self.subtitle[:1])]),
+            other_titles=tuple(map(without_tags, [*self.title[1:], *self.original_title])),
+            authors=tuple(names),
+            venue=venue or None,
+            other_venues=tuple(other_venues),
+            venue_type=_VENUE_TYPES.get(self.type),
+            volume=self.volume,
+            issue=self.issue,
+            pages=self.page,
             year=self.issued.year if self.issued else None,
             print_year=self.printed.year if self.printed else None,
             doi=normal_doi(self.doi) or None,
-            type="book" if self.type in _BOOKS else None,
-            retracted=any(update.type in _WITHDRAWALS for update in self.updates),
+            type="book" if is_book else None,
+            notice=next((notice for update, notice in _NOTICES.items() if update in updates), None),
             source=Crossref.name,
-        )
+        ).tidied()
 
 
 class _Items(BaseModel):
@@ -88,16 +119,24 @@ class Crossref(SearchService):
     name = "Crossref"
     batch_size = 40
 
+    def lists_volume(self, citation: Citation) -> bool:
+        venue, year = citation.venue, citation.year
+        is_registered = venue.registrants is None and (venue.listed or _THOROUGH_PUBLISHERS & set(words(venue.name)))
+        # With a DOI, the look-up says more. This year's papers may not be in yet.
+        return bool(
+            venue.kind == "journal" and is_registered and not citation.doi and year and year < date.today().year
+        )
+
     async def _fetch(self, dois: list[str]) -> list[Record]:
         if len(dois) > 1:
             return await self._list(filter=",".join(f"doi:{doi}" for doi in dois), rows=len(dois))
         reply = await self._get(f"/works/{quote(dois[0], safe='')}", _One, pause=0.1 if self._contact else 0.2)
         return [record] if reply and (record := reply.message.record()) else []
 
-    def _query(self, citation: Citation) -> str:
+    def _queries(self, citation: Citation) -> list[str]:
         # On a title alone, the right record often comes second or third.
         values = citation.values
-        return " ".join([values["title"][:300], values.get("authors", "")[:100], values.get("year", "")]).strip()
+        return [" ".join([values["title"][:300], values.get("authors", "")[:100], values.get("year", "")]).strip()]
 
     async def _search(self, query: str) -> list[Record]:
         return await self._list(**{"query.bibliographic": query}, rows=10)

@@ -12,6 +12,7 @@ from guard.text import without_tags
 
 class _Title(BaseModel):
     title: str = ""
+    type: str | None = Field(None, alias="titleType")
 
 
 class _Creator(BaseModel):
@@ -31,18 +32,23 @@ class Entry(BaseModel):
     attributes: _Attributes
 
     def record(self) -> Record | None:
-        own, doi = self.attributes, normal_doi(self.attributes.doi)
-        if not own.titles:
+        work, doi = self.attributes, normal_doi(self.attributes.doi)
+        subtitles = [title.title for title in work.titles if title.type == "Subtitle"]
+        titles = [
+            title.title for title in sorted(work.titles, key=lambda title: bool(title.type)) if title.type != "Subtitle"
+        ]
+        if not titles:
             return None
-        names = (f"{name.given} {name.family}" if name.given and name.family else name.name for name in own.creators)
+        names = (f"{name.given} {name.family}" if name.given and name.family else name.name for name in work.creators)
         return Record(
-            title=without_tags(own.titles[0].title),
+            title=": ".join([titles[0], *subtitles[:1]]),
+            other_titles=tuple(map(without_tags, titles[1:])),
             authors=tuple(filter(None, names)),
             venue="arXiv" if is_arxiv(doi) else None,
-            year=own.year,
+            year=work.year,
             doi=doi,
             source=DataCite.name,
-        )
+        ).tidied()
 
 
 class _One(BaseModel):

@@ -1,6 +1,7 @@
 """OpenAlex: title search in every field, within a daily budget. Looking up one DOI is free."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from urllib.parse import quote
 
@@ -9,8 +10,8 @@ from pydantic import BaseModel
 
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import normal_doi
-from guard.evidence.matching.venues import is_side_track
-from guard.evidence.records import Record
+from guard.evidence.matching.titles import main_title, telling_words
+from guard.evidence.records import Record, VenueType
 from guard.evidence.services.base import SearchService, Unavailable, listed
 from guard.evidence.services.cache import DAY, Cache
 from guard.text import plain, without_tags
@@ -19,6 +20,18 @@ SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_ret
 SEARCH_CREDITS = 10
 # Lists of authors are cut at this length.
 MOST_AUTHORS = 100
+PAGE_SIZE = 25
+# How many of a title's words the looser search asks for.
+LOOSE_WORDS = 4
+_VENUE_TYPES: dict[str | None, VenueType] = {
+    "journal": "journal",
+    "conference": "conference",
+    "repository": "repository",
+    "book series": "series",
+    "ebook platform": "series",
+}
+# Commas, question marks and upper-case AND are syntax here. Apostrophes in words and stops in numbers are needed.
+_WORD = re.compile(r"[^\W_]+(?:(?:'|(?<=\d)\.(?=\d))[^\W_]+)*")
 BUDGET_SPENT = "its budget for today is spent"
 
 
@@ -32,8 +45,12 @@ class _Authorship(BaseModel):
     author: _Named = _Named()
 
 
+class _Source(_Named):
+    type: str | None = None
+
+
 class _Location(BaseModel):
-    source: _Named | None = None
+    source: _Source | None = None
     raw_source_name: str | None = None
 
 
@@ -53,19 +70,25 @@ class Work(BaseModel):
             return None
         location = self.primary_location or _Location()
         names = [name for own in self.authorships if (name := own.raw_author_name or own.author.display_name)]
-        venue = (location.source and location.source.display_name) or location.raw_source_name
+        source, stated = location.source or _Source(), without_tags(location.raw_source_name or "")
+        # The stated name is the publisher's own, or else whatever a crawler found: a link, or a whole citation.
+        venue = source.display_name or (stated if "://" not in stated else None) or None
+        is_repository = self.type == "preprint" or (not source.display_name and not self.doi)
+        venue_type = _VENUE_TYPES.get(source.type, "repository" if is_repository else None)
         return Record(
-            title=without_tags(self.title).removeprefix("RETRACTED: "),
+            title=self.title,
             authors=(*names, "others") if len(self.authorships) == MOST_AUTHORS else tuple(names),
             venue=venue,
+            other_venues=(stated,) if stated and stated != venue else (),
+            venue_type=venue_type,
             year=self.publication_year,
             doi=normal_doi(self.doi) if self.doi else None,
-            type="book" if self.type == "book" else None,
+            type="book" if self.type == "book" and venue_type != "journal" else None,
             url=self.id,
             retracted=self.is_retracted,
             cited_by=self.cited_by_count,
             source=OpenAlex.name,
-        )
+        ).tidied()
 
 
 class _List(BaseModel):
@@ -83,13 +106,14 @@ class OpenAlex(SearchService):
         if key:
             self._http.headers["Authorization"] = f"Bearer {key}"
 
-    def should_hold(self, citation: Citation) -> bool:
-        venue, year = citation.values.get("venue"), citation.year
-        is_published = citation.kind == "paper" and (citation.arxiv or (venue and not is_side_track(venue)))
+    def should_hold(self, citation: Citation, found: Sequence[Record]) -> bool:
+        has_venue = "venue" in citation.values and citation.venue.kind not in ("side track", "publisher")
+        is_published = citation.kind == "paper" and (citation.arxiv or has_venue)
         # It lags behind this year's papers, and finds words only in the script that they were indexed in.
-        title = citation.values["title"]
-        is_searchable = len(self._query(citation).split()) > 2 and len(plain(title)) <= 1.2 * len(title)
-        return bool(is_published and year and year < date.today().year and is_searchable)
+        title, year = citation.values["title"], citation.year
+        is_searchable = len(_WORD.findall(title)) > 2 and len(plain(title)) <= 1.2 * len(title)
+        # A full page may have more behind it.
+        return bool(is_published and year and year < date.today().year and is_searchable and len(found) < PAGE_SIZE)
 
     async def most_cited(self, condition: str, page: int) -> list[Record]:
         """A hundred of those that pass a filter, for a tenth of a search's cost."""
@@ -110,12 +134,19 @@ class OpenAlex(SearchService):
         work = await self._get(f"/works/doi:{quote(dois[0], safe='')}", Work, self._pause, select=SELECT)
         return [record] if work and (record := work.record()) else []
 
-    def _query(self, citation: Citation) -> str:
-        # Commas, question marks and upper-case AND are syntax here. Apostrophes inside words are needed.
-        return " ".join(re.findall(r"[^\W_]+(?:'[^\W_]+)*", citation.values["title"].lower().replace("’", "'"))[:40])
+    def _queries(self, citation: Citation) -> list[str]:
+        title = citation.values["title"]
+        exact = _WORD.findall(title.lower().replace("’", "'"))[:40]
+        if not self.should_hold(citation, []):
+            return [" ".join(exact)]
+        # Every word must match, so absence is believed only after a search without those that are written in many ways.
+        telling = set(telling_words(main_title(title) if len(telling_words(main_title(title))) > 2 else title))
+        ordinary = [word for word in exact if word.isalpha() and word in telling]
+        loose = ordinary[: max(min(LOOSE_WORDS, len(ordinary) - 1), 2)] or exact[-2:]
+        return [" ".join(exact), " ".join(loose)]
 
     async def _search(self, query: str) -> list[Record]:
-        return await self._list(f"title.search:{query}", 10)
+        return await self._list(f"title.search:{query}", PAGE_SIZE)
 
     async def _list(self, condition: str, size: int, **options: str | int) -> list[Record]:
         if self._is_spent:

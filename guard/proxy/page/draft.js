@@ -2,7 +2,7 @@ import { asJson, call } from "./api.js";
 import { byId, make, showError } from "./dom.js";
 import { badge, evidence, fieldName, stateOf } from "./records.js";
 
-const WORST_FIRST = ["unreadable", "retracted", "not_found", "mismatch", "error", "unchecked", "notice", "verified"];
+const WORST_FIRST = ["unreadable", "retracted", "not_found", "concern", "mismatch", "error", "unchecked", "notice", "verified"];
 let running = null;
 
 async function check(request) {
@@ -28,7 +28,7 @@ function checkFiles(files) {
 }
 
 function show({ files, summary, downloads }) {
-  const counts = ["retracted", "not_found", "mismatch", "unchecked", "verified"].filter((name) => summary[name]);
+  const counts = ["retracted", "concern", "not_found", "mismatch", "unchecked", "verified"].filter((name) => summary[name]);
   const parts = counts.map((name) => `${summary[name]} ${name.replace("_", " ")}`);
   if (summary.problems) parts.push(`${summary.problems} other ${summary.problems === 1 ? "problem" : "problems"}`);
   const silent = Object.entries(summary.unanswered).map(([source, reason]) => ` ${source} did not answer: ${reason}.`);
@@ -45,10 +45,11 @@ function show({ files, summary, downloads }) {
   for (const own of cards) byId("entries").append(own);
 }
 
-function card(state, path, { label, line, page }, title, reason, ...rest) {
+function card(state, path, { label, line, page, severity, fields }, title, reason, ...rest) {
   const place = [label, path !== "text" && path, line && `line ${line}`, page && `page ${page}`].filter(Boolean).join(" · ");
-  const head = make("p", {}, badge(state), " ", make("b", {}, title), " ", make("span", { class: "quiet" }, place));
-  return make("article", { class: `entry ${state}`, "data-state": state }, head, state !== "verified" && make("p", {}, reason), ...rest);
+  const head = make("p", {}, badge(state, fields && severity), " ", make("b", {}, title), " ", make("span", { class: "quiet" }, place));
+  const isWhole = state === "verified" && Object.values(fields).every((field) => field.status === "correct");
+  return make("article", { class: `entry ${state}`, "data-state": state }, head, !isWhole && make("p", {}, reason), ...rest);
 }
 
 function comparison({ fields, record }) {

@@ -2,18 +2,18 @@
 import { make } from "./dom.js";
 
 const STATES = {
-  retracted: "✗ Retracted", not_found: "✗ Not found", mismatch: "✗ Mismatch", unchecked: "? Unchecked",
+  retracted: "✗ Retracted", concern: "✗ Concern", not_found: "✗ Not found", mismatch: "✗ Mismatch", unchecked: "? Unchecked",
   verified: "✓ Verified", error: "✗ Error", unreadable: "✗ Unreadable", notice: "ⓘ Notice",
 };
 
 export const fieldName = (name) => (name === "doi" ? "DOI" : name[0].toUpperCase() + name.slice(1));
-export const stateOf = (reference) => (reference.retracted ? "retracted" : reference.verdict);
-export const badge = (state) => make("span", { class: `state ${state}` }, STATES[state]);
+export const stateOf = (reference) => (reference.retracted ? "retracted" : reference.notice ? "concern" : reference.verdict);
+export const badge = (state, severity) => make("span", { class: `state ${state}` }, STATES[state], severity && ` (${severity})`);
 
 export function evidence(reference) {
   const nearest = reference.nearest.map((record) => make("li", {}, linked(record)));
   return [
-    reference.record && make("p", {}, "Record: ", linked(reference.record)),
+    reference.record && make("p", {}, `Record, from ${reference.record.source ?? "the catalogue"}: `, linked(reference.record)),
     nearest.length && make("p", {}, "Nearest real works:"),
     nearest.length && make("ul", {}, ...nearest),
     !reference.record && reference.fields.title && make("p", {}, search(reference.fields.title.original ?? reference.fields.title.text)),

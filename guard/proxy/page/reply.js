@@ -99,14 +99,14 @@ function detail(reference, name, field) {
   return [
     make("p", {}, make("b", {}, `${fieldName(name)}: `), `“${field.text}” is ${state}. `, field.risk !== null && risk),
     field.expected && !field.original && make("p", {}, "The record has ", make("b", {}, field.expected), "."),
-    make("p", {}, badge(stateOf(reference)), ` ${reference.reason}`),
+    make("p", {}, badge(stateOf(reference), reference.severity), ` ${reference.reason}`),
     ...evidence(reference),
   ];
 }
 
 function summary(guard, reason) {
   const { references = [], steering } = guard ?? {};
-  const flagged = references.filter((own) => own.retracted || Object.values(own.fields).some((field) => field.flagged && !field.original));
+  const flagged = references.filter((own) => own.notice || Object.values(own.fields).some((field) => field.flagged && !field.original));
   const withdrawn = references.filter((own) => own.start === own.end).length;
   const corrected = references.filter((own) => Object.values(own.fields).some((field) => field.original)).length - withdrawn;
   return [

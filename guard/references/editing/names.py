@@ -1,12 +1,8 @@
-"""Writing a record's values as BibTeX, Markdown or a citation style would have them."""
+"""Writing a list of names as a citation style would have it."""
 
 import re
 from collections.abc import Callable, Sequence
 
-from guard.references.model import Field
-
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 _ET_AL = re.compile(r",? et\.? al\b\.?")
 _BULLET = re.compile(r"[,;]?[ \t]*\r?\n\s*(?:[-*+•] |(\d+)[.)] )?")
 _BETWEEN_STRINGS = re.compile(r'", ?"')
@@ -14,20 +10,6 @@ _FAMILY = re.compile(r"(?:\b(?:van|von|der|den|de|del|della|di|dos|da|la|le|ter|
 _INITIAL = r"[^\W\d_a-z]"
 # Styles name this many authors at the most.
 MOST_NAMES = 20
-
-
-def markdown_escaped(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
-
-
-def bibtex_value(name: Field, value: str) -> str:
-    """What goes between the braces. Authors are given with semicolons between them."""
-    if name == "authors":
-        return " and ".join(f"{{{_latex(own)}}}" if " and " in own else _latex(own) for own in value.split("; "))
-    if name == "title":
-        # Styles would put acronyms in lower case.
-        return re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", _latex(value))
-    return _latex(value) if name == "venue" else re.sub(r"[{}\\]", "", value)
 
 
 def name_parts(name: str) -> tuple[str, str]:
@@ -71,9 +53,11 @@ def _name_styles(written: str) -> tuple[Style, Style]:
         return _vancouver, _vancouver
     if re.match(rf"{_INITIAL}\. ", written):
         return _ieee, _ieee
+    if re.fullmatch(r"\w+(?:(?:, \w+)*,? (?:and|&) \w+)?", written):
+        return _family, _family
     if re.match(r"[^\s,]+, \w\w", written):
         return _inverted, _inverted if ";" in written else _whole
-    return (_family, _family) if re.fullmatch(r"\w+(?: (?:and|&) \w+)?", written) else (_whole, _whole)
+    return _whole, _whole
 
 
 def _initials(given: str) -> str:
@@ -103,7 +87,3 @@ def _whole(given: str, family: str) -> str:
 
 def _family(_: str, family: str) -> str:
     return family
-
-
-def _latex(text: str) -> str:
-    return re.sub(r"[&%$#_\\~^{}]", lambda match: _LATEX.get(match[0], f"\\{match[0]}"), text)

@@ -1,0 +1,41 @@
+"""What is concluded about a citation."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from guard.evidence.records import Notice, Record
+from guard.references import Field
+from guard.references.editing.correction import Correction
+
+Status = Literal["correct", "wrong", "unknown"]
+Verdict = Literal["verified", "mismatch", "not_found", "unchecked"]
+Severity = Literal["slip", "error", "fabricated"]
+# The least first.
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    reason: str
+    statuses: dict[Field, Status] = field(default_factory=dict)
+    severity: Severity | None = None
+    record: Record | None = None
+    # The record's value for each wrong field, where it has one.
+    expected: dict[Field, str] = field(default_factory=dict)
+    # The same for each field that a record contradicts without ruling it out.
+    disputed: dict[Field, str] = field(default_factory=dict)
+    notice: Notice | None = None
+    nearest: tuple[Record, ...] = ()
+    # What may be written into the reference, and whether the whole of it may be taken out of a reply.
+    correction: Correction | None = None
+    may_withdraw: bool = False
+    unanswered: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def accuses(self) -> bool:
+        return self.severity is not None
+
+    @property
+    def retracted(self) -> bool:
+        return self.notice in ("retraction", "withdrawal")

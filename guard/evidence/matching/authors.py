@@ -1,0 +1,204 @@
+"""Comparing author lists: which written name is which of the record's, and what is left over on either side."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from guard.evidence.matching.difference import Comparison, Difference, How
+from guard.evidence.matching.names import (
+    Name,
+    has_other_given_name,
+    is_longer_form,
+    is_misspelt,
+    is_organisation,
+    is_same_inverted,
+    is_same_person,
+    share_family_name,
+    tokens,
+)
+from guard.evidence.records import Record
+from guard.text import plain, squashed, words
+
+_CUT_SHORT = re.compile(
+    r"(?i)\bet\.?\s*al\b\.?|\b(?:and|&)\s+(?:\d+\s+)?(?:others|colleagues|co-?authors)\b|\.\s?\.\s?\."
+)
+_BETWEEN_NAMES = re.compile(r"(?i)\s*(?:;|&|\band\b|\bwith\b)\s*")
+_NOT_NAME = re.compile(r"\([^)]*\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II|III|Ph\.?D|[Ee]ds?(?=\.))\b\.?|\d+")
+_INITIALS = re.compile(r"(?:[A-Z][.\s-]*){1,4}")
+_PLACEHOLDER = re.compile(
+    r"\b(?:(?:john|jane) doe|doe (?:john|jane)|(?:your|authors?|first|last|full|insert) ?names?|"
+    r"(?:first|second|anonymous|[a-z]) authors?|lorem ipsum)\b"
+    r"|^(?:(?:authors?|names?) ?(?:\d+|[a-d]|one|two|three)? ?(?:and )?)+(?:et al)?$"
+)
+_MORE = ("others", "etal")
+# Citation styles stop after this many names or more, and the "et al." is easily lost.
+SHORTEST_CUT_LIST = 6
+
+
+@dataclass(frozen=True)
+class Person:
+    """A written name, and which of the record's authors it is."""
+
+    written: str
+    name: Name
+    author: int | None = None
+    # None when it is that author's name.
+    fault: How | None = "added"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    people: list[Person]
+    # The indices of the record's authors whom no written name stands for.
+    missing: list[int]
+    is_cut_short: bool
+
+    def having(self, *faults: How | None) -> list[Person]:
+        return [person for person in self.people if person.fault in faults]
+
+    @property
+    def share(self) -> float:
+        """Of the written names, how many are the record's."""
+        return len(self.having(None, "spelling", "repeated")) / len(self.people) if self.people else 0
+
+
+def is_placeholder(written: str) -> bool:
+    return bool(_PLACEHOLDER.search(" ".join(words(written))))
+
+
+def written_words(written: str) -> list[str]:
+    """The words of the names in an author list, without initials."""
+    names = _BETWEEN_NAMES.sub(" ", _NOT_NAME.sub("", _CUT_SHORT.sub(" ", plain(written))))
+    return words(re.sub(r"\b[A-Z]{1,3}\b", "", names))
+
+
+def share_an_author(written: str, record: Record) -> bool:
+    return align(written, record.authors).share > 0
+
+
+def compare_authors(written: str, record: Record) -> Comparison:
+    if not any(_record_names(record.authors)):
+        return None
+    if squashed(written) == squashed(" and ".join(record.authors)):
+        return []
+    alignment = align(written, record.authors)
+    # Records credit a team's work to its members as often as to the team.
+    is_team = is_organisation(written) or is_organisation(record.authors[0])
+    is_beyond_list = squashed(record.authors[-1]) in _MORE and alignment.share and alignment.having("added")
+    if not alignment.people or is_beyond_list or (is_team and not alignment.share):
+        return None
+    return [Difference("authors", how, record, tuple(names)) for how, names in _faults(alignment, record) if names]
+
+
+def _faults(alignment: Alignment, record: Record) -> Iterator[tuple[How, list[str]]]:
+    people, strangers = alignment.people, alignment.having("added", "renamed", "misnamed")
+    omitted = [] if _may_leave_out(alignment, record) else [record.authors[index] for index in alignment.missing]
+    if len(alignment.having("added")) == len(people):
+        yield "other", [person.written for person in people]
+        return
+    # Names that are only added may be missing from the record. These took others' places.
+    if 2 * len(strangers) >= len(people) and (
+        omitted or alignment.having("renamed", "misnamed") or people[0] in strangers
+    ):
+        yield "replaced", [person.written for person in strangers]
+        return
+    added = alignment.having("added")
+    is_extended = not alignment.missing and people[len(people) - len(added) :] == added
+    yield "extended" if is_extended else "added", [person.written for person in added]
+    faults: tuple[How, ...] = ("renamed", "misnamed", "spelling", "repeated")
+    for fault in faults:
+        yield fault, [person.written for person in alignment.having(fault)]
+    yield "omitted", omitted
+
+
+def _may_leave_out(alignment: Alignment, record: Record) -> bool:
+    first_missing = min(alignment.missing, default=0)
+    is_start_of_list = first_missing == len(alignment.people)
+    # A book's record can list translators and illustrators after its authors.
+    return alignment.is_cut_short or (is_start_of_list and (record.is_book or first_missing >= SHORTEST_CUT_LIST))
+
+
+@lru_cache(maxsize=2_000)
+def align(written: str, authors: tuple[str, ...]) -> Alignment:
+    known = _record_names(authors)
+    free = {index for index, name in enumerate(known) if name}
+
+    def take(matches: Callable[[Name], bool], name: Name | None = None) -> int | None:
+        # Most names share no word with most authors, and are not worth comparing.
+        whole = "".join(name or ())
+        likely = (
+            index for index in sorted(free) if not name or any(part in whole for part in known[index] if part[1:])
+        )
+        author = next((index for index in likely if matches(known[index])), None)
+        free.difference_update([author])
+        return author
+
+    people = list(_people(written, known, take))
+    # The likeliest pairings are made first, so that a namesake does not take the place of a misspelt name.
+    pairings: list[tuple[How | None, Callable[[Name, Name], bool]]] = [
+        (None, is_same_person),
+        ("spelling", is_misspelt),
+        (None, is_longer_form),
+        ("misnamed", lambda name, other: share_family_name(name, other) and has_other_given_name(name, other)),
+        ("renamed", share_family_name),
+    ]
+    for fault, matches in pairings:
+        for place, person in enumerate(people):
+            if person.author is None and free and (author := take(partial(matches, person.name))) is not None:
+                people[place] = Person(person.written, person.name, author, fault)
+    matched = {person.name for person in people if person.fault is None}
+    people = [
+        Person(person.written, person.name, None, "repeated")
+        if person.fault == "added" and person.name in matched
+        else person
+        for person in people
+        if person.author is not None or not is_organisation(person.written)
+    ]
+    missing = [index for index in sorted(free) if not is_organisation(authors[index])]
+    return Alignment(people, missing, bool(_CUT_SHORT.search(plain(written))))
+
+
+def _people(
+    written: str, known: list[Name], take: Callable[[Callable[[Name], bool], Name], int | None]
+) -> Iterator[Person]:
+    """A comma can separate two people or the halves of one name. The record settles which."""
+    for group in _written_groups(written):
+        parts = list(group)
+        while parts:
+            part = parts.pop(0)
+            name, given = tokens(part), tokens(parts[0], given=True) if parts else ()
+            if parts and (author := take(partial(is_same_inverted, name, given), given + name)) is not None:
+                yield Person(f"{part}, {parts.pop(0)}", given + name, author, None)
+            elif parts and (_INITIALS.fullmatch(parts[0]) or (len(group) == 2 and _is_inverted(part, parts[0], known))):
+                yield Person(f"{part}, {parts.pop(0)}", given + name)
+            elif name:
+                author = take(partial(is_same_person, name), name)
+                yield Person(part, name, author, "added" if author is None else None)
+
+
+def _is_inverted(first: str, second: str, known: list[Name]) -> bool:
+    """`He, Kevin` is one name. `He, Zhang` is two when the record has a Zhang."""
+    is_family_name = " " not in first or first[0].islower()
+    return is_family_name and not any(is_same_person(tokens(second), name) for name in known if name)
+
+
+@lru_cache(maxsize=1_000)
+def _written_groups(written: str) -> list[list[str]]:
+    """The stretches between "and"s and semicolons, each cut at its commas."""
+    groups = _BETWEEN_NAMES.split(_CUT_SHORT.sub(";", plain(written)))
+    return [
+        [part.strip() for part in _NOT_NAME.sub("", group).split(",") if any(map(str.isalpha, part))]
+        for group in groups
+    ]
+
+
+@lru_cache(maxsize=1_000)
+def _record_names(authors: tuple[str, ...]) -> list[Name]:
+    """One for each of the authors, and empty for the "others" that ends a list which was cut."""
+    return [() if squashed(author) in _MORE else _record_name(author) for author in authors]
+
+
+def _record_name(author: str) -> Name:
+    family, _, given = _NOT_NAME.sub("", plain(author)).partition(",")
+    return tokens(given, given=True) + tokens(family)

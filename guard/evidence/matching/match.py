@@ -1,0 +1,59 @@
+"""A citation beside one record, field by field."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from guard.evidence.citation import Citation
+from guard.evidence.matching.authors import align, compare_authors
+from guard.evidence.matching.difference import Comparison, Difference
+from guard.evidence.matching.identifiers import compare_doi, dois_of
+from guard.evidence.matching.titles import compare_title
+from guard.evidence.matching.venues import compare_venue, venue_of
+from guard.evidence.records import Record
+from guard.references import Field
+
+
+def compare_year(written: str, record: Record) -> Comparison:
+    if record.year is None:
+        return None
+    return [] if int(written) in (record.year, record.print_year) else [Difference("year", "other", record)]
+
+
+_COMPARERS = {
+    "title": compare_title,
+    "authors": compare_authors,
+    "venue": compare_venue,
+    "year": compare_year,
+    "doi": compare_doi,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    record: Record
+    comparisons: Mapping[Field, Comparison]
+    # Of the written authors, how many are the record's.
+    author_share: float
+    has_identifier: bool
+
+    @classmethod
+    def of(cls, citation: Citation, record: Record) -> Self:
+        comparisons = {field: _COMPARERS[field](value, record) for field, value in citation.values.items()}
+        share = align(citation.values.get("authors", ""), record.authors).share
+        has_identifier = comparisons.get("doi") == [] or not set(citation.identifiers).isdisjoint(dois_of(record))
+        return cls(record, comparisons, 1 if comparisons.get("authors") == [] else share, has_identifier)
+
+    def agrees(self, field: Field) -> bool:
+        return self.comparisons.get(field) == []
+
+    def differences(self, field: Field) -> list[Difference]:
+        return self.comparisons.get(field) or []
+
+    def differs(self, field: Field, *hows: str) -> bool:
+        """In one of these ways, or without any named, in any."""
+        return any(not hows or difference.how in hows for difference in self.differences(field))
+
+    @property
+    def is_preprint(self) -> bool:
+        return venue_of(self.record).kind == "preprint"

@@ -1,0 +1,85 @@
+"""A finding's reason, in words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from textwrap import shorten
+
+from guard.evidence.citation import Citation, Evidence
+from guard.evidence.faults import Faults
+from guard.evidence.finding import Finding
+from guard.evidence.matching.difference import Difference, How
+from guard.evidence.records import Notice
+from guard.references import Field
+from guard.text import squashed
+
+NOTICES: dict[Notice, str] = {
+    "retraction": "It has been retracted.",
+    "withdrawal": "It has been withdrawn.",
+    "partial retraction": "A part of it has been retracted.",
+    "expression of concern": "Its publisher has issued an expression of concern about it.",
+}
+_ABOUT_NAMES: dict[How, str] = {
+    "omitted": "The record also has",
+    "repeated": "Named twice",
+    "spelling": "The record spells it otherwise",
+}
+LONGEST_VALUE = 150
+
+
+def field_name(field: str) -> str:
+    return field.replace("doi", "DOI")
+
+
+def identified(
+    citation: Citation, finding: Finding, convictions: Mapping[Field, Sequence[Difference]], faults: Faults
+) -> str:
+    sentences = [NOTICES[finding.notice]] if finding.notice else []
+    differences = (difference for field in convictions if field not in faults for difference in convictions[field])
+    sentences += [*map(_difference, differences), *faults.values()]
+    source = (finding.record and finding.record.source) or "the catalogue"
+    if finding.verdict == "verified":
+        sentences.append(f"Confirmed by {source}.")
+    elif finding.verdict == "unchecked":
+        sentences.append(_unconfirmed(citation, finding))
+    return " ".join([*sentences, *_open_fields(finding)])
+
+
+def unidentified(citation: Citation, evidence: Evidence) -> str:
+    if "title" not in citation.values:
+        return "No title could be read from it."
+    if any(squashed(record.title) == squashed(citation.values["title"]) for record in evidence.records):
+        return " ".join(
+            ["A record has this title, but too little else agrees to take it for the same work.", *evidence.gaps]
+        )
+    if citation.kind != "paper":
+        kind = "books" if citation.kind == "book" else "theses, reports, laws, software and web pages"
+        return f"No record has it, but the sources lack many {kind}."
+    return " ".join(["No record has it.", *evidence.gaps])
+
+
+def _difference(difference: Difference) -> str:
+    if difference.field != "authors":
+        return f"The record has another {field_name(difference.field)}."
+    lead = _ABOUT_NAMES.get(difference.how, "Not among the record's authors")
+    return f"{lead}: {'; '.join(difference.names).removesuffix('.')}."
+
+
+def _unconfirmed(citation: Citation, finding: Finding) -> str:
+    if "title" not in citation.values:
+        return "Its identifier is known, but no title could be read from it."
+    if finding.statuses["title"] != "correct":
+        return "A record is probably of this work, but does not confirm its title."
+    return "A record has its title, but " + (
+        "does not confirm its authors." if "authors" in citation.values else "it names no authors."
+    )
+
+
+def _open_fields(finding: Finding) -> Iterator[str]:
+    unknown = [field for field, status in finding.statuses.items() if status == "unknown"]
+    if finding.verdict == "verified" and unknown:
+        yield f"Not compared: {', '.join(map(field_name, unknown))}."
+    if finding.disputed:
+        values = (
+            f"{field_name(field)} “{shorten(value, LONGEST_VALUE, placeholder='…')}”"
+            for field, value in finding.disputed.items()
+        )
+        yield f"A record, which may be faulty or of another version, has the {' and the '.join(values)}."

@@ -1,0 +1,73 @@
+"""How far each source is believed about each field. A record is a witness, and not the truth."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cache
+
+from guard.evidence.records import Record
+from guard.references import FIELDS, Field
+
+STARTER_LIST = "the starter list"
+
+
+class Belief(IntEnum):
+    """What a record's value may do. Each includes those before it."""
+
+    CONFIRMS = 1
+    REFUTES = 2
+    REWRITES = 3
+
+
+@dataclass(frozen=True)
+class Trust:
+    # Sources of one origin are one witness.
+    origin: str
+    fields: Mapping[Field, Belief]
+    # It gives every author and the subtitle, so that what it lacks, the work lacks.
+    is_exhaustive: bool = False
+    # It dates a book by its first edition, and not by whichever one it holds.
+    has_first_editions: bool = False
+
+
+def _believed(belief: Belief, **exceptions: Belief) -> dict[Field, Belief]:
+    return {field: exceptions.get(field, belief) for field in FIELDS}
+
+
+# By a pattern for the record's `source`.
+_SOURCES = {
+    # Kept by hand, or by the venue itself.
+    "dblp": Trust("dblp", _believed(Belief.REWRITES), is_exhaustive=True),
+    "anthology": Trust("anthology", _believed(Belief.REWRITES), is_exhaustive=True),
+    STARTER_LIST: Trust("dblp", _believed(Belief.REWRITES), is_exhaustive=True, has_first_editions=True),
+    # Publishers deposit these, some with the first author alone, or without the subtitle.
+    "crossref": Trust("crossref", _believed(Belief.REWRITES)),
+    "datacite|arxiv": Trust("datacite", _believed(Belief.REWRITES)),
+    # It merges a work's versions, and can take the DOI and the year from a copy.
+    "openalex": Trust("openalex", _believed(Belief.REFUTES, doi=Belief.CONFIRMS)),
+    # Read from PDFs by a program, which cuts titles and author lists, and takes a review for its book.
+    "semantic.?scholar|^s2": Trust("semantic scholar", _believed(Belief.CONFIRMS)),
+}
+
+
+def trust_in(record: Record) -> Trust:
+    trust = trust_in_source(record.source or "")
+    if record.authors:
+        return trust
+    # It comes from a list of titles, where a workshop has its conference's name and a volume has one year.
+    return replace(trust, fields={field: min(belief, _THIN[field]) for field, belief in trust.fields.items()})
+
+
+@cache
+def trust_in_source(source: str) -> Trust:
+    known = (trust for pattern, trust in _SOURCES.items() if re.search(pattern, source, re.IGNORECASE))
+    # Any other source is a file that the user chose to be checked against.
+    return next(known, Trust(source, _believed(Belief.REWRITES), has_first_editions=True))
+
+
+def believes(record: Record, field: Field, belief: Belief) -> bool:
+    return trust_in(record).fields[field] >= belief
+
+
+_THIN = _believed(Belief.CONFIRMS, title=Belief.REFUTES, doi=Belief.REFUTES)

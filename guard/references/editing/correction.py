@@ -1,0 +1,48 @@
+"""What is to be written into a reference, and the edits that write it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from guard.references.model import Field
+
+
+@dataclass(frozen=True)
+class Container:
+    """What goes with a venue. None is unknown, and the old venue's value is then taken out."""
+
+    kind: Literal["journal", "conference"] | None
+    volume: str | None
+    issue: str | None
+    pages: str | None
+
+
+@dataclass(frozen=True)
+class Correction:
+    # Authors have semicolons between them.
+    values: Mapping[Field, str]
+    # Whose record each value is from.
+    sources: Mapping[Field, str]
+    # For each of the new authors that is there already, by its place, the name as it was written.
+    kept_names: Mapping[int, str] = field(default_factory=dict)
+    container: Container | None = None
+    # The wrong id and the right one.
+    arxiv_ids: tuple[str, str] | None = None
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Change(NamedTuple):
+    """An edit, with the field whose correction called for it, and its own name, such as "pages"."""
+
+    edit: Edit
+    field: Field
+    name: str
+
+
+class Uneditable(Exception):
+    """The correction cannot be written without spoiling the text, or leaving a part of it untrue."""
