@@ -11,7 +11,7 @@ from conftest import run, serving
 from transformers import AutoModelForCausalLM
 
 from guard.engine import memory
-from guard.engine.checkpoint import Checkpoint, read_config
+from guard.engine.checkpoint import Checkpoint
 from guard.errors import UserError
 from guard.options import DEFAULT_MODEL
 from guard.pack import Pack
@@ -37,7 +37,7 @@ def test_a_model_that_cannot_fit_is_refused_from_its_configuration_alone(tmp_pat
 def test_the_need_is_the_models_weights_and_a_container_has_its_own_limit(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "CONTAINER_LIMIT", limit := tmp_path / "memory.max")
     matrices = sum(own.numel() for own in AutoModelForCausalLM.from_pretrained(tiny()).parameters() if own.ndim == 2)
-    arguments = read_config(str(tiny())), torch.device("cpu"), "float32"
+    arguments = Checkpoint(str(tiny())).config, torch.device("cpu"), "float32"
     for enough in ("max\n", f"{memory.HEADROOM + 4 * matrices}\n"):
         limit.write_text(enough)
         memory.require_memory(*arguments)
@@ -59,7 +59,7 @@ def test_a_missing_model_and_a_cut_download_say_what_to_do(tiny, tmp_path):
 
 def test_a_missing_shard_is_named(tiny, tmp_path):
     AutoModelForCausalLM.from_pretrained(tiny()).save_pretrained(
-        shutil.copytree(tiny(), tmp_path / "m"), max_shard_size="1MB"
+        shutil.copytree(tiny(), tmp_path / "m"), max_shard_size="100KB"
     )
     (lost := max((tmp_path / "m").glob("model-*"))).unlink()
     with pytest.raises(UserError, match=lost.name):

@@ -32,11 +32,9 @@ def open_stages(options: argparse.Namespace) -> Stages:
             raise UserError(f"There is no file {path}.")
     _require_catalog(options, options.size == "paper")
     engine = EngineSettings.of(options)
-    if not options.stage:
-        # Only `generate` can run on vLLM.
-        replace(engine, engine="transformers").require_room(options.model)
-
-    checkpoint = Checkpoint(options.model)
+    # Only `generate` can run on vLLM.
+    require_room = None if options.stage else replace(engine, engine="transformers").require_room
+    checkpoint = Checkpoint(options.model, require_room)
     name = f"{Path(options.model).absolute().name}-{checkpoint.fingerprint[:8]}"
     run, pack = Run(options.run or user_data() / "runs" / name), options.output or user_packs() / name
     if (pack / MANIFEST).exists() and (held := Pack.load(pack).manifest).fingerprint != checkpoint.fingerprint:

@@ -2,20 +2,19 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
 import llguidance.hf
 import torch
-from huggingface_hub import snapshot_download
 from llguidance import LLMatcher
 from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
 
+from guard.engine.download import WEIGHTS, locate, missing_file
 from guard.engine.messages import Sampling
 from guard.errors import UserError
 
@@ -25,19 +24,19 @@ UNSTATED_SAMPLING = Sampling(temperature=0.7, top_p=0.9)
 
 
 class Checkpoint:
-    def __init__(self, name: str) -> None:
-        self.name, self.config = name, read_config(name)
+    def __init__(self, name: str, require_room: Callable[[Any], None] | None = None) -> None:
+        """A model that cannot be run, or whose config `require_room` refuses, has nothing else downloaded."""
+        self.name, admit = name, partial(_admitted_config, name, require_room)
         with _loading(name):
-            self.directory = _locate(name)
+            self.directory = locate(name, admit)
+            self.config = admit(self.directory)
+            if (missing := missing_file(self.directory)) == WEIGHTS:
+                raise UserError(f"{name} has no model*.safetensors weights, the only format that citeprobe reads.")
+            if missing:
+                raise UserError(f"{name} is incomplete: it lacks {missing}. Download the model again.")
             self.tokenizer = cast(Any, AutoTokenizer.from_pretrained(self.directory))
         if not self.tokenizer.chat_template:
             raise UserError(f"{name} has no chat template. Use the model's instruction-tuned version.")
-        if not any(self.directory.glob("model*.safetensors")):
-            raise UserError(f"{name} has no model*.safetensors weights, the only format that citeprobe reads.")
-        index = self.directory / "model.safetensors.index.json"
-        shards = set(re.findall(r'"([^"]+\.safetensors)"', index.read_text(encoding="utf-8"))) if index.exists() else ()
-        if missing := sorted(own for own in shards if not (self.directory / own).exists()):
-            raise UserError(f"{self.directory} lacks {missing[0]}. Download the model again.")
 
         stated = (self.directory / "generation_config.json").exists()
         generation = GenerationConfig.from_pretrained(self.directory) if stated else GenerationConfig()
@@ -113,16 +112,16 @@ class Checkpoint:
                 raise UserError(f"Cannot read {path}. Delete it, and download it again. ({error})") from error
 
 
-def read_config(name: str) -> Any:
-    """Downloads nothing else, so that a model that cannot be run is refused at once."""
+def _admitted_config(name: str, require_room: Callable[[Any], None] | None, folder: Path) -> Any:
     with _loading(name):
-        if name.startswith((".", "/", "~")) and not Path(name).is_dir():
-            raise UserError(f"There is no folder {name}. Give --model a Hugging Face id or a model folder.")
-        config, _ = PreTrainedConfig.get_config_dict(name)
-        if not config:
+        stated, _ = PreTrainedConfig.get_config_dict(folder)
+        if not stated:
             raise OSError("There is no config.json.")
-        _require_supported(name, config)
-        return AutoConfig.from_pretrained(name)
+        _require_supported(name, stated)
+        config = AutoConfig.from_pretrained(folder)
+    if require_room:
+        require_room(config)
+    return config
 
 
 @contextmanager
@@ -148,13 +147,6 @@ def _require_supported(name: str, config: Mapping[str, Any]) -> None:
         )
     if "quantization_config" in config:
         raise UserError(f"{name} is a quantised checkpoint. Use the model's original weights.")
-
-
-def _locate(name: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name)
-    patterns = ["*.json", "*.jinja", "*.txt", "tokenizer.model", "model*.safetensors"]
-    return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
 
 
 def _default_sampling(generation: Any) -> Sampling:

@@ -3,10 +3,10 @@
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from guard.engine.batch import Batch
-from guard.engine.checkpoint import Checkpoint, read_config
+from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Scheduler
 from guard.engine.hardware import choose_device, choose_precision
@@ -29,11 +29,11 @@ class EngineSettings:
             raise UserError("--tensor-parallel-size and --vllm-args are for vLLM. Add --engine vllm.")
         return cls(options.engine, options.device, options.dtype, passed)
 
-    def require_room(self, model: str) -> None:
+    def require_room(self, config: Any) -> None:
         """vLLM, which may share the model between devices, makes its own check."""
         if self.engine != "vllm":
             device = choose_device(self.device)
-            require_memory(read_config(model), device, choose_precision(self.dtype, device))
+            require_memory(config, device, choose_precision(self.dtype, device))
 
     def start(self, checkpoint: Checkpoint, tap: Tap | None, size: int, prefix_bytes: int) -> Scheduler:
         if self.engine == "vllm":

@@ -69,8 +69,7 @@ async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.proxy.local import LocalModel
 
     settings = EngineSettings.of(options)
-    settings.require_room(options.model)
-    checkpoint = Checkpoint(options.model)
+    checkpoint = Checkpoint(options.model, settings.require_room)
     # In a thread of its own, for the reason that the model is loaded in one.
     with ThreadPoolExecutor(1) as loader:
         pack = loader.submit(lambda: find_pack(checkpoint.fingerprint, options.pack)).result()
