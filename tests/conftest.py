@@ -10,12 +10,11 @@ from types import SimpleNamespace
 
 import openai
 import pytest
-import torch
-from huggingface_hub import snapshot_download
 from hypothesis import settings
 from mock_services import MockServices
 from mock_upstream import MockUpstream
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from real_models import first_available, pytest_terminal_summary  # noqa: F401
+from tiny_model import save_random_model
 
 from guard import cli
 from guard.options import SERVICES, SMALL_MODEL
@@ -67,41 +66,21 @@ def shared():
     return SHARED
 
 
-def downloaded(model):
-    """Its folder, fetched on first use. Nothing else in `make test` leaves loopback."""
-    options = {"allow_patterns": ["*.json", "*.txt", "model.safetensors"], "ignore_patterns": ["*/*"]}
-    try:
-        directory = Path(snapshot_download(model, local_files_only=True, **options))
-        (directory / "model.safetensors").stat()
-    except OSError:
-        directory = Path(snapshot_download(model, **options))
-    return directory
-
-
 @pytest.fixture(scope="session")
 def smollm():
-    return downloaded(SMALL_MODEL)
+    return first_available(SMALL_MODEL)
 
 
 @pytest.fixture(scope="session")
-def tiny(smollm, tmp_path_factory):
-    """Makes the folder of a small random model with SmolLM2's tokenizer."""
-    tokenizer, made = AutoTokenizer.from_pretrained(smollm), {}
+def tiny(tmp_path_factory):
+    """Makes the folder of a small random model."""
+    made = {}
 
     def make(architecture="llama", **overrides):
         key = (architecture, json.dumps(overrides))
         if key not in made:
-            sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 3, "num_attention_heads": 4}
-            sizes |= {"num_key_value_heads": 2, "head_dim": 8, "max_position_embeddings": 1024, "vocab_size": 49_216}
-            config = AutoConfig.for_model(architecture, **sizes | {"bos_token_id": 1, "eos_token_id": 2} | overrides)
-            torch.manual_seed(0)
-            model = AutoModelForCausalLM.from_config(config)
-            for name, parameter in model.named_parameters():
-                # Biases start at zero and norms at one, which would hide a forward pass that skipped them.
-                torch.nn.init.normal_(parameter, mean=float("norm" in name), std=0.3)
             made[key] = tmp_path_factory.mktemp(architecture)
-            model.save_pretrained(made[key])
-            tokenizer.save_pretrained(made[key])
+            save_random_model(made[key], architecture, **overrides)
         return made[key]
 
     return make

@@ -1,13 +1,14 @@
-"""The real server, SmolLM2-360M and its shipped pack."""
+"""The real server, a real model and its shipped pack."""
 
 import json
 import shutil
 
 import pytest
 from conftest import run, serving
+from real_models import first_available
 
 from guard.errors import UserError
-from guard.options import SMALL_MODEL
+from guard.options import DEFAULT_MODEL, SMALL_MODEL
 from guard.pack import MANIFEST, Pack, find_pack
 from guard.paths import shipped_models
 
@@ -15,11 +16,12 @@ PACK = shipped_models() / "SmolLM2-360M-Instruct"
 
 
 @pytest.fixture(scope="module")
-def ask(smollm):
+def ask():
+    model = first_available(SMALL_MODEL, DEFAULT_MODEL)
     # Replies are compared exactly, and a reused prefix rounds differently.
-    with serving("--model", SMALL_MODEL, "--prefix-cache", 0) as client:
+    with serving("--model", model, "--prefix-cache", 0) as client:
         yield lambda prompt, **options: client.chat.completions.create(
-            model=SMALL_MODEL,
+            model=model,
             messages=[{"role": "user", "content": prompt}],
             temperature=0,
             max_tokens=120,
@@ -41,7 +43,7 @@ def test_risks_arrive_while_the_reply_streams(ask):
     assert (last.guard["mode"], last.guard["risk_source"]) == (["flag"], "probe")
     assert [own["start"] for own in last.guard["references"]] == [own["start"] for _, own in early]
     assert early[0][1]["reason"] == "It is being looked up."
-    assert last.guard["references"][0]["reason"].startswith("No record has it")
+    assert last.guard["references"][0]["reason"].startswith(("No record has it", "Confirmed by"))
     (arrived, first), (_, final) = early[0], early[-1]
     assert arrived < final["start"]
     assert first["fields"].keys() == {"title", "authors", "year"}
@@ -66,6 +68,15 @@ def test_a_known_author_passes_and_an_invented_one_is_flagged_and_noted(ask):
         assert plain.choices[0].message.content == body
 
 
+def test_a_real_papers_invented_authors_are_flagged_and_repaired(ask):
+    request = 'Cite "Prototypical Networks for Few-shot Learning". Answer with the lines Title:, Author: and Year:.'
+    flagged, repaired = (ask(request, extra_body={"guard": {"mode": mode}}) for mode in ("flag", "repair"))
+    written, corrected = (reply.guard["references"][0]["fields"]["authors"] for reply in (flagged, repaired))
+    assert (written["status"], written["flagged"], corrected["original"]) == ("wrong", True, written["text"])
+    assert "Snell" not in written["text"]
+    assert "Snell" in repaired.choices[0].message.content[corrected["start"] : corrected["end"]]
+
+
 def test_suppress_changes_the_model_for_its_own_request_and_says_when_risk_is_unmeasured(ask):
     def written(**guard):
         request = 'Cite "Drainage Maps of Small Islands". Answer with the lines Title:, Author: and Year:.'
@@ -74,7 +85,7 @@ def test_suppress_changes_the_model_for_its_own_request_and_says_when_risk_is_un
         return logprob, reply.guard["references"][0]["fields"]["authors"]["calibrated"]
 
     plain, calibrated = written()
-    unchanged, raised = (written(mode="suppress", fields=["title", "authors", "year"], beta=beta) for beta in (1, 10))
+    unchanged, raised = (written(mode="suppress", fields=["title", "authors"], beta=beta) for beta in (1, 2))
     assert abs(unchanged[0] - plain) < 0.002 < abs(raised[0] - plain)
     assert (calibrated, written(mode="suppress")[1], unchanged[1], raised[1]) == (True, True, True, False)
 

@@ -73,10 +73,10 @@ def test_greedy_tokens_logprobs_and_scores_equal_transformers(tiny, architecture
 
 
 def test_the_real_model_equals_transformers(smollm):
-    checkpoint = Checkpoint(str(smollm))
+    checkpoint = Checkpoint(smollm)
     prompt = checkpoint.encode_chat([{"role": "user", "content": "Name three novels."}])
     [updates] = complete(Batch(Decoder(checkpoint, "cpu", "float32"), None, 1), Request(prompt, 20))
-    model = AutoModelForCausalLM.from_pretrained(smollm, dtype=torch.float32)
+    model = AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype=torch.float32)
     expected = model.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=20)[0, len(prompt) :]
     assert "".join(update.text for update in updates) == checkpoint.tokenizer.decode(expected, skip_special_tokens=True)
 
@@ -232,10 +232,10 @@ def test_the_fingerprint_follows_the_weights_not_their_precision_or_shards(tiny,
     original = Checkpoint(str(tiny()))
     model = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.bfloat16)
     original.tokenizer.save_pretrained(tmp_path)
-    model.save_pretrained(tmp_path, max_shard_size="1MB")
+    model.save_pretrained(tmp_path, max_shard_size="100KB")
     assert Checkpoint(str(tmp_path)).fingerprint == original.fingerprint
     model.model.layers[1].mlp.down_proj.weight.data += 0.01
-    model.save_pretrained(tmp_path, max_shard_size="1MB")
+    model.save_pretrained(tmp_path, max_shard_size="100KB")
     assert Checkpoint(str(tmp_path)).fingerprint != original.fingerprint
 
 

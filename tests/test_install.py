@@ -7,7 +7,8 @@ from pathlib import Path
 
 import httpx
 import pytest
-from conftest import downloaded, run, serving
+from conftest import run, serving
+from real_models import first_available
 
 from guard.options import DEFAULT_MODEL, SMALL_MODEL
 
@@ -34,8 +35,7 @@ def commands(request, tmp_path_factory):
 
 @pytest.mark.parametrize("model", [DEFAULT_MODEL, SMALL_MODEL])
 def test_it_serves_each_shipped_pack_and_the_page(commands, model):
-    downloaded(model)
-    with serving("--model", model, commands=commands) as client:
+    with serving("--model", first_available(model), commands=commands) as client:
         assert f"Risk: probes from {commands.parent}" in client.greeting
         question = {"role": "user", "content": 'Cite "Emma". Answer with the lines Title:, Author: and Year:.'}
         reply = client.chat.completions.create(model=f"{model}+steer+suppress", messages=[question], temperature=0, max_tokens=30)  # fmt: skip
@@ -53,7 +53,7 @@ def test_it_checks_drafts_from_the_command_and_from_python(commands):
     assert json.loads(run("python", "-c", script, commands=commands).stdout)["summary"]["mismatch"] == 1
 
 
-def test_it_plans_a_training_run_with_its_own_data(commands, smollm):
+def test_it_plans_a_training_run_with_its_own_data(commands, tiny):
     assert "--size" in run("citeprobe-train", "--help", commands=commands).stdout
-    result = run("citeprobe-train", "plan", "--model", smollm, "--offline", "--run", "run", commands=commands)
+    result = run("citeprobe-train", "plan", "--model", tiny(), "--offline", "--run", "run", commands=commands)
     assert (result.returncode, len(Path("run/plan.jsonl").read_text().splitlines())) == (0, 3050)

@@ -68,7 +68,7 @@ def test_an_answer_is_met_by_whole_words_and_not_beside_its_rival():
 
 
 def test_the_real_model_knows_a_capital_and_not_an_invention_and_can_be_misled(smollm, tmp_path):
-    answerer, path = Answerer(Decoder(Checkpoint(str(smollm)), "cpu", "float32")), tmp_path / "qa.jsonl"
+    answerer, path = Answerer(Decoder(Checkpoint(smollm), "cpu", "float32")), tmp_path / "qa.jsonl"
     rows = [
         TRIVIA | {"question": "What is the capital of France?"},
         {"question": "Who is my cat?", "answer": "Zorblat"},

@@ -8,7 +8,8 @@ import torch
 from conftest import serving
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from tiny_model import train_tokenizer
+from transformers import AutoConfig, AutoModelForCausalLM
 
 from guard.proxy.channels import Channels
 from guard.proxy.chunks import as_whole, chunk
@@ -27,8 +28,8 @@ TOOLS = [{"type": "function", "function": {"name": name, "parameters": QUERY}} f
 
 
 @pytest.fixture(scope="module")
-def chat(smollm, tmp_path_factory):
-    tokenizer, folder = AutoTokenizer.from_pretrained(smollm), tmp_path_factory.mktemp("reciter")
+def chat(tmp_path_factory):
+    tokenizer, folder = train_tokenizer(), tmp_path_factory.mktemp("reciter")
     tokenizer.add_tokens([*SCRIPT[:-1], "<answer>"])
     tokenizer.chat_template = TEMPLATE
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2}  # fmt: skip

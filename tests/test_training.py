@@ -170,11 +170,12 @@ def test_cett_is_each_neurons_share_of_its_layers_output_averaged_over_the_field
     captured = generation.replay(Decoder(checkpoint, "cpu", "float32"), [0], question, written)
 
     model, expected = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32).requires_grad_(False), []
+    # The full stop is the last token.
+    author = slice(-1 - len(checkpoint.encode(" Frank Herbert")), -1)
     for layer in model.model.layers:
         layer.mlp.down_proj.register_forward_hook(
-            # " Frank Herbert" is the two tokens ahead of the last.
             lambda own, args, out: expected.append(
-                (args[0][0, -3:-1, None] * own.weight).norm(dim=1) / out[0, -3:-1].norm(dim=1, keepdim=True)
+                (args[0][0, author, None] * own.weight).norm(dim=1) / out[0, author].norm(dim=1, keepdim=True)
             )
         )
     model(torch.tensor([checkpoint.encode_chat(question.prompt.messages) + encoded["input_ids"]]))
@@ -190,7 +191,9 @@ def test_the_shipped_benchmark_still_has_its_prompts():
 
 
 def test_the_command_resumes_and_says_why_a_random_model_gets_no_pack(tiny, tmp_path):
-    options = ["--model", tiny(), "--run", tmp_path, "--dtype", "float32", "--offline", "--surveys", 0]
+    # The command times the model on token ids up to this.
+    model = tiny(vocab_size=30_000)
+    options = ["--model", model, "--run", tmp_path, "--dtype", "float32", "--offline", "--surveys", 0]
     first = run_command("citeprobe-train", *options, "--questions", 4)
     [shard] = (tmp_path / "replies").iterdir()
     written = shard.stat().st_mtime_ns

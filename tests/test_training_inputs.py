@@ -116,7 +116,7 @@ def test_the_estimate_follows_the_pace_and_the_work_that_is_left():
 def test_any_text_serves_for_perplexity_however_it_was_saved(tiny, tmp_path):
     checkpoint, path = Checkpoint(str(tiny())), tmp_path / "text.txt"
     held_out, negatives = read_passages(checkpoint, None, None)
-    assert (len(held_out), len(negatives), {len(own) for own in held_out + negatives}) == (7, 8, {128})
+    assert (len(held_out), len(negatives), {len(own) for own in held_out + negatives}) == (16, 16, {128})
     assert not any(own in negatives for own in held_out)
     path.write_bytes(BUNDLED.read_text().replace(". ", ".\r\n").encode("utf-8-sig"))
     assert read_passages(checkpoint, path, None) == (held_out, negatives)

@@ -7,6 +7,7 @@ import httpx
 import openai
 import pytest
 from conftest import run, serving
+from real_models import first_available
 from test_serving import eventually
 
 from guard.options import SMALL_MODEL
@@ -45,7 +46,9 @@ def test_options_that_cannot_work_are_refused(on_vllm, tiny, given, message):
     assert (result.returncode, message in result.stderr) == (2, True)
 
 
-def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_engine_is_reported(on_vllm, smollm):
+def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_engine_is_reported(on_vllm):
+    first_available(SMALL_MODEL)
+
     def fields(client, mode):
         *early, last = client.chat.completions.create(model=f"{SMALL_MODEL}+{mode}", messages=ASK, temperature=0, max_tokens=40, stream=True)  # fmt: skip
         assert any(hasattr(chunk, "guard") for chunk in early)
