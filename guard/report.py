@@ -1,5 +1,6 @@
 """One reference as the API and `check` both report it."""
 
+from textwrap import shorten
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -11,6 +12,8 @@ from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
 from guard.evidence.records import Notice, Record
 from guard.references import Field, Written
+
+LONGEST_VENUE = 70
 
 
 class RecordReport(BaseModel):
@@ -32,7 +35,8 @@ class RecordReport(BaseModel):
     @property
     def brief(self) -> str:
         authors = self.authors[0] + " et al." * (len(self.authors) > 1) if self.authors else None
-        details = ", ".join(str(part) for part in (authors, self.venue, self.year) if part)
+        venue = self.venue and shorten(self.venue, LONGEST_VENUE, placeholder="…")
+        details = ", ".join(str(part) for part in (authors, venue, self.year) if part)
         return f"{self.title} ({details})" if details else self.title
 
 

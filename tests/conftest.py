@@ -137,9 +137,9 @@ def check(citeprobe, tmp_path):
 
 @pytest.fixture
 def add_records(citeprobe, tmp_path):
-    def add(rows, name="records.jsonl"):
+    def add(rows, name="records.jsonl", *options):
         (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-        assert citeprobe("catalog", "add", name).code == 0
+        assert citeprobe("catalog", "add", name, *options).code == 0
 
     return add
 

@@ -8,7 +8,7 @@ from conftest import DATA, values, wrong_fields
 from mock_services import crossref_item, datacite_entry, openalex_work
 
 from guard.evidence.catalog import Catalog
-from guard.evidence.matching.names import compare_authors
+from guard.evidence.matching.authors import compare_authors
 from guard.evidence.records import Record
 from guard.text import squashed
 
@@ -72,7 +72,7 @@ def test_case(name, check, add_records, services, monkeypatch):
     case, expect = CASES[name], CASES[name]["expect"]
     is_online = script(name, services)
     if not is_online:
-        add_records((RECORDS | CHANGED_RECORDS.get(name, {})).values())
+        add_records((RECORDS | CHANGED_RECORDS.get(name, {})).values(), "records.jsonl", "--complete")
     result = check(case["input"], NAMES[case["format"]], services=services if is_online else None)
 
     assert len(result.references) == expect.get("count", 1)
@@ -88,7 +88,7 @@ def test_case(name, check, add_records, services, monkeypatch):
     for field in expect.keys() & {"title", "venue", "year", "doi"}:
         assert squashed(written[field]) == squashed(str(expect[field]))
     if "authors" in expect:
-        assert compare_authors(written["authors"], Record(title="", authors=expect["authors"])) == "correct"
+        assert compare_authors(written["authors"], Record(title="", authors=expect["authors"])) == []
     flags = wrong_fields(first) + ["retracted"] * first["retracted"]
     assert flags == expect.get("flags", [])
     if expect["verdict"] != "parse":

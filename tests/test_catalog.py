@@ -29,9 +29,9 @@ FILES = {
 }
 
 
-def volumes(sizes):
+def volumes(sizes, venue="ICML"):
     return [
-        {"title": f"Study {number} of year {year}", "venue": "ICML", "year": year}
+        {"title": f"Study {number} of year {year}", "venue": venue, "year": year}
         for year, size in sizes.items()
         for number in range(size)
     ]
@@ -49,7 +49,7 @@ def test_each_format_is_read_and_adding_it_twice_changes_nothing(citeprobe, chec
 
 def test_a_changed_file_replaces_its_earlier_records(check, add_records):
     add_records([WORK])
-    add_records([WORK | {"year": 2020}])
+    add_records([WORK | {"year": 2024}])
     assert wrong_fields(check(DRAFT).references[0]) == ["year"]
 
 
@@ -113,14 +113,14 @@ def test_the_recorded_dblp_excerpt(citeprobe, check, shared):
         ({2019: 120, 2020: 130, 2021: 140}, "International Conference on Machine Learning", "not_found"),
         ({2019: 120, 2020: 130, 2021: 140}, "ICML Workshop on Herons", "unchecked"),
         ({2019: 120, 2020: 130, 2021: 140}, "Nature", "unchecked"),
-        ({2019: 20, 2020: 20, 2021: 20}, "ICML", "unchecked"),
+        ({2020: 20}, "ICML", "not_found"),
         ({2019: 300, 2020: 100, 2021: 300}, "ICML", "unchecked"),
         ({2019: 120, 2020: 110}, "ICML", "unchecked"),
         ({2018: 120, 2019: 120}, "ICML", "unchecked"),
     ],
 )
 def test_absence_counts_only_in_a_volume_that_is_held_whole(check, add_records, sizes, venue, verdict):
-    add_records(volumes(sizes))
+    add_records(volumes(sizes), "records.jsonl", "--complete")
     [reference] = check(
         f"@inproceedings{{k, title={{Study of herons}}, author={{A. Marlowe}}, booktitle={{{venue}}}, year=2020}}"
     ).references
@@ -148,3 +148,35 @@ def test_a_copy_of_a_file_that_is_being_replaced_is_added(citeprobe, add_records
     (tmp_path / "a.jsonl").write_text('{"title": "Two"}')
     citeprobe("catalog", "add", *names)
     assert citeprobe("catalog", "info").out.startswith("2 records")
+
+
+ABSENT = "@article{k, title={Study of herons}, author={A. Marlowe}, journal={%s}, year=%d}"
+
+
+def test_a_file_is_a_sample_until_it_is_said_to_be_complete(citeprobe, check, add_records):
+    add_records(volumes({2019: 120, 2020: 130, 2021: 140}))
+    assert check(ABSENT % ("ICML", 2020)).verdicts == ["unchecked"]
+    assert citeprobe("catalog", "add", "--complete", "records.jsonl").out == "records.jsonl: 390 records\n"
+    assert check(ABSENT % ("ICML", 2020)).verdicts == ["not_found"]
+
+
+def test_a_journals_paper_may_be_in_an_issue_that_the_catalogue_does_not_have_yet(check, add_records):
+    add_records(volumes(dict.fromkeys(range(2019, 2024), 10), "IEEE TPAMI"), "records.jsonl", "--complete")
+    verdicts = [check(ABSENT % ("TPAMI", year)).verdicts for year in (2021, 2022, 2023)]
+    assert verdicts == [["not_found"], ["unchecked"], ["unchecked"]]
+
+
+def test_dblp_is_whole_only_for_computing_and_marks_what_was_withdrawn(citeprobe, check, services):
+    row = '<article key="k"{0}><author>Ann Roe</author><title>Tides of {1} in {2}.</title><journal>{1}</journal><year>{2}</year></article>'
+    rows = [
+        row.format("", venue, year) for venue in ("J. ACM", "Proc. Natl. Acad. Sci. USA") for year in range(2018, 2024)
+    ]
+    rows.append(row.format(' publtype="withdrawn"', "Wales", 2020))
+    services.scripted["files"] = [(200, {}, gzip.compress(f"<dblp>{''.join(rows)}</dblp>".encode()))]
+    assert citeprobe("catalog", "add", "dblp", "--dblp-url", f"{services.url}/files/dblp").code == 0
+    assert [check(ABSENT % (venue, 2020)).verdicts for venue in ("Journal of the ACM", "PNAS")] == [
+        ["not_found"],
+        ["unchecked"],
+    ]
+    result = check("@article{k, title={Tides of Wales in 2020}, author={Ann Roe}, journal={Wales}, year=2020}")
+    assert (result.references[0]["notice"], result.summary["verified"], result.code) == ("withdrawal", 0, 1)

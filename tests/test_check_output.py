@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from conftest import wrong_fields
 
 EXAMPLE = Path(__file__).parents[1] / "examples/paper.tex"
 WRONG = (
@@ -75,12 +76,12 @@ def test_a_records_text_is_escaped_when_written_in(citeprobe, check, add_records
     )
     assert citeprobe("check", "--offline", "--fix", "b.bib").code == 0
     assert 'author="Ada Marlowe and {Food and Agriculture Organization}"' in (tmp_path / "b.bib").read_text()
-    assert "title={R\\&D at 50\\% in {GPU} Random Forests}" in (tmp_path / "a.bib").read_text()
+    assert "title={R\\&D at 50\\% in GPU Random Forests}" in (tmp_path / "a.bib").read_text()
 
 
 def test_a_title_that_is_spread_over_two_fields_is_not_rewritten(citeprobe, tmp_path):
     (tmp_path / "a.bib").write_text(
-        "@article{a, title={Adam}, subtitle={A Method for Convex Optimization}, author={Kingma, D. and Ba, J.}, year=2015}"
+        "@article{a, title={Adam}, subtitle={A Method for Convex Optimization}, author={Kingma, D. and Ba, J.}, booktitle={ICLR}, year=2015}"
     )
     result = citeprobe("check", "--offline", "--diff", "a.bib")
     assert (result.out, "another title" in result.err) == ("", True)
@@ -133,3 +134,62 @@ def test_a_diff_keeps_the_byte_order_mark(citeprobe, tmp_path):
     line = "\ufeff@article{rf, author={Breiman, Leo}, title={Random Forests}, journal={Machine Learning}, year=%d}\n"
     (tmp_path / "a.bib").write_bytes((line % 1991).encode())
     assert citeprobe("check", "--offline", "--diff", "a.bib").out.endswith(f"-{line % 1991}+{line % 2001}")
+
+
+SLIP = "@article{slip, title={Long Short-Term Memory}, author={Sepp Hochreiter}, journal={Neural Computation}, year=1997}\n"
+ERROR = "@article{error, title={Random Forests}, author={Leo Breiman}, journal={Machine Learning}, year=1991}\n"
+FABRICATED = "@misc{fabricated, title={Herons of the Moon}, author={Doe, John}, year=2020}\n"
+OPEN_YEAR = "@article{open%d, title={Random Forests}, author={Leo Breiman}, journal={Machine Learning}, year=2002}\n"
+
+
+@pytest.mark.parametrize(
+    ("draft", "severity", "codes"),
+    [
+        (SLIP, "slip", [1, 0, 0]),
+        (ERROR, "error", [1, 1, 0]),
+        (FABRICATED, "fabricated", [1, 1, 1]),
+        (OPEN_YEAR % 1, None, [0, 0, 0]),
+    ],
+)
+def test_fail_on_names_the_least_severity_that_fails(check, draft, severity, codes):
+    results = [check(draft, "a.bib", "--fail-on", least) for least in ("slip", "error", "fabricated")]
+    assert ([result.code for result in results], results[0].references[0]["severity"]) == (codes, severity)
+
+
+def test_the_gravest_finding_comes_first_and_the_rest_is_folded(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text("".join(OPEN_YEAR % number for number in range(30)) + SLIP + ERROR + FABRICATED)
+    lines = citeprobe("check", "--offline", "a.bib").out.splitlines()
+    heads = [line.split("  ")[1] for line in lines if line.startswith("a.bib")]
+    assert heads == [
+        "mismatch (fabricated)",
+        "mismatch (error)",
+        "mismatch (slip)",
+        "30 verified, but not compared: year (a record differs)",
+    ]
+    assert sum("source:  the starter list" in line for line in lines) == 2
+    assert citeprobe("check", "--offline", "--all", "a.bib").out.count("Not compared: year.") == 30
+
+
+@pytest.mark.parametrize("name", ["text", "json", "sarif", "csv", "html"])
+def test_every_format_says_what_was_not_compared_and_a_findings_severity_and_source(citeprobe, tmp_path, name):
+    (tmp_path / "open.bib").write_text(OPEN_YEAR % 1)
+    (tmp_path / "a.bib").write_text(SLIP.replace("{slip", "{k"))
+    assert "Not compared: year." in citeprobe("check", "--offline", "--format", name, "open.bib").out
+    report = citeprobe("check", "--offline", "--format", name, "a.bib").out
+    assert "slip" in report and "the starter list" in report
+
+
+def test_fix_lists_each_change_with_its_source(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text(ERROR)
+    listed = citeprobe("check", "--offline", "--fix", "a.bib").err
+    assert listed.startswith("a.bib:1  error  year  from the starter list\n    was: 1991\n    now: 2001\n")
+
+
+def test_an_accepted_finding_stays_quiet_when_less_is_found_wrong(check, add_records):
+    entry = "@inproceedings{k, title={Counting Herons from a Moving Train}, author={Ada Marlowe}, booktitle={ICML}, year=2016}"
+    row = {"title": "Counting Herons from a Moving Train", "authors": ["Ada Marlowe"], "venue": "ICLR", "year": 2019}
+    add_records([row])
+    assert wrong_fields(check(entry, "a.bib", "--accept", "k").references[0]) == ["venue", "year"]
+    add_records([row | {"venue": "ICML"}])
+    result = check(entry, "a.bib")
+    assert (wrong_fields(result.references[0]), result.code) == (["year"], 0)

@@ -2,19 +2,25 @@ import gzip
 from datetime import date
 
 import pytest
-from guard.evidence.matching.comparison import best_match, compare, evident_faults, versions_of
 
 from guard.errors import UserError
-from guard.evidence.citation import Citation
-from guard.evidence.matching.names import compare_authors, strangers
+from guard.evidence.citation import Citation, Evidence
+from guard.evidence.faults import evident_faults
+from guard.evidence.judgement import judge
+from guard.evidence.matching.authors import compare_authors
+from guard.evidence.matching.identifiers import find_arxiv_doi
 from guard.evidence.matching.titles import compare_title
-from guard.evidence.matching.venues import compare_venue, is_side_track
+from guard.evidence.matching.venues import compare_venue, read_venue
 from guard.evidence.records import STARTER, Record, read_records
 
 RESNET = ("Kaiming He", "Xiangyu Zhang", "Shaoqing Ren", "Jian Sun")
 ADAM = {"title": "Adam: A Method for Stochastic Optimization", "authors": ("Diederik P. Kingma", "Jimmy Ba")}
 PREPRINT = Record(**ADAM, venue="arXiv", year=2014, arxiv="1412.6980")
 PUBLISHED = Record(**ADAM, venue="ICLR", year=2015, doi="10.5555/adam")
+
+
+def hows(comparison):
+    return "unknown" if comparison is None else ", ".join(difference.how for difference in comparison) or "correct"
 
 
 @pytest.mark.parametrize(
@@ -30,12 +36,12 @@ PUBLISHED = Record(**ADAM, venue="ICLR", year=2015, doi="10.5555/adam")
         ("He, Zhang, Ren and Sun", RESNET, "correct"),
         ("He et. al.", RESNET, "correct"),
         ("He, Kaiming and Zhang, Xiangyu and others", RESNET, "correct"),
-        ("Kaiming He and Xiangyu Zhang", RESNET, "wrong"),
-        ("He, J., et al.", RESNET, "wrong"),
-        ("Kevin He et al.", RESNET, "wrong"),
-        ("K. He, X. Zhang, S. Ren, J. Sun, and G. Hinton", RESNET, "wrong"),
-        ("K. He, K. He, S. Ren, J. Sun", RESNET, "wrong"),
-        ("et al.", RESNET, "wrong"),
+        ("Kaiming He and Xiangyu Zhang", RESNET, "omitted"),
+        ("He, J., et al.", RESNET, "replaced"),
+        ("Kevin He et al.", RESNET, "replaced"),
+        ("K. He, X. Zhang, S. Ren, J. Sun, and G. Hinton", RESNET, "extended"),
+        ("K. He, K. He, S. Ren, J. Sun", RESNET, "repeated, omitted"),
+        ("et al.", RESNET, "unknown"),
         ("Jiajun Zhang, Chengqing Zong", ("Jiajun Zhang", "Chengqing Zong"), "correct"),
         ("van der Maaten, L.", ("Laurens van der Maaten",), "correct"),
         ("Maaten, Laurens van der", ("Laurens van der Maaten",), "correct"),
@@ -47,21 +53,30 @@ PUBLISHED = Record(**ADAM, venue="ICLR", year=2015, doi="10.5555/adam")
         ("Tolkien JRR", ("J.R.R. Tolkien",), "correct"),
         ("Scott Fitzgerald", ("F. Scott Fitzgerald",), "correct"),
         ("Tom Cormen", ("Thomas H. Cormen",), "correct"),
-        ("Michael B. Jordan", ("Michael I. Jordan",), "wrong"),
-        ("Brian Herbert", ("Frank Herbert",), "wrong"),
+        ("Michael B. Jordan", ("Michael I. Jordan",), "replaced"),
+        ("Brian Herbert", ("Frank Herbert",), "replaced"),
         ("{Food and Agriculture Organization}", ("Food and Agriculture Organization",), "correct"),
         ("K. He, X. Zhang", ("Kaiming He", "others"), "unknown"),
         ("K. He", (), "unknown"),
-        ("[Your Name]", (), "wrong"),
+        ("Yann LeCun, Andrew Ng", RESNET, "other"),
+        ("K. He, G. Hinton, X. Zhang, S. Ren, J. Sun", RESNET, "added"),
+        ("Kaiming He, Xiangyu Zhang, Shaoqing Ren, Eric Sun", RESNET, "renamed"),
+        ("Kaiming He, Xavier Zhang, Shaoqing Ren, Jian Sun", RESNET, "misnamed"),
+        ("Kaiming He, Xiangyu Zhnag, Shaoqing Ren, Jian Sun", RESNET, "spelling"),
+        ("Lowe, David G.", ("G. LoweDavid",), "correct"),
+        ("Laskin, Misha and Wildes, Richard P", ("Michael Laskin", "Rick Wildes"), "correct"),
+        ("Jelinek, Frederick and Kumar, Akash", ("Fredrick Jelinek", "Aakash Kumar"), "correct"),
+        ("Moreno-Noguer, Francesc and Philip, S Yu", ("Francesc Moreno", "Philip S. Yu"), "correct"),
+        ("Amir Gholami", ("Amir Gholaminejad",), "correct"),
     ],
 )
 def test_authors(written, known, expected):
-    assert compare_authors(written, Record(title="A work", authors=known)) == expected
+    assert hows(compare_authors(written, Record(title="A work", authors=known))) == expected
 
 
 def test_a_translator_may_be_left_out_of_a_book_but_not_its_author():
     book = Record(title="The Idiot", authors=("Fyodor Dostoyevsky", "Constance Garnett"), type="book")
-    assert [compare_authors(name, book) for name in book.authors] == ["correct", "wrong"]
+    assert [hows(compare_authors(name, book)) for name in book.authors] == ["correct", "omitted"]
 
 
 @pytest.mark.parametrize(
@@ -70,12 +85,16 @@ def test_a_translator_may_be_left_out_of_a_book_but_not_its_author():
         ("adam - a method for stochastic optimization.", "correct"),
         ("{A}dam: A Method for \\emph{Stochastic} Optimization", "correct"),
         ("Adam", "correct"),
-        ("Adam: A Method for Convex Optimization", "wrong"),
-        ("Adam: Not a Method for Stochastic Optimization", "wrong"),
+        ("Adam: A Method for Convex Optimization", "other"),
+        ("Adam: A Method for Stochastic Optimisation", "correct"),
+        ("Adam: A Method for Stochastc Optimization", "spelling"),
+        ("Adam: The Method of Stochastic Optimization", "small words"),
+        ("Adam: A Method for Stochastic Optimization. arXiv e-prints", "part"),
+        ("Adam: Not a Method for Stochastic Optimization", "other"),
     ],
 )
 def test_titles(written, expected):
-    assert compare_title(written, PUBLISHED) == expected
+    assert hows(compare_title(written, PUBLISHED)) == expected
 
 
 @pytest.mark.parametrize(
@@ -89,23 +108,43 @@ def test_titles(written, expected):
         ("Proc Natl Acad Sci", "PNAS", "correct"),
         ("Expert Systems with Applications", "ESWA", "correct"),
         ("CoRR", "arXiv", "correct"),
-        ("Machine Learning", "ICML", "wrong"),
-        ("Machine Learning", "Journal of Machine Learning Research", "wrong"),
+        ("Machine Learning", "ICML", "other"),
+        ("Machine Learning", "Journal of Machine Learning Research", "other"),
         (
             "International Conference on Computer Vision",
             "Computer Vision - ECCV 2016 - 14th European Conference",
-            "wrong",
+            "other",
         ),
-        ("International Conference on Machine Learning and Data Science", "ICML", "wrong"),
-        ("Nature", "Science", "wrong"),
-        ("Nature", "Nature Communications", "wrong"),
+        ("International Conference on Machine Learning and Data Science", "ICML", "unrecognised"),
+        ("Nature", "Science", "other"),
+        ("Nature", "Nature Communications", "other"),
         ("MICCAI", "Lecture Notes in Computer Science", "unknown"),
         ("ICLR", "arXiv", "unknown"),
         ("ICLR", None, "unknown"),
+        (
+            "Proceedings of HLT/NAACL",
+            "Proceedings of the 2003 Human Language Technology Conference of the North American Chapter of the Association for Computational Linguistics",
+            "correct",
+        ),
+        (
+            "ACL",
+            "Proceedings of the 21st International Conference on Computational Linguistics and 44th Annual Meeting of the Association for Computational Linguistics",
+            "correct",
+        ),
+        ("IEEE IT", "TIT", "correct"),
+        ("IEEE T-IP", "TIP", "correct"),
+        ("Information and Computation", "IANDC", "correct"),
+        ("16th International Workshop on Quality of Service", "IWQoS", "correct"),
+        ("Science", "SC", "other"),
+        ("IEEE TSMC", "IEEE Transactions on Cybernetics", "unrecognised"),
+        ("Fundamenta Informaticae", "FUIN", "unrecognised"),
+        ("SIGMOD Record", "SIGMOD", "unrecognised"),
+        ("ACM SIGPLAN Notices", "PPoPP", "unrecognised"),
+        ("bioRxiv", "arXiv", "unknown"),
     ],
 )
 def test_venues(written, known, expected):
-    assert compare_venue(written, known) == expected
+    assert hows(compare_venue(written, Record(title="A work", venue=known))) == expected
 
 
 @pytest.mark.parametrize(
@@ -125,31 +164,58 @@ def test_venues(written, known, expected):
     ],
 )
 def test_a_preprint_and_its_publication_are_one_work_but_keep_their_own_fields(values, versions, expected):
-    assert list(compare(values, versions).values()) == expected
+    work = {"title": ADAM["title"], "authors": "Kingma and Ba"} | ({} if "year" in values else {"year": "2015"})
+    statuses = judge(Citation(work | values), Evidence(versions)).statuses
+    assert [statuses[field] for field in values] == expected
 
 
-def test_a_greek_symbol_equals_its_name():
-    assert {compare_title(title, Record(title="beta-VAE")) for title in ("β-VAE", "$\\beta$-VAE")} == {"correct"}
+@pytest.mark.parametrize(
+    ("written", "known"),
+    [
+        ("β-VAE", "beta-VAE"),
+        ("$\\beta$-VAE", "beta-VAE"),
+        ("An image is worth 16× 16 words: Transformers at scale", "An Image is Worth 16x16 Words: Transformers at Scale"),
+        ("Gaze prediction in dynamic 360 videos", "Gaze Prediction in Dynamic 360° Videos"),
+        ("Sparse recovery using l1-constrained programming", "Sparse recovery using $$\\ell _1$$ constrained programming"),
+    ],
+)  # fmt: skip
+def test_mathematics_may_be_set_in_any_way(written, known):
+    assert compare_title(written, Record(title=known)) == []
 
 
 def test_strangers_are_named_whole():
-    assert strangers("He, Kevin and Zhang, Xiangyu and Ren, S. T.", Record(title="A", authors=RESNET[:2])) == [
-        "He, Kevin",
-        "Ren, S. T.",
-    ]
+    [difference] = compare_authors("He, Kevin and Zhang, Xiangyu and Ren, S. T.", Record(title="A", authors=RESNET[:2]))
+    assert difference.names == ("He, Kevin", "Ren, S. T.")
+
+
+@pytest.mark.parametrize(
+    ("text", "arxiv_id"),
+    [
+        ("CoRR, abs/1412.6980", "1412.6980"),
+        ("https://arxiv.org/abs/hep-th/9901001v2", "hep-th/9901001"),
+        ("https://www.sciencedirect.com/science/article/abs/pii/0893608089900208", None),
+        ("https://example.org/abs/2101.00001", None),
+    ],
+)
+def test_only_arxivs_links_hold_its_ids(text, arxiv_id):
+    assert find_arxiv_doi(text) == (arxiv_id and f"10.48550/arxiv.{arxiv_id}")
 
 
 def test_some_faults_need_no_source():
     late = str(date.today().year + 2)
-    assert evident_faults({"authors": "John Doe", "year": late, "doi": "10.1145/XXXXXXX"}) == {"authors", "year", "doi"}
+    assert set(evident_faults({"authors": "John Doe", "year": late, "doi": "10.1145/XXXXXXX"})) == {
+        "authors",
+        "year",
+        "doi",
+    }
     assert not evident_faults({"authors": "John Smith", "year": "2020", "doi": "10.1016/S0022-2836(05)80360-2"})
 
 
 def test_authors_choose_between_works_with_one_title():
     book = Record(title="Deep Learning", authors=("Ian Goodfellow",), year=2016)
     article = Record(title="Deep learning", authors=("Yann LeCun", "Geoffrey Hinton"), year=2015)
-    match = best_match({"title": "Deep Learning", "authors": "LeCun, Y.", "year": "2016"}, [book, article])
-    assert versions_of(match, [book, article]) == [article]
+    citation = Citation({"title": "Deep Learning", "authors": "LeCun, Y.", "year": "2016"})
+    assert judge(citation, Evidence([book, article])).record == article
 
 
 def test_every_starter_work_agrees_with_itself():
@@ -163,9 +229,8 @@ def test_every_starter_work_agrees_with_itself():
             "year": str(work.year),
             "doi": work.doi,
         }
-        assert set(compare({field: value for field, value in values.items() if value}, [work]).values()) == {
-            "correct"
-        }, work
+        citation = Citation({field: value for field, value in values.items() if value})
+        assert set(judge(citation, Evidence([work])).statuses.values()) == {"correct"}, work
 
 
 @pytest.mark.parametrize(("name", "pack"), [("works.jsonl", bytes), ("WORKS.JSONL.GZ", gzip.compress)])
@@ -189,5 +254,5 @@ def test_a_journals_name_is_no_side_track_and_a_thesis_with_a_doi_is_no_paper():
         "ACL System Demonstrations",
         "EMNLP (Industry)",
     ]
-    assert list(map(is_side_track, venues)) == [False, False, False, True, True]
+    assert [read_venue(name).kind == "side track" for name in venues] == [False, False, False, True, True]
     assert Citation.from_text({"title": "Tides", "doi": "10.5555/1"}, "Tides. PhD thesis. 10.5555/1").kind == "other"

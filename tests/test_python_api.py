@@ -54,7 +54,7 @@ def test_the_manuals_example_prints_what_it_says(monkeypatch, capsys):
 
 
 def test_a_short_title_by_others_is_not_called_absent():
-    [reference] = check_text('1. "Random Forests" by Alan Turing (2001)', offline=True).files[0].references
+    [reference] = check_text('1. "Random Forests" by Alan Turing (2011)', offline=True).files[0].references
     assert (reference.verdict, reference.reason.startswith("A record has this title")) == ("unchecked", True)
 
 

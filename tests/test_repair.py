@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import jsonschema
 import pytest
 from conftest import run
 from hypothesis import given
@@ -17,7 +18,13 @@ from guard.proxy.relay import Relay
 from guard.proxy.schema import Envelope
 
 KUHN, RESNET = "The Structure of Scientific Revolutions", "Deep Residual Learning for Image Recognition"
-QUOTED = {"title": "Sums & Products", "authors": ["Jane O'Roe", "Émile Doe"], "venue": 'Q&A "Live" 100%', "year": 2001}
+QUOTED = {
+    "title": "Sums & Products",
+    "authors": ["Jane O'Roe", "Émile Doe"],
+    "venue": 'Questions & "Answers" at 100%',
+    "year": 2001,
+    "doi": "10.5555/sums",
+}
 FAKE = {"title": "Folding Gradients for Patient Robots", "authors": ["Ann Roe"], "venue": "ICML", "year": 2019}
 GOOD = {"title": KUHN, "authors": ["Thomas S. Kuhn"], "year": 1962}
 FAKE_APA = "Roe, A. (2019). Folding gradients for patient robots. ICML."
@@ -29,8 +36,8 @@ CASES = [
     (f"Title: {RESNET}\r\nAuthors: He et al.\r\nDOI: [10.1000/x](https://doi.org/10.1000/x)", f"Title: {RESNET}\r\nAuthors: He et al.\r\nDOI: [10.1109/cvpr.2016.90](https://doi.org/10.1109/cvpr.2016.90)"),
     (f"| Title | Author |\n|---|---|\n| {KUHN} | Karl Popper |\n", f"| Title | Author |\n|---|---|\n| {KUHN} | Thomas S. Kuhn |\n"),
     (
-        "@article{k, title={Sums \\& Products}, author={Jane O'Roe and Ann Poe}, journal={Nature}, year=2001}",
-        "@article{k, title={Sums \\& Products}, author={Jane O'Roe and Émile Doe}, journal={Q\\&A ''Live'' 100\\%}, year=2001}",
+        "@article{k, title={Sums \\& Products}, author={Jane O'Roe and Ann Poe}, journal={Nature}, year=2001, doi={10.5555/sums}}",
+        "@article{k, title={Sums \\& Products}, author={Jane O'Roe and Émile Doe}, journal={Questions \\& \"Answers\" at 100\\%}, year=2001, doi={10.5555/sums}}",
     ),
     (json.dumps(QUOTED | {"authors": ["Jane O'Roe", "Ann Poe"], "venue": "Nature"}), json.dumps(QUOTED, ensure_ascii=False)),
     (json.dumps(GOOD | {"year": 1931}, indent=2), json.dumps(GOOD, indent=2)),
@@ -43,7 +50,10 @@ CASES = [
     (f"[Title]: {KUHN}\n[Author]: Karl Popper", f"[Title]: {KUHN}\n[Author]: Thomas S. Kuhn"),
     ("Authors: Ann Roe\nVenue: Nature\nYear: 2010", "Authors: Ann Roe\nVenue: Nature\nYear: 2010 [⚠ citeprobe: unchecked]"),
     ("See https://doi.org/10.1000/182", "See https://doi.org/10.1000/182 [⚠ citeprobe: unchecked]"),
-    ("Roe, A. (2019). Long short-term memory. ICML.", "Hochreiter, S., & Schmidhuber, J. (1997). Long short-term memory. Neural Computation."),
+    ("Roe, A. (2019). Long short-term memory. ICML.", "Roe, A. (2019). Long short-term memory. ICML. [⚠ citeprobe: wrong authors, year, venue]"),
+    (f"He, K., et al. (2016). {RESNET}. *ICML*, 48(2), 12-19.", f"He, K., et al. (2016). {RESNET}. *CVPR*."),
+    (f'[1] K. He et al., "{RESNET}," in ICML, vol. 48, pp. 12–19, 2016.', f'[1] K. He et al., "{RESNET}," in CVPR, 2016.'),
+    (f'"{KUHN}" by Thomas Kuhn (1931), on the science of the 1920s.', f'"{KUHN}" by Thomas Kuhn (1962), on the science of the 1920s.'),
     (f"Read:\n\n1. {FAKE_APA}\n2. \"{KUHN}\" by Thomas Kuhn\n", f"Read:\n\n1. {WITHDRAWN}\n2. \"{KUHN}\" by Thomas Kuhn\n"),
     ("```bibtex\n@inproceedings{r, title={Folding Gradients for Patient Robots}, author={Ann Roe}, booktitle={ICML}, year={2019}}\n```", "```bibtex\n\n```"),
     ('1. "Drainage Maps" by Ann Roe (1999)\n', '1. "Drainage Maps" by Ann Roe (1999) [⚠ citeprobe: unchecked]\n'),
@@ -65,8 +75,8 @@ CASES = [
         linked.replace("10.1000/x", "10.1109/cvpr.2016.90"),
     ),
     (
-        macro := f"@article{{k, title={{{RESNET}}}, author={{Kaiming He and others}}, journal = nature, year = 2016}}",
-        macro.replace("nature", "{IEEE Conference on Computer Vision and Pattern Recognition}"),
+        f"@article{{k, title={{{RESNET}}}, author={{Kaiming He and others}}, journal = {{ICML}}, pages = {{1--9}}, year = 2016}}",
+        f"@inproceedings{{k, title={{{RESNET}}}, author={{Kaiming He and others}}, booktitle = {{CVPR}}, year = 2016}}",
     ),
     (unknown := '{"title": "Drainage Maps", "author": "Ann Roe"}', unknown),
     (prose := "Boil the water, then add 200 g of rice.\n\n```python\nprint('Dune', 1965)\n```\n", prose),
@@ -80,7 +90,12 @@ def repair(tmp_path_factory):
         {"title": f"Study {year} {n}", "venue": "ICML", "year": year} for year in (2018, 2019, 2020) for n in range(100)
     ]
     (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in [*volume, QUOTED]))
-    assert run("citeprobe", "catalog", "add", folder / "rows.jsonl", "--catalog", folder / "index").returncode == 0
+    assert (
+        run(
+            "citeprobe", "catalog", "add", "--complete", folder / "rows.jsonl", "--catalog", folder / "index"
+        ).returncode
+        == 0
+    )
     verifier = Verifier(Catalog.open(folder / "index"), None)
 
     async def model(pieces):
@@ -139,3 +154,86 @@ def test_references_in_json_strings_leave_the_json_valid(repair):
     written = json.dumps({"sources": [FAKE_APA, f"Popper, K. (1962). {KUHN}. Chicago Press."]}, indent=1)
     content, _ = repair(written, response_format={"type": "json_object"})
     assert json.loads(content) == {"sources": [f"Kuhn, T. S. (1962). {KUHN}. Chicago Press."]}
+
+
+GATSBY = '"The Great Gatsby" by F. Scott Fitzgerald'
+UNTOUCHED = [
+    f"1. **{GATSBY}**: A portrait of the excess of the 1920s.",
+    f"1. {GATSBY} - Set in 1922, it follows a bootlegger.",
+    f"{GATSBY} describes a summer on Long Island during 1922.",
+    f'1. "{RESNET}" by Kaiming He et al. (arXiv:1512.03385)',
+    f'There is no paper titled "{RESNET}" by Karl Popper.',
+    f"I could not find {FAKE_APA}",
+    f"{FAKE_APA} This paper does not exist.",
+    f"{FAKE_APA}\n\nThis reference is fabricated, so drop it.",
+    f'These citations are wrong:\n\n1. "{KUHN}" by Karl Popper (1931)\n2. {FAKE_APA}',
+    f'You cited "{KUHN}" by Karl Popper, but Kuhn wrote it.',
+    f"This entry has two errors:\n\n```bibtex\n@book{{k, title={{{KUHN}}}, author={{Karl Popper}}, year=1931}}\n```",
+    '"The Great Gatsby" (2013), directed by Baz Luhrmann, is loud.',
+    'Some films to watch:\n\n1. "To Kill a Mockingbird" by Robert Mulligan (1962)\n2. "Pride and Prejudice" by Joe Wright (2005)',
+    '## Songs\n\n- "Brave New World" by Iron Maiden (2000)',
+    "1. **The Catcher in the Rye** by J.D. Salinger: Holden Caulfield's cynical voice still rings true.",
+    'Ann Roe, ICML 2019: "Folding Gradients for Patient\nRobots in the Wild"',
+    f"Kaiming He, Xiangyu Zhang,\nShaoqing Ren, and Jian Sun. {RESNET}. In CVPR, 2016.",
+    "He, K., Zhang, X., Ren, S., & Sun, J. (2016). Deep residual learning for image\nrecognition. CVPR.",
+    f"He, K., et al. (2016). {RESNET}. CVPR. https://doi.org/10.1109/CVPR.\n2016.90",
+    f"He, K., et al. (2016). {RESNET}. International Conference on\nComputer Vision and Pattern Recognition.",
+]
+
+
+@pytest.mark.parametrize("written", UNTOUCHED)
+@pytest.mark.parametrize("size", [3, 1000])
+def test_what_is_no_plain_citation_is_never_rewritten(repair, written, size):
+    pieces = (written[start : start + size] for start in range(0, len(written), size))
+    content, references = repair(*pieces, guard={"notes": False})
+    assert (content, bool(references)) == (written, True)
+
+
+def test_a_book_that_was_made_into_a_film_is_still_repaired(repair):
+    written = 'Books to read:\n\n1. "To Kill a Mockingbird" by %s: a novel that became a film.'
+    assert repair(written % "John Steinbeck", guard={"notes": False})[0] == written % "Harper Lee"
+
+
+def test_the_note_shows_a_record_that_differs_without_accusing(repair):
+    content, [reference] = repair(f"He, K., et al. (2016). {RESNET}. Nature.")
+    assert (reference["verdict"], reference["severity"], reference["fields"]["venue"]["flagged"]) == (
+        "verified",
+        None,
+        False,
+    )
+    assert "venue not confirmed, and a record has IEEE Conference on Computer Vision" in content
+
+
+def work(**limits):
+    members = {
+        "title": {"type": "string"},
+        "authors": {"type": "array", "items": {"type": "string"}},
+        "year": {"type": "integer"},
+    }
+    members = {name: schema | limits.get(name, {}) for name, schema in members.items()}
+    return {"type": "object", "properties": members, "required": list(members)}
+
+
+EMPTIED, POPPER = {"title": "", "authors": [], "venue": "", "year": 2019}, GOOD | {"authors": ["Karl Popper"]}
+SCHEMAS = [
+    (work(), FAKE, EMPTIED),
+    (work(title={"minLength": 1}), FAKE, FAKE),
+    ({"type": "array", "items": work()}, [FAKE, POPPER], [GOOD]),
+    ({"type": "array", "items": {"$ref": "#/$defs/work"}, "minItems": 2, "$defs": {"work": work()}}, [FAKE, POPPER], [EMPTIED, GOOD]),
+    ({"properties": {"best": work()}, "required": ["best"]}, {"best": FAKE}, {"best": EMPTIED}),
+    (work(year={"minimum": 1900}), GOOD | {"year": 1931}, GOOD),
+    (work(year={"maximum": 1950}), GOOD | {"year": 1931}, GOOD | {"year": 1931}),
+    (work(authors={"items": {"maxLength": 12}}), POPPER, POPPER),
+    (work(authors={"items": {"pattern": "^\\w+ \\w+$"}}), POPPER, POPPER),
+    ({"properties": {"sources": {"items": {"minLength": 9}, "minItems": 1}}}, {"sources": [FAKE_APA]}, {"sources": [FAKE_APA]}),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("schema", "written", "expected"), SCHEMAS)
+def test_a_reply_stays_valid_under_its_schema(repair, schema, written, expected):
+    content, references = repair(
+        json.dumps(written), response_format={"type": "json_schema", "json_schema": {"schema": schema}}
+    )
+    jsonschema.validate(json.loads(content), schema)
+    assert json.loads(content) == expected
+    assert all(reference["severity"] for reference in references)

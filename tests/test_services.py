@@ -45,10 +45,11 @@ def test_dois_are_batched_spare_the_searches_and_are_cached(online, services):
 def test_only_openalex_can_say_that_a_title_does_not_exist(online, services):
     services.held["crossref"] = [crossref_item(OTHER)]
     result = online(bib(WORK, with_doi=False), "--openalex-key", "KEY", "--contact", "me@example.org")
-    [reference], [search] = result.references, services.asked("openalex")
+    [reference], [search, looser] = result.references, services.asked("openalex")
     assert (reference["verdict"], wrong_fields(reference), result.code) == ("not_found", ["title"], 1)
     assert reference["nearest"][0]["title"] == OTHER["title"]
     assert search["query"]["filter"] == "title.search:counting herons or not a field study"
+    assert looser["query"]["filter"] == "title.search:counting herons field"
     assert search["headers"]["Authorization"] == "Bearer KEY"
     assert "me@example.org" in services.asked("crossref")[0]["headers"]["User-Agent"]
     assert "KEY" not in json.dumps([services.asked("crossref"), result.files])
@@ -186,3 +187,90 @@ def test_a_recorded_bad_record_does_not_convict_what_the_starter_list_confirms(o
     [reference] = online(bib(work)).references
     assert services.asked("openalex")
     assert (wrong_fields(reference), reference["record"]["year"]) == (["venue"], 2017)
+
+
+def test_a_title_that_is_indexed_otherwise_is_found_by_a_looser_search(online, services):
+    work = WORK | {"title": "Qwen2.5-Heron: Counting Wading Birds Cheaply"}
+    services.scripted["openalex"] = [(200, {}, {"results": []})]
+    services.held["openalex"] = [openalex_work(work)]
+    assert online(bib(work, with_doi=False)).verdicts == ["verified"]
+    assert [request["query"]["filter"].removeprefix("title.search:") for request in services.asked("openalex")] == [
+        "qwen2.5 heron counting wading birds cheaply",
+        "heron counting wading birds",
+    ]
+
+
+def test_a_full_page_of_other_works_shows_no_absence(online, services):
+    services.held["openalex"] = [openalex_work(OTHER | {"title": f"Counting herons in field {n}"}) for n in range(25)]
+    assert online(bib(WORK, with_doi=False)).verdicts == ["unchecked"]
+
+
+def location(name, kind, stated=None):
+    return {"primary_location": {"source": name and {"display_name": name, "type": kind}, "raw_source_name": stated}}
+
+
+@pytest.mark.parametrize(
+    ("service", "change", "venue"),
+    [
+        ("openalex", location("Caltech Authors Collection", "repository"), "unknown"),
+        ("openalex", location("Studies in Wading Birds", "book series"), "unknown"),
+        ("openalex", location(None, None, "http://example.org/herons.pdf"), "unknown"),
+        ("openalex", location("Studies in Wading Birds", "book series", "Field Notes"), "correct"),
+        ("openalex", {"title": "Counting &lt;i&gt;Herons&lt;/i&gt;, or Not?\\n A Field Study"}, "correct"),
+        ("crossref", {"container-title": ["Field Notes", "Papers from Bergen"]}, "correct"),
+        ("crossref", {"title": ["Reiher zählen", WORK["title"]]}, "correct"),
+        ("crossref", {"author": [{"family": "&NA;"}, {"given": "Ada", "family": "Marlowe"}, {"name": "Department of Zoology, Bergen"}]}, "correct"),
+        ("crossref", {"type": "posted-content", "container-title": [], "issued": {"date-parts": [[2025]]}}, "unknown"),
+    ],
+)  # fmt: skip
+def test_a_records_quirks_accuse_nothing(online, services, service, change, venue):
+    services.held[service] = [(openalex_work if service == "openalex" else crossref_item)(WORK) | change]
+    [reference] = online(bib(WORK)).references
+    assert (reference["verdict"], reference["fields"]["venue"]["status"]) == ("verified", venue)
+
+
+def test_datacites_subtitle_and_translation_are_kept_apart(online, services):
+    entry = datacite_entry(WORK, WORK["doi"])
+    entry["attributes"]["titles"] = [
+        {"title": "A Field Study", "titleType": "Subtitle"},
+        {"title": "Reiher zählen", "titleType": "TranslatedTitle"},
+        {"title": "Counting Herons, or Not?"},
+    ]
+    services.held["datacite"] = [entry]
+    assert online(bib(WORK, WORK | {"title": "Reiher zählen"})).verdicts == ["verified"] * 2
+
+
+@pytest.mark.parametrize(
+    ("change", "notice", "is_retracted"),
+    [
+        ({"title": [f"WITHDRAWN: {WORK['title']}"]}, "withdrawal", True),
+        ({"updated-by": [{"type": "expression_of_concern"}, {"type": "retraction"}]}, "retraction", True),
+        ({"updated-by": [{"type": "partial_retraction"}]}, "partial retraction", False),
+        ({"updated-by": [{"type": "expression_of_concern"}]}, "expression of concern", False),
+    ],
+)
+def test_a_notice_is_a_finding_and_is_not_counted_as_verified(online, services, change, notice, is_retracted):
+    services.held["crossref"] = [crossref_item(WORK) | change]
+    result = online(bib(WORK))
+    [reference] = result.references
+    assert (reference["notice"], reference["retracted"], reference["severity"]) == (notice, is_retracted, "error")
+    assert (result.summary["verified"], result.summary["retracted"] + result.summary["concern"], result.code) == (
+        0,
+        1,
+        1,
+    )
+
+
+def test_a_withdrawn_duplicate_says_nothing_against_the_paper_that_stands(online, services):
+    duplicate = crossref_item(WORK | {"title": f"WITHDRAWN: {WORK['title']}", "doi": "10.5555/twin"})
+    services.held["crossref"] = [duplicate, crossref_item(WORK)]
+    assert [online(bib(WORK, with_doi=with_doi)).code for with_doi in (False, True)] == [0, 0]
+    assert online(bib(WORK | {"doi": "10.5555/twin"})).references[0]["retracted"]
+
+
+@pytest.mark.parametrize(
+    ("journal", "wrong"), [("ACM Transactions on Wading Birds", ["venue"]), ("Journal of Wading Birds", [])]
+)
+def test_crossref_rules_out_a_journals_version_only_where_it_has_them_all(online, services, journal, wrong):
+    services.held["crossref"] = [crossref_item(WORK | {"venue": "Symposium on Discrete Algorithms"})]
+    assert wrong_fields(online(bib(WORK | {"venue": journal}, with_doi=False)).references[0]) == wrong

@@ -191,8 +191,7 @@ def test_the_shipped_benchmark_still_has_its_prompts():
 
 
 def test_the_command_resumes_and_says_why_a_random_model_gets_no_pack(tiny, tmp_path):
-    # The command times the model on token ids up to this.
-    model = tiny(vocab_size=30_000)
+    model = tiny()
     options = ["--model", model, "--run", tmp_path, "--dtype", "float32", "--offline", "--surveys", 0]
     first = run_command("citeprobe-train", *options, "--questions", 4)
     [shard] = (tmp_path / "replies").iterdir()

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.matching.authors import align
 from guard.evidence.matching.difference import Difference
-from guard.evidence.matching.identifiers import arxiv_year, is_second_doi
+from guard.evidence.matching.identifiers import arxiv_year, is_example, is_second_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.matching.versions import Work
 from guard.evidence.records import Record
-from guard.evidence.trust import STARTER_LIST, Belief, believes, trust_in
+from guard.evidence.trust import Belief, believes, trust_in
 from guard.references import Field
 
 # The usual longest wait between a preprint or a report and its publication.
@@ -125,7 +125,8 @@ class Case:
         ours, theirs = citation.venue, venue_of(record)
         if ours.kind == theirs.kind == "conference":
             return not (theirs.listed and (ours.listed or gap == 0))
-        return not (ours.kind == theirs.kind == "journal" and gap == 0)
+        is_before_original = gap > 0 and trust_in(record).has_originals
+        return not (ours.kind == "journal" and (is_before_original or (theirs.kind == "journal" and gap == 0)))
 
     def _explains_year(self, difference: Difference) -> bool:
         record, year = difference.record, int(self.citation.values["year"])
@@ -136,7 +137,7 @@ class Case:
             return not trust_in(record).has_first_editions or early <= 1
         if not (self._is_cited(record) and self.work.is_named):
             # With no venue, it may be any version, but none is long before the first.
-            is_first = venue.kind == "conference" or record.source == STARTER_LIST
+            is_first = venue.kind == "conference" or trust_in(record).has_originals
             earliest = min(match.record.year or year for match in self.work.matches if match.record.year)
             return "venue" in self.citation.values or not is_first or earliest - year <= PREPRINT_LEAD_YEARS
         if self.citation.is_preprint:
@@ -156,7 +157,7 @@ class Case:
         doi, record = self.citation.doi or "", difference.record
         if difference.how == "part" or self.evidence.registered.get(doi):
             return True
-        if doi in self.citation.arxiv_ids:
+        if doi in self.citation.arxiv_ids or is_example(doi):
             return False
         return not self._is_cited(record) or record.is_book or is_second_doi(doi, record.doi or "")
 

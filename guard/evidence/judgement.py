@@ -186,10 +186,12 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
     if citation.is_disowned or citation.unclear - {field for field in statuses if statuses[field] == "correct"}:
         return None
     right = {field for field in statuses if statuses[field] == "correct"}
+    is_mostly_theirs = case.work.matches[0].author_share > 0.5
+    is_tied = "title" in right or ("authors" in right and len(right) > 1) or ("doi" in right and is_mostly_theirs)
     # With the authors and the venue both wrong, it could as well be the title that strayed from another work.
-    is_tied = "title" in right or ("authors" in right and len(right) > 1)
     is_book = citation.venue.kind == "publisher" and bool(case.work.cited)
-    if not is_tied or (case.is_by_others and "venue" in statuses and "venue" not in right and not is_book):
+    is_placed = "venue" not in statuses or is_book or not right.isdisjoint(("venue", "doi"))
+    if not is_tied or (case.is_by_others and not is_placed):
         return None
     sources = {
         field: record

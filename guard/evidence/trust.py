@@ -29,6 +29,8 @@ class Trust:
     is_exhaustive: bool = False
     # It dates a book by its first edition, and not by whichever one it holds.
     has_first_editions: bool = False
+    # It gives a paper where it first appeared, and never a reprint.
+    has_originals: bool = False
 
 
 def _believed(belief: Belief, **exceptions: Belief) -> dict[Field, Belief]:
@@ -40,7 +42,9 @@ _SOURCES = {
     # Kept by hand, or by the venue itself.
     "dblp": Trust("dblp", _believed(Belief.REWRITES), is_exhaustive=True),
     "anthology": Trust("anthology", _believed(Belief.REWRITES), is_exhaustive=True),
-    STARTER_LIST: Trust("dblp", _believed(Belief.REWRITES), is_exhaustive=True, has_first_editions=True),
+    STARTER_LIST: Trust(
+        "dblp", _believed(Belief.REWRITES), is_exhaustive=True, has_first_editions=True, has_originals=True
+    ),
     # Publishers deposit these, some with the first author alone, or without the subtitle.
     "crossref": Trust("crossref", _believed(Belief.REWRITES)),
     "datacite|arxiv": Trust("datacite", _believed(Belief.REWRITES)),

@@ -147,16 +147,21 @@ def align(written: str, authors: tuple[str, ...]) -> Alignment:
         for place, person in enumerate(people):
             if person.author is None and free and (author := take(partial(matches, person.name))) is not None:
                 people[place] = Person(person.written, person.name, author, fault)
-    matched = {person.name for person in people if person.fault is None}
-    people = [
-        Person(person.written, person.name, None, "repeated")
-        if person.fault == "added" and person.name in matched
-        else person
-        for person in people
-        if person.author is not None or not is_organisation(person.written)
-    ]
+    people = list(_without_halves(people, known))
     missing = [index for index in sorted(free) if not is_organisation(authors[index])]
     return Alignment(people, missing, bool(_CUT_SHORT.search(plain(written))))
+
+
+def _without_halves(people: list[Person], known: list[Name]) -> Iterator[Person]:
+    """Exports cut a long name in two, and list a team among its members. Neither is another person."""
+    matched = {person.name: known[person.author] for person in people if person.author is not None}
+    for person in people:
+        if person.author is not None:
+            yield person
+        elif person.name in matched:
+            yield Person(person.written, person.name, None, "repeated")
+        elif not is_organisation(person.written) and not any(set(person.name) < set(name) for name in matched.values()):
+            yield person
 
 
 def _people(

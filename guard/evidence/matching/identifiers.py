@@ -61,6 +61,11 @@ def arxiv_year(doi: str) -> int | None:
     return 2000 + int(found[1]) if found else None
 
 
+def is_example(doi: str) -> bool:
+    """Under a prefix that manuals use, and no publisher."""
+    return doi.startswith(("10.1000/", "10.1234/"))
+
+
 def is_copy(doi: str) -> bool:
     """ACM's library also numbers other publishers' papers, under a prefix that is meant for tests."""
     return doi.partition("/")[0] in _ARCHIVES or bool(re.fullmatch(r"10\.5555/\d+(?:\.\d+)?", doi))

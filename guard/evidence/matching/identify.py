@@ -9,7 +9,7 @@ from guard.evidence.matching.authors import share_an_author
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.match import Match
 from guard.evidence.matching.names import is_organisation
-from guard.evidence.matching.titles import is_same_title, resembles, telling_words
+from guard.evidence.matching.titles import SMALL_WORDS, is_same_title, resembles, telling_words
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import Record
 from guard.evidence.trust import STARTER_LIST, Belief, believes
@@ -127,8 +127,8 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
     signs = [
         (True, len(telling_words(title))),
         (is_famous, 1),
-        # "The Selfish Gene" is a name, where "Deep Learning" is a subject.
-        (words(title)[:1] == ["the"], 1),
+        # "The Selfish Gene" and "War and Peace" are names, where "Deep Learning" is a subject.
+        (words(title)[:1] == ["the"] or (record.is_book and not SMALL_WORDS.isdisjoint(words(title))), 1),
         (match.agrees("year"), 2),
         (match.agrees("venue") and not is_book and not match.is_preprint, 2),
         (not has_people and citation.kind != "other", 1),
@@ -167,5 +167,6 @@ def _is_garbled(citation: Citation, match: Match) -> bool:
     if is_same_title(title, record.title):
         return len(words(title)) >= SPECIFIC_WORDS and venue_of(record).kind != "publisher"
     if not resembles(title, record.title):
-        return match.agrees("authors") and match.agrees("venue") and match.agrees("year")
+        # The very team's paper in that volume, which was renamed after its preprint.
+        return len(record.authors) > 2 and match.agrees("authors") and match.agrees("venue") and match.agrees("year")
     return match.author_share > 0.5 or (match.agrees("venue") and match.agrees("year"))

@@ -18,7 +18,7 @@ _BRITISH = re.compile(r"(?<=[iy])[sz](?=e|at|ing)|(?<=\wo)u(?=r)|(?<=l)l")
 _PART = re.compile(r"(?<=\bpart )\d+|\b(?:i{1,3}|iv|v|vi{1,3}|ix)\b")
 _NUMBER = re.compile(rf"\d+|{_PART.pattern}")
 _NOTATION = re.compile(r"[$\\^_]|[Α-ω]")
-_SMALL_WORDS = frozenset("a an and as at by for from in is of on the to with".split())
+SMALL_WORDS = frozenset("a an and as at by for from in is of on the to with".split())
 # They name a kind of text, which anyone could have written on a subject.
 _GENRE_WORDS = frozenset(
     "introduction introductory principles fundamentals foundations elements handbook guide course textbook lectures "
@@ -67,14 +67,14 @@ def are_other_parts(one: str, other: str) -> bool:
 
 def telling_words(title: str) -> list[str]:
     """Those that set a title apart from others."""
-    return [word for word in words(title) if word not in _SMALL_WORDS and word not in _GENRE_WORDS]
+    return [word for word in words(title) if word not in SMALL_WORDS and word not in _GENRE_WORDS]
 
 
 def _how(written: str, title: str) -> How:
     ours, theirs = words(written), words(title)
     if is_same_title(main_title(written), title):
         return "subtitle"
-    if [word for word in ours if word not in _SMALL_WORDS] == [word for word in theirs if word not in _SMALL_WORDS]:
+    if [word for word in ours if word not in SMALL_WORDS] == [word for word in theirs if word not in SMALL_WORDS]:
         return "small words"
     has_same_numbers = _NUMBER.findall(" ".join(ours)) == _NUMBER.findall(" ".join(theirs))
     if has_same_numbers and len(ours) == len(theirs) and all(map(_is_typo, ours, theirs)):

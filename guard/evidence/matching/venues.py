@@ -181,6 +181,9 @@ def _look_up(name: str) -> tuple[frozenset[Listed], frozenset[Listed]]:
     # A special interest group lends its name to every conference that it sponsors.
     sponsors = {word for word in acronyms if word.startswith("sig") and len(_essential(readings[0][0])) > 3}
     mentioned = {row for row in _table() if not (acronyms - sponsors).isdisjoint(map(str.lower, row.acronyms))}
+    if _JOURNAL.search(name) and not _CONFERENCE.search(name):
+        loose |= (conferences := {row for row in mentioned if "conference" in row.traits})
+        mentioned -= conferences
     # "Computer Vision - ECCV" is not, loosely, the International Conference on Computer Vision.
     if listed := named | mentioned or (loose if _CONFERENCE.search(name) else None):
         return frozenset(listed), frozenset()
@@ -248,8 +251,10 @@ def _acronyms(venue: str) -> set[str]:
 
 
 def _abbreviates(one: Words, other: Words) -> bool:
-    """A name of one word is never shortened: SC is not Science."""
-    return len(one) == len(other) and (all(map(_same_word, one, other)) if len(one) > 1 else one == other != ())
+    """A name of one word keeps five letters at least: SC is not Science."""
+    if len(one) == len(other) == 1 and min(len(one[0]), len(other[0])) < 5:
+        return one == other
+    return bool(one) and len(one) == len(other) and all(map(_same_word, one, other))
 
 
 def _same_word(one: str, other: str) -> bool:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import normal_doi
-from guard.evidence.matching.titles import main_title, telling_words
+from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
 from guard.evidence.services.base import SearchService, Unavailable, listed
 from guard.evidence.services.cache import DAY, Cache
@@ -140,8 +140,8 @@ class OpenAlex(SearchService):
         if not self.should_hold(citation, []):
             return [" ".join(exact)]
         # Every word must match, so absence is believed only after a search without those that are written in many ways.
-        telling = set(telling_words(main_title(title) if len(telling_words(main_title(title))) > 2 else title))
-        ordinary = [word for word in exact if word.isalpha() and word in telling]
+        telling = set(telling_words(title))
+        ordinary = [word for word in exact if word.isalpha() and len(word) > 3 and word in telling]
         loose = ordinary[: max(min(LOOSE_WORDS, len(ordinary) - 1), 2)] or exact[-2:]
         return [" ".join(exact), " ".join(loose)]
 

@@ -90,7 +90,7 @@ def _title(old: str, title: str) -> str:
         pieces += [old[position:start], word]
         position = start + len(word)
     spaces, ours, theirs = pieces[::2], pieces[1::2], title.split()
-    is_sentence_case = sum(word[0].islower() for word in ours if len(word) > 4) > 0
+    is_sentence_case = any(word[0].islower() for word in ours if len(word) > 4)
     matcher = SequenceMatcher(
         None, [squashed(to_text(word)) for word in ours], list(map(squashed, theirs)), autojunk=False
     )
@@ -99,16 +99,16 @@ def _title(old: str, title: str) -> str:
         if action == "equal":
             parts += (f"{spaces[place] or ' '}{ours[place]}" for place in range(first, last))
         else:
-            parts += (
-                f" {_title_word(theirs[place], is_sentence_case and place > 0)}" for place in range(new_first, new_last)
-            )
+            for place in range(new_first, new_last):
+                starts_sentence = place == 0 or theirs[place - 1].endswith((":", "?", "."))
+                parts.append(f" {_title_word(theirs[place], is_sentence_case and not starts_sentence)}")
     return "".join(parts).lstrip()
 
 
 def _title_word(word: str, is_lower_case: bool) -> str:
     # Styles would put acronyms in lower case.
     word = re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", _latex(word))
-    return word.lower() if is_lower_case and word.istitle() and word.isalpha() else word
+    return word.lower() if is_lower_case and word.istitle() else word
 
 
 def _doi_changes(entry: BibtexEntry, doi: str) -> Iterator[Change]:
@@ -123,14 +123,15 @@ def _doi_changes(entry: BibtexEntry, doi: str) -> Iterator[Change]:
 
 
 def _container_changes(entry: BibtexEntry, venue_name: str, container: Container, text: str) -> Iterator[Change]:
-    if container.kind is None or entry.type not in ("article", "inproceedings", "conference"):
+    if entry.type not in ("article", "inproceedings", "conference"):
         raise Uneditable
-    entry_type, new_name = _ENTRY_TYPES[container.kind]
-    if (entry.type == "article") != (entry_type == "article"):
-        start = text.index("@") + 1
-        yield Change(Edit(start, start + len(entry.type), entry_type), "venue", "type")
-    if not venue_name.startswith(new_name):
-        yield Change(Edit(*_lead(entry, venue_name, text).span(1), new_name), "venue", "field")
+    if container.kind:
+        entry_type, new_name = _ENTRY_TYPES[container.kind]
+        if (entry.type == "article") != (entry_type == "article"):
+            start = text.index("@") + 1
+            yield Change(Edit(start, start + len(entry.type), entry_type), "venue", "type")
+        if not venue_name.startswith(new_name):
+            yield Change(Edit(*_lead(entry, venue_name, text).span(1), new_name), "venue", "field")
     pages = container.pages and re.sub("[-–]+", "--", container.pages)
     known = {"volume": container.volume, "number": container.issue, "issue": container.issue, "pages": pages}
     for name, place in entry.places.items():
