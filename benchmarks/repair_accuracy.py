@@ -8,9 +8,9 @@ import argparse
 import asyncio
 import json
 from collections import Counter
-from collections.abc import AsyncGenerator
 from pathlib import Path
 
+from real_text import relayed
 from shared_data import SHARED, known_works
 
 from guard.evidence.matching.venues import compare_venue
@@ -18,30 +18,14 @@ from guard.evidence.opening import open_verifier
 from guard.evidence.records import Record
 from guard.evidence.verifier import Verifier
 from guard.paths import shipped_models
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import Json, as_whole, chunk
+from guard.proxy.chunks import Json
 from guard.proxy.notes import MARK
-from guard.proxy.relay import Relay
-from guard.proxy.schema import Envelope
 from guard.text import squashed, words
 from training.benchmark import BENCHMARK, Row, read_benchmark, rebuild_questions
 
 UNMARKED = ("not read", "confirmed", "replaced with a wrong value")
 WITH_TITLE = "withdrawn with a wrong title"
 ALTERED = ("withdrawn", "replaced with the record's value", "replaced with a wrong value", WITH_TITLE)
-
-
-async def relayed(row: Row, mode: str, verifier: Verifier) -> tuple[str, list[Json]]:
-    """Without a model, so no field is marked for its risk alone."""
-
-    async def chunks() -> AsyncGenerator[Json]:
-        for start in range(0, len(row.text), 4):
-            yield chunk({}, 0, {"content": row.text[start : start + 4]})
-        yield chunk({}, 0, {}, finish_reason=row.finish_reason)
-
-    relay = Relay(Reply(chunks()), Envelope(model="", messages=[{}]), [mode], verifier, deadline=60)
-    whole = as_whole([own async for own in relay.chunks()])
-    return whole["choices"][0]["message"]["content"], whole["guard"]["references"]
 
 
 def agrees(name: str, text: str, work: Record) -> bool:
@@ -73,7 +57,9 @@ def fate(text: str, start: int, end: int, pairs: list[tuple[Json, Json]], conten
 
 
 async def fates(row: Row, labels: Json, work: Record, verifier: Verifier) -> list[tuple[str, str, str]]:
-    (_, written), (content, sent) = await relayed(row, "flag", verifier), await relayed(row, "repair", verifier)
+    (_, written), (content, sent) = [
+        await relayed(row.text, mode, verifier, row.finish_reason) for mode in ("flag", "repair")
+    ]
     pairs = list(zip(written, sent, strict=True))
     return [
         (kind, name, fate(row.text, start, end, pairs, content, work))

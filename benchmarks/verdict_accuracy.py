@@ -1,22 +1,32 @@
-"""Verdicts on labelled references, offline. Give it a catalogue built from the shared data's `catalog` folder."""
+"""How often right references are accused or rewritten, and faulty ones caught.
+
+Give it a catalogue built by `citeprobe catalog add --complete` from the shared data's `catalog` folder. It reaches no
+service: the online path is tried on the services' recorded replies, on loopback. The baseline accuses wherever the
+work's record differs from what was written.
+"""
 
 import argparse
 import asyncio
 import json
+import runpy
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from real_text import is_disputed, print_drafts, print_replies
 from shared_data import SHARED
 
 from guard.drafts.bibtex import read_bib
 from guard.drafts.draft import Draft
 from guard.drafts.free_text import read_free_text
+from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding, Verdict
-from guard.evidence.opening import open_verifier
+from guard.evidence.opening import ServiceSettings, open_verifier
+from guard.options import SERVICES
 
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")
 Row = dict[str, Any]
@@ -48,13 +58,38 @@ async def verify(rows: Sequence[Row], catalog: Path) -> list[Finding]:
 
 def groups(name: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[int]]]:
     for label, real in (("real", True), ("faulty", False)):
-        yield f"{name}, {label}", (own := [index for index, row in enumerate(rows) if is_real(row) == real])
+        yield f"{name}, {label}", (chosen := [index for index, row in enumerate(rows) if is_real(row) == real])
         if name.startswith("references/"):
             # The rules were developed on hallmark/dev and on the even rows of these two sets.
-            yield "  odd rows only", [index for index in own if index % 2]
+            yield "  odd rows only", [index for index in chosen if index % 2]
     if name == "hallmark/dev":
         for fault in sorted({row.get("hallucination_type") or "" for row in rows} - {""}):
             yield f"  {fault}", [index for index, row in enumerate(rows) if row.get("hallucination_type") == fault]
+
+
+def print_row(label: str, findings: Sequence[Finding]) -> None:
+    verdicts = Counter(finding.verdict for finding in findings)
+    counts = [sum(finding.accuses for finding in findings), sum(map(is_disputed, findings))]
+    counts += [verdicts[verdict] for verdict in get_args(Verdict)]
+    if findings:
+        cells = (f"{count} ({count / len(findings):.1%})" for count in counts)
+        print(f"| {label} | {len(findings)} | {' | '.join(cells)} |")
+
+
+async def replayed() -> dict[str, list[Finding]]:
+    """By label, which is the first word of an entry's key."""
+    url = runpy.run_path(str(SHARED.parent / "tools/replay_services.py"))["start"]()
+    [draft] = read_drafts([SHARED / "replay/references.bib"])
+    with tempfile.TemporaryDirectory() as folder:
+        urls = {f"{name}_url": f"{url}/{name}" for name in SERVICES}
+        settings = ServiceSettings(Path(folder) / "cache.sqlite", contact="benchmark@example.org", **urls)
+        async with open_verifier(None, settings) as verifier:
+            verifier.catalog, verifier.catalogs = None, verifier.catalogs[:1]
+            findings = await verifier.verify([entry.citation for entry in draft.entries])
+    by_label: dict[str, list[Finding]] = {}
+    for entry, finding in zip(draft.entries, findings, strict=True):
+        by_label.setdefault((entry.label or "").partition("_")[0], []).append(finding)
+    return by_label
 
 
 def main() -> None:
@@ -64,18 +99,19 @@ def main() -> None:
     if not SHARED.is_dir():
         print(f"Skipped: {SHARED} is absent. Set CITEPROBE_DATA.")
         return
-    print(f"| Set | Rows | Flagged | {' | '.join(get_args(Verdict))} |\n|{' --- |' * 7}")
+    asyncio.run(print_drafts(catalog))
+    print(f"\n| Set | Rows | Accused | Baseline | {' | '.join(get_args(Verdict))} |\n|{' --- |' * 8}")
+    for label, findings in asyncio.run(replayed()).items():
+        print_row(f"replay, {label}", findings)
     timings = []
     for name in SETS:
         rows, started = read_rows(name), time.perf_counter()
         findings = asyncio.run(verify(rows, catalog))
         timings.append(f"{name} {1000 * (time.perf_counter() - started) / len(rows):.1f} s")
         for label, indices in groups(name, rows):
-            counts = Counter(findings[index].verdict for index in indices)
-            shares = [counts["mismatch"] + counts["not_found"], *(counts[verdict] for verdict in get_args(Verdict))]
-            if indices:
-                print(f"| {label} | {len(indices)} | {' | '.join(f'{count / len(indices):.1%}' for count in shares)} |")
-    print(f"\nTo read and check 1,000 references: {'; '.join(timings)}")
+            print_row(label, [findings[index] for index in indices])
+    print(f"\nTo read and check 1,000 references: {'; '.join(timings)}\n")
+    asyncio.run(print_replies(catalog))
 
 
 if __name__ == "__main__":

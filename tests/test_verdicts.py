@@ -202,3 +202,11 @@ def test_training_labels_know_the_version_that_was_asked_for():
     citation = Citation({"title": "Dune", "authors": "Isaac Asimov", "year": "1984"})
     assert judge(citation, Evidence([book])).statuses == {}
     assert list(judge(citation, Evidence(meant=book)).statuses.values()) == ["correct", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize("has_own_record", [False, True])
+def test_a_namesakes_doi_is_the_fault_and_not_the_authors(has_own_record):
+    article = record("Deep learning", "Yann LeCun, Geoffrey Hinton", "Nature", 2015)
+    talk = record("Deep learning", "Ruslan Salakhutdinov", "KDD", 2014, doi="10.1145/2623330.2630809")
+    written = {"title": "Deep learning", "authors": "LeCun and Hinton", "venue": "Nature", "year": "2015", "doi": talk.doi}
+    assert outcome(written, [talk, article] if has_own_record else [talk]) == ("mismatch", ["doi"])

@@ -50,7 +50,8 @@ class Case:
             other.record
             for match in self.work.matches
             for other in match.differences(difference.field)
-            if other.how == difference.how and believes(other.record, other.field, Belief.REFUTES)
+            if (other.how, other.names) == (difference.how, difference.names)
+            and believes(other.record, other.field, Belief.REFUTES)
         )
         return len({trust_in(record).origin for record in alike}) > 1
 
@@ -114,7 +115,7 @@ class Case:
         citation, record = self.citation, difference.record
         if difference.how != "other":
             return True
-        if self._is_cited(record):
+        if self._is_cited(record) or self.is_by_others:
             return False
         gap = record.year - citation.year if record.year and citation.year else 0
         if citation.kind != "paper" or (gap > 0 and may_be_workshop_paper(citation)):
@@ -157,7 +158,7 @@ class Case:
         doi, record = self.citation.doi or "", difference.record
         if difference.how == "part" or self.evidence.registered.get(doi):
             return True
-        if doi in self.citation.arxiv_ids or is_example(doi):
+        if doi in self.citation.arxiv_ids or is_example(doi) or self.is_by_others:
             return False
         return not self._is_cited(record) or record.is_book or is_second_doi(doi, record.doi or "")
 

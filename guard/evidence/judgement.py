@@ -13,7 +13,7 @@ from guard.evidence.citation import Citation, Evidence
 from guard.evidence.explanations import Case, may_be_workshop_paper
 from guard.evidence.faults import Faults, find_faults
 from guard.evidence.finding import SEVERITIES, Finding, Severity, Status
-from guard.evidence.matching.authors import align
+from guard.evidence.matching.authors import align, is_placeholder
 from guard.evidence.matching.difference import Difference
 from guard.evidence.matching.identifiers import arxiv_year
 from guard.evidence.matching.identify import identify, nearest
@@ -67,10 +67,10 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
 
 def _against_work(case: Case, faults: Faults) -> Finding:
     citation = case.citation
-    if wrong_venue := _conviction(case, "venue"):
-        case = replace(case, work=case.work.moved_to(wrong_venue[0].record))
     if "authors" in faults or any(found.how in ("other", "replaced") for found in _conviction(case, "authors")):
         case = replace(case, is_by_others=True)
+    if wrong_venue := _conviction(case, "venue"):
+        case = replace(case, work=case.work.moved_to(wrong_venue[0].record))
     convictions = {field: found for field in citation.values if (found := _conviction(case, field))}
     statuses = {
         field: "wrong" if field in convictions or field in faults else _status(case, field)
@@ -191,7 +191,8 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
     # With the authors and the venue both wrong, it could as well be the title that strayed from another work.
     is_book = citation.venue.kind == "publisher" and bool(case.work.cited)
     is_placed = "venue" not in statuses or is_book or not right.isdisjoint(("venue", "doi"))
-    if not is_tied or (case.is_by_others and not is_placed):
+    names_others = case.is_by_others and not is_placeholder(citation.values["authors"])
+    if not is_tied or (names_others and not is_placed):
         return None
     sources = {
         field: record
@@ -199,6 +200,8 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
         if statuses[field] == "wrong" and (record := _source(case, field, convictions.get(field, ())))
     }
     unsettled = [field for field in _VERSION if field in statuses and field not in sources and field not in right]
+    if case.is_by_others and "venue" in statuses and not is_book and "venue" not in right and unsettled:
+        return None
     if statuses.get("venue") == "wrong" and unsettled:
         sources = {field: record for field, record in sources.items() if field not in _VERSION}
     return amendment(citation, sources, convictions.get("authors", ()), case.work)

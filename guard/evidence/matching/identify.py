@@ -35,9 +35,9 @@ def identify(citation: Citation, evidence: Evidence) -> list[Match]:
     namesakes = [match.record for match in matches if is_same_title(citation.values["title"], match.record.title)]
     # From the surest tie to the least sure.
     ties: list[Callable[[Match], bool]] = [
-        lambda match: _has_title(match) and (match.has_identifier or match.author_share > 0.5),
+        lambda match: _has_title(match) and match.author_share > (0 if match.has_identifier else 0.5),
         lambda match: match.has_identifier and _is_misquoted_owner(citation, match),
-        lambda match: match.agrees("title") and _evidence_for(citation, match, namesakes) >= CONVINCING,
+        lambda match: _has_title(match) and _evidence_for(citation, match, namesakes) >= CONVINCING,
         lambda match: _is_misquoted(citation, match),
     ]
     if evidence.should_hold:
@@ -68,9 +68,9 @@ def _is_worth_comparing(citation: Citation, record: Record) -> bool:
 
 def _agreement(match: Match) -> tuple[bool, ...]:
     return (
+        match.author_share > 0,
         # People give a published paper its preprint's DOI, so that one does not choose the version.
         match.agrees("doi") and not match.is_preprint,
-        match.author_share > 0,
         match.agrees("title"),
         match.agrees("venue"),
         believes(match.record, "year", Belief.REFUTES),
@@ -92,7 +92,7 @@ def _with_versions(citation: Citation, best: Match, matches: Sequence[Match]) ->
         if not (is_same_title(record.title, work.title) or match.agrees("title")):
             return False
         if work.authors and record.authors:
-            return match.author_share > 0.5 or _share_most_authors(work, record)
+            return min(best.author_share, match.author_share) > 0.5 or _share_most_authors(work, record)
         is_near = abs((work.year or 0) - (record.year or 0)) <= NEARBY_YEARS
         is_specific = len(telling_words(record.title)) >= SPECIFIC_WORDS and is_same_title(record.title, work.title)
         return not work.is_book and (match.agrees("venue") or (is_near and is_specific))
@@ -113,7 +113,7 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
     """What speaks for the record's being the same work, rather than another of that name, less what speaks against."""
     record, title = match.record, citation.values["title"]
     is_book = citation.kind == "book" or citation.venue.kind == "publisher"
-    if is_book and not record.is_book:
+    if is_book and not record.is_book and not match.has_identifier:
         return 0  # It may be a review of the book.
     is_famous = (
         record.source == STARTER_LIST
@@ -126,6 +126,7 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
     gap = abs(citation.year - record.year) if citation.year and record.year else 0
     signs = [
         (True, len(telling_words(title))),
+        (match.has_identifier, CONVINCING - 1),
         (is_famous, 1),
         # "The Selfish Gene" and "War and Peace" are names, where "Deep Learning" is a subject.
         (words(title)[:1] == ["the"] or (record.is_book and not SMALL_WORDS.isdisjoint(words(title))), 1),
@@ -136,9 +137,9 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
         (is_elsewhere, -1),
         (is_elsewhere and (gap > 0 or record.is_book), -1),
         (is_shared, -2),
-        (not is_same_title(title, record.title) and not record.is_book, -2),
+        (not is_same_title(title, record.title) and not (record.is_book or match.has_identifier), -2),
         # A report, a law or a program shares its name with what is written about it.
-        (citation.kind == "other", -2 if has_people else -CONVINCING - 2),
+        (citation.kind == "other" and not match.has_identifier, -2 if has_people else -CONVINCING - 2),
     ]
     return sum(weight for is_seen, weight in signs if is_seen)
 
@@ -147,7 +148,7 @@ def _is_misquoted_owner(citation: Citation, match: Match) -> bool:
     """The identifier is the record's and the title is not. The rest of the entry says which is right."""
     is_alike = resembles(citation.values["title"], match.record.title)
     fits = match.is_preprint or not (match.differs("venue", "other") and match.differs("year"))
-    return fits and (is_alike or match.author_share > 0)
+    return fits and not _has_title(match) and (is_alike or match.author_share > 0)
 
 
 def _is_misquoted(citation: Citation, match: Match) -> bool:
