@@ -111,7 +111,8 @@ def test_a_changed_venue_takes_its_type_volume_and_pages_with_it(fixed):
     [
         ("https://doi.org/10.5555/egrets", "https://doi.org/10.5555/herons"),
         ("https://example.org/doi/full/10.5555/egrets", "https://doi.org/10.5555/herons"),
-        ("https://example.org/~marlowe/herons.pdf", "https://example.org/~marlowe/herons.pdf"),
+        ("https://example.org/document/17", "https://doi.org/10.5555/herons"),
+        ("https://arxiv.org/a/marlowe_a_1", "https://arxiv.org/a/marlowe_a_1"),
     ],
 )
 def test_a_changed_doi_takes_its_link_with_it(fixed, link, expected):
@@ -128,3 +129,14 @@ def test_a_wrong_arxiv_id_is_replaced_wherever_it_stands(fixed):
     entry = "@article{k, title={Counting Herons from a Moving Train}, author={Ada Marlowe and others}, journal={arXiv:ID}, url={https://arxiv.org/abs/ID}}"
     preprint = HERONS | {"venue": "arXiv", "doi": None, "arxiv": "1901.00001"}
     assert fixed(entry.replace("ID", "1901.00002"), preprint) == entry.replace("ID", "1901.00001")
+
+
+@pytest.mark.parametrize(
+    ("details", "is_fixed"),
+    [("", True), ("volume=90,", True), ("volume=82,", False), ("series={JFO'11},", False)],
+)
+def test_a_year_is_changed_only_where_the_rest_fits_the_new_one(check, add_records, tmp_path, details, is_fixed):
+    add_records([HERONS])
+    entry = f"@article{{k, title={{{HERONS['title']}}}, author={{Ada Marlowe and others}}, journal={{{HERONS['venue']}}}, {details} year=2011}}"
+    assert check(entry, "a.bib", "--fix").verdicts == ["verified" if is_fixed else "mismatch"]
+    assert (tmp_path / "a.bib").read_text() == (entry.replace("2011", "2019") if is_fixed else entry)

@@ -50,7 +50,8 @@ CASES = [
     (f"[Title]: {KUHN}\n[Author]: Karl Popper", f"[Title]: {KUHN}\n[Author]: Thomas S. Kuhn"),
     ("Authors: Ann Roe\nVenue: Nature\nYear: 2010", "Authors: Ann Roe\nVenue: Nature\nYear: 2010 [⚠ citeprobe: unchecked]"),
     ("See https://doi.org/10.1000/182", "See https://doi.org/10.1000/182 [⚠ citeprobe: unchecked]"),
-    ("Roe, A. (2019). Long short-term memory. ICML.", "Roe, A. (2019). Long short-term memory. ICML. [⚠ citeprobe: wrong authors, year, venue]"),
+    ("Roe, A. (2019). Long short-term memory. ICML.", "Hochreiter, S., & Schmidhuber, J. (1997). Long short-term memory. Neural Computation."),
+    (namesake := "Roe, A. (1998). Long short-term memory. ICLR.", f"{namesake} [⚠ citeprobe: unchecked]"),
     (f"He, K., et al. (2016). {RESNET}. *ICML*, 48(2), 12-19.", f"He, K., et al. (2016). {RESNET}. *CVPR*."),
     (f'[1] K. He et al., "{RESNET}," in ICML, vol. 48, pp. 12–19, 2016.', f'[1] K. He et al., "{RESNET}," in CVPR, 2016.'),
     (f'"{KUHN}" by Thomas Kuhn (1931), on the science of the 1920s.', f'"{KUHN}" by Thomas Kuhn (1962), on the science of the 1920s.'),
@@ -177,6 +178,28 @@ UNTOUCHED = [
     f"Kaiming He, Xiangyu Zhang,\nShaoqing Ren, and Jian Sun. {RESNET}. In CVPR, 2016.",
     "He, K., Zhang, X., Ren, S., & Sun, J. (2016). Deep residual learning for image\nrecognition. CVPR.",
     f"He, K., et al. (2016). {RESNET}. CVPR. https://doi.org/10.1109/CVPR.\n2016.90",
+    f"Kaiming He, Xiangyu\nZhang, Shaoqing Ren, and Jian Sun. 2016. {RESNET}. In CVPR.",
+    f'"{RESNET}" by Kaiming He (Microsoft) and Jian Sun (Microsoft), CVPR 2016.',
+    f"{GATSBY} - Long Island, 1922",
+    "*The Trial* by Franz Kafka, written in 1914",
+    "*Pride and Prejudice* by Jane Austen (1775–1817)",
+    f'"{RESNET}" by He et al. - CVPR Test of Time Award 2026',
+    'Top hits of the decade:\n\n1. "For Whom the Bell Tolls" by Metallica (1984)',
+    'Great movies based on novels:\n\n### Classics\n\n1. "The Grapes of Wrath" by John Ford (1940)',
+    json.dumps({"songs": [{"title": "For Whom the Bell Tolls", "author": "Metallica", "year": 1984}]}),
+    f'"{RESNET}" explained by Yannic Kilcher (2016).',
+    f'There is no "{RESNET}" by Geoffrey Hinton (2016).',
+    '"The Great Gatsby" by Ernest Hemingway (1925)? No, that is by Fitzgerald.',
+    f'I\'m not familiar with "{FAKE["title"]}" by Ann Roe (ICML 2019).',
+    f'Change "{RESNET}" by He et al. (2011) to this.',
+    f'1. "{KUHN}" by Karl Popper (1931)\n   - Topic: science\n   - Problem: the author is wrong',
+    f"These references do not exist.\n\n{FAKE_APA}\n\n{FAKE_APA}",
+    json.dumps({"invalid_references": [FAKE]}),
+    f'He et al. (2019). "{RESNET}". CVPR 2019.',
+    f'K. He et al., "{RESNET}," in ICML, Lille, France, 2016.',
+    "| Title | Authors | Venue | Year |\n|---|---|---|---|\n| GradFold | Roe et al. | ICML | 2019 |",
+    f"He K, Zhang X, u. a. {RESNET}. CVPR; 2016.",
+    f'"{RESNET}" by Microsoft (2016)',
     f"He, K., et al. (2016). {RESNET}. International Conference on\nComputer Vision and Pattern Recognition.",
 ]
 
@@ -195,7 +218,7 @@ def test_a_book_that_was_made_into_a_film_is_still_repaired(repair):
 
 
 def test_the_note_shows_a_record_that_differs_without_accusing(repair):
-    content, [reference] = repair(f"He, K., et al. (2016). {RESNET}. Nature.")
+    content, [reference] = repair(f"He, K., et al. (2016). {RESNET}. Pattern Recognition.")
     assert (reference["verdict"], reference["severity"], reference["fields"]["venue"]["flagged"]) == (
         "verified",
         None,
@@ -221,6 +244,7 @@ SCHEMAS = [
     ({"type": "array", "items": work()}, [FAKE, POPPER], [GOOD]),
     ({"type": "array", "items": {"$ref": "#/$defs/work"}, "minItems": 2, "$defs": {"work": work()}}, [FAKE, POPPER], [EMPTIED, GOOD]),
     ({"properties": {"best": work()}, "required": ["best"]}, {"best": FAKE}, {"best": EMPTIED}),
+    ({"additionalProperties": {"minLength": 1}}, FAKE, FAKE),
     (work(year={"minimum": 1900}), GOOD | {"year": 1931}, GOOD),
     (work(year={"maximum": 1950}), GOOD | {"year": 1931}, GOOD | {"year": 1931}),
     (work(authors={"items": {"maxLength": 12}}), POPPER, POPPER),

@@ -245,6 +245,7 @@ def test_datacites_subtitle_and_translation_are_kept_apart(online, services):
     [
         ({"title": [f"WITHDRAWN: {WORK['title']}"]}, "withdrawal", True),
         ({"updated-by": [{"type": "expression_of_concern"}, {"type": "retraction"}]}, "retraction", True),
+        ({"title": [f"Retracted: {WORK['title']}"]}, "retraction", True),
         ({"updated-by": [{"type": "partial_retraction"}]}, "partial retraction", False),
         ({"updated-by": [{"type": "expression_of_concern"}]}, "expression of concern", False),
     ],

@@ -123,6 +123,14 @@ INNOCENT = {
         {"title": "Deep learning", "authors": "Yann LeCun, Yoshua Bengio, Geoffrey Hinton", "venue": "Nature", "year": "2015"},
         record("Deep Learning", "Ian Goodfellow, Yoshua Bengio, Aaron Courville", year=2015),
     ),
+    "a namesake in the same journal": (
+        {"title": "Acute myeloid leukaemia", "authors": "Elihu Estey", "venue": "The Lancet", "year": "2006"},
+        record("Acute myeloid leukaemia", "Nicholas Short", "Lancet", 2018),
+    ),
+    "a reprint in the same journal": ({"venue": "CACM", "year": "2024", "doi": "10.1145/9"}, paper(venue="CACM", doi=None)),
+    "an erratum": ({"title": f"Erratum: {PAPER.title}", "year": "2023"}, PAPER),
+    "a gloss in brackets": ({"title": f"{PAPER.title} (CHMT)"}, paper(source="dblp")),
+    "a folded name": ({"authors": "Lowe, D."}, paper(authors=("G. LoweDavid",)).tidied()),
     "part II": ({"title": f"{PAPER.title}. II"}, paper(title=f"{PAPER.title}. I")),
     "a cut author list": ({}, paper(authors=AUTHORS[:1], source="Crossref")),
     "a cut title": ({}, paper(title="Counting Herons from a Moving")),
@@ -208,5 +216,26 @@ def test_training_labels_know_the_version_that_was_asked_for():
 def test_a_namesakes_doi_is_the_fault_and_not_the_authors(has_own_record):
     article = record("Deep learning", "Yann LeCun, Geoffrey Hinton", "Nature", 2015)
     talk = record("Deep learning", "Ruslan Salakhutdinov", "KDD", 2014, doi="10.1145/2623330.2630809")
-    written = {"title": "Deep learning", "authors": "LeCun and Hinton", "venue": "Nature", "year": "2015", "doi": talk.doi}
+    written = {
+        "title": "Deep learning",
+        "authors": "LeCun and Hinton",
+        "venue": "Nature",
+        "year": "2015",
+        "doi": talk.doi,
+    }
     assert outcome(written, [talk, article] if has_own_record else [talk]) == ("mismatch", ["doi"])
+
+
+def test_a_volume_of_its_own_may_be_a_second_publication():
+    known = paper(venue="British Medical Journal", doi=None)
+    assert outcome({"venue": "Journal of Clinical Epidemiology"}, [known]) == ("mismatch", ["venue"])
+    assert outcome({"venue": "Journal of Clinical Epidemiology"}, [known], volume="134") == ("verified", [])
+
+
+def test_a_video_of_a_papers_name_is_not_the_paper():
+    assert outcome({"authors": "Tom Mitchell", "venue": None}, kind="other") == ("unchecked", [])
+
+
+def test_another_works_arxiv_id_does_not_date_the_entry():
+    preprint = {"venue": "arXiv", "year": "2018"}
+    assert outcome(preprint, [PREPRINT], arxiv="10.48550/arxiv.2311.00002") == ("mismatch", ["venue"])

@@ -75,7 +75,7 @@ def _named(entries: Sequence[EntryReport]) -> str:
     names = [
         entry.label or (f"line {entry.line}" if entry.line else f"p.{entry.page}") for entry in entries[:MOST_NAMED]
     ]
-    return ", ".join(names) + (", …" if len(entries) > MOST_NAMED else "")
+    return ", ".join(dict.fromkeys(names)) + (", …" if len(entries) > MOST_NAMED else "")
 
 
 def _entry_lines(file: FileReport, entry: EntryReport) -> Iterator[Text]:

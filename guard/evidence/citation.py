@@ -9,7 +9,8 @@ from guard.evidence.matching.identifiers import find_arxiv_doi, is_arxiv, normal
 from guard.evidence.matching.venues import Venue, is_preprint, read_venue
 from guard.evidence.records import Record
 from guard.references import Field, Reference
-from guard.references.context import is_disowned, unclear_fields, unclear_values
+from guard.references.clarity import LINK, unclear_fields, unclear_values
+from guard.references.context import Context, Medium
 from guard.references.latex import to_text
 from guard.references.values import YEAR
 
@@ -25,6 +26,8 @@ _BIBTEX_KINDS: dict[str, Kind] = {
     **dict.fromkeys(("book", "inbook", "incollection", "proceedings", "collection"), "book"),
 }
 _ARXIV_PLACES = ("journal", "booktitle", "volume", "url", "note", "howpublished")
+_VOLUME = re.compile(r"(?i)(?:^\W*|\bvol(?:ume)?\W*)(\d+)\b(?! ?[-–])")
+_PAGES = re.compile(r"(\d+) ?[-–]+ ?\d")
 _THESIS = re.compile(r"(?i)\b(?:thesis|dissertation)\b")
 _OTHER = re.compile(
     r"(?i)\b(?:thesis|dissertation|tech(?:nical|\.)? rep(?:ort)?|white ?paper|working paper|public law|patent|blog|"
@@ -40,8 +43,12 @@ class Citation:
     arxiv: str | None = None
     # The fields that may have been misread. A record can confirm them, and nothing can refute them.
     unclear: frozenset[Field] = frozenset()
-    # The text denies that the work exists, or quotes the reference as a faulty one.
-    is_disowned: bool = False
+    # False where the text denies the work, or quotes the reference as a faulty one.
+    is_offered: bool = True
+    medium: Medium = "print"
+    # Not compared for their own sake. They tell a reprint, or a namesake in the same journal, from the record's work.
+    volume: str | None = None
+    first_page: str | None = None
 
     @classmethod
     def from_text(cls, values: Values, text: str) -> Self:
@@ -53,7 +60,10 @@ class Citation:
             kind = "other" if _THESIS.search(rest) and not arxiv else "paper"
         elif _OTHER.search(rest) or (not venue and "http" in rest and "openreview" not in rest):
             kind = "other"
-        return cls(values, kind, arxiv, unclear_values(values, text))
+        imprint = LINK.sub("", rest.partition(venue)[2]).replace(values.get("doi", ""), "") if venue else ""
+        volume, first_page = _VOLUME.search(imprint.replace(values.get("year", ""), "", 1)), _PAGES.search(imprint)
+        citation = cls(values, kind, arxiv, unclear_values(values, text))
+        return replace(citation, volume=volume[1] if volume else None, first_page=first_page[1] if first_page else None)
 
     @classmethod
     def from_reference(cls, reference: Reference, source: str) -> Self:
@@ -62,13 +72,16 @@ class Citation:
         text = source[reference.start : reference.end]
         if reference.syntax == "bibtex":
             values = {name: to_text(value) for name, value in values.items()}
-        citation = cls.from_text(values, text)
+        citation, context = cls.from_text(values, text), Context.of(reference, source)
+        has_imprint = reference.syntax == "bibtex" or "doi" in values or values.keys() >= {"authors", "venue"}
+        medium: Medium = "print" if has_imprint else context.medium
         return replace(
             citation,
             # Models call anything @misc or @article, so only a book's type is believed.
             kind="book" if text.lower().startswith("@book") else citation.kind,
-            unclear=citation.unclear | unclear_fields(reference, source),
-            is_disowned=is_disowned(reference, source),
+            unclear=frozenset(values) if medium == "other" else citation.unclear | unclear_fields(reference, source),
+            is_offered=context.is_offered,
+            medium=medium,
         )
 
     @classmethod
@@ -79,7 +92,11 @@ class Citation:
         places = [eprint, *(other.get(name, "") for name in _ARXIV_PLACES)]
         arxiv = next(filter(None, map(find_arxiv_doi, places)), None)
         values = {name: written.value for name, written in entry.fields.items()}
-        return cls(values, "paper" if arxiv else _BIBTEX_KINDS.get(entry.type, "other"), arxiv)
+        kind, first_page = (
+            "paper" if arxiv else _BIBTEX_KINDS.get(entry.type, "other"),
+            re.search(r"\d+", other.get("pages", "")),
+        )
+        return cls(values, kind, arxiv, volume=other.get("volume"), first_page=first_page[0] if first_page else None)
 
     @property
     def doi(self) -> str | None:
@@ -103,6 +120,12 @@ class Citation:
     @property
     def venue(self) -> Venue:
         return read_venue(self.values.get("venue", ""))
+
+    def is_placed_as(self, record: Record) -> bool | None:
+        """Whether its volume and first page are the record's. None where either has neither."""
+        pairs = ((self.volume, record.volume), (self.first_page, re.split(r"\D", str(record.pages or ""))[0]))
+        agreements = [ours == str(theirs) for ours, theirs in pairs if ours and theirs]
+        return all(agreements) if agreements else None
 
     @property
     def is_preprint(self) -> bool:

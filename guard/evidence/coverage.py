@@ -14,7 +14,7 @@ NEIGHBOUR_SHARE = 0.6
 
 def volume_of(record: Record) -> str | None:
     """None for a record that does not help to show a volume whole."""
-    is_believed = trust_in_source(record.source or "").fields["venue"] >= Belief.REFUTES
+    is_believed = trust_in_source(record.source or "").fields["title"] >= Belief.REFUTES
     key = read_venue(record.venue).key if record.venue and record.year and is_believed else None
     return f"{key} {record.year}" if key else None
 

@@ -18,6 +18,8 @@ from guard.references import Field
 PREPRINT_LEAD_YEARS = 2
 # Since about this year, a journal's paper can be online for years before it is in an issue.
 ONLINE_FIRST_SINCE, LONGEST_QUEUE_YEARS = 2008, 3
+# A novel can come out in parts before it is a book.
+SERIAL_YEARS = 2
 MOST_STRAY_NAMES = 5
 
 
@@ -28,12 +30,16 @@ class Case:
     work: Work
     # The authors are shown to be made up, so the citation is of no other version either.
     is_by_others: bool = False
+    # And something shows that it is not a real namesake's citation, so that only its title is worth keeping.
+    is_made_up: bool = False
 
     def is_explained(self, difference: Difference) -> bool:
         # A misreading takes in a stray name or two, and not a whole list.
         if difference.field in self.citation.unclear and (
             difference.how == "omitted" or len(difference.names) <= MOST_STRAY_NAMES
         ):
+            return True
+        if difference.field in ("year", "doi") and "venue" in self.citation.unclear:
             return True
         explanations: dict[Field, Callable[[Difference], bool]] = {
             "title": self._explains_title,
@@ -114,7 +120,7 @@ class Case:
     def _explains_venue(self, difference: Difference) -> bool:
         citation, record = self.citation, difference.record
         if difference.how != "other":
-            return True
+            return not self.is_made_up or record.is_book
         if self._is_cited(record) or self.is_by_others:
             return False
         gap = record.year - citation.year if record.year and citation.year else 0
@@ -126,8 +132,12 @@ class Case:
         ours, theirs = citation.venue, venue_of(record)
         if ours.kind == theirs.kind == "conference":
             return not (theirs.listed and (ours.listed or gap == 0))
+        if ours.kind != "journal":
+            return True
         is_before_original = gap > 0 and trust_in(record).has_originals
-        return not (ours.kind == "journal" and (is_before_original or (theirs.kind == "journal" and gap == 0)))
+        # With a volume of its own, it may be a statement that several journals carry.
+        is_rival = theirs.kind == "journal" and gap == 0 and not (citation.volume and not citation.is_placed_as(record))
+        return not (is_before_original or is_rival or (ours.has("originals") and gap <= 0))
 
     def _explains_year(self, difference: Difference) -> bool:
         record, year = difference.record, int(self.citation.values["year"])
@@ -135,7 +145,7 @@ class Case:
         if self.is_by_others and ("venue" not in self.citation.values or record.is_book):
             return record.is_book and not trust_in(record).has_first_editions
         if record.is_book and record != self.evidence.meant:
-            return not trust_in(record).has_first_editions or early <= 1
+            return not trust_in(record).has_first_editions or early <= SERIAL_YEARS
         if not (self._is_cited(record) and self.work.is_named):
             # With no venue, it may be any version, but none is long before the first.
             is_first = venue.kind == "conference" or trust_in(record).has_originals
@@ -147,6 +157,12 @@ class Case:
         is_at_venue = any(match.agrees("venue") or match.agrees("doi") for match in self.work.cited)
         if not is_at_venue and record != self.evidence.meant:
             return False  # The venue is ruled out, and takes with it whatever it would have explained.
+        has_own_doi = self.citation.doi and not any(match.has_identifier for match in self.work.matches)
+        is_reprint = (
+            venue.kind == "journal" and early < 0 and (has_own_doi or self.citation.is_placed_as(record) is False)
+        )
+        if (is_reprint or self.citation.venue.kind == "side track") and not (self.is_by_others or self.evidence.meant):
+            return True
         if record.is_book or str(year) in (record.venue or ""):
             return not record.is_book
         if venue.kind == "conference" and venue.listed:

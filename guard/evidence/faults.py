@@ -31,22 +31,16 @@ def evident_faults(values: Values) -> Faults:
 
 def find_faults(citation: Citation, evidence: Evidence, matches: Sequence[Match]) -> Faults:
     faults = evident_faults(citation.values)
-    years = [year for doi in citation.arxiv_ids if (year := arxiv_year(doi))]
-    # A paper from the last days of December gets its id in January.
-    if (
-        years
-        and "year" in citation.values
-        and citation.year
-        and citation.is_preprint
-        and citation.year < min(years) - 1
-    ):
-        faults["year"] = f"Its arXiv id was issued in {min(years)}."
     faults = {place: text for place, text in faults.items() if place not in citation.unclear}
+    is_dated = citation.is_preprint and "year" in citation.values and "year" not in citation.unclear
     for doi in citation.identifiers:
         place: Place = "doi" if doi == citation.doi else "venue" if citation.venue.kind == "preprint" else "arxiv"
         name = "The DOI" if place == "doi" else f"The arXiv id {doi.removeprefix(ARXIV_PREFIX)}"
         if fault := _identifier_fault(doi, citation, evidence, matches, is_clear=place not in citation.unclear):
             faults.setdefault(place, f"{name} {fault}")
+        # A paper from the last days of December gets its id in January.
+        elif is_dated and is_arxiv(doi) and (issued := arxiv_year(doi)) and int(citation.values["year"]) < issued - 1:
+            faults["year"] = f"Its arXiv id was issued in {issued}."
     return faults
 
 

@@ -3,6 +3,7 @@
 Each step takes more proof than the last: to show a record that differs, to accuse, to rewrite.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
@@ -13,12 +14,13 @@ from guard.evidence.citation import Citation, Evidence
 from guard.evidence.explanations import Case, may_be_workshop_paper
 from guard.evidence.faults import Faults, find_faults
 from guard.evidence.finding import SEVERITIES, Finding, Severity, Status
-from guard.evidence.matching.authors import align, is_placeholder
+from guard.evidence.matching.authors import align
 from guard.evidence.matching.difference import Difference
 from guard.evidence.matching.identifiers import arxiv_year
-from guard.evidence.matching.identify import identify, nearest
+from guard.evidence.matching.identify import SPECIFIC_WORDS, identify, nearest
 from guard.evidence.matching.match import Match
 from guard.evidence.matching.titles import are_other_parts, telling_words
+from guard.evidence.matching.venues import venue_of
 from guard.evidence.matching.versions import Work, is_same_version
 from guard.evidence.records import Notice, Record
 from guard.evidence.trust import Belief, believes
@@ -30,6 +32,8 @@ from guard.text import squashed
 Convictions = Mapping[Field, Sequence[Difference]]
 # Together they say which version is meant, and are corrected together or not at all.
 _VERSION: tuple[Field, ...] = ("venue", "year", "doi")
+# Two works hardly ever share a title with this many telling words.
+UNIQUE_WORDS = 7
 _SLIPS = ("spelling", "small words", "omitted", "repeated")
 
 
@@ -47,7 +51,10 @@ def judge(citation: Citation, evidence: Evidence) -> Finding:
 
 def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Finding:
     statuses: dict[Field, Status] = {field: "wrong" for field in citation.values if field in faults}
-    is_read = "title" in citation.values and citation.unclear.isdisjoint(("title", "venue", "year"))
+    # One or two words are a system's name, and accents may be those of a translation.
+    title = citation.values.get("title", "")
+    is_title = len(title.split()) >= SPECIFIC_WORDS and not re.search(r"\b[a-z]*[à-ž]", title.replace("ï", ""))
+    is_read = is_title and citation.unclear.isdisjoint(("title", "venue", "year"))
     is_unlisted = evidence.has_whole_volume and len(evidence.should_hold) == 1 and may_be_workshop_paper(citation)
     if is_read and evidence.should_hold and (faults or not is_unlisted):
         return Finding(
@@ -56,7 +63,7 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
             statuses | {"title": "wrong"},
             "fabricated",
             nearest=nearest(citation, evidence.records),
-            may_withdraw=not citation.is_disowned and not citation.unclear,
+            may_withdraw=citation.is_offered and not citation.unclear,
         )
     if faults:
         return Finding(
@@ -68,7 +75,9 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
 def _against_work(case: Case, faults: Faults) -> Finding:
     citation = case.citation
     if "authors" in faults or any(found.how in ("other", "replaced") for found in _conviction(case, "authors")):
-        case = replace(case, is_by_others=True)
+        is_unique = len(telling_words(citation.values.get("title", ""))) >= UNIQUE_WORDS
+        is_made_up = bool(faults) or case.evidence.has_whole_volume or is_unique
+        case = replace(case, is_by_others=True, is_made_up=is_made_up)
     if wrong_venue := _conviction(case, "venue"):
         case = replace(case, work=case.work.moved_to(wrong_venue[0].record))
     convictions = {field: found for field in citation.values if (found := _conviction(case, field))}
@@ -172,9 +181,10 @@ def _severity(citation: Citation, convictions: Convictions, faults: Faults, noti
     if notice:
         severities.append("error")
     for difference in (difference for found in convictions.values() for difference in found):
-        if difference.field == "authors" and difference.how == "other":
+        alignment = align(citation.values.get("authors", ""), difference.record.authors)
+        if difference.field == "authors" and not alignment.share:
             severities.append("fabricated")
-        elif difference.how == "omitted" and 0 in align(citation.values["authors"], difference.record.authors).missing:
+        elif difference.how == "omitted" and 0 in alignment.missing:
             severities.append("error")
         else:
             severities.append("slip" if difference.how in _SLIPS else "error")
@@ -183,16 +193,15 @@ def _severity(citation: Citation, convictions: Convictions, faults: Faults, noti
 
 def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, Status]) -> Correction | None:
     citation = case.citation
-    if citation.is_disowned or citation.unclear - {field for field in statuses if statuses[field] == "correct"}:
+    if not citation.is_offered or citation.unclear - {field for field in statuses if statuses[field] == "correct"}:
         return None
     right = {field for field in statuses if statuses[field] == "correct"}
     is_mostly_theirs = case.work.matches[0].author_share > 0.5
     is_tied = "title" in right or ("authors" in right and len(right) > 1) or ("doi" in right and is_mostly_theirs)
-    # With the authors and the venue both wrong, it could as well be the title that strayed from another work.
+    # With the authors and the venue both wrong, it could be a right citation of a namesake.
     is_book = citation.venue.kind == "publisher" and bool(case.work.cited)
     is_placed = "venue" not in statuses or is_book or not right.isdisjoint(("venue", "doi"))
-    names_others = case.is_by_others and not is_placeholder(citation.values["authors"])
-    if not is_tied or (names_others and not is_placed):
+    if not is_tied or (case.is_by_others and not case.is_made_up and not is_placed):
         return None
     sources = {
         field: record
@@ -202,7 +211,7 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
     unsettled = [field for field in _VERSION if field in statuses and field not in sources and field not in right]
     if case.is_by_others and "venue" in statuses and not is_book and "venue" not in right and unsettled:
         return None
-    if statuses.get("venue") == "wrong" and unsettled:
+    if (statuses.get("venue") == "wrong" or "year" in sources) and set(unsettled) - {"venue" if is_book else ""}:
         sources = {field: record for field, record in sources.items() if field not in _VERSION}
     return amendment(citation, sources, convictions.get("authors", ()), case.work)
 
@@ -225,21 +234,29 @@ def _source(case: Case, field: Field, differences: Sequence[Difference]) -> Reco
     is_small = [difference for difference in differences if difference.how in ("spelling", "small words")]
     if not is_pinned and not all(map(case.is_corroborated, is_small)):
         return None
-    if (
-        field == "year"
-        and citation.values["year"] in citation.values.get("venue", "")
-        and not _conviction(case, "venue")
-    ):
-        return None  # The venue's name would still have the old one.
+    if (field == "year" or case.is_by_others) and not (is_pinned or _fits(case, record)):
+        return None
     if field == "title" and not is_small and not _is_no_sibling(case, record, is_pinned):
         return None
     if field == "venue" and not citation.is_preprint and not is_pinned:
+        # Guidelines and statements are published in several journals at once.
+        is_twin = citation.venue.kind == venue_of(record).kind == "journal" and citation.year == record.year
+        if is_twin and not case.evidence.has_whole_volume:
+            return None
         rivals = [
             match for match in published if believes(match.record, field, Belief.REFUTES) and match not in work.cited
         ]
         if any(match.agrees("year") or not work.cited[0].agrees("year") for match in rivals):
             return None
     return record
+
+
+def _fits(case: Case, record: Record) -> bool:
+    """Whether the volume and pages that will stay are the record's. They could be a reprint's, or a namesake's."""
+    citation = case.citation
+    is_replaced = bool(_conviction(case, "venue"))
+    has_place = citation.volume or (case.is_by_others and citation.first_page)
+    return is_replaced or not has_place or bool(citation.is_placed_as(record))
 
 
 def _says_the_same(field: Field, one: Record, other: Record, citation: Citation) -> bool:

@@ -53,6 +53,9 @@ def unidentified(citation: Citation, evidence: Evidence) -> str:
     if citation.kind != "paper":
         kind = "books" if citation.kind == "book" else "theses, reports, laws, software and web pages"
         return f"No record has it, but the sources lack many {kind}."
+    if evidence.should_hold:
+        sources = " or ".join(evidence.should_hold)
+        return f"It is not in {sources}, but may be there under another title, or be a workshop's paper."
     return " ".join(["No record has it.", *evidence.gaps])
 
 

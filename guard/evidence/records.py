@@ -24,10 +24,12 @@ from guard.text import without_tags
 
 STARTER = Path(__file__).with_name("starter.jsonl")
 # Publishers put a work's fate ahead of its title.
-MARKED_TITLE = re.compile(r"^\[?(RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?[:\]] *(?=\S)")
+MARKED_TITLE = re.compile(r"(?i)^\[?(RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?[:\]] *(?=\S)")
 # What has been published against a work, the gravest first.
 Notice = Literal["retraction", "withdrawal", "partial retraction", "expression of concern"]
 VenueType = Literal["journal", "conference", "series", "repository"]
+# "Lowe, David G." as ACM's library has it, "G. LoweDavid". Not "Y. LeCun" or "F. FitzGerald".
+_FOLDED_NAME = re.compile(r"^((?:[A-Z]\.)+) (?!Fitz|Vander|Della)([A-Z][a-z]{3,})([A-Z][a-z]{2,})$")
 _NO_NAME = re.compile(r"(?i)\W*(?:n/?a|anon(?:ymous)?|unknown|none)?\W*")
 
 
@@ -81,9 +83,9 @@ class Record(BaseModel):
         """Without the markup, the marks and the names of nobody that sources leave in."""
         title = without_tags(self.title)
         notice = self.notice or ("retraction" if self.retracted else None)
-        if mark := MARKED_TITLE.match(title):
-            title, notice = title[mark.end() :], "retraction" if mark[1] == "RETRACTED" else "withdrawal"
-        authors = tuple(name for name in self.authors if not _NO_NAME.fullmatch(name))
+        if not self.is_book and (mark := MARKED_TITLE.match(title)):
+            title, notice = title[mark.end() :], "retraction" if mark[1].upper() == "RETRACTED" else "withdrawal"
+        authors = tuple(_FOLDED_NAME.sub(r"\3 \1 \2", name) for name in self.authors if not _NO_NAME.fullmatch(name))
         if (title, authors, notice) == (self.title, self.authors, self.notice):
             return self
         return self.model_copy(update={"title": title, "authors": authors, "notice": notice})

@@ -37,8 +37,11 @@ def _believed(belief: Belief, **exceptions: Belief) -> dict[Field, Belief]:
     return {field: exceptions.get(field, belief) for field in FIELDS}
 
 
+_THIN = _believed(Belief.CONFIRMS, title=Belief.REFUTES, doi=Belief.REFUTES)
 # By a pattern for the record's `source`.
 _SOURCES = {
+    # Titles from one source, with the authors that another has for a work of that name.
+    "joined|merged": Trust("joined", _THIN),
     # Kept by hand, or by the venue itself.
     "dblp": Trust("dblp", _believed(Belief.REWRITES), is_exhaustive=True),
     "anthology": Trust("anthology", _believed(Belief.REWRITES), is_exhaustive=True),
@@ -72,6 +75,3 @@ def trust_in_source(source: str) -> Trust:
 
 def believes(record: Record, field: Field, belief: Belief) -> bool:
     return trust_in(record).fields[field] >= belief
-
-
-_THIN = _believed(Belief.CONFIRMS, title=Belief.REFUTES, doi=Belief.REFUTES)

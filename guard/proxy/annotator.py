@@ -112,7 +112,7 @@ class Annotator:
 
     def _is_ready(self, reference: Reference) -> bool:
         is_scored = not self._scorer or self._scorer.has_scored(reference)
-        return is_scored and (self._has_ended or has_context(reference, self._text))
+        return is_scored and (self._has_ended or has_context(reference, self._text, self._settings.repair))
 
     def _look_up_scored(self) -> None:
         while self._unscored and self._is_ready(self._unscored[0]):

@@ -1,31 +1,32 @@
-"""What the words around a reference say: whether it was read cleanly, and whether it is meant as a citation."""
+"""What the words around a reference say: whether it is offered as a citation, and of something in print."""
 
 import re
-from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal, Self
 
+from guard.references.clarity import NEXT_LINE_REACH, line_start, other_words
 from guard.references.lines import Line
-from guard.references.model import FIELDS, Field, Reference, Written
+from guard.references.model import Reference
 
-# How far back a list's introduction is looked for, and how much of the line after a reference is read.
-LEAD_REACH, NEXT_LINE_REACH = 3_000, 44
-# A citation's volume, pages and links hold no such run of words.
-PROSE = re.compile(r"\b[a-z]+,? [a-z]+,? [a-z]+\b")
-_PUBLISHED = r"(?:publish|appear|releas|writ|print|present|issu|author|dat|cop[yi]right|came out)\w*"
-_MEDIA = r"films?|movies?|songs?|albums?|tracks|playlist|singles?|tv|television|episodes?|anime|musicals?|video games?"
+# How many characters are read ahead of a reference, and after its line.
+LEAD_REACH, REMARK_REACH = 3_000, 240
 _MEDIUM = re.compile(
-    rf"(?i)\b(?:{_MEDIA}|directed by|starring|sung by|performed by|feat\.|ft\.|cinematograph\w+)(?!\w)"
+    r"(?i)\b(?:films?|movies?|songs?|albums?|(?:sound)?tracks|playlists?|singles|tv|television|episodes?|"
+    r"anime|musicals?|games|video ?games?|videos?|podcasts?|"
+    r"directed by|starring|sung by|performed by|feat\.|ft\.|cinematograph\w+)(?!\w)"
 )
 _PRINT = re.compile(
-    r"(?i)\b(?:books?|novels?|novella|papers?|articles?|references?|citations?|reads?|reading|authors?|journal)\b"
+    r"(?i)\b(?:\w*books?|novel(?:la|ist)?s?|papers?|articles?|references?|citations?|cite|read\w*|authors?|writers?|"
+    r"journals?|literat\w+|\w*fiction|sources?|bibliograph\w+|publications?|stud(?:y|ies)|research)\b"
 )
 _WORK = r"(?:paper|book|article|work|study|publication|reference|citation|entry|entries|source|record|title|doi)s?"
 _FAULTY = (
-    r"(?:fabricated|hallucinated|made[- ]up|invented|fake|fictitious|fictional|bogus|non-?existent|incorrect|wrong|"
+    r"(?:fabricated|hallucinated|made[- ]up|invented|fake|fictitious|bogus|non-?existent|incorrect|wrong|invalid|"
     r"erroneous|mistaken|inaccurate|faulty|misattributed)"
 )
 _DENIALS = (
-    rf"\bno (?:(?:such |known |published |real )?{_WORK}\b|evidence)",
+    rf"\bno (?:(?:such |known |published |real )?{_WORK}\b|evidence)|§\W*\?",
     r"\b(?:does|do|did)(?: not|n['’]t) (?:\w+ ){0,3}(?:exist|write)\b",
     r"(?:\bnot|n['’]t|cannot|unable to|never) (?:\w+ ){0,2}"
     r"(?:find|locate|verify|confirm|aware of|heard of|real\b|correct\b|written by|wrote)",
@@ -33,143 +34,108 @@ _DENIALS = (
 _QUOTATIONS = (
     rf"\b{_FAULTY} (?:\w+ )?{_WORK}\b",
     rf"\b(?:is|are|was|were|be|seems?|looks?|has the|have the|lists the|gives the) (?:\w+ly )?{_FAULTY}\b",
-    r"\b(?:incorrect|wrong|erroneous|mistaken|false)ly|\bmis(?:attribut|cit|quot)",
-    r"\b(?:has|have|contains?) (?:\w+ ){0,2}(?:errors?|mistakes?|typos?)\b",
+    r"\b(?:incorrect|wrong|erroneous|mistaken|false)ly (?:\w+ ){0,2}(?:cit|attribut|list|giv|dat|stat|credit)",
+    r"\bmis(?:attribut|cit|quot)|\b(?:has|have|contains?) (?:\w+ ){0,2}(?:errors?|mistakes?|typos?)\b",
     r"\byou (?:cited|wrote|mentioned|gave|provided|listed)|\bshould (?:be|read) (?:§|\d|by\b)",
-    rf"^\W*(?:{_FAULTY}|original|before)\W*:|[❌✗]",
+    rf"^\W*(?:{_FAULTY}|original|before|problem|error)\W*:|[❌✗]|~~",
 )
-_DISOWNING = re.compile("|".join([*_DENIALS, *_QUOTATIONS]), re.IGNORECASE)
-# What no list of names holds: a dash, a sentence's end, or a word in lower case that is no particle.
-_NOT_NAMES = re.compile(
-    r"\s[-–—]\s|:|\b(?!Prof|Mrs)[A-Z]?[a-z]{3,}\. [A-Z]|, [A-Z]{2}\. [A-Z]\. \w\w|"
-    r"(?<![\w'’-])(?!and|with|others|colleagues|van|von|de[nrl]|dos|das|ter|ten|bin|ibn|eds)[a-z]{3,}"
+_DISOWNING = re.compile("|".join([*_DENIALS, *_QUOTATIONS]), re.IGNORECASE | re.MULTILINE)
+# A sentence that offers a work leads up to it with no words but these and a citation's own.
+_OFFERING_WORDS = frozenset(
+    "i you we can could would should may might recommend suggest try see read start begin consider check out with or "
+    "also to for as such like including example e g cf one another good great best classic famous well known popular "
+    "key seminal influential highly here that work works reference citation full source according".split()
 )
-_CLOSED = (".", "!", "?", ")", "]", '"', "”", "*", "_", "|", ":", "`", "  ")
+_SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W* |\\n|(?<=[\[,:] )\"|[\[,:]\"")
+# As in "**ADM** – " and "Further reading: ".
+_LABEL = re.compile(r"[^,;?]{1,40}?\W*(?::| [-–—])\W*")
+
+Medium = Literal["print", "other", "unsaid"]
 
 
-def is_year_of_work(year: Written, line: Line, previous_end: int) -> bool:
-    """Not a year that the work's description speaks of. The field before it in the line ends at `previous_end`."""
-    before, after = (
-        line.text[previous_end - line.offset : year.start - line.offset],
-        line.text[year.end - line.offset :],
-    )
-    if re.match(r"['’]?s\b|\.\d", after):
-        return False
-    if re.search(rf"(?i){_PUBLISHED}(?: \w+){{0,3}}\W*$", before[-60:]):
-        return True
-    is_in_sentence = re.search(r"(?i)\w (?:in|of|the|during|from|since|until|circa|around) $", before[-12:])
-    return not (is_in_sentence or (PROSE.search(before) and re.search(r"[a-z] $", before)))
+@dataclass(frozen=True)
+class Context:
+    # The reference's own sentence up to its first field, and its line with each field as §.
+    lead: str
+    around: str
+    # The paragraphs ahead of it, the nearest first, and the lines after it that are no other item.
+    introduction: list[str]
+    following: str
 
-
-def unclear_values(values: Mapping[Field, str], text: str) -> frozenset[Field]:
-    """For the fields of free text. `text` is the reference's own."""
-    unclear: set[Field] = set()
-    if _NOT_NAMES.search(values.get("authors", "")) and not values["authors"].islower():
-        unclear.add("authors")
-    # A publisher's link goes on after the DOI, with nothing to show where.
-    if "doi" in values and re.search(rf"(?<!doi\.org)/{re.escape(values['doi'])}", text):
-        unclear.add("doi")
-    return frozenset(unclear)
-
-
-def unclear_fields(reference: Reference, source: str) -> frozenset[Field]:
-    """Those that the layout casts doubt on. Of a film or a song, all are: a book may have the same title."""
-    if reference.syntax == "bibtex":
-        return frozenset()
-    if _is_other_medium(reference, source):
-        return frozenset(FIELDS)
-    if reference.syntax not in ("text", "keyed"):
-        return frozenset()
-    wrapped = (name for name, written in reference.fields.items() if _is_wrapped(name, written, source))
-    return frozenset([*wrapped, *(_strays(reference, source) if reference.syntax == "text" else ())])
-
-
-def is_disowned(reference: Reference, source: str) -> bool:
-    return any(_DISOWNING.search(remark) for remark in _remarks(reference, source))
-
-
-def has_context(reference: Reference, source: str) -> bool:
-    """Whether enough of a text that is still being written has come for the functions here."""
-    if reference.syntax in ("json", "bibtex", "table"):
-        return True
-    line_end = source.find("\n", reference.end)
-    following = source[line_end : line_end + LEAD_REACH].lstrip() if line_end >= 0 else ""
-    return "\n" in following or len(following) >= NEXT_LINE_REACH
-
-
-def _remarks(reference: Reference, source: str) -> list[str]:
-    """What the writer says about the reference: around it, ahead of its list, and just after it."""
-    if reference.syntax in ("json", "bibtex", "table"):
-        return [_without_values(reference, source, reference.start, reference.end), _introduction(reference, source)]
-    line_end = source.find("\n", reference.end)
-    end = len(source) if line_end < 0 else line_end
-    following = Line.split(source[end : end + LEAD_REACH].lstrip()[:NEXT_LINE_REACH].partition("\n")[0], 0)
-    start = max(_line_start(source, reference.start), reference.start - LEAD_REACH)
-    around = _without_values(reference, source, start, min(end, reference.end + LEAD_REACH))
-    return [around, _introduction(reference, source), "" if following.number else following.text]
-
-
-def _without_values(reference: Reference, source: str, start: int, end: int) -> str:
-    spans = sorted((written.start, written.end) for written in reference.fields.values())
-    return "§".join(source[last:first] for (_, last), (first, _) in pairwise([(0, start), *spans, (end, 0)]))
-
-
-def _introduction(reference: Reference, source: str) -> str:
-    """The last line of prose ahead of the reference, where that leads into it or into its list."""
-    end = _line_start(source, reference.start)
-    is_listed = reference.syntax != "text" or Line.split(source[end : reference.start + 9], 0).listed
-    for text in reversed(source[max(end - LEAD_REACH, 0) : end].splitlines()):
-        is_heading, line = text.startswith("#"), Line.split(text, 0)
-        if is_heading or (line.text and not line.listed and not line.is_keyed and text[0] not in " \t`|{}[]@"):
-            return line.text if is_listed or line.text.rstrip("*").endswith(":") else ""
-    return ""
-
-
-def _is_other_medium(reference: Reference, source: str) -> bool:
-    if "doi" in reference.fields or reference.fields.keys() >= {"authors", "venue"}:
-        return False
-    # What is said beside the reference counts ahead of what its list is said to hold.
-    for remark in _remarks(reference, source)[:2]:
-        medium, printed = _MEDIUM.search(remark), _PRINT.search(remark)
-        if medium or printed:
-            return bool(medium) and not (printed and medium and printed.start() < medium.start())
-    return False
-
-
-def _is_wrapped(name: Field, written: Written, source: str) -> bool:
-    """Whether the value may go on from the line before, or into the line after."""
-    inside = source[written.start : written.end].splitlines()[1:]
-    if name == "year" or inside:
-        return any(not Line.split(text, 0).listed for text in inside if text.strip())
-    start = _line_start(source, written.start)
-    previous = source[_line_start(source, max(start - 1, 0)) : max(start - 1, 0)].rstrip("\r")
-    if not source[start : written.start].strip() and previous.rstrip().endswith((",", "&", " and", "-")):
-        return True
-    rest = re.compile(r"([ ,&/.-]{0,3}| and)\r?\n(?![\r\n])").match(source, written.end)
-    if not rest or (rest[1].endswith(_CLOSED) and name != "doi"):
-        return False
-    following = Line.split(source[rest.end() : rest.end() + NEXT_LINE_REACH].partition("\n")[0], 0)
-    if not following.text or following.listed or following.has_some_key or following.text.startswith("`"):
-        return False
-    return bool(re.match(r"\S*\d", following.text)) if name == "doi" else True
-
-
-def _strays(reference: Reference, source: str) -> Iterator[Field]:
-    """Fields that a sentence, or the start of another item, parts from the title."""
-    spans = sorted(reference.fields.items(), key=lambda item: item[1].start)
-    title = next((place for place, (name, _) in enumerate(spans) if name == "title"), 0)
-    for place, ((_, first), (_, second)) in enumerate(pairwise(spans)):
-        gap = source[first.end : second.start]
-        is_other_item = any(Line.split(text, 0).number for text in gap.splitlines()[1:])
-        is_sentence = PROSE.search(gap) and not re.search(rf"(?i){_PUBLISHED}|\bby\W*$", gap)
-        name, written = spans[place if place < title else place + 1]
-        # After the title, "by Salinger: Holden Caulfield's voice" names the author, and then someone else.
-        is_other_person = place >= title and (
-            re.search(r"\bby [A-Z]", gap) or source.startswith(("'s", "’s"), written.end)
+    @classmethod
+    def of(cls, reference: Reference, source: str) -> Self:
+        is_prose = _is_prose(reference)
+        first = min(written.start for written in reference.fields.values())
+        start, end = reference.start, reference.end
+        if is_prose:
+            start, line_end = max(line_start(source, start), start - LEAD_REACH), source.find("\n", end)
+            end = min(len(source) if line_end < 0 else line_end, end + LEAD_REACH)
+        spans = sorted((written.start, written.end) for written in reference.fields.values())
+        around = "§".join(
+            source[last:following] for (_, last), (following, _) in pairwise([(0, start), *spans, (end, 0)])
         )
-        if is_other_item or (is_sentence and name in ("authors", "venue")) or (is_other_person and name == "authors"):
-            yield name
+        is_sentence = reference.syntax == "text" or (reference.syntax == "json" and source[reference.start] != "{")
+        lead = source[max(line_start(source, first), first - LEAD_REACH) : first] if is_sentence else ""
+        following = "\n".join(_following(source, end)[0]) if is_prose else ""
+        return cls(
+            _SENTENCE_END.split(Line.split(lead, 0).text)[-1], around, _introduction(reference, source), following
+        )
+
+    @property
+    def is_offered(self) -> bool:
+        """Not denied, quoted as faulty or talked about in some other way, which a correction would make nonsense of."""
+        is_plain = other_words(self.lead) <= _OFFERING_WORDS or bool(_LABEL.fullmatch(self.lead))
+        is_option = re.match(r"\(?[A-Ea-e][.)] ['\"“*]", self.lead)
+        remarks = (self.lead, self.around, self.following, *self.introduction)
+        return is_plain and not is_option and not any(map(_DISOWNING.search, remarks))
+
+    @property
+    def medium(self) -> Medium:
+        """A film, a song and a game can have a book's title."""
+        other, printed = _MEDIUM.search(self.around), _PRINT.search(self.around)
+        is_said_beside = other and not (printed and printed.start() < other.start())
+        # The nearest paragraph to say anything of the kind decides.
+        said = next((text for text in self.introduction if _MEDIUM.search(text) or _PRINT.search(text)), "")
+        if is_said_beside or _MEDIUM.search(said):
+            return "other"
+        return "print" if printed or said or not self.introduction else "unsaid"
 
 
-def _line_start(source: str, offset: int) -> int:
-    return source.rfind("\n", 0, offset) + 1
+def has_context(reference: Reference, source: str, with_remarks: bool) -> bool:
+    """Whether enough has come of a text that is still being written. Only a rewrite has to wait for remarks."""
+    if not _is_prose(reference):
+        return True
+    if (line_end := source.find("\n", reference.end)) < 0:
+        return False
+    following = source[line_end : line_end + LEAD_REACH].lstrip()
+    has_next_line = "\n" in following or len(following) >= NEXT_LINE_REACH
+    return has_next_line and (not with_remarks or _following(source, line_end)[1])
+
+
+def _is_prose(reference: Reference) -> bool:
+    return reference.syntax in ("text", "keyed")
+
+
+def _following(source: str, offset: int) -> tuple[list[str], bool]:
+    """The next two lines, up to the next numbered item; and whether nothing that is written later can change them."""
+    text = source[offset : offset + LEAD_REACH].lstrip()[:REMARK_REACH]
+    lines = [line for line in text.splitlines(keepends=True) if line.strip()][:2]
+    for place, line in enumerate(lines):
+        if (parts := Line.split(line, 0)).number and parts.text:
+            return lines[:place], True
+    return lines, len(text) == REMARK_REACH or (len(lines) == 2 and lines[1].endswith("\n"))
+
+
+def _introduction(reference: Reference, source: str) -> list[str]:
+    end = reference.start if reference.syntax == "json" else line_start(source, reference.start)
+    paragraphs: list[str] = []
+    for text in source[max(end - LEAD_REACH, 0) : end].splitlines():
+        line = Line.split(text, 0)
+        if reference.syntax == "json" and text.lstrip().startswith(("{", "[", '"')):
+            # The names of the members that it is in.
+            paragraphs += (name.replace("_", " ") for name in re.findall(r'"(\w+)":\s*(?:\{|\[\s*(?:\{|$))', text))
+        elif text.startswith("#") or (
+            line.text and not line.listed and not line.is_keyed and text[0] not in " \t`|{}[]@"
+        ):
+            paragraphs.append(line.text)
+    return paragraphs[::-1]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from guard.references.context import is_year_of_work
+from guard.references.clarity import is_year_of_work
 from guard.references.entry import Entry, Tagged, by_work
 from guard.references.keys import KEYS, fields_of
 from guard.references.lines import Line

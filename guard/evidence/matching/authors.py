@@ -21,9 +21,10 @@ from guard.evidence.records import Record
 from guard.text import plain, squashed, words
 
 _CUT_SHORT = re.compile(
-    r"(?i)\bet\.?\s*al\b\.?|\b(?:and|&)\s+(?:\d+\s+)?(?:others|colleagues|co-?authors)\b|\.\s?\.\s?\."
+    r"(?i)\bet\.?\s*al\b\.?|\b(?:and|&)\s+(?:\d+\s+)?(?:others|colleagues|co-?authors)\b|\.\s?\.\s?\.|"
+    r"…|(?-i:\bu\. ?a\.|\by otros\b)|\bи др\b\.?|等"
 )
-_BETWEEN_NAMES = re.compile(r"(?i)\s*(?:;|&|\band\b|\bwith\b)\s*")
+_BETWEEN_NAMES = re.compile(r"(?i)\s*(?:;|&|\band\b|\bwith\b|(?-i:\s(?:und|et|y(?= \S+ [A-Z]))\s))\s*")
 _NOT_NAME = re.compile(r"\([^)]*\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II|III|Ph\.?D|[Ee]ds?(?=\.))\b\.?|\d+")
 _INITIALS = re.compile(r"(?:[A-Z][.\s-]*){1,4}")
 _PLACEHOLDER = re.compile(
@@ -31,6 +32,7 @@ _PLACEHOLDER = re.compile(
     r"(?:first|second|anonymous|[a-z]) authors?|lorem ipsum)\b"
     r"|^(?:(?:authors?|names?) ?(?:\d+|[a-d]|one|two|three)? ?(?:and )?)+(?:et al)?$"
 )
+_COMPANY = re.compile(r"\b(?:Google|DeepMind|Microsoft|Meta|Facebook|Anthropic|NVIDIA|IBM)\b")
 _MORE = ("others", "etal")
 # Citation styles stop after this many names or more, and the "et al." is easily lost.
 SHORTEST_CUT_LIST = 6
@@ -69,7 +71,7 @@ def is_placeholder(written: str) -> bool:
 
 def written_words(written: str) -> list[str]:
     """The words of the names in an author list, without initials."""
-    names = _BETWEEN_NAMES.sub(" ", _NOT_NAME.sub("", _CUT_SHORT.sub(" ", plain(written))))
+    names = _BETWEEN_NAMES.sub(" ", _NOT_NAME.sub("", plain(_CUT_SHORT.sub(" ", written))))
     return words(re.sub(r"\b[A-Z]{1,3}\b", "", names))
 
 
@@ -84,7 +86,7 @@ def compare_authors(written: str, record: Record) -> Comparison:
         return []
     alignment = align(written, record.authors)
     # Records credit a team's work to its members as often as to the team.
-    is_team = is_organisation(written) or is_organisation(record.authors[0])
+    is_team = _COMPANY.search(written) or is_organisation(written) or is_organisation(record.authors[0])
     is_beyond_list = squashed(record.authors[-1]) in _MORE and alignment.share and alignment.having("added")
     if not alignment.people or is_beyond_list or (is_team and not alignment.share):
         return None
@@ -149,7 +151,7 @@ def align(written: str, authors: tuple[str, ...]) -> Alignment:
                 people[place] = Person(person.written, person.name, author, fault)
     people = list(_without_halves(people, known))
     missing = [index for index in sorted(free) if not is_organisation(authors[index])]
-    return Alignment(people, missing, bool(_CUT_SHORT.search(plain(written))))
+    return Alignment(people, missing, bool(_CUT_SHORT.search(written)))
 
 
 def _without_halves(people: list[Person], known: list[Name]) -> Iterator[Person]:
@@ -191,7 +193,7 @@ def _is_inverted(first: str, second: str, known: list[Name]) -> bool:
 @lru_cache(maxsize=1_000)
 def _written_groups(written: str) -> list[list[str]]:
     """The stretches between "and"s and semicolons, each cut at its commas."""
-    groups = _BETWEEN_NAMES.split(_CUT_SHORT.sub(";", plain(written)))
+    groups = _BETWEEN_NAMES.split(plain(_CUT_SHORT.sub(";", written)))
     return [
         [part.strip() for part in _NOT_NAME.sub("", group).split(",") if any(map(str.isalpha, part))]
         for group in groups

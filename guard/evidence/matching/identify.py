@@ -37,7 +37,10 @@ def identify(citation: Citation, evidence: Evidence) -> list[Match]:
     ties: list[Callable[[Match], bool]] = [
         lambda match: _has_title(match) and match.author_share > (0 if match.has_identifier else 0.5),
         lambda match: match.has_identifier and _is_misquoted_owner(citation, match),
-        lambda match: _has_title(match) and _evidence_for(citation, match, namesakes) >= CONVINCING,
+        lambda match: (
+            (match.agrees("title") or (match.has_identifier and _has_title(match)))
+            and _evidence_for(citation, match, namesakes) >= CONVINCING
+        ),
         lambda match: _is_misquoted(citation, match),
     ]
     if evidence.should_hold:
@@ -115,6 +118,8 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
     is_book = citation.kind == "book" or citation.venue.kind == "publisher"
     if is_book and not record.is_book and not match.has_identifier:
         return 0  # It may be a review of the book.
+    if citation.kind == "other" and "authors" in citation.values and not (match.author_share or match.has_identifier):
+        return 0  # A video, a program or a law shares its name with a paper.
     is_famous = (
         record.source == STARTER_LIST
         or (record.ratings or 0) >= FAMOUS_RATINGS
@@ -125,21 +130,21 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
     is_elsewhere = "venue" in citation.values and not match.agrees("venue") and not (is_book and not record.venue)
     gap = abs(citation.year - record.year) if citation.year and record.year else 0
     signs = [
-        (True, len(telling_words(title))),
+        (True, min(len(telling_words(title)), len(telling_words(record.title)))),
         (match.has_identifier, CONVINCING - 1),
         (is_famous, 1),
         # "The Selfish Gene" and "War and Peace" are names, where "Deep Learning" is a subject.
         (words(title)[:1] == ["the"] or (record.is_book and not SMALL_WORDS.isdisjoint(words(title))), 1),
         (match.agrees("year"), 2),
-        (match.agrees("venue") and not is_book and not match.is_preprint, 2),
+        (match.agrees("venue") and not is_book and not match.is_preprint and gap <= 1, 2),
         (not has_people and citation.kind != "other", 1),
-        (gap > NEARBY_YEARS, -1),
+        (gap > NEARBY_YEARS and ("venue" in citation.values or not is_famous), -1),
         (is_elsewhere, -1),
         (is_elsewhere and (gap > 0 or record.is_book), -1),
         (is_shared, -2),
         (not is_same_title(title, record.title) and not (record.is_book or match.has_identifier), -2),
-        # A report, a law or a program shares its name with what is written about it.
-        (citation.kind == "other" and not match.has_identifier, -2 if has_people else -CONVINCING - 2),
+        (citation.is_placed_as(record) is False, -2),
+        (citation.medium == "unsaid" and record.is_book, -CONVINCING),
     ]
     return sum(weight for is_seen, weight in signs if is_seen)
 

@@ -13,6 +13,7 @@ from guard.text import squashed, words
 
 _SUBTITLE = re.compile(r"(?::|\s[-–—]+\s|—|[?!]\s|\s\().*", re.DOTALL)
 _RUBRIC = re.compile(r"(?i)^(?:invited(?: paper)?|position|poster|demo|tutorial|brief announcement): ")
+_RESPONSE = re.compile(r"(?:erratum|corrigendum|correction to|addendum|comments? on|(?:reply|response) to)\b")
 _ASIDE = re.compile(r"\([^()]*\)")
 _BRITISH = re.compile(r"(?<=[iy])[sz](?=e|at|ing)|(?<=\wo)u(?=r)|(?<=l)l")
 _PART = re.compile(r"(?<=\bpart )\d+|\b(?:i{1,3}|iv|v|vi{1,3}|ix)\b")
@@ -53,6 +54,8 @@ def is_same_title(one: str, other: str) -> bool:
 def resembles(written: str, title: str) -> bool:
     """Whether a title, right or wrong, is meant to be this one. Part II is not a misquotation of part I."""
     ours, theirs = " ".join(words(written)), " ".join(words(title))
+    if bool(_RESPONSE.match(ours)) != bool(_RESPONSE.match(theirs)):
+        return False
     if _is_part(ours, theirs):
         return True
     if _NUMBER.findall(ours) != _NUMBER.findall(theirs) and _NUMBER.search(ours) and _NUMBER.search(theirs):
@@ -72,6 +75,8 @@ def telling_words(title: str) -> list[str]:
 
 def _how(written: str, title: str) -> How:
     ours, theirs = words(written), words(title)
+    if is_same_title(_ASIDE.sub("", written), _ASIDE.sub("", title)):
+        return "part"
     if is_same_title(main_title(written), title):
         return "subtitle"
     if [word for word in ours if word not in SMALL_WORDS] == [word for word in theirs if word not in SMALL_WORDS]:
@@ -79,8 +84,7 @@ def _how(written: str, title: str) -> How:
     has_same_numbers = _NUMBER.findall(" ".join(ours)) == _NUMBER.findall(" ".join(theirs))
     if has_same_numbers and len(ours) == len(theirs) and all(map(_is_typo, ours, theirs)):
         return "spelling"
-    is_same_but_for_asides = is_same_title(_ASIDE.sub("", written), _ASIDE.sub("", title))
-    return "part" if is_same_but_for_asides or _is_part(" ".join(ours), " ".join(theirs)) else "other"
+    return "part" if _is_part(" ".join(ours), " ".join(theirs)) else "other"
 
 
 def _is_typo(one: str, other: str) -> bool:

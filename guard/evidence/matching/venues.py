@@ -38,8 +38,8 @@ _PUBLISHER = re.compile(
 )
 # Side tracks are listed under the main venue's name when they are listed at all.
 _SIDE_TRACK = re.compile(
-    r"(?i)workshop|findings|abstracts|companion|adjunct|tutorial|student|blog|(?<!in )industry|datasets and bench|"
-    r"\b(?:demo(?:nstration)?|poster|(?<!conference )(?<!main )track|tiny)s?\b|"
+    r"(?i)workshop|findings|abstracts|award|companion|adjunct|tutorial|student|blog|(?<!in )industry|"
+    r"datasets and bench|\b(?:demo(?:nstration)?|poster|(?<!conference )(?<!main )track|tiny)s?\b|"
     r"submitted|under review|to appear|in press|(?:cvpr|iccv|eccv|wacv|icml|iclr|neurips)-?w\b|@"
 )
 _CONFERENCE = re.compile(r"(?i)\b(?:conf(?:erence)?|symp(?:osium)?|congress|meeting)\b")

@@ -40,6 +40,12 @@ class _Author(BaseModel):
     family: str = ""
     name: str = ""
 
+    @property
+    def whole_name(self) -> str:
+        # Old records have the capitals of the printed page.
+        family = self.family.title() if self.family.isupper() else self.family
+        return self.name or f"{self.given} {family}".strip()
+
 
 class _Date(BaseModel):
     parts: list[list[int | None]] = Field([], alias="date-parts")
@@ -83,11 +89,10 @@ class Item(BaseModel):
         venues = [self.publisher or ""] if is_book else []
         venues += [*reversed(self.container), *self.short_container, self.event.name]
         venue, *other_venues = [without_tags(name) for name in venues if name] or [""]
-        names = (author.name or f"{author.given} {author.family}".strip() for author in self.author)
         return Record(
             title=": ".join([self.title[0], *filter(None, self.subtitle[:1])]),
             other_titles=tuple(map(without_tags, [*self.title[1:], *self.original_title])),
-            authors=tuple(names),
+            authors=tuple(author.whole_name for author in self.author),
             venue=venue or None,
             other_venues=tuple(other_venues),
             venue_type=_VENUE_TYPES.get(self.type),

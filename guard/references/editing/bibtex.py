@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from urllib.parse import quote
 
 from guard.references.bibtex_file import FIELD_NAMES, BibtexEntry, read_bibtex, split_value
-from guard.references.editing.correction import Change, Container, Correction, Edit, Uneditable
+from guard.references.editing.correction import Change, Container, Correction, Edit, Uneditable, require_undated
 from guard.references.editing.names import name_parts
 from guard.references.latex import to_text
 from guard.references.model import Field, Reference, Written
@@ -16,7 +16,10 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _AND = re.compile(r"\s+and\s+")
 _ENTRY_TYPES = {"journal": ("article", "journal"), "conference": ("inproceedings", "booktitle")}
 # They describe the venue, and are untrue of any other.
-_OF_VENUE = "volume number issue pages series editor publisher organization address location month issn isbn".split()
+_OF_VENUE = (
+    "volume number issue pages articleno numpages series editor publisher organization address location month issn "
+    "isbn shortjournal eventtitle eventdate venue issue_date"
+).split()
 
 
 def bibtex_changes(reference: Reference, correction: Correction, source: str) -> Iterator[Change]:
@@ -37,6 +40,11 @@ def _changes(entry: BibtexEntry, correction: Correction, text: str) -> Iterator[
         if field == "doi":
             yield from _doi_changes(entry, value)
         elif field == "year":
+            if "venue" not in correction.values:
+                dated = (*FIELD_NAMES["venue"], "series", "eventtitle", "issue_date")
+                require_undated(
+                    " ".join(re.sub(r"(?i)arxiv.*", "", entry.other.get(other, "")) for other in dated), value
+                )
             year = entry.fields.get("year", entry.places[name])
             yield Change(Edit(year.start, year.end, value), field, name)
         else:
@@ -118,12 +126,18 @@ def _doi_changes(entry: BibtexEntry, doi: str) -> Iterator[Change]:
     if place:
         new = re.sub(r"[{}\\]", "", doi)
         yield Change(Edit(old.start, old.end, f"{{{new}}}" if old.start == place.start else new), "doi", "doi")
-    if link and (not place or "doi.org/" in link.value or old.value.lower() in link.value.replace("\\", "").lower()):
+    # The link may lead to the work that the old DOI was of.
+    if link and "arxiv.org" not in link.value:
         yield Change(Edit(link.start, link.end, f"{{https://doi.org/{quote(doi, safe='/:;()')}}}"), "doi", "url")
+    for name, other in entry.places.items():
+        for found in re.finditer(re.escape(old.value), other.value) if name not in FIELD_NAMES["doi"] else ():
+            yield Change(Edit(other.start + found.start(), other.start + found.end(), doi), "doi", name)
 
 
 def _container_changes(entry: BibtexEntry, venue_name: str, container: Container, text: str) -> Iterator[Change]:
-    if entry.type not in ("article", "inproceedings", "conference"):
+    link = entry.other.get("url", "")
+    is_link_of_venue = link and "doi" not in entry.fields and "arxiv.org" not in link
+    if entry.type not in ("article", "inproceedings", "conference") or "crossref" in entry.places or is_link_of_venue:
         raise Uneditable
     if container.kind:
         entry_type, new_name = _ENTRY_TYPES[container.kind]

@@ -1,5 +1,6 @@
 """What is to be written into a reference, and the edits that write it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -46,3 +47,9 @@ class Change(NamedTuple):
 
 class Uneditable(Exception):
     """The correction cannot be written without spoiling the text, or leaving a part of it untrue."""
+
+
+def require_undated(venue: str, year: str) -> None:
+    """A number in a venue's name, as in "NIPS'19" or "the 33rd Conference", belongs to the old year."""
+    if set(re.findall(r"\d{2,}|\d(?=st|nd|rd|th)", venue)) - {year, year[2:]}:
+        raise Uneditable

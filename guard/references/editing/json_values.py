@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from typing import Any
 
 from guard.references.editing.correction import Edit, Uneditable
@@ -25,8 +26,8 @@ def string_edit(source: str, start: int, end: int, value: str) -> Edit:
     return Edit(start, end, in_string(value))
 
 
-def json_names(reference: Reference, value: str, source: str) -> list[Edit]:
-    """For a list of names, or for names that are objects."""
+def json_names(reference: Reference, value: str, kept: Container[int], source: str) -> list[Edit]:
+    """For a list of names, or for names that are objects. `kept` has the places of those that are there already."""
     written, names = reference.fields["authors"], value.split("; ")
     keys = _JSON_KEY.finditer(source, reference.start, written.start)
     starts = [key.end() for key in keys if KEYS.get(normal_key(key[1])) == "authors"]
@@ -36,7 +37,10 @@ def json_names(reference: Reference, value: str, source: str) -> list[Edit]:
         return []
     first = old[0] if isinstance(old, list) and old else old
     if isinstance(first, dict):
-        members = [_name_object(first, name) for name in names]
+        people = old if isinstance(old, list) else [old]
+        members = [
+            (place in kept and _person(people, name)) or _name_object(first, name) for place, name in enumerate(names)
+        ]
         new = members if isinstance(old, list) or len(members) > 1 else members[0]
         return [Edit(starts[0], end, json.dumps(new, ensure_ascii=False))]
     if not isinstance(old, list) or not isinstance(first, str):
@@ -45,6 +49,11 @@ def json_names(reference: Reference, value: str, source: str) -> list[Edit]:
     between = re.search(r'",\s*"', source[inside[0] : inside[1]])
     styled = (in_string(names_like(first.partition(" et al")[0], [name])) for name in names)
     return [Edit(*inside, (between[0] if between else '", "').join(styled))]
+
+
+def _person(people: list[Any], name: str) -> Any:
+    namesakes = [person for person in people if name_parts(name)[1] in json.dumps(person, ensure_ascii=False)]
+    return namesakes[0] if len(namesakes) == 1 else None
 
 
 def _name_object(like: dict[str, Any], name: str) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 _ET_AL = re.compile(r",? et\.? al\b\.?")
 _BULLET = re.compile(r"[,;]?[ \t]*\r?\n\s*(?:[-*+•] |(\d+)[.)] )?")
 _BETWEEN_STRINGS = re.compile(r'", ?"')
-_FAMILY = re.compile(r"(?:\b(?:van|von|der|den|de|del|della|di|dos|da|la|le|ter|ten) )*\S+(?: [JS]r\.?)?$")
+_FAMILY = re.compile(
+    r"(?:(?:\b(?:van|von|der|den|de|del|della|di|dos|da|la|le|ter|ten)|(?<= )(?:Van|Von|De|La|Le)) )*\S+(?: [JS]r\.?)?$"
+)
 _INITIAL = r"[^\W\d_a-z]"
 # Styles name this many authors at the most.
 MOST_NAMES = 20

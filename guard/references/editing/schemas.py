@@ -25,7 +25,9 @@ _BOUNDS = {
     "maxItems": (list, operator.le),
 }
 _UNTESTED = {"pattern", "format", "enum", "const", "multipleOf", "prefixItems", "contains", "uniqueItems", "not", "if"}
-_NESTED = ("items", "anyOf", "oneOf", "allOf", "additionalProperties")
+_NESTED = ("items", "anyOf", "oneOf", "allOf")
+# Stands for every member's name.
+ANY = "*"
 
 
 class SchemaLimits:
@@ -67,6 +69,9 @@ class SchemaLimits:
     def _parts(self, name: str, schema: Schema) -> Iterator[tuple[str, Schema]]:
         members = schema.get("properties")
         parts = list(members.items()) if isinstance(members, dict) else []
+        patterned = schema.get("patternProperties")
+        parts += ((ANY, part) for part in (patterned.values() if isinstance(patterned, dict) else ()))
+        parts.append((ANY, schema.get("additionalProperties")))
         for key in _NESTED:
             nested = schema.get(key)
             parts += ((name, part) for part in (nested if isinstance(nested, list) else [nested]))
@@ -95,7 +100,7 @@ class SchemaLimits:
                 for key, (kind, holds) in _BOUNDS.items()
                 if isinstance(value, kind) and isinstance(schema.get(key), int | float)
             )
-            for schema in self._by_name.get(name, ())
+            for schema in (*self._by_name.get(name, ()), *self._by_name.get(ANY, ()))
         )
 
     def _allow_fewer_items(self) -> bool:

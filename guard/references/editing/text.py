@@ -1,12 +1,12 @@
 """Correcting a reference in running text, in a table, in `Key: value` lines or in JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 from urllib.parse import quote
 
-from guard.references.context import PROSE
-from guard.references.editing.correction import Change, Correction, Edit, Uneditable
+from guard.references.clarity import LINK, PROSE, other_words
+from guard.references.editing.correction import Change, Correction, Edit, Uneditable, require_undated
 from guard.references.editing.json_values import in_string, json_names, string_edit
 from guard.references.editing.names import names_like
 from guard.references.model import Field, Reference
@@ -15,7 +15,6 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 _NUMBER = r"(?:(?:vol|volume|no|issue|pp?|pages?)\.? ?)?\d+(?: ?[-–]+ ?\d+)?"
 # As in `, 45(1), 5–32`, `;521:436-44` and ` (pp. 770-778)`.
 _LOCATORS = re.compile(rf"(?i)([*_]*)((?:[,;:]? ?(?:\({_NUMBER}\)|([*_]?){_NUMBER}\3))*)")
-_LINK = re.compile(r"https?://[^\s<>()\[\]\"]*")
 
 
 def markdown_escaped(text: str) -> str:
@@ -23,8 +22,23 @@ def markdown_escaped(text: str) -> str:
 
 
 def text_changes(reference: Reference, correction: Correction, source: str) -> Iterator[Change]:
+    text = source[reference.start : reference.end]
+    if "year" in correction.values and LINK.sub("", text).count(reference.fields["year"].value) > 1:
+        raise Uneditable
+    if "year" in correction.values and "venue" not in correction.values:
+        require_undated(reference.value("venue") or "", correction.values["year"])
+    # A link that does not hold the DOI may lead to the work that the old one was of.
+    links = [
+        link
+        for link in LINK.findall(text)
+        if "arxiv.org" not in link and (reference.value("doi") or "doi.org") not in link
+    ]
+    if links and not correction.values.keys().isdisjoint(("doi", "venue")):
+        raise Uneditable
     for field, value in correction.values.items():
-        yield from (Change(edit, field, field) for edit in _edits(reference, field, value, source))
+        yield from (
+            Change(edit, field, field) for edit in _edits(reference, field, value, correction.kept_names, source)
+        )
     if correction.container:
         yield from (Change(edit, "venue", "pages") for edit in _without_locators(reference, source))
     if correction.arxiv_ids:
@@ -33,10 +47,10 @@ def text_changes(reference: Reference, correction: Correction, source: str) -> I
             yield Change(Edit(*found.span(), new), "venue", "arxiv")
 
 
-def _edits(reference: Reference, field: Field, value: str, source: str) -> list[Edit]:
+def _edits(reference: Reference, field: Field, value: str, kept: Container[int], source: str) -> list[Edit]:
     start, end = reference.fields[field].start, reference.fields[field].end
     old = source[start:end]
-    if reference.syntax == "json" and field == "authors" and (edits := json_names(reference, value, source)):
+    if reference.syntax == "json" and field == "authors" and (edits := json_names(reference, value, kept, source)):
         return edits
     if field == "doi":
         return list(_doi_edits(reference, old, value, source))
@@ -53,7 +67,7 @@ def _edits(reference: Reference, field: Field, value: str, source: str) -> list[
 
 def _doi_edits(reference: Reference, old: str, doi: str, source: str) -> Iterator[Edit]:
     """A link has it twice. One to a publisher's page for the old DOI becomes one to doi.org."""
-    links = [link.span() for link in _LINK.finditer(source, reference.start, reference.end)]
+    links = [link.span() for link in LINK.finditer(source, reference.start, reference.end)]
     for found in re.compile(re.escape(old)).finditer(source, reference.start, reference.end):
         start, end = found.span()
         link = next((span for span in links if span[0] < start < span[1]), None)
@@ -67,7 +81,7 @@ def _doi_edits(reference: Reference, old: str, doi: str, source: str) -> Iterato
 
 
 def _without_locators(reference: Reference, source: str) -> Iterator[Edit]:
-    """The old venue's volume and pages. If they cannot be told from the text around them, the venue stays too."""
+    """The old venue's volume and pages. If anything else of it may be there, such as its place, the venue stays."""
     venue = reference.fields["venue"]
     spans = sorted((written.start, written.end) for written in reference.fields.values())
     for (_, start), (end, _) in pairwise([*spans, (reference.end, reference.end)]):
@@ -75,7 +89,10 @@ def _without_locators(reference: Reference, source: str) -> Iterator[Edit]:
             if found[2]:
                 yield Edit(*found.span(2), "")
             start = found.end()
-        rest = _LINK.sub("", source[start:end])
-        description = PROSE.search(rest)
-        if re.search(r"\d", rest[: description.start()] if description else rest):
+        rest = LINK.sub("", source[start:end])
+        # The last field is followed by a description, or by a table's other columns.
+        is_last = end == reference.end
+        if is_last and (description := PROSE.search(rest)):
+            rest = re.sub(r"\w+\W*$", "", rest[: description.start()])
+        if re.search(r"\d", rest) or (start >= venue.end and reference.syntax != "table" and other_words(rest)):
             raise Uneditable
