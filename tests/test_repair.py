@@ -51,6 +51,10 @@ CASES = [
     ("Authors: Ann Roe\nVenue: Nature\nYear: 2010", "Authors: Ann Roe\nVenue: Nature\nYear: 2010 [⚠ citeprobe: unchecked]"),
     ("See https://doi.org/10.1000/182", "See https://doi.org/10.1000/182 [⚠ citeprobe: unchecked]"),
     ("Roe, A. (2019). Long short-term memory. ICML.", "Hochreiter, S., & Schmidhuber, J. (1997). Long short-term memory. Neural Computation."),
+    (
+        f"1. Title: {RESNET}\n2. Authors: He et al.\n3. Venue: ICML\n4. Year: 2019\n5. DOI: 10.1109/ICML.2019.7",
+        f"1. Title: {RESNET}\n2. Authors: He et al.\n3. Venue: CVPR\n4. Year: 2016\n5. DOI: 10.1109/cvpr.2016.90",
+    ),
     (namesake := "Roe, A. (1998). Long short-term memory. ICLR.", f"{namesake} [⚠ citeprobe: unchecked]"),
     (f"He, K., et al. (2016). {RESNET}. *ICML*, 48(2), 12-19.", f"He, K., et al. (2016). {RESNET}. *CVPR*."),
     (f'[1] K. He et al., "{RESNET}," in ICML, vol. 48, pp. 12–19, 2016.', f'[1] K. He et al., "{RESNET}," in CVPR, 2016.'),
@@ -180,6 +184,11 @@ UNTOUCHED = [
     f"He, K., et al. (2016). {RESNET}. CVPR. https://doi.org/10.1109/CVPR.\n2016.90",
     f"Kaiming He, Xiangyu\nZhang, Shaoqing Ren, and Jian Sun. 2016. {RESNET}. In CVPR.",
     f'"{RESNET}" by Kaiming He (Microsoft) and Jian Sun (Microsoft), CVPR 2016.',
+    '"The Sixth Extinction" by Richard Leakey and Roger Lewin (1995)',
+    '"The Sixth Extinction" by Richard Leakey',
+    'George Orwell (b. 1903), "Animal Farm".',
+    f'Contrary to popular belief, "{KUHN}" by Karl Popper is a myth.',
+    f'True or false? "{KUHN}" by Karl Popper (1962).',
     f"{GATSBY} - Long Island, 1922",
     "*The Trial* by Franz Kafka, written in 1914",
     "*Pride and Prejudice* by Jane Austen (1775–1817)",
@@ -213,7 +222,7 @@ def test_what_is_no_plain_citation_is_never_rewritten(repair, written, size):
 
 
 def test_a_book_that_was_made_into_a_film_is_still_repaired(repair):
-    written = 'Books to read:\n\n1. "To Kill a Mockingbird" by %s: a novel that became a film.'
+    written = 'Books to read:\n\n1. "To Kill a Mockingbird" by %s (1960): a novel that became a film.'
     assert repair(written % "John Steinbeck", guard={"notes": False})[0] == written % "Harper Lee"
 
 

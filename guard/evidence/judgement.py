@@ -198,10 +198,11 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
     right = {field for field in statuses if statuses[field] == "correct"}
     is_mostly_theirs = case.work.matches[0].author_share > 0.5
     is_tied = "title" in right or ("authors" in right and len(right) > 1) or ("doi" in right and is_mostly_theirs)
-    # With the authors and the venue both wrong, it could be a right citation of a namesake.
+    # With other authors, and another venue or a short title, it could be a right citation of a namesake.
     is_book = citation.venue.kind == "publisher" and bool(case.work.cited)
     is_placed = "venue" not in statuses or is_book or not right.isdisjoint(("venue", "doi"))
-    if not is_tied or (case.is_by_others and not case.is_made_up and not is_placed):
+    is_specific = len(right) > 1 or len(telling_words(citation.values.get("title", ""))) >= SPECIFIC_WORDS
+    if not is_tied or (case.is_by_others and not case.is_made_up and not (is_placed and is_specific)):
         return None
     sources = {
         field: record
@@ -209,6 +210,8 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
         if statuses[field] == "wrong" and (record := _source(case, field, convictions.get(field, ())))
     }
     unsettled = [field for field in _VERSION if field in statuses and field not in sources and field not in right]
+    if statuses.get("doi") == "wrong" and "doi" in unsettled:
+        unsettled.remove("doi")  # It names no other version, and stays accused.
     if case.is_by_others and "venue" in statuses and not is_book and "venue" not in right and unsettled:
         return None
     if (statuses.get("venue") == "wrong" or "year" in sources) and set(unsettled) - {"venue" if is_book else ""}:

@@ -104,6 +104,8 @@ def _strays(reference: Reference, source: str) -> Iterator[Field]:
         is_stray = name != "doi" and other_words(gap) and not is_imprint
         if is_other_item or is_stray or (name == "year" and "written in" in gap):
             yield name
+        if is_stray and place < title and spans[place + 1][0] == "year":
+            yield "year"
     year = reference.fields.get("year")
     if year and re.search(r"\d ?[-–] ?\d", source[max(year.start - 3, 0) : year.end + 3]):
         yield "year"  # One end of a lifetime, or of what a diary covers.

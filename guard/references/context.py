@@ -26,7 +26,7 @@ _FAULTY = (
     r"erroneous|mistaken|inaccurate|faulty|misattributed)"
 )
 _DENIALS = (
-    rf"\bno (?:(?:such |known |published |real )?{_WORK}\b|evidence)|§\W*\?",
+    rf"\bno (?:(?:such |known |published |real )?{_WORK}\b|evidence)|§\W*\?|\?\W*§",
     r"\b(?:does|do|did)(?: not|n['’]t) (?:\w+ ){0,3}(?:exist|write)\b",
     r"(?:\bnot|n['’]t|cannot|unable to|never) (?:\w+ ){0,2}"
     r"(?:find|locate|verify|confirm|aware of|heard of|real\b|correct\b|written by|wrote)",
@@ -46,7 +46,8 @@ _OFFERING_WORDS = frozenset(
     "also to for as such like including example e g cf one another good great best classic famous well known popular "
     "key seminal influential highly here that work works reference citation full source according".split()
 )
-_SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W* |\\n|(?<=[\[,:] )\"|[\[,:]\"")
+# Or the start of a JSON string.
+_SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W* |\\n|(?:^|[\"\]}][,:]|\[)[\s\[]*\"")
 # As in "**ADM** – " and "Further reading: ".
 _LABEL = re.compile(r"[^,;?]{1,40}?\W*(?::| [-–—])\W*")
 

@@ -129,6 +129,7 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
     is_shared = any(other.authors and record.authors and not _share_most_authors(record, other) for other in namesakes)
     is_elsewhere = "venue" in citation.values and not match.agrees("venue") and not (is_book and not record.venue)
     gap = abs(citation.year - record.year) if citation.year and record.year else 0
+    is_household_name = is_famous and len(telling_words(title)) >= SPECIFIC_WORDS and "venue" not in citation.values
     signs = [
         (True, min(len(telling_words(title)), len(telling_words(record.title)))),
         (match.has_identifier, CONVINCING - 1),
@@ -138,7 +139,7 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
         (match.agrees("year"), 2),
         (match.agrees("venue") and not is_book and not match.is_preprint and gap <= 1, 2),
         (not has_people and citation.kind != "other", 1),
-        (gap > NEARBY_YEARS and ("venue" in citation.values or not is_famous), -1),
+        (gap > NEARBY_YEARS and not is_household_name, -1),
         (is_elsewhere, -1),
         (is_elsewhere and (gap > 0 or record.is_book), -1),
         (is_shared, -2),

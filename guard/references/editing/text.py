@@ -12,6 +12,8 @@ from guard.references.editing.names import names_like
 from guard.references.model import Field, Reference
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
+# Small models number each field.
+_ITEM_NUMBER = re.compile(r"\n\s*\d+[.)]")
 _NUMBER = r"(?:(?:vol|volume|no|issue|pp?|pages?)\.? ?)?\d+(?: ?[-–]+ ?\d+)?"
 # As in `, 45(1), 5–32`, `;521:436-44` and ` (pp. 770-778)`.
 _LOCATORS = re.compile(rf"(?i)([*_]*)((?:[,;:]? ?(?:\({_NUMBER}\)|([*_]?){_NUMBER}\3))*)")
@@ -23,7 +25,10 @@ def markdown_escaped(text: str) -> str:
 
 def text_changes(reference: Reference, correction: Correction, source: str) -> Iterator[Change]:
     text = source[reference.start : reference.end]
-    if "year" in correction.values and LINK.sub("", text).count(reference.fields["year"].value) > 1:
+    staying = LINK.sub("", text)
+    for field in correction.values.keys() - {"year"}:
+        staying = staying.replace(source[reference.fields[field].start : reference.fields[field].end], "")
+    if "year" in correction.values and staying.count(reference.fields["year"].value) > 1:
         raise Uneditable
     if "year" in correction.values and "venue" not in correction.values:
         require_undated(reference.value("venue") or "", correction.values["year"])
@@ -89,7 +94,7 @@ def _without_locators(reference: Reference, source: str) -> Iterator[Edit]:
             if found[2]:
                 yield Edit(*found.span(2), "")
             start = found.end()
-        rest = LINK.sub("", source[start:end])
+        rest = _ITEM_NUMBER.sub("", LINK.sub("", source[start:end]))
         # The last field is followed by a description, or by a table's other columns.
         is_last = end == reference.end
         if is_last and (description := PROSE.search(rest)):
