@@ -25,10 +25,11 @@ def markdown_escaped(text: str) -> str:
 
 def text_changes(reference: Reference, correction: Correction, source: str) -> Iterator[Change]:
     text = source[reference.start : reference.end]
-    staying = LINK.sub("", text)
-    for field in correction.values.keys() - {"year"}:
-        staying = staying.replace(source[reference.fields[field].start : reference.fields[field].end], "")
-    if "year" in correction.values and staying.count(reference.fields["year"].value) > 1:
+    going = [range(reference.fields[field].start, reference.fields[field].end) for field in correction.values]
+    staying = "".join(
+        source[at] for at in range(reference.start, reference.end) if not any(at in span for span in going)
+    )
+    if "year" in correction.values and reference.fields["year"].value in LINK.sub("", staying):
         raise Uneditable
     if "year" in correction.values and "venue" not in correction.values:
         require_undated(reference.value("venue") or "", correction.values["year"])
