@@ -40,6 +40,7 @@ def _serve_options(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "--host", "the address to listen on", default="127.0.0.1")
     add_option(parser, "--port", "the port to listen on; 0 takes any free one", type=int, default=8000)
     add_option(parser, "--api-key", "require this bearer token, but for /health and the page", metavar="KEY")
+    add_option(parser, "--no-api-key", "require none, even where other machines can reach it", action="store_true")
     add_option(
         parser,
         "--allow-origin",

@@ -2,6 +2,8 @@
 
 import json
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -46,7 +48,7 @@ class MockServices(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.held = {name: [] for name in NAMES}
         self.scripted = {name: [] for name in (*NAMES, "files")}
-        self.requests = []
+        self.requests, self.drip_seconds = [], 0
         # Cleared, it makes every service hang.
         self.answering = threading.Event()
         self.answering.set()
@@ -108,6 +110,8 @@ class Handler(BaseHTTPRequestHandler):
         self.server.answering.wait(60)
         if script := self.server.scripted[service]:
             status, headers, body = script.pop(0)
+        elif "unaskable" in self.path:
+            status, headers, body = 400, {}, "Not a valid filter."
         else:
             body = getattr(self.server, service)(path, query)
             status, headers, body = (404, {}, "Resource not found.") if body is None else (200, {}, body)
@@ -116,7 +120,10 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"content-length": len(data)}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        with suppress(OSError):
+            for piece in [bytes([byte]) for byte in data] if self.server.drip_seconds else [data]:
+                self.wfile.write(piece)
+                time.sleep(self.server.drip_seconds)
 
     def log_message(self, *_):
         pass

@@ -2,10 +2,12 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 HEAD = {"id": "chatcmpl-1", "created": 1, "model": "parrot", "system_fingerprint": "fp"}
 USAGE = {"prompt_tokens": 3, "completion_tokens": 4, "total_tokens": 7, "cost": 0.5}
+FLOOD_CHUNKS = 50_000
 
 
 class MockUpstream(ThreadingHTTPServer):
@@ -13,7 +15,7 @@ class MockUpstream(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.requests, self.reads = [], 0
+        self.requests, self.reads, self.flooded = [], 0, 0
         # For the Responses API: the replies to come, each a status and a body.
         self.responses = []
         self.resume = threading.Event()
@@ -51,6 +53,11 @@ class Handler(BaseHTTPRequestHandler):
             if step == "WAIT":
                 self.server.resume.wait(60)
                 self.server.resume.clear()
+            elif step == "FLOOD":
+                with suppress(OSError):
+                    for self.server.flooded in range(FLOOD_CHUNKS):
+                        self.event([{"index": 0, "delta": {"reasoning_content": "a" * 10_000}}])
+                return
             elif step == "FAIL":
                 self.wfile.write(b'data: {"error": {"message": "Out of memory", "code": 507}}\n\n')
             else:
@@ -68,6 +75,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-length", len(data))
         self.send_header("retry-after", "7")
+        self.send_header("set-cookie", "session=first-client")
         self.end_headers()
         self.wfile.write(data)
 

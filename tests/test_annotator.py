@@ -27,7 +27,8 @@ def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), thr
 
     async def run():
         scorer, start, reading = Scorer(Conversation(messages), probes, threshold), 0, None
-        annotator = Annotator(0, scorer, Lookups(Verifier(None, None), 60, lambda: None), Settings())
+        lookups = Lookups(Verifier(None, None), 60, lambda: None)
+        annotator = Annotator(0, scorer, lookups, Settings())
         for index, piece in enumerate(pieces):
             scorer.add(Update(piece, Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece)), reading))
             annotator.add(piece)
@@ -36,6 +37,7 @@ def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), thr
             reading = np.arange(5, dtype=np.float32) + (scores or {}).get(index, 0) if probes else None
         scorer.add(Update(reading=reading, finish_reason=ending))
         annotator.end(cut_short=ending == "length")
+        lookups.dispatch()
         while not annotator.is_done:
             await asyncio.sleep(0.001)
         return annotator

@@ -15,6 +15,7 @@ def test_the_riskiest_reference_is_searched_first_and_a_repeat_once(services, tm
             lookups = Lookups(verifier, 60, lambda: findings.put_nowait(None))
             for title in [*risks, *risks]:
                 lookups.ask(Citation({"title": title}), risks[title])
+            lookups.dispatch()
             for _ in risks:
                 await asyncio.wait_for(findings.get(), 60)
 

@@ -5,7 +5,7 @@ import pytest
 from conftest import wrong_fields
 from mock_services import crossref_item, datacite_entry, openalex_work
 
-from guard.evidence.services import crossref, datacite, openalex
+from guard.evidence.services import base, crossref, datacite, openalex
 from guard.evidence.services.cache import DAY
 
 WORK = {
@@ -108,6 +108,42 @@ def test_a_spent_budget_stops_searches_but_not_free_look_ups(online, services):
         "works/doi:10.5555/a",
         "works/doi:10.5555/b",
     ]
+
+
+@pytest.mark.parametrize(("prepaid", "searches"), [("0", 1), ("5000", 2)])
+def test_prepaid_credit_goes_on_where_the_days_is_spent(online, services, prepaid, searches):
+    headers = {"x-ratelimit-remaining": "0", "x-ratelimit-onetime-remaining": prepaid}
+    services.scripted["openalex"] = [(200, headers, {"results": [openalex_work(work)]}) for work in (WORK, OTHER)]
+    assert online(bib(WORK, OTHER, with_doi=False)).verdicts.count("verified") == searches
+
+
+@pytest.mark.parametrize(
+    "oddity",
+    [
+        {"doi": "10.5555/" + "a" * 70_000},
+        {"doi": "10.1000.10/unaskable"},
+        {"doi": "10.5555/unaskable"},
+        {"doi": "10.5555/misshapen"},
+        {"doi": "", "title": "Of Long Words " + "a" * 70_000},
+    ],
+    ids=lambda oddity: str(oddity)[:40],
+)
+def test_one_references_fault_stays_its_own(online, services, oddity):
+    odd = WORK | {"title": "Wading Birds of the Far North"} | oddity
+    services.held["crossref"] = [crossref_item(WORK), crossref_item(OTHER)]
+    services.held["crossref"] += [crossref_item(odd, author=7)] * ("misshapen" in odd["doi"])
+    services.held["openalex"] = [openalex_work(last := WORK | {"title": "Salt Marsh Grasses in Winter", "doi": ""})]
+    services.crossref = lambda path, query, ask=services.crossref: ask(path, {"filter": ""} | query)
+    first, *others = online(bib(odd, WORK, OTHER, last)).references
+    assert first["verdict"] != "verified"
+    sources = [(reference["verdict"], reference["record"]["source"]) for reference in others]
+    assert sources == [("verified", "Crossref"), ("verified", "Crossref"), ("verified", "OpenAlex")]
+
+
+def test_a_service_that_drips_its_reply_is_given_up_on(online, services, monkeypatch):
+    monkeypatch.setattr(base, "REQUEST_SECONDS", 0.3)
+    services.held["crossref"], services.drip_seconds = [crossref_item(WORK)], 0.05
+    assert online(bib(WORK)).summary["unanswered"]["Crossref"] == "it timed out"
 
 
 def test_an_absence_is_remembered_for_a_day_only(online, services, monkeypatch):

@@ -4,6 +4,7 @@ import asyncio
 import io
 import logging
 import os
+import re
 import signal
 import socket
 import time
@@ -15,13 +16,17 @@ import docx
 import httpx
 import pypdfium2
 import pytest
+import uvicorn
 from conftest import serving
+from mock_upstream import FLOOD_CHUNKS
 from prometheus_client.parser import text_string_to_metric_families
+from pydantic import ValidationError
 
 from guard.evidence.verifier import Verifier
-from guard.proxy import checks, gate
+from guard.proxy import checks, connections, gate
 from guard.proxy.app import create_app
 from guard.proxy.logs import Discreet
+from guard.proxy.schema import ChatRequest, Envelope
 from guard.proxy.upstream import Upstream
 
 KEY = {"Authorization": "Bearer secret"}
@@ -101,6 +106,9 @@ def swollen_docx():
         ("chat/completions", lambda: {"content": bytes(20_000_001)}, 413, "larger than 20 MB"),
         ("chat/completions", lambda: {"content": (bytes(10**6) for _ in range(21))}, 413, "larger than 20 MB"),
         ("chat/completions", lambda: {"content": nested(64)}, 400, "nested more than 64"),
+        ("chat/completions", lambda: {"json": CHAT | {"unknown": [1] * 200_000}}, 413, "more than 200,000 values"),
+        ("chat/completions", lambda: {"json": CHAT | {"unknown": ["\\"] * 500_000}}, 413, "more than 200,000 values"),
+        ("chat/completions", lambda: {"content": '{"messages": [1]}'.encode("utf-16")}, 400, "must be a JSON object"),
         ("citations/check", lambda: {"content": nested(10**5)}, 400, "nested more than 64"),
         ("citations/check", lambda: {"json": {"text": WRONG * 10_001}}, 413, "more than 10,000 references"),
         ("citations/check", lambda: {"json": {"text": "@misc{a, title={b}}\n" * 10_001}}, 413, "more than 10,000 references"),
@@ -137,6 +145,72 @@ def test_abandoned_checks_stop_and_leave_room_for_the_next(server):
 
 def test_json_at_the_depth_limit_is_served(server):
     assert server.post("/v1/chat/completions", content=nested(63)).status_code == 200
+
+
+def test_what_is_inside_strings_is_not_counted_as_values(server):
+    assert server.post(gate.CHAT, json=CHAT | {"unknown": '\\",[{"' * 900_000}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"messages": [1] * 9},
+        {"messages": [{"role": "user", "tool_calls": [1] * 9}] * 9},
+        {"tools": [1] * 9},
+        {"stop": [1] * 9},
+        {"logit_bias": dict.fromkeys("abcdefghi", 1)},
+        {"guard": {"mode": [1] * 9}},
+        {"guard": dict.fromkeys("abcdefghi", 1)},
+    ],
+)
+def test_many_wrong_items_cost_one_error(wrong):
+    with pytest.raises(ValidationError) as caught:
+        (Envelope if "guard" in wrong else ChatRequest).model_validate(CHAT | wrong)
+    assert caught.value.error_count() == 1
+
+
+def test_a_client_that_stops_reading_holds_the_model_back_and_then_loses_its_place(upstream, monkeypatch):
+    async def stop_reading():
+        backend = Upstream(upstream.url, None)
+        app = create_app(backend, Verifier(None, None), 1, gate.Access(most_requests=1))
+        server = uvicorn.Server(uvicorn.Config(app, http=connections.Connection, log_config=None))
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            running, url = (
+                asyncio.create_task(server.serve([listener])),
+                f"http://127.0.0.1:{listener.getsockname()[1]}{gate.CHAT}",
+            )
+            async with (
+                httpx.AsyncClient() as http,
+                http.stream("POST", url, json=CHAT | {"stream": True, "script": ["FLOOD"]}),
+                asyncio.timeout(60),
+            ):
+                statuses = [(await http.post(url, json=CHAT)).status_code]
+                while backend.load:
+                    await asyncio.sleep(0.05)
+                await asyncio.sleep(0.05)
+                statuses.append((await http.post(url, json=CHAT)).status_code)
+            server.should_exit = True
+            await running
+        return statuses  # fmt: skip
+
+    monkeypatch.setattr(connections, "SILENCE_SECONDS", 1)
+    assert asyncio.run(stop_reading()) == [429, 200]
+    assert 0 < upstream.flooded < FLOOD_CHUNKS / 10
+
+
+@pytest.mark.parametrize(("options", "is_open"), [([], False), (["--no-api-key"], True)])
+def test_where_other_machines_can_reach_it_a_key_is_made_and_required(upstream, options, is_open):
+    with serving("--upstream", upstream.url, "--host", "0.0.0.0", *options) as client, connected(client) as http:
+        keys = re.findall(r"export CITEPROBE_API_KEY=(\w{40})", client.greeting)
+        assert (http.get("/v1/models").status_code, len(keys)) == ((200, 0) if is_open else (401, 1))
+        for key in keys:
+            assert client.greeting.count(key) == 1
+            assert client.with_options(api_key=key).models.list().data
+
+
+def test_a_key_and_no_key_are_refused_together(citeprobe):
+    result = citeprobe("serve", "--api-key", "secret", "--no-api-key")
+    assert (result.code, "not both" in result.err) == (2, True)
 
 
 def test_a_full_queue_is_a_429_until_a_client_leaves(server, upstream):

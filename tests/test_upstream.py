@@ -70,7 +70,8 @@ def test_the_upstream_gets_its_own_key_and_nothing_of_ours(client, upstream):
     history = [{"role": "assistant", "content": noted}, {"role": "user", "content": [{"type": "image_url"}]}]
     chat(client, "Hi", model="c+++repair", messages=history, body={"guard": {"notes": False}, "mirostat": 2})
     sent = upstream.requests[-1]
-    assert sent["headers"]["Authorization"] == f"Bearer {KEY}"
+    assert (sent["headers"]["Authorization"], sent["headers"]["api-key"]) == (f"Bearer {KEY}", KEY)
+    assert "cookie" not in map(str.lower, sent["headers"])
     messages = [{"role": "assistant", "content": KUHN.strip()}, history[1]]
     assert sent["body"] == {"model": "c++", "messages": messages, "script": ["Hi"], "mirostat": 2}
 
@@ -136,11 +137,74 @@ def data(text, **rest):
 
 
 @pytest.mark.parametrize(
-    "event", ['event: error\ndata: {"message": "%s"}', 'data: {"object": "error", "message": "%s"}']
+    "event",
+    [
+        'event: error\ndata: {"message": "%s"}',
+        'data: {"object": "error", "message": "%s"}',
+        'error: {"code": 400, "message": "%s"}',
+        "error: %s",
+    ],
 )
 def test_other_shapes_of_error_event_are_errors_too(client, raw_events, event):
     with pytest.raises(openai.APIError, match=r"Bad \[key\]"):
         list(chat(client, data("Hi"), event % f"Bad {KEY}", stream=True))
+
+
+DEEP = "[" * 900 + "]" * 900
+MISSHAPEN = [
+    '{"choices": [{"index": null, "message": {}, "delta": {}}]}',
+    '{"choices": [{"index": "0", "message": {}, "delta": {}}]}',
+    '{"choices": [{"finish_reason": [1], "message": {}}]}',
+    '{"choices": [{"logprobs": 1, "message": {}}]}',
+    '{"choices": [{"message": {"tool_calls": [1]}, "delta": {"tool_calls": [1]}}]}',
+    f'{{"choices": [], "more": {DEEP}}}',
+    "[" * 100_000,
+    "[]",
+]
+
+
+@pytest.mark.parametrize("text", MISSHAPEN, ids=lambda text: text[:40])
+def test_a_misshapen_reply_is_the_upstreams_fault(client, raw_events, text):
+    with pytest.raises(openai.InternalServerError, match="OpenAI's format") as caught:
+        chat(client, body={"refusal": [200, text]})
+    assert caught.value.status_code == 502
+    with pytest.raises(openai.APIError, match="OpenAI's format"):
+        list(chat(client, f"data: {text}", stream=True))
+
+
+def test_a_deeply_nested_refusal_keeps_its_status(client):
+    with pytest.raises(openai.RateLimitError, match="HTTP 429"):
+        chat(client, body={"refusal": [429, "[" * 100_000]})
+
+
+def test_a_line_separator_in_the_text_does_not_end_an_event(client, raw_events):
+    assert content(chat(client, data("a\u2028b").replace("\\u2028", "\u2028"), stream=True)) == "a\u2028b"
+
+
+@pytest.mark.parametrize(
+    ("reason", "has_doi"), [("stop", True), ("length", False), ("content_filter", False), ("abort", False)]
+)
+def test_a_field_that_a_finish_may_have_cut_is_not_judged(client, raw_events, reason, has_doi):
+    finish = f"data: {json.dumps({'choices': [{'finish_reason': reason}]})}"
+    *_, last = chat(client, data(CITED[:-4]), finish, stream=True)
+    assert ("doi" in last.guard["references"][0]["fields"]) == has_doi
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_thinking_without_its_opening_tag_is_not_reported(client, stream):
+    right = KUHN.replace("Karl Popper", "Thomas S. Kuhn")
+    text = f"Perhaps:\n{KUHN}\nNo, that is wrong.\nLet me see.\n</think>\n\n{right}"
+    reply = chat(client, *text, stream=stream)
+    *chunks, last, _ = list(reply) if stream else (reply, None)
+    [reference] = last.guard["references"]
+    assert (reference["verdict"], reference["start"] > text.index("</think>")) == ("verified", True)
+    assert (content(chunks) if stream else reply.choices[0].message.content) == text
+
+
+@pytest.mark.parametrize("mention", ["It ends with `</think>`.", "It ends with </think>.", "<think>\nA\n</think>"])
+def test_an_answer_that_speaks_of_the_tag_is_read_whole(client, mention):
+    *_, last, _ = chat(client, *f"{KUHN}\n{mention}", stream=True)
+    assert [reference["verdict"] for reference in last.guard["references"]] == ["mismatch"]
 
 
 def test_unknown_fields_pass_while_their_text_is_held(client, raw_events):

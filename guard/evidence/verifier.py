@@ -30,12 +30,7 @@ class Inquiry:
 
     def __init__(self, citation: Citation) -> None:
         self.citation, self.evidence = citation, Evidence()
-        self._finding: Finding | None = None
-
-    @property
-    def finding(self) -> Finding:
-        self._finding = self._finding or judge(self.citation, self.evidence)
-        return self._finding
+        self.finding = Finding("unchecked", "")
 
     @property
     def settled(self) -> bool:
@@ -57,12 +52,16 @@ class Inquiry:
     def holds(self, doi: str) -> bool:
         return any(doi in dois_of(record) for record in self.evidence.records)
 
-    def learn(self, source: str, answer: Sequence[Record] | Unavailable) -> None:
+    async def learn(self, source: str, answer: Sequence[Record] | Unavailable) -> None:
+        # In a thread, so that a server's other replies keep moving.
+        await asyncio.to_thread(self.judge_with, source, answer)
+
+    def judge_with(self, source: str, answer: Sequence[Record] | Unavailable) -> None:
         if isinstance(answer, Unavailable):
             self.evidence.failures[source] = str(answer)
         else:
             self.evidence.records += [record for record in answer if record not in self.evidence.records]
-        self._finding = None
+        self.finding = judge(self.citation, self.evidence)
 
 
 class Verifier:
@@ -90,7 +89,6 @@ class Verifier:
         return [inquiry.finding for inquiry in inquiries]
 
     async def consult_catalogs(self, citation: Citation) -> Inquiry:
-        # In a thread, so that a server's other replies keep moving.
         await asyncio.to_thread(self._consult_catalogs, inquiry := Inquiry(citation))
         return inquiry
 
@@ -112,7 +110,7 @@ class Verifier:
 
     def _consult_catalogs(self, inquiry: Inquiry) -> None:
         citation = inquiry.citation
-        inquiry.learn("catalogue", [record for catalog in self.catalogs for record in catalog.exact(citation)])
+        inquiry.judge_with("catalogue", [record for catalog in self.catalogs for record in catalog.exact(citation)])
         if "title" not in citation.values or inquiry.is_undisputed:
             return
         if (
@@ -127,7 +125,7 @@ class Verifier:
             inquiry.evidence.has_whole_volume = True
         else:
             inquiry.evidence.gaps.append(self._gap(citation))
-        inquiry.learn(
+        inquiry.judge_with(
             "catalogue", [record for catalog in self.catalogs for record in catalog.similar(citation.values["title"])]
         )
 
@@ -142,19 +140,23 @@ class Verifier:
 
 
 async def _look_up_identifiers(services: Services, inquiries: Sequence[Inquiry]) -> None:
-    async def ask(service: Service, needed: Callable[[Inquiry, str], bool]) -> None:
+    def askers_by_doi(needed: Callable[[Inquiry, str], bool]) -> dict[str, list[Inquiry]]:
         askers: dict[str, list[Inquiry]] = {}
         for inquiry in inquiries:
             for doi in inquiry.dois:
                 if needed(inquiry, doi):
                     askers.setdefault(doi, []).append(inquiry)
+        return askers
+
+    async def ask(service: Service, needed: Callable[[Inquiry, str], bool]) -> None:
+        askers = await asyncio.to_thread(askers_by_doi, needed)
         async for doi, answer in service.look_up(list(askers)):
             for inquiry in askers[doi]:
                 if service is services.registry and not isinstance(answer, Unavailable):
                     inquiry.evidence.registered[doi] = bool(answer)
-                    inquiry.learn(service.name, [])
+                    await inquiry.learn(service.name, [])
                 else:
-                    inquiry.learn(service.name, answer)
+                    await inquiry.learn(service.name, answer)
 
     await ask(services.crossref, lambda _, doi: not is_arxiv(doi))
     await ask(services.datacite, lambda inquiry, doi: not inquiry.holds(doi) or (is_arxiv(doi) and not inquiry.settled))
@@ -166,11 +168,11 @@ async def _search(service: SearchService, inquiry: Inquiry) -> None:
     citation, evidence, records = inquiry.citation, inquiry.evidence, []
     try:
         async for records in service.search(citation):
-            inquiry.learn(service.name, records)
+            await inquiry.learn(service.name, records)
             if inquiry.finding.record:
                 break
     except Unavailable as failure:
-        inquiry.learn(service.name, failure)
+        await inquiry.learn(service.name, failure)
         return
     # A service that failed might have had it.
     if service.should_hold(citation, records) and not evidence.failures:
@@ -178,4 +180,4 @@ async def _search(service: SearchService, inquiry: Inquiry) -> None:
     # A journal's version can have another title, so only a paper of the very year is taken to be the one meant.
     record = inquiry.finding.record
     evidence.has_whole_volume |= bool(record and record.year == citation.year and service.lists_volume(citation))
-    inquiry.learn(service.name, [])
+    await inquiry.learn(service.name, [])

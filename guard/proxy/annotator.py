@@ -19,6 +19,8 @@ from guard.references.context import has_context
 from guard.risk import without_cut_field
 
 LOOKING = Finding("unchecked", "It is being looked up.")
+# Not where an answer speaks of the tag.
+_THINKING_TAG = re.compile(rf"{THINK}|(?<![ `'\"]){END_THINK}")
 # An upstream server's JSON can hold half a pair, which the tagger and the catalogue cannot take.
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -44,9 +46,10 @@ class Annotator:
         self._choice, self._scorer, self._lookups, self._settings = choice, scorer, lookups, settings
         self._parser = ReferenceParser()
         self._repairer = Repairer(settings.notes, settings.is_json, settings.schema) if settings.repair else None
-        self._text = ""
-        self._parsed = self._sent = 0
-        self._may_be_thinking, self._has_ended = True, False
+        # As it is sent, and as it is read: with blank lines in place of any thinking.
+        self._text = self._answer = ""
+        self._sent = 0
+        self._may_be_thinking, self._may_have_thought, self._has_ended = True, not settings.is_json, False
         self._unscored: deque[Reference] = deque()
         self._found: list[Found] = []
         self._reports: list[ChatReference] = []
@@ -63,11 +66,12 @@ class Annotator:
     def add(self, text: str) -> None:
         self._text += text
         self._skip_thinking(len(text))
+        self._forget_thinking(len(text))
         if not self._may_be_thinking:
-            self._parse(self._text[self._parsed :])
+            self._parse(self._text[len(self._answer) :])
 
     def end(self, cut_short: bool) -> None:
-        rest = self._text[self._parsed :]
+        rest = self._text[len(self._answer) :]
         self._parse(" " * len(rest) if self._may_be_thinking else rest)
         self._unscored += self._parser.finish()
         if cut_short:
@@ -77,7 +81,7 @@ class Annotator:
         self._has_ended = True
         self._look_up_scored()
         for found in self._found:
-            self._lookups.start_clock(found.lookup)
+            self._lookups.await_finding(found.lookup)
 
     def release(self) -> tuple[str, list[ChatReference]]:
         """The text that can be sent now, and the references that it completes."""
@@ -104,27 +108,38 @@ class Annotator:
             return
         end = self._text.find(END_THINK, max(len(self._text) - added - len(END_THINK), 0))
         self._may_be_thinking = end < 0
-        self._parse("\n" * ((len(self._text) if end < 0 else end + len(END_THINK)) - self._parsed))
+        self._parse("\n" * ((len(self._text) if end < 0 else end + len(END_THINK)) - len(self._answer)))
+
+    def _forget_thinking(self, added: int) -> None:
+        """Where a model's template opens the tag, only its end shows that the text so far was thinking."""
+        start = max(len(self._text) - added - len(END_THINK), 0)
+        if not self._may_have_thought or not (tag := _THINKING_TAG.search(self._text, start)):
+            return
+        self._may_have_thought = False
+        if tag[0] == END_THINK:
+            self._parser, self._answer = ReferenceParser(), ""
+            self._unscored, self._found, self._reports = deque(), [], []
+            self._parse("\n" * tag.end())
 
     def _parse(self, text: str) -> None:
         self._unscored += self._parser.feed(_encodable(text))
-        self._parsed += len(text)
+        self._answer += text
 
     def _is_ready(self, reference: Reference) -> bool:
         is_scored = not self._scorer or self._scorer.has_scored(reference)
-        return is_scored and (self._has_ended or has_context(reference, self._text, self._settings.repair))
+        return is_scored and (self._has_ended or has_context(reference, self._answer, self._settings.repair))
 
     def _look_up_scored(self) -> None:
         while self._unscored and self._is_ready(self._unscored[0]):
             reference = self._unscored.popleft()
             risks = self._scorer.risks(reference) if self._scorer else {}
-            citation = Citation.from_reference(reference, self._text)
+            citation = Citation.from_reference(reference, self._answer)
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             self._found.append(
                 Found(replace(reference, fenced=True) if self._settings.is_json else reference, risks, lookup)
             )
             if self._repairer:
-                self._lookups.start_clock(lookup)
+                self._lookups.await_finding(lookup)
 
     def _release_repaired(self, repairer: Repairer) -> str:
         held = self._found[len(self._reports) :]

@@ -79,18 +79,19 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
     @app.post(CHAT)
     async def chat_completions(request: Request) -> Response:
         start, body = time.monotonic(), await json_body(request)
-        envelope = validated(Envelope, body)
+        envelope = await asyncio.to_thread(validated, Envelope, body)
         modes = choose_modes(envelope, request.headers, backend.refusals)
 
         async def answer() -> Response:
-            reply = await backend.start(envelope, _for_the_model(body), modes)
+            reply = await backend.start(envelope, await asyncio.to_thread(_for_the_model, body), modes)
             chunks = _measured(
                 Relay(reply, envelope, modes, verifier, deadline), metrics, start if envelope.stream else None
             )
             if envelope.stream:
                 return EventSourceResponse(_events(chunks), sep="\n", ping=0)
             async with aclosing(chunks):
-                return AsciiResponse(as_whole([chunk async for chunk in chunks]))
+                parts = [chunk async for chunk in chunks]
+            return await asyncio.to_thread(lambda: AsciiResponse(as_whole(parts)))
 
         return await _unless_disconnected(request, answer())
 
@@ -100,8 +101,9 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
 
         async def answer() -> Response:
             reply = await checker.check(files, downloads)
-            metrics.count("check", (own for file in reply.files for own in file.references))
-            return AsciiResponse(reply.model_dump())
+            references = (reference for file in reply.files for reference in file.references)
+            await asyncio.to_thread(metrics.count, "check", references)
+            return await asyncio.to_thread(lambda: AsciiResponse(reply.model_dump()))
 
         return await _unless_disconnected(request, answer())
 

@@ -1,33 +1,32 @@
 """Reading what is posted: JSON, or uploaded files."""
 
-import json
+import asyncio
 from pathlib import PureWindowsPath
 from typing import Any
 
 from fastapi import Request
 
-from guard.proxy.errors import NOT_JSON, ApiError, validated
+from guard.proxy.errors import NOT_JSON, ApiError, too_large, validated
+from guard.proxy.json_limits import TooDeep, count_values, parse_json
 from guard.proxy.schema import CheckRequest
 
-DEEPEST_JSON = 64
+MOST_VALUES = 200_000
 MOST_FILES, LARGEST_PART = 200, 2**26
 
 
 async def json_body(request: Request) -> Any:
-    too_deep = ApiError(f"The JSON is nested more than {DEEPEST_JSON} deep.")
+    return await asyncio.to_thread(_parsed, await request.body())
+
+
+def _parsed(body: bytes) -> Any:
+    if count_values(body, MOST_VALUES) > MOST_VALUES:
+        raise too_large(f"The JSON has more than {MOST_VALUES:,} values.")
     try:
-        body = json.loads(await request.body())
-    except RecursionError as error:
-        raise too_deep from error
+        return parse_json(body.decode("utf-8-sig", "surrogatepass"))
+    except TooDeep as error:
+        raise ApiError(str(error)) from error
     except ValueError as error:
         raise ApiError(NOT_JSON) from error
-    level = [body] if isinstance(body, dict | list) else []
-    for _ in range(DEEPEST_JSON):
-        inside = (own.values() if isinstance(own, dict) else own for own in level)
-        level = [value for values in inside for value in values if isinstance(value, dict | list)]
-    if level:
-        raise too_deep
-    return body
 
 
 async def uploaded_files(request: Request) -> dict[str, bytes]:

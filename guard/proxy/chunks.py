@@ -48,7 +48,8 @@ def _joined(parts: Sequence[Json]) -> Json:
     calls: dict[int, Json] = {}
     for piece in (dict(piece) for delta in deltas for piece in delta.get("tool_calls") or ()):
         if (call := calls.setdefault(piece.pop("index", len(calls)), piece)) is not piece:
-            call["function"]["arguments"] += piece["function"]["arguments"]
+            function, more = call.get("function") or {}, (piece.get("function") or {}).get("arguments") or ""
+            call["function"] = function | {"arguments": (function.get("arguments") or "") + more}
     if calls:
         message |= {"tool_calls": list(calls.values()), "content": message["content"] or None}
     if "logprobs" in choice:

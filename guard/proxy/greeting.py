@@ -20,6 +20,15 @@ def evidence_line(verifier: Verifier, offline: bool) -> str:
     return f"Verdicts: from {'; '.join(sources)}"
 
 
+def key_lines(made_key: str | None) -> list[str]:
+    if not made_key:
+        return []
+    return [
+        "Other machines can reach this server, so it needs a key. This one lasts until it stops; --api-key sets yours.",
+        f"  export CITEPROBE_API_KEY={made_key}",
+    ]
+
+
 def address_lines(listener: socket.socket, access: Access, model: str | None) -> list[str]:
     """An upstream's models are not known yet, so the request to paste lists them."""
     address, port = listener.getsockname()[:2]
@@ -27,7 +36,7 @@ def address_lines(listener: socket.socket, access: Access, model: str | None) ->
         address = "::1" if ":" in address else "127.0.0.1"
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     is_open = not access.api_key and not access.is_loopback
-    warning = ["Warning: other machines can reach this server, and it has no --api-key."] * is_open
+    warning = ["Warning: other machines can reach this server, and it asks for no key."] * is_open
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 120})
     request = [url + CHAT, "-H", "Content-Type: application/json", "-d", body] if model else [f"{url}/v1/models"]
     key = ' -H "Authorization: Bearer $CITEPROBE_API_KEY"' if access.api_key else ""

@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections import deque
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
-from guard.evidence.services.base import TIMEOUT
+from guard.evidence.services.base import REQUEST_SECONDS
 from guard.evidence.verifier import Inquiry, Verifier
 
 log = logging.getLogger(__name__)
 # A request that outlives its reply goes on for this long, since its answer fills the cache or trips the breaker.
-LINGER_SECONDS = (TIMEOUT.read or 0) + 3
+LINGER_SECONDS = REQUEST_SECONDS + 3
 _running: set[asyncio.Task[None]] = set()
 
 
@@ -31,7 +32,10 @@ class Lookups:
     def __init__(self, verifier: Verifier, seconds: float, on_finding: Callable[[], None]) -> None:
         self._verifier, self._seconds, self._on_finding = verifier, seconds, on_finding
         self._all: dict[str, Lookup] = {}
-        self._new: list[Lookup] = []
+        # What `ask` and `await_finding` note in a worker thread, for `dispatch` to start on the event loop.
+        self._asked: list[Lookup] = []
+        self._awaited: list[Lookup] = []
+        self._new: deque[Lookup] = deque()
         self._unidentified: list[Lookup] = []
         self._unsearched: list[Lookup] = []
         self._workers: dict[str, asyncio.Task[None]] = {}
@@ -41,13 +45,20 @@ class Lookups:
         # Small models repeat themselves.
         if (key := repr(citation)) not in self._all:
             self._all[key] = Lookup(citation, risk)
-            self._new.append(self._all[key])
-            self._keep_running(self._consult_catalogs)
+            self._asked.append(self._all[key])
         return self._all[key]
 
-    def start_clock(self, lookup: Lookup) -> None:
+    def await_finding(self, lookup: Lookup) -> None:
         """From now on the reply is waiting for it."""
-        self._timers.append(asyncio.get_running_loop().call_later(self._seconds, self._give_up, lookup))
+        self._awaited.append(lookup)
+
+    def dispatch(self) -> None:
+        if self._asked:
+            self._new += self._asked
+            self._keep_running(self._consult_catalogs)
+        if self._awaited:
+            self._timers.append(asyncio.get_running_loop().call_later(self._seconds, self._give_up, self._awaited))
+        self._asked, self._awaited = [], []
 
     def close(self) -> None:
         for pending in (self._new, self._unidentified, self._unsearched):
@@ -66,7 +77,7 @@ class Lookups:
 
     async def _consult_catalogs(self) -> None:
         while self._new:
-            lookup = self._new.pop(0)
+            lookup = self._new.popleft()
             lookup.inquiry = await self._verifier.consult_catalogs(lookup.citation)
             if self._verifier.is_done_with(lookup.inquiry):
                 self._settle(lookup, lookup.inquiry.finding)
@@ -87,13 +98,16 @@ class Lookups:
             if lookup.inquiry and not lookup.finding:
                 await self._verifier.search(lookup.inquiry)
                 self._settle(lookup, lookup.inquiry.finding)
+            # A search that is not needed waits for nothing.
+            await asyncio.sleep(0)
 
-    def _give_up(self, lookup: Lookup) -> None:
+    def _give_up(self, lookups: Sequence[Lookup]) -> None:
         """What the sources have shown so far stands."""
-        finding = lookup.inquiry.finding if lookup.inquiry else Finding("unchecked", "")
-        if finding.verdict == "unchecked":
-            finding = replace(finding, reason=f"The sources did not answer within {self._seconds:g} s.")
-        self._settle(lookup, finding)
+        for lookup in lookups:
+            finding = lookup.inquiry.finding if lookup.inquiry else Finding("unchecked", "")
+            if finding.verdict == "unchecked":
+                finding = replace(finding, reason=f"The sources did not answer within {self._seconds:g} s.")
+            self._settle(lookup, finding)
 
     def _settle(self, lookup: Lookup, finding: Finding) -> None:
         if not lookup.finding:

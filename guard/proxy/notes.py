@@ -16,9 +16,9 @@ SEARCH = "https://scholar.google.com/scholar?q="
 LONGEST_VALUE = 120
 # Clients may trim a reply or change its line ends before sending it back.
 _NOTES = re.compile(rf"(?m)^(?:---\r?\n)?{MARK}.*(?:\r?\n- .*)*")
-_NOTICE = re.compile(rf" ?\[{MARK} [^\]\n]*\]")
+_NOTICE = re.compile(rf" ?\[{MARK} [^\[\]\n]*\]")
 _LINE = re.compile(r"(?m)^- [^“\n]*“(.*?)”: (.*)")
-_FIELD = re.compile(r"(\w+) (?:\((?:(\d\d?)% risk|doubtful)\)|should be|(?:is|are) wrong)")
+_FIELD = re.compile(r"\b(\w+) (?:\((?:(\d\d?)% risk|doubtful)\)|should be|(?:is|are) wrong)")
 _NOTICES = {"retraction": "retracted", "withdrawal": "withdrawn by its publisher or authors"}
 WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
 
@@ -65,7 +65,7 @@ def title_key(title: str) -> str:
 
 
 def _brief(text: str, length: int = 50) -> str:
-    short = shorten(text, length, placeholder="…")
+    short = shorten(" ".join(text.split())[: 2 * length], length, placeholder="…")
     return text[: length - 1].split()[0] + "…" if short == "…" else short
 
 

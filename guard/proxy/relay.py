@@ -16,6 +16,11 @@ from guard.proxy.schema import Envelope
 KEEP_ALIVE_SECONDS = 10
 # Besides a chunk or an error, the inbox gets these.
 FINDING, TICK, END = "finding", "tick", "end"
+Event = Json | Exception | str
+# How far the model may get ahead of a client that reads slowly.
+MOST_UNREAD_CHUNKS = 256
+# Any other reason, such as "length", "content_filter" or "abort", can leave half a field.
+NATURAL_ENDS = {"stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence"}
 # A chunk with no more than these is left out while its text is held.
 PLAIN_KEYS = {"id", "object", "created", "model", "system_fingerprint", "choices"}
 
@@ -24,7 +29,10 @@ class Relay:
     def __init__(self, reply: Reply, envelope: Envelope, modes: Sequence[str], verifier: Verifier, deadline: float):
         self._reply, self._modes = reply, list(modes)
         self._settings = Settings("repair" in modes, envelope.guard.notes, envelope.wants_json, envelope.reply_schema)
-        self._inbox: asyncio.Queue[Json | Exception | str] = asyncio.Queue()
+        self._inbox: asyncio.Queue[Event] = asyncio.Queue()
+        self._room = asyncio.Semaphore(MOST_UNREAD_CHUNKS)
+        self._has_ended, self._was_silent = False, True
+        self._failure: Exception | None = None
         self._lookups = Lookups(verifier, deadline, lambda: self._inbox.put_nowait(FINDING))
         self._head = new_head(envelope.model)
         self._annotators: dict[int, Annotator] = {}
@@ -33,35 +41,28 @@ class Relay:
         self._waiting: dict[int, Json | None] = {}
         # The usage goes after all of them.
         self._trailing: list[Json] = []
-
-    @property
-    def references(self) -> list[ChatReference]:
-        return [own for _, annotator in sorted(self._annotators.items()) for own in annotator.references]
+        # Those of every choice, as the last finishing chunk had them.
+        self.references: list[ChatReference] = []
 
     async def chunks(self) -> AsyncGenerator[Json]:
         tasks = [asyncio.create_task(self._pump()), asyncio.create_task(self._tick())]
-        has_ended, was_silent, failure = False, True, None
         try:
             with closing(self._lookups):
-                while not has_ended or self._waiting:
-                    event, ready = await self._inbox.get(), []
-                    if isinstance(event, dict):
-                        ready = [event] if "off" in self._modes else list(self._read(event))
-                        self._head |= {key: event[key] for key in self._head if event.get(key)}
-                    elif event == TICK:
-                        ready, was_silent = [chunk(self._head, 0, {})] * was_silent, True
-                    elif event == FINDING:
-                        ready = [own for index in self._writing for own in self._release(index)]
-                    else:
-                        has_ended, failure = True, event if isinstance(event, Exception) else None
-                        self._end_unfinished(failed=failure is not None)
-                    for own in (*ready, *self._finish()):
-                        was_silent = event == TICK
-                        yield own
-            if failure:
-                raise failure
-            for own in self._trailing:
-                yield own
+                while not self._has_ended or self._waiting:
+                    events = [await self._inbox.get()]
+                    events += [self._inbox.get_nowait() for _ in range(self._inbox.qsize())]
+                    # One long line can take seconds to read, which the server's other replies must not wait for.
+                    ready = await asyncio.to_thread(list, self._answers(events))
+                    self._lookups.dispatch()
+                    for outgoing in ready:
+                        yield outgoing
+                    for event in events:
+                        if isinstance(event, dict):
+                            self._room.release()
+            if self._failure:
+                raise self._failure
+            for outgoing in self._trailing:
+                yield outgoing
         finally:
             for task in tasks:
                 task.cancel()
@@ -69,8 +70,9 @@ class Relay:
     async def _pump(self) -> None:
         try:
             async with aclosing(self._reply.chunks) as chunks:
-                async for own in chunks:
-                    self._inbox.put_nowait(own)
+                async for incoming in chunks:
+                    self._inbox.put_nowait(incoming)
+                    await self._room.acquire()
             self._inbox.put_nowait(END)
         except Exception as error:
             self._inbox.put_nowait(error)
@@ -79,6 +81,23 @@ class Relay:
         while True:
             await asyncio.sleep(KEEP_ALIVE_SECONDS / 2)
             self._inbox.put_nowait(TICK)
+
+    def _answers(self, events: Sequence[Event]) -> Iterator[Json]:
+        for event in events:
+            ready = []
+            if isinstance(event, dict):
+                ready = [event] if "off" in self._modes else list(self._read(event))
+                self._head |= {key: event[key] for key in self._head if event.get(key)}
+            elif event == TICK:
+                ready, self._was_silent = [chunk(self._head, 0, {})] * self._was_silent, True
+            elif event == FINDING:
+                ready = [outgoing for index in self._writing for outgoing in self._release(index)]
+            else:
+                self._has_ended, self._failure = True, event if isinstance(event, Exception) else None
+                self._end_unfinished(failed=self._failure is not None)
+            for outgoing in (*ready, *self._finish()):
+                self._was_silent = event == TICK
+                yield outgoing
 
     def _read(self, event: Json) -> Iterator[Json]:
         if not event["choices"]:
@@ -104,7 +123,8 @@ class Relay:
                 }
                 yield own | self._guard(references) if references else own
             if reason:
-                self._end(index, event | {"choices": [part | {"delta": {}, "logprobs": None}]}, reason == "length")
+                last = event | {"choices": [part | {"delta": {}, "logprobs": None}]}
+                self._end(index, last, cut_short=reason.lower() not in NATURAL_ENDS)
 
     def _head_of(self, event: Json) -> Json:
         return {key: event.get(key) or value for key, value in self._head.items()}
@@ -132,8 +152,12 @@ class Relay:
 
     def _finish(self) -> Iterator[Json]:
         for index in list(self._waiting):
+            # Asked first, since findings go on arriving.
+            is_done = self._annotators[index].is_done
             yield from self._release(index)
-            if self._annotators[index].is_done:
+            if is_done:
+                annotators = (annotator for _, annotator in sorted(self._annotators.items()))
+                self.references = [reference for annotator in annotators for reference in annotator.references]
                 if notes := self._annotators[index].notes():
                     yield chunk(self._head, index, {"content": notes})
                 if last := self._waiting.pop(index):

@@ -1,6 +1,6 @@
 """The requests. Unknown keys are ignored, since clients add their own; null means "not given"."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -9,6 +9,9 @@ from guard import references
 MOST_CHOICES = 16
 # A constraint makes pydantic check that the text is valid Unicode. JSON can hold half a surrogate pair.
 Text = Annotated[str, Field(min_length=0)]
+Item = TypeVar("Item")
+# Or a long list of wrong items would cost an error each.
+Items = Annotated[list[Item], Field(fail_fast=True)]
 
 
 def _listed(value: Any) -> Any:
@@ -66,21 +69,29 @@ class ToolCall(Body):
 class Message(Body):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: Annotated[Text, BeforeValidator(_joined)] = ""
-    tool_calls: list[ToolCall] = []
+    tool_calls: Items[ToolCall] = []
 
 
 class GuardOptions(Body):
-    # A misspelt option here would otherwise be dropped in silence.
-    model_config = ConfigDict(extra="forbid")
-
-    mode: Annotated[list[str] | None, BeforeValidator(_listed)] = None
+    mode: Annotated[Items[str] | None, BeforeValidator(_listed)] = None
     threshold: float | None = Field(default=None, ge=0, le=1)
     notes: bool = True
     # These four belong to the mitigation modes.
-    fields: Annotated[list[references.Field] | None, BeforeValidator(_listed)] = None
+    fields: Annotated[Items[references.Field] | None, BeforeValidator(_listed)] = None
     beta: float | None = Field(default=None, ge=0, le=10)
     alpha: float | None = Field(default=None, ge=-100, le=100)
     dynamic: bool = True
+    # A misspelt option here would otherwise be dropped in silence.
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_one_unknown_key(cls, options: Any) -> Any:
+        """Each would cost an error."""
+        if not isinstance(options, dict):
+            return options
+        unknown = next((key for key in options if key not in cls.model_fields and options[key] is not None), None)
+        return {key: value for key, value in options.items() if key in cls.model_fields or key == unknown}
 
 
 class StreamOptions(Body):
@@ -104,7 +115,7 @@ class Envelope(Body):
     """As much of a chat request as the guard reads. The rest is the model's business, here or upstream."""
 
     model: Text
-    messages: list[dict[str, Any]] = Field(min_length=1)
+    messages: Items[dict[str, Any]] = Field(min_length=1)
     stream: bool = False
     response_format: dict[str, Any] = {}
     guard: GuardOptions = GuardOptions()
@@ -134,7 +145,7 @@ class ChatRequest(Body):
     """For the model that this server runs."""
 
     model: Text
-    messages: list[Message] = Field(min_length=1)
+    messages: Items[Message] = Field(min_length=1)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
     n: int = Field(1, ge=1, le=MOST_CHOICES)
@@ -146,13 +157,13 @@ class ChatRequest(Body):
     repetition_penalty: float | None = Field(None, ge=0.01, le=100)
     presence_penalty: float | None = Field(None, ge=-2, le=2)
     frequency_penalty: float | None = Field(None, ge=-2, le=2)
-    logit_bias: dict[int, Annotated[float, Field(ge=-100, le=100)]] | None = None
+    logit_bias: Annotated[dict[int, Annotated[float, Field(ge=-100, le=100)]], Field(fail_fast=True)] | None = None
     seed: int | None = None
-    stop: Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=16), BeforeValidator(_listed)] = []
+    stop: Annotated[Items[Annotated[str, Field(max_length=200)]], Field(max_length=16), BeforeValidator(_listed)] = []
     logprobs: bool = False
     top_logprobs: int = Field(0, ge=0, le=20)
     response_format: ResponseFormat = ResponseFormat(type="text")
-    tools: list[Tool] = []
+    tools: Items[Tool] = []
     tool_choice: Literal["auto", "none", "required"] | NamedTool = "auto"
     reasoning_effort: str | None = None
     chat_template_kwargs: TemplateOptions = TemplateOptions()

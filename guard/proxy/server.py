@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import secrets
 import shlex
 import signal
 import socket
@@ -18,14 +19,17 @@ from guard.errors import UserError
 from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.proxy.app import create_app
 from guard.proxy.backend import Backend
-from guard.proxy.gate import Access
-from guard.proxy.greeting import address_lines, evidence_line
+from guard.proxy.connections import Connection
+from guard.proxy.gate import MOST_CHECKS, Access
+from guard.proxy.greeting import address_lines, evidence_line, key_lines
 from guard.proxy.logs import log_discreetly
 from guard.proxy.upstream import Upstream
 from guard.references import Tagger
 
 
 def serve(options: argparse.Namespace) -> None:
+    if options.api_key and options.no_api_key:
+        raise UserError("Give --api-key or --no-api-key, not both. Either may come from the environment.")
     # Before the model, so that a port in use is reported at once rather than after a download.
     with _listen(options.host, options.port) as listener:
         # uvicorn drains, and then raises the signal again. Left to itself, that would skip closing the engine.
@@ -37,6 +41,8 @@ def serve(options: argparse.Namespace) -> None:
 
 
 async def _serve(options: argparse.Namespace, listener: socket.socket) -> None:
+    # With the usual few threads, as many slow requests would hold up all the others.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * options.max_requests + MOST_CHECKS))
     async with (
         open_verifier(options.catalog, ServiceSettings.of(options)) as verifier,
         (_upstream if options.upstream else _local_model)(options) as backend,
@@ -44,11 +50,19 @@ async def _serve(options: argparse.Namespace, listener: socket.socket) -> None:
         # Or the first reply would wait for it.
         Tagger.shipped()
         is_loopback = ip_address(listener.getsockname()[0]).is_loopback
-        access = Access(options.api_key, options.allow_origin, options.max_requests, is_loopback)
+        made_key = None if is_loopback or options.api_key or options.no_api_key else secrets.token_hex(20)
+        access = Access(options.api_key or made_key, options.allow_origin, options.max_requests, is_loopback)
         app = create_app(backend, verifier, options.deadline, access)
         model = None if options.upstream else options.model
-        print(evidence_line(verifier, options.offline), *address_lines(listener, access, model), sep="\n", flush=True)
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=options.drain)
+        lines = [
+            evidence_line(verifier, options.offline),
+            *key_lines(made_key),
+            *address_lines(listener, access, model),
+        ]
+        print(*lines, sep="\n", flush=True)
+        config = uvicorn.Config(
+            app, http=Connection, log_config=None, access_log=False, timeout_graceful_shutdown=options.drain
+        )
         await uvicorn.Server(config).serve([listener])
 
 

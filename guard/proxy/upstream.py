@@ -1,19 +1,22 @@
 """Another OpenAI-compatible server, whose replies this one guards."""
 
+import asyncio
 import json
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, contextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx
-from httpx_sse import EventSource
 
 from guard.errors import UserError
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, as_chunk
 from guard.proxy.errors import ApiError
+from guard.proxy.json_limits import parse_json
 from guard.proxy.schema import Envelope
+from guard.proxy.upstream_format import checked_chunk, checked_models, server_events
 
 # A server that is loading its model, or writing a whole reply, is silent for minutes.
 TIMEOUT = httpx.Timeout(600, connect=5)
@@ -34,7 +37,9 @@ class Upstream:
         self._http = httpx.AsyncClient(
             base_url=base.copy_with(query=None),
             params=base.params,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
+            headers=_key_headers(key) if key else {},
+            # One client's would be sent with the next one's request.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             timeout=TIMEOUT,
             limits=httpx.Limits(max_connections=None),
         )
@@ -44,13 +49,10 @@ class Upstream:
 
     async def models(self) -> list[Json]:
         with self._failing("could not be reached"):
-            response = await self._http.get("models", timeout=MODELS_TIMEOUT)
+            async with asyncio.timeout(MODELS_TIMEOUT):
+                response = await self._http.get("models")
             self._raise_for(response)
-            listed = self._loads(response.text)
-            models = listed if isinstance(listed, list) else listed["data"] or []
-            return [
-                {"object": "model", "created": 0, "owned_by": "upstream"} | own | {"id": own["id"]} for own in models
-            ]
+            return checked_models(self._loads(response.text))
 
     async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
         chunks = self._chunks(body)
@@ -69,7 +71,7 @@ class Upstream:
                     if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
                         await response.aread()
                         self._raise_for(response)
-                        whole = _checked(as_chunk(self._loads(response.text)))
+                        whole = checked_chunk(as_chunk(self._loads(response.text)))
                         usage = whole.get("usage")
                         yield {}
                         yield whole
@@ -88,13 +90,13 @@ class Upstream:
 
     async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
         is_done, finished = False, dict[int, str | None]()
-        async with aclosing(EventSource(response).aiter_sse()) as events:
+        async with aclosing(server_events(response.aiter_bytes())) as events:
             # To the end, so that the connection can be used again.
-            async for event in events:
-                if event.data.strip() == "[DONE]":
+            async for name, text in events:
+                if text == "[DONE]":
                     is_done = True
-                elif event.data.strip() and event.event != "ping":
-                    chunk = _checked(self._loads(event.data, is_error=event.event == "error"))
+                elif text and name != "ping":
+                    chunk = checked_chunk(self._loads(text, is_error=name == "error"))
                     for part in chunk["choices"]:
                         finished[part["index"]] = finished.get(part["index"]) or part["finish_reason"]
                     yield chunk
@@ -102,7 +104,7 @@ class Upstream:
             raise httpx.ReadError("The stream ended early.")
 
     def _loads(self, text: str, is_error: bool = False) -> Any:
-        content = json.loads(text)
+        content = None if is_error else parse_json(text)
         if is_error or (isinstance(content, dict) and (content.get("error") or content.get("object") == "error")):
             raise _passed_on(self._error_content(text), 502)
         return content
@@ -110,18 +112,18 @@ class Upstream:
     def _raise_for(self, response: httpx.Response) -> None:
         if response.is_success:
             return
-        text, status = self._without_key(response.text), response.status_code
-        try:
-            content = self._error_content(text)
-        except ValueError:
-            content = f"The upstream server answered HTTP {status}. {' '.join(text.split())[:200]}".strip()
+        status = response.status_code
+        content = self._error_content(response.text, f"The upstream server answered HTTP {status}.")
         error = _passed_on(content, status if response.is_error else 502)
         error.headers = {name: value for name, value in response.headers.items() if name.startswith("retry-after")}
         raise error
 
-    def _error_content(self, text: str) -> Any:
-        # Written anew first, since a server may escape some of the key's characters, such as a slash.
-        return json.loads(self._without_key(json.dumps(json.loads(text))))
+    def _error_content(self, text: str, summary: str = "The upstream server failed.") -> Any:
+        try:
+            # Written anew first, since a server may escape some of the key's characters, such as a slash.
+            return json.loads(self._without_key(json.dumps(parse_json(text))))
+        except ValueError:
+            return f"{summary} {' '.join(self._without_key(text).split())[:200]}".strip()
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
@@ -130,7 +132,7 @@ class Upstream:
     def _failing(self, what: str) -> Iterator[None]:
         try:
             yield
-        except httpx.TimeoutException as error:
+        except (httpx.TimeoutException, TimeoutError) as error:
             raise ApiError(f"The upstream server at {self.address} timed out.", status=504) from error
         except httpx.HTTPError as error:
             raise ApiError(f"The upstream server at {self.address} {what}.", status=502) from error
@@ -149,13 +151,10 @@ def _base_url(text: str) -> httpx.URL:
     return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") or "/v1")
 
 
-def _checked(chunk: Json) -> Json:
-    """With the keys that clients rely on, and that some servers leave out."""
-    chunk["choices"] = [
-        {"index": 0, "finish_reason": None} | part | {"delta": dict(part.get("delta") or {})}
-        for part in chunk.get("choices") or ()
-    ]
-    return chunk
+def _key_headers(key: str) -> dict[str, str]:
+    """Azure reads a key only from `api-key`, and refuses an Entra token there."""
+    is_token = key.startswith("eyJ")
+    return {"Authorization": f"Bearer {key}"} | ({} if is_token else {"api-key": key})
 
 
 def _passed_on(content: Any, status: int) -> ApiError:

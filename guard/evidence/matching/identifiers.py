@@ -8,7 +8,7 @@ from guard.evidence.matching.difference import Comparison, Difference
 from guard.evidence.records import Record
 
 _DOI_START = re.compile(r"^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)")
-_WELL_FORMED_DOI = re.compile(r"10\.\d{4,9}(?:\.\d+)*/\S+")
+_WELL_FORMED_DOI = re.compile(r"10\.\d{4,9}(?:\.\d{1,9}){0,9}/\S{1,300}")
 _UNFILLED = re.compile(r"x{4,}|\.\.\.")
 # JSTOR, Zenodo, figshare, ResearchGate, SSRN and bioRxiv register copies of what others publish.
 _ARCHIVES = {"10.2307", "10.5281", "10.6084", "10.13140", "10.2139", "10.1101"}

@@ -145,7 +145,8 @@ def _evidence_for(citation: Citation, match: Match, namesakes: Sequence[Record])
         (is_shared, -2),
         (not is_same_title(title, record.title) and not (record.is_book or match.has_identifier), -2),
         (citation.is_placed_as(record) is False, -2),
-        (citation.medium == "unsaid" and record.is_book, -CONVINCING),
+        # It may be the film or the song, which seldom comes out in the book's year.
+        (citation.medium == "unsaid" and record.is_book and not match.agrees("year"), -CONVINCING),
     ]
     return sum(weight for is_seen, weight in signs if is_seen)
 

@@ -1,8 +1,11 @@
 """What every service shares: pace, retries, a breaker, batching and the cache."""
 
 import asyncio
+import re
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import ClassVar, TypeVar
 
@@ -21,11 +24,21 @@ FIRST_WAIT = 0.25
 LONGEST_WAIT = 10
 # How long a service that failed is left alone.
 BREAKER_SECONDS = 60
-TIMEOUT = httpx.Timeout(12, connect=3)
+# For the whole of one request, however slowly its reply comes.
+REQUEST_SECONDS, CONNECT_SECONDS = 12, 3
+# Some servers answer a longer one by closing the connection, which looks like an outage.
+LONGEST_URL = 8_000
+_QUESTIONS_FAULT = (400, 413, 414, 422, 431)
+# Without the characters that part a list of DOIs, or a prefix that Crossref's filter refuses.
+_ORDINARY_DOI = re.compile(r"10\.\d{4,9}/[^,|+ ]+")
 
 
 class Unavailable(Exception):
     """A service could not be asked. That must never make a real work look invented."""
+
+
+class Refused(Unavailable):
+    """The fault is this question's, and the service would answer others."""
 
 
 class Service:
@@ -35,7 +48,8 @@ class Service:
     def __init__(self, url: str, cache: Cache, contact: str | None = None) -> None:
         self._url, self._cache, self._contact = url.rstrip("/"), cache, contact
         agent = f"citeprobe/{version('citeprobe')}" + (f" (mailto:{contact})" if contact else "")
-        self._http = httpx.AsyncClient(headers={"User-Agent": agent}, timeout=TIMEOUT, follow_redirects=True)
+        timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+        self._http = httpx.AsyncClient(headers={"User-Agent": agent}, timeout=timeout, follow_redirects=True)
         self._turn = asyncio.Lock()
         self._next_request = self._broken_until = 0.0
         self._failure = ""
@@ -52,12 +66,18 @@ class Service:
                 waiting.append(doi)
             else:
                 yield doi, cached
-        for batch in self._batches(waiting):
+        batches = deque(self._batches(waiting))
+        while batches:
+            batch = batches.popleft()
             try:
-                records = await self._fetch(batch)
+                with _refusing_odd_text():
+                    records = await self._fetch(batch)
             except Unavailable as failure:
-                for doi in batch:
-                    yield doi, failure
+                if isinstance(failure, Refused) and (half := len(batch) // 2):
+                    batches += batch[:half], batch[half:]
+                else:
+                    for doi in batch:
+                        yield doi, failure
                 continue
             for doi in batch:
                 # A lone DOI can be an alias, answered with the record of another.
@@ -73,8 +93,7 @@ class Service:
         raise NotImplementedError
 
     def _batches(self, dois: list[str]) -> list[list[str]]:
-        # These characters are separators in a list of DOIs.
-        alone = {doi for doi in dois if not set(doi).isdisjoint(",|+ ")}
+        alone = {doi for doi in dois if not _ORDINARY_DOI.fullmatch(doi)}
         rest = [doi for doi in dois if doi not in alone]
         return [rest[start : start + self.batch_size] for start in range(0, len(rest), self.batch_size)] + [
             [doi] for doi in sorted(alone)
@@ -82,15 +101,20 @@ class Service:
 
     async def _get(self, path: str, shape: type[Reply], pause: float, **parameters: str | int) -> Reply | None:
         """The reply, or None for a 404. `pause` is the time that the service wants left after such a request."""
+        if len(self._url + path + str(httpx.QueryParams(parameters))) > LONGEST_URL:
+            raise Refused("the query is too long for it")
         async with self._turn:
             if not self.is_up:
                 raise Unavailable(self._failure)
             try:
                 response = await self._send(self._url + path, parameters, pause)
                 return None if response.status_code == 404 else TypeAdapter(shape).validate_json(response.content)
-            except ValidationError:
+            except ValidationError as error:
+                # Further in, the fault is one record's.
+                if all(len(problem["loc"]) > 1 and problem["type"] != "missing" for problem in error.errors()):
+                    raise
                 self._break("its reply was not the JSON that it documents")
-            except httpx.TimeoutException:
+            except (httpx.TimeoutException, TimeoutError):
                 self._break("it timed out")
             except (httpx.HTTPError, httpx.InvalidURL):
                 self._break("it could not be reached")
@@ -101,7 +125,8 @@ class Service:
             await asyncio.sleep(self._next_request - time.monotonic())
             self._next_request, wait = time.monotonic() + pause, FIRST_WAIT * 2**attempt
             try:
-                response = await self._http.get(url, params=parameters)
+                async with asyncio.timeout(REQUEST_SECONDS):
+                    response = await self._http.get(url, params=parameters)
             except (httpx.NetworkError, httpx.RemoteProtocolError):
                 if attempt == ATTEMPTS - 1:
                     raise
@@ -110,9 +135,9 @@ class Service:
                 status, asked = response.status_code, response.headers.get("retry-after", "")
                 if status in (200, 404):
                     return response
-                if status in (400, 414):  # This question's fault, not the service's.
-                    raise Unavailable(f"it refused the query (HTTP {status})")
-                wait = int(asked) if asked.isdigit() else wait
+                if status in _QUESTIONS_FAULT:
+                    raise Refused(f"it refused the query (HTTP {status})")
+                wait = int(asked) if asked.isdecimal() else wait
                 if (status != 429 and status < 500) or wait > LONGEST_WAIT:
                     break
             self._next_request = max(self._next_request, time.monotonic() + wait)
@@ -134,7 +159,8 @@ class SearchService(Service):
         for query in dict.fromkeys(filter(None, self._queries(citation))):
             records = self._cache.get(f"{self._url} search {query}")
             if records is None:
-                records = await self._search(query)
+                with _refusing_odd_text():
+                    records = await self._search(query)
                 is_found = any(resembles(citation.values["title"], record.title) for record in records)
                 self._cache.put(f"{self._url} search {query}", records, None if is_found else ABSENT_FOR)
             yield records
@@ -152,6 +178,14 @@ class SearchService(Service):
 
     async def _search(self, query: str) -> list[Record]:
         raise NotImplementedError
+
+
+@contextmanager
+def _refusing_odd_text() -> Iterator[None]:
+    try:
+        yield
+    except (ValidationError, UnicodeError) as error:
+        raise Refused("the query or its record could not be read") from error
 
 
 def listed(reply: Reply | None) -> Reply:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from guard.evidence.records import Record
-from guard.evidence.services.base import Service, Unavailable, listed
+from guard.evidence.services.base import Refused, Service, listed
 
 
 class _Agency(BaseModel):
@@ -23,7 +23,7 @@ class DoiRegistry(Service):
         path = "/doiRA/" + ",".join(quote(doi, safe="") for doi in dois)
         answers = listed(await self._get(path, list[_Agency], pause=0.2))
         if len(answers) != len(dois):
-            raise Unavailable("it did not answer for every DOI")
+            raise Refused("it did not answer for every DOI")
         # Any other status, such as an agency that cannot be told, is not a denial.
         return [
             Record(title="", doi=doi)

@@ -156,11 +156,14 @@ class OpenAlex(SearchService):
         return [record for work in listed(reply).results if (record := work.record())]
 
     def _notice(self, response: httpx.Response) -> None:
-        remaining = response.headers.get("x-ratelimit-remaining", "")
+        daily, prepaid = (
+            response.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "onetime-remaining")
+        )
+        is_low = daily.isdecimal() and int(daily) + int(prepaid if prepaid.isdecimal() else 0) < SEARCH_CREDITS
         refused = response.status_code == 429 and "Insufficient budget" in response.text
-        if refused or (remaining.isdigit() and int(remaining) < SEARCH_CREDITS):
+        if refused or is_low:
             reset = response.headers.get("x-ratelimit-reset") or response.headers.get("retry-after", "")
-            self._cache.put(self._budget_mark, [], min(int(reset), DAY) if reset.isdigit() else DAY / 24)
+            self._cache.put(self._budget_mark, [], min(int(reset), DAY) if reset.isdecimal() else DAY / 24)
         if refused:
             # Not a failure of the service: its free look-ups go on.
             raise Unavailable(BUDGET_SPENT)
