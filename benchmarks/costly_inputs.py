@@ -1,0 +1,193 @@
+"""Small inputs that could cost a lot. Beside each, `/health` must stay quick and the server small. Needs Linux.
+
+Each input gets a fresh server on loopback, which is killed if it passes a cap on memory or time.
+"""
+
+import argparse
+import io
+import json
+import os
+import socket
+import sys
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import docx
+import httpx
+from servers import CITEPROBE, Server, started
+
+from guard.evidence.records import STARTER, read_records
+from guard.proxy.gate import CHAT, CHECK, SILENCE_SECONDS
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SLOWEST_HEALTH, MOST_GROWTH_MB = 0.25, 300
+CAP_MB, CAP_SECONDS = 1_500, 300
+# Sends an input, and says what came of it.
+Case = Callable[[Server], str]
+
+
+class Parrot(BaseHTTPRequestHandler):
+    """An upstream that says the last message whole, or streams it 100,000 times."""
+
+    def do_GET(self) -> None:
+        self.send_response(200)
+        self.end_headers()
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        message, is_stream = {"content": body["messages"][-1]["content"]}, body.get("stream")
+        reply = json.dumps({"choices": [{"delta" if is_stream else "message": message}]}).encode()
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream" if is_stream else "application/json")
+        self.end_headers()
+        with suppress(OSError):
+            self.wfile.writelines([b"data: %s\n\n" % reply] * 100_000 if is_stream else [reply])
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+def post(path: str, server: Server, **request: Any) -> str:
+    return f"HTTP {httpx.post(f'http://127.0.0.1:{server.port}{path}', timeout=CAP_SECONDS, **request).status_code}"
+
+
+def chat_body(text: str = "Hi", mode: str = "", **options: Any) -> bytes:
+    body = {"model": MODEL + mode, "messages": [{"role": "user", "content": text}], "max_tokens": 8} | options
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+def chat(text: str = "Hi", mode: str = "", **options: Any) -> Case:
+    return partial(post, CHAT, content=chat_body(text, mode, **options))
+
+
+def after_reply(text: str) -> Case:
+    return chat(messages=[{"role": "assistant", "content": text}, {"role": "user", "content": "Hi"}])
+
+
+def check(name: str, content: str | bytes) -> Case:
+    return partial(post, CHECK, files={"file": (name, content)})
+
+
+def wrong_references(count: int, separator: str = "\n") -> str:
+    works = enumerate(islice(cycle(read_records(STARTER)), count), start=1)
+    return separator.join(f'{number}. "{work.title}" by Ann Roe ({1900 + number % 97}).' for number, work in works)
+
+
+def word_file(megabytes: int) -> bytes:
+    docx.Document().save(empty := io.BytesIO())
+    with zipfile.ZipFile(empty) as source, zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as target:
+        for name in source.namelist():
+            paragraphs = b"<w:p/>" * (megabytes * 10**6 // 6 if name == "word/document.xml" else 0)
+            target.writestr(name, source.read(name).replace(b"<w:body>", b"<w:body>" + paragraphs))
+    return file.getvalue()
+
+
+def stop_reading(server: Server) -> str:
+    body, start = chat_body("Sand. " * 2_000, "+off", stream=True), time.monotonic()
+    with socket.create_connection(("127.0.0.1", server.port)) as client:
+        client.sendall(
+            f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+        )
+        for _ in range(3 * SILENCE_SECONDS):
+            time.sleep(1)
+            if not httpx.get(f"http://127.0.0.1:{server.port}/health").json()["requests"]:
+                return f"dropped after {time.monotonic() - start:.0f} s"
+    raise RuntimeError("It kept its place.")
+
+
+def upstream_cases() -> Iterator[tuple[str, Case]]:
+    macros = "".join(f"@string{{m{level + 1} = m{level} # m{level}}}\n" for level in range(28))
+    yield "28 doubling `@string` macros", check("a.bib", f'@string{{m0 = "sand"}}\n{macros}@misc{{a, title = m28}}')
+    for megabytes in (15, 400):
+        yield f"A Word file that unpacks to {megabytes} MB", check("a.docx", word_file(megabytes))
+    yield "`messages` of 400,000 numbers", chat(messages=[1] * 400_000)
+    yield "A 15 MB array in an unknown key", chat(unknown=[[]] * 5_000_000)
+    yield "9,000 unclosed marks in an earlier reply", after_reply("[⚠ citeprobe: " * 9_000)
+    yield "Checking 200 wrong references", check("a.txt", wrong_references(200))
+    yield "Checking 5,000", check("a.txt", wrong_references(5_000))
+    for mode in ("+flag", "+repair"):
+        yield f"A whole reply of 1,000 wrong references, `{mode}`", chat(wrong_references(1_000), mode)
+    yield "The same on one line", chat(wrong_references(1_000, " "))
+    yield "A reply of 8,000 `~` and a backtick", chat("~" * 8_000 + "`\n")
+    yield "A reply of an array with 6,000 escaped quotes", chat('[\n["' + '\\"' * 6_000 + "\n")
+    yield "8,000 unclosed `\\bibitem`", check("a.bbl", "\\bibitem[" * 8_000)
+    yield "8,000 unclosed `\\cite`", check("a.tex", "\\cite[" * 8_000)
+    yield (
+        "500 KB of prose, and an unknown heading",
+        check("a.txt", "The sand moves\n" * 35_000 + f"Kilder\n{wrong_references(5)}"),
+    )
+    yield "A client that stops reading", stop_reading
+
+
+def model_cases() -> Iterator[tuple[str, Case]]:
+    yield "`messages` of 60,000 without a role", chat(messages=[{"a": 1}] * 60_000)
+    yield "`messages` of 60,000 valid ones", chat(messages=[{"role": "user"}] * 60_000)
+    yield "A prompt of 15 MB", chat("Sand. " * 2_500_000)
+    yield "A note with a word of 20,000 letters", after_reply("⚠ citeprobe: a\n- “Sand”: " + "a" * 20_000)
+    schema = {"type": "object", "properties": {f"p{number}": {"type": "string"} for number in range(3_000)}}
+    response_format = {"type": "json_schema", "json_schema": {"schema": schema}}
+    yield "A schema of 3,000 properties, with `n=16`", chat(n=16, response_format=response_format)
+    yield "A prompt of 631 tokens, with `n=16`", chat(" sand" * 601, n=16, max_tokens=32)
+
+
+def megabytes_of(server: Server) -> float:
+    """Resident, in all of its processes."""
+    pages = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getpgid(int(process.name)) == server.pid:
+                pages += int((process / "statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def measure(name: str, case: Case, options: list[str]) -> bool:
+    with ThreadPoolExecutor(1) as sender, started([*CITEPROBE, *options]) as server, httpx.Client(timeout=60) as http:
+        for warming in (chat(), check("a.txt", wrong_references(1))):
+            warming(server)
+        before, start = megabytes_of(server), time.monotonic()
+        outcome, slowest, growth = sender.submit(case, server), 0.0, 0.0
+        while True:
+            is_last = outcome.done() or growth > CAP_MB or time.monotonic() - start > CAP_SECONDS
+            slowest = max(slowest, http.get(f"http://127.0.0.1:{server.port}/health").elapsed.total_seconds())
+            growth = max(growth, megabytes_of(server) - before)
+            if is_last:
+                break
+            time.sleep(0.01)
+        result, seconds = outcome.result() if outcome.done() else "killed at a cap", time.monotonic() - start
+    print(f"| {name} | {result} | {seconds:.1f} | {slowest:.2f} | {growth:.0f} |", flush=True)
+    return slowest <= SLOWEST_HEALTH and growth < MOST_GROWTH_MB and not result.startswith(("HTTP 5", "killed"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""], help="run only the inputs whose names hold one of these")
+    parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.port:
+        ThreadingHTTPServer(("127.0.0.1", arguments.port), Parrot).serve_forever()
+    print("| Input | Outcome | Seconds | Slowest `/health`, s | Growth, MB |\n| --- | --- | --- | --- | --- |")
+    with started([sys.executable, __file__]) as parrot:
+        groups = (
+            (upstream_cases(), ["--upstream", f"http://127.0.0.1:{parrot.port}"]),
+            (model_cases(), ["--model", MODEL]),
+        )
+        failed = [
+            name
+            for cases, options in groups
+            for name, case in cases
+            if any(word in name for word in arguments.words) and not measure(name, case, options)
+        ]
+    if failed:
+        sys.exit(f"Too slow or too large: {'; '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
