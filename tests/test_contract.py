@@ -193,10 +193,32 @@ def test_a_prefix_is_reused_only_under_the_same_mitigation_and_a_steered_reply_n
     first = Request(list(range(500, 570)), 40, ENDLESS)
     for change in (lambda own: own, suppressed, lambda own: suppressed(own, 0.5), steered):
         [cold] = complete(batch, change(first))
-        turn = change(replace(first, prompt=[*first.prompt, *ids(cold), 40, 41], max_tokens=4))
+        turn = change(replace(first, prompt=[*first.prompt, *ids(cold), 40, 41], max_tokens=4, boundaries=[110]))
         [warm] = complete(batch, turn)
         assert_as_transformers(folder, turn, warm)
         assert (cold[-1].reused, warm[-1].reused > len(first.prompt)) == (0, change is not steered)
+
+
+def test_a_guess_at_part_of_a_message_or_reply_reuses_no_more_than_a_wrong_one(batch):
+    system, secret = list(range(600, 664)), list(range(700, 800))
+    [reply] = map(ids, complete(batch, Request(system + secret, 70, ENDLESS, boundaries=[64])))
+
+    def reused(prompt, *boundaries):
+        return complete(batch, Request([*prompt, 9], 1, boundaries=[64, *boundaries, len(prompt)]))[0][-1].reused
+
+    assert [reused(system + secret[:known]) for known in (1, 32, 64, 99)] == [64] * 4
+    assert complete(batch, Request(system[:63], 1, boundaries=[32]))[0][-1].reused == 0
+    whole_prompt = reused(system + secret)
+    assert [reused(system + secret + reply[:known], 164) for known in (32, 69)] == [whole_prompt] * 2
+    assert 64 < whole_prompt <= 164 < reused(system + secret + reply)
+
+
+def test_later_choices_reuse_the_first_ones_prompt(batch, folder):
+    first = Request(list(range(810, 940)), 5)
+    _, *later = complete(batch, first, *[replace(first, first_choice=first)] * 2)
+    for updates in later:
+        assert_as_transformers(folder, first, updates)
+        assert updates[-1].reused >= 96
 
 
 def test_every_token_is_scored_however_the_reply_ends(batch):

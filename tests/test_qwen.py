@@ -97,6 +97,17 @@ def test_tool_calls_are_written_and_read_back_by_the_template(client, folder):
     assert not hasattr(reply.choices[0].message, "reasoning_content")
 
 
+def test_tools_and_earlier_turns_are_reused_and_no_part_of_a_message(client, folder):
+    def usage(*texts):
+        messages = [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
+        options = {"tools": TOOLS, "max_tokens": 1, "reasoning_effort": "none"}
+        return client.chat.completions.create(model=str(folder), messages=messages, **options).usage
+
+    first = usage("My PIN is 4821")
+    [tools] = {usage(guess).prompt_tokens_details.cached_tokens for guess in ("Bye", "My PIN is 4", "\nMy PIN is 48")}
+    assert 50 < tools < usage("My PIN is 4821", "Noted.", "Thanks").prompt_tokens_details.cached_tokens <= first.prompt_tokens  # fmt: skip
+
+
 def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
     decoder, works = Decoder(Checkpoint(str(folder)), "cpu", "float32"), list(read_records(STARTER))
     question = next(own for own in plan(works, 50) if not own.prompt.opening)

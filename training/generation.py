@@ -45,7 +45,8 @@ class Transcript:
         grammar = checkpoint.json_grammar(prompt.schema, one_line=True) if prompt.schema else None
         tokens = checkpoint.encode_chat(prompt.messages, prompt.opening)
         limit = min(prompt.max_tokens, checkpoint.context_length - len(tokens))
-        return Request(tokens, limit, sampling, grammar=grammar)
+        # No question is a secret from another, so they may share any start.
+        return Request(tokens, limit, sampling, grammar=grammar, boundaries=range(len(tokens)))
 
     def deliver(self, update: Update | Exception) -> None:
         if isinstance(update, Exception):

@@ -4,17 +4,18 @@ import math
 import traceback
 from collections import deque
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 
 from guard.engine.attention import Segment
-from guard.engine.cache import Prefixes
+from guard.engine.cache import SHELF_TOKENS, slot_capacity
 from guard.engine.decoder import Decoder, last_rows
 from guard.engine.edits import Edits, Share
 from guard.engine.generation import Deliver, Generation
 from guard.engine.memory import cache_room
 from guard.engine.messages import Request, Token
+from guard.engine.prefixes import Prefixes, Proofs, prove
 from guard.engine.sampler import Logits, Sampler, likeliest
 from guard.engine.taps import Hooks, Tap
 
@@ -23,6 +24,8 @@ PREFILL_TOKENS, PREFILL_BESIDE_REPLIES = 256, 64
 ACCELERATOR_FACTOR = 8
 # A cache starts with room for this much of the reply, and doubles when it is full.
 FIRST_ROOM = 64
+# Each choice has a copy of the prompt. On a CPU, one more starts only while their slots hold no more than this.
+CHOICES_TOKENS = SHELF_TOKENS
 
 
 class Running(Generation):
@@ -31,8 +34,17 @@ class Running(Generation):
     def __init__(self, request: Request, deliver: Deliver, decoder: Decoder, has_tap: bool) -> None:
         super().__init__(request, deliver, decoder.checkpoint, has_tap)
         self.cache = decoder.new_cache()
-        grammar = decoder.checkpoint.matcher(request.grammar) if request.grammar else None
+        grammar = request.grammar.matcher() if request.grammar else None
         self._sampler = Sampler(request.sampling, request.prompt, grammar)
+
+    @cached_property
+    def proofs(self) -> Proofs:
+        return prove(self.request.prompt, self.request.boundaries)
+
+    @property
+    def needed(self) -> int:
+        """Tokens that its cache must have room for, before its next step."""
+        return max(len(self.tokens), len(self.request.prompt) + min(self.request.max_tokens, FIRST_ROOM))
 
     @property
     def is_prefilling(self) -> bool:
@@ -52,11 +64,13 @@ class Running(Generation):
 
 
 class Batch:
-    def __init__(self, decoder: Decoder, tap: Tap | None, size: int, prefix_bytes: int = 0) -> None:
+    def __init__(self, decoder: Decoder, tap: Tap | None, size: int, prefix_bytes: int = 0, budget: int = 0) -> None:
+        """`budget` is for running requests' caches, in tokens. By default they may take half of the free memory."""
         self._decoder, self._tap, self._size = decoder, tap, size
         self.checkpoint, self.is_alive = decoder.checkpoint, True
         self.description = f"{decoder.device}, {decoder.precision}"
         self._prefixes = Prefixes(prefix_bytes)
+        self._budget = budget or self.room * 3 // 2
         self._waiting: deque[Running] = deque()
         self._running: list[Running] = []
 
@@ -77,48 +91,92 @@ class Batch:
         # A copy, since another thread may be adding to it.
         for cancelled in [own for own in self._waiting.copy() if own.over]:
             self._waiting.remove(cancelled)
-        while self._waiting and len(self._running) < self._size:
-            self._running.append(self._waiting.popleft())
-        if chosen := self._schedule():
+        # Those that wait to grow go ahead of those that wait to start.
+        ready = [generation for generation in self._running if not generation.over and self._reserve(generation)]
+        if len(ready) == len(self._running):
+            self._admit()
+            ready = self._running
+        if chosen := self._schedule(ready):
+            prefilling = [generation for generation in chosen if generation.is_prefilling]
             self._try(chosen)
+            for generation in prefilling:
+                if not generation.is_prefilling:
+                    self._keep(generation)
         for generation in [generation for generation in self._running if generation.over]:
             self._running.remove(generation)
-            if generation.request.mitigation.steering:
-                # In the next turn this reply is part of the prompt, which is not steered.
-                generation.cache.length = min(generation.cache.length, len(generation.request.prompt) - 1)
-            if not generation.failed:
-                with suppress(MemoryError, RuntimeError):  # With no memory for it, it is only not kept.
-                    self._prefixes.keep(generation.request.mitigation, generation.tokens, generation.cache)
+            self._keep(generation)
             # Its slot is free now, whoever still holds the generation.
             del generation.cache
 
     def close(self) -> None:
         """It holds nothing but memory."""
 
-    def _schedule(self) -> dict[Running, Segment]:
-        running = [generation for generation in self._running if not generation.over]
-        writing = sorted((own for own in running if not own.is_prefilling), key=lambda own: own.cache.place)
-        chosen = {own: Segment(own.tokens[-1:], own.cache) for own in writing}
-        budget = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
-        budget *= 1 if self._decoder.device.type == "cpu" else ACCELERATOR_FACTOR
-        # Fewest tokens left first, or a short prompt would wait for all of a long one.
-        for own in sorted((own for own in running if own.is_prefilling), key=lambda own: own.left):
-            if budget and self._make_room(own):
-                chosen[own] = Segment(own.tokens[own.cache.length :][:budget], own.cache)
-                budget -= len(chosen[own].tokens)
-        return chosen
+    def _admit(self) -> None:
+        """In order of arrival, but a choice that waits for its fellows holds up nobody else."""
+        for generation in self._waiting.copy():
+            if len(self._running) >= self._size:
+                return
+            if self._waits_for_choices(generation):
+                continue
+            if not self._reserve(generation):
+                return
+            self._running.append(generation)
+            self._waiting.remove(generation)
 
-    def _make_room(self, generation: Running) -> bool:
-        request, cache = generation.request, generation.cache
+    def _waits_for_choices(self, generation: Running) -> bool:
+        if not (first := generation.request.first_choice) or self._decoder.device.type != "cpu":
+            return False
+        held = sum(
+            other.cache.capacity for other in self._running if (other.request.first_choice or other.request) is first
+        )
+        return held > 0 and held + slot_capacity(generation.needed) > CHOICES_TOKENS
+
+    def _reserve(self, generation: Running) -> bool:
+        """False if it must wait for memory. The oldest never does, so whatever is held will be freed."""
+        cost = generation.cache.cost(generation.needed)
+        if cost and self._running and generation is not self._running[0]:
+            shelves = {other.cache.shelf for other in self._running}
+            if cost + sum(shelf.slots * shelf.capacity for shelf in shelves if shelf) > self._budget:
+                return False
         try:
-            if not cache.length:
-                cache.reserve(len(request.prompt) + min(request.max_tokens, FIRST_ROOM))
-                # The last token is fed in any case, for its logits.
-                self._prefixes.restore(request.mitigation, request.prompt[:-1], cache)
-                generation.reused = cache.length
+            generation.cache.reserve(generation.needed)
         except Exception as error:
             generation.fail(error)
-        return not generation.failed
+        return True
+
+    def _schedule(self, ready: list[Running]) -> dict[Running, Segment]:
+        running = [generation for generation in ready if not generation.over]
+        writing = sorted((own for own in running if not own.is_prefilling), key=lambda own: own.cache.place)
+        chosen = {own: Segment(own.tokens[-1:], own.cache) for own in writing}
+        allowance = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
+        allowance *= 1 if self._decoder.device.type == "cpu" else ACCELERATOR_FACTOR
+        # Fewest tokens left first, or a short prompt would wait for all of a long one.
+        prefilling = sorted((own for own in running if own.is_prefilling), key=lambda own: own.left)
+        for generation in prefilling:
+            # Later choices wait to reuse the first one's prompt.
+            if allowance and not any(other.request is generation.request.first_choice for other in prefilling):
+                if not generation.cache.length:
+                    self._restore(generation)
+                chosen[generation] = Segment(generation.tokens[generation.cache.length :][:allowance], generation.cache)
+                allowance -= len(chosen[generation].tokens)
+        return chosen
+
+    def _restore(self, generation: Running) -> None:
+        self._prefixes.restore(generation.request.mitigation, generation.proofs, generation.cache)
+        # The last token is fed in any case, for its logits.
+        generation.reused = generation.cache.length = min(generation.cache.length, len(generation.request.prompt) - 1)
+
+    def _keep(self, generation: Running) -> None:
+        request, proofs, contents = generation.request, generation.proofs, generation.cache.contents
+        if request.mitigation.steering:
+            # Steering starts at the prompt's last token.
+            contents = contents[:, :, :, : len(request.prompt) - 1]
+        # A next turn goes on from one choice at most, so the others are not worth their memory.
+        if generation.leaves_reply and not request.first_choice:
+            proofs = proofs | prove(generation.tokens, ())
+        if not generation.failed:
+            with suppress(MemoryError, RuntimeError):  # With no memory for it, it is only not kept.
+                self._prefixes.keep(request.mitigation, proofs, contents)
 
     def _try(self, chosen: dict[Running, Segment]) -> None:
         """When a step fails, each of its requests takes it alone, so that only the one at fault is lost."""

@@ -1,8 +1,7 @@
 """A model's files: its tokenizer, chat template, sampling defaults and identity."""
 
 import hashlib
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import Any, cast
 
 import llguidance.hf
 import torch
-from llguidance import LLMatcher
 from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
 
 from guard.engine.download import WEIGHTS, locate, missing_file
+from guard.engine.grammar import Grammar, compile_schema
 from guard.engine.messages import Sampling
 from guard.errors import UserError
 
@@ -83,6 +82,12 @@ class Checkpoint:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
+    def token_counts(self, text: str, offsets: Iterable[int]) -> list[int]:
+        """How many of the text's tokens come before each offset. One that falls inside a token is left out."""
+        spans = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        counts = {end: count for count, (start, end) in enumerate(spans, 1) if start < end}
+        return [counts[offset] for offset in offsets if offset in counts]
+
     def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "") -> list[int]:
         """The prompt for a turn without tools or thinking, which starts with `opening`."""
         return self.encode(self.render_chat(messages) + opening)
@@ -90,17 +95,9 @@ class Checkpoint:
     def token_bytes(self, token: int) -> bytes:
         return b"" if token in self._special_tokens else self._vocabulary.decode_bytes([token])
 
-    def json_grammar(self, schema: Mapping[str, Any], one_line: bool = False) -> str:
-        """The schema as text, with llguidance's options in it. Raises ValueError if it cannot be enforced."""
-        # Without a limit on white space, a small model that is refused its favourite token writes nothing else.
-        options = {"whitespace_pattern": " " if one_line else r"\n[ \t]{0,20}| ", "coerce_one_of": True}
-        grammar = json.dumps({**schema, "x-guidance": options})
-        if error := LLMatcher.validate_grammar(LLMatcher.grammar_from_json_schema(grammar), self._vocabulary):
-            raise ValueError(error.splitlines()[0])
-        return grammar
-
-    def matcher(self, grammar: str) -> LLMatcher:
-        return LLMatcher(self._vocabulary, LLMatcher.grammar_from_json_schema(grammar), log_level=0)
+    def json_grammar(self, schema: Mapping[str, Any], one_line: bool = False) -> Grammar:
+        """Raises ValueError if the schema cannot be enforced."""
+        return compile_schema(schema, self._vocabulary, one_line)
 
     def _tensors(self) -> Iterator[tuple[str, Any]]:
         """Each is read when it is sliced."""

@@ -24,6 +24,11 @@ class Generation:
         self._checkpoint, self._text = checkpoint, TextStream(request.stop)
         self._finish_reason: FinishReason | None = None
 
+    @property
+    def leaves_reply(self) -> bool:
+        """Whether a next turn may reuse it. There it is part of the prompt, which is not steered."""
+        return bool(self._finish_reason) and not (self.failed or self.request.mitigation.steering)
+
     def cancel(self) -> None:
         """Leave the batch before its next step. Safe from any thread."""
         self.over = True

@@ -1,11 +1,13 @@
 """What goes into the engine and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from guard.engine.grammar import Grammar
 
 FinishReason = Literal["stop", "length"]
 Component = Literal["attention", "mlp", "heads", "residual"]
@@ -75,9 +77,13 @@ class Request:
     stop: tuple[str, ...] = ()
     top_logprobs: int = 0
     tapped: bool = True
-    # From `Checkpoint.json_grammar`.
-    grammar: str | None = None
+    grammar: Grammar | None = None
     mitigation: Mitigation = Mitigation()
+    # Lengths of the prompt that end between messages. Two requests share a prefix only as far as a boundary that both
+    # have, so that reuse confirms no part of a message. The ends of the prompt and of the reply are always boundaries.
+    boundaries: Sequence[int] = ()
+    # For the later choices of one prompt.
+    first_choice: "Request | None" = None
 
 
 @dataclass(frozen=True, slots=True)

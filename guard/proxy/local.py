@@ -67,7 +67,9 @@ class LocalModel:
             yield chunk(head, index, {"role": "assistant", "content": ""})
         async with aclosing(self._engine.generate(prompt.requests)) as updates:
             async for index, update in updates:
-                generated, reused = generated + (update.token is not None), update.reused
+                generated += update.token is not None
+                # What later choices reuse is this request's own work.
+                reused = reused if index else update.reused
                 self.tokens["completion"] += update.token is not None
                 if scorers:
                     scorers[index].add(update)

@@ -3,11 +3,14 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 
+from guard.engine.grammar import Grammar
 from guard.engine.messages import Mitigation, Request, Sampling
+from guard.proxy.boundaries import message_edges
 from guard.proxy.channels import CALL, END_THINK, THINK, Channel, Channels
 from guard.proxy.errors import ApiError
 from guard.proxy.schema import ChatRequest, Message, NamedTool
@@ -44,9 +47,10 @@ def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool, miti
         raise ApiError("This model's chat template has no tool calls in Qwen's format.", "tool_choice")
     grammar = _call_grammar(chat, checkpoint) if must_call else _format_grammar(chat, checkpoint)
     messages = [_template_message(message) for message in chat.messages]
+    listed = [tool.model_dump(exclude_unset=True) for tool in tools]
+    render = partial(checkpoint.render_chat, tools=listed, thinking=chat.may_think and not grammar)
     try:
-        listed = [tool.model_dump(exclude_unset=True) for tool in tools]
-        text = checkpoint.render_chat(messages, listed, thinking=chat.may_think and not grammar)
+        text = render(messages)
     except TemplateError as error:
         raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
 
@@ -57,11 +61,13 @@ def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool, miti
     if must_call:
         text, channel = f"{text}{CALL}\n", "tool_calls"
     requests = _requests(chat, checkpoint, _encode(text, checkpoint))
-    return Prompt(
-        [replace(own, tapped=tapped, grammar=grammar, mitigation=mitigation) for own in requests],
-        channel,
-        bool(tools and not grammar),
+    boundaries = checkpoint.token_counts(valid_unicode(text), message_edges(messages, render, text))
+    first, *later = (
+        replace(request, tapped=tapped, grammar=grammar, mitigation=mitigation, boundaries=boundaries)
+        for request in requests
     )
+    choices = [first, *(replace(request, first_choice=first) for request in later)]
+    return Prompt(choices, channel, bool(tools and not grammar))
 
 
 def _requests(chat: ChatRequest, checkpoint: "Checkpoint", prompt: list[int]) -> list[Request]:
@@ -85,7 +91,7 @@ def _template_message(message: Message) -> dict[str, Any]:
     return rendered | {"tool_calls": calls} if calls else rendered
 
 
-def _format_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> str | None:
+def _format_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> Grammar | None:
     wanted = chat.response_format
     if wanted.type == "text":
         return None
@@ -96,7 +102,7 @@ def _format_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> str | None:
     )
 
 
-def _call_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> str:
+def _call_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> Grammar:
     name = chat.tool_choice.function.name if isinstance(chat.tool_choice, NamedTool) else None
     functions = [tool.function for tool in chat.tools if tool.function and name in (None, tool.function.name)]
     if not functions:
@@ -114,7 +120,7 @@ def _call_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> str:
     return _grammar({"anyOf": calls}, checkpoint, "tools")
 
 
-def _grammar(schema: dict[str, Any], checkpoint: "Checkpoint", param: str) -> str:
+def _grammar(schema: dict[str, Any], checkpoint: "Checkpoint", param: str) -> Grammar:
     if len(json.dumps(schema)) > LARGEST_SCHEMA:
         raise ApiError(f"The JSON schema is longer than {LARGEST_SCHEMA:,} characters.", param)
     try:

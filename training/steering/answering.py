@@ -8,15 +8,18 @@ import torch
 from torch import Tensor
 
 from guard.engine.attention import Segment
-from guard.engine.cache import Cache, Prefixes
+from guard.engine.cache import Cache
 from guard.engine.decoder import Decoder
 from guard.engine.edits import Edits, Share
 from guard.engine.messages import Mitigation, Steering
+from guard.engine.prefixes import Prefixes, prove
 from guard.engine.taps import Hooks, Point
 from training.steering.examples import Ask
 
 PROMPTS_AT_ONCE, LONGEST_REPLY = 32, 20
 LEAD_BYTES = 2**30
+# Leads that start alike share pieces of this many tokens.
+LEAD_PIECE = 8
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,11 @@ class Answerer:
             self.decoder.new_cache(),
         )
         cache.reserve(len(prompt) + LONGEST_REPLY)
-        self._leads.restore(None, lead, cache)
+        proofs = prove(lead, range(0, len(lead), LEAD_PIECE))
+        self._leads.restore(None, proofs, cache)
         if cache.length < len(lead):
             self.decoder.final_states([Segment(lead[cache.length :], cache)])
-            self._leads.keep(None, lead, cache)
+            self._leads.keep(None, proofs, cache.contents)
         return Opened(index, ask, prompt, answer, rival, cache)
 
     def _encode(self, ask: Ask, answer: str) -> tuple[list[int], int]:

@@ -19,6 +19,7 @@ from guard.engine.generation import Deliver, Generation
 from guard.engine.messages import Request, Token, Vectors
 from guard.engine.taps import Tap
 from guard.engine.vllm.orders import KEY, Order
+from guard.engine.vllm.salts import SALTS_KEY, Salter, Salts
 
 # A long prompt gives no output for many steps, and other requests must still join and leave.
 POLL_SECONDS = 0.01
@@ -39,6 +40,7 @@ class VllmBatch:
         self._waiting: deque[Generation] = deque()
         self._running: dict[str, Generation] = {}
         self._vectors: list[Vectors] = []
+        self._salter, self._salts = Salter(), dict[str, Salts]()
         self._numbers = count()
         self._core.collective_rpc("citeprobe_attach", args=(pickle.dumps(tap),))
 
@@ -75,7 +77,9 @@ class VllmBatch:
         with suppress(EngineDeadError):
             self._core.abort_requests(over)
         for name in over:
-            del self._running[name]
+            generation, salts = self._running.pop(name), self._salts.pop(name, [])
+            if generation.leaves_reply:
+                self._salter.remember(generation.request, salts, generation.tokens)
 
     def close(self) -> None:
         self._core.shutdown()
@@ -97,6 +101,7 @@ class VllmBatch:
             self._core.collective_rpc("citeprobe_add_vectors", args=(pickle.dumps(steering.vectors),))
             self._vectors.append(steering.vectors)
         order, sampling = Order.of(generation.tapped, request.mitigation, self._vectors), request.sampling
+        self._salts[name] = self._salter.salts(request)
         parameters = SamplingParams(
             temperature=sampling.temperature if sampling.top_p else 0,
             top_p=sampling.top_p or 1,
@@ -109,12 +114,17 @@ class VllmBatch:
             max_tokens=request.max_tokens + generation.tapped,
             stop_token_ids=sorted(self.checkpoint.end_tokens),
             logprobs=request.top_logprobs,
-            structured_outputs=StructuredOutputsParams(json=request.grammar) if request.grammar else None,
             detokenize=False,
-            extra_args={KEY: order.model_dump_json()},
+            extra_args={KEY: order.model_dump_json(), SALTS_KEY: self._salts[name]},
         )
         prompt = tokens_input(request.prompt, cache_salt=order.salt(request.prompt))
         processed = self._engine.input_processor.process_inputs(name, prompt, parameters, ("generate",))
+        if request.grammar:
+            # Only now, or vLLM would compile it on this thread for each choice, to check what is known.
+            processed.sampling_params.structured_outputs = constraint = StructuredOutputsParams(
+                json=request.grammar.text
+            )
+            constraint._backend = "guidance"
         self._core.add_request(processed)
 
 

@@ -1,0 +1,49 @@
+"""Compiling a JSON schema, once for all the replies that must obey it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from llguidance import LLMatcher, LLTokenizer
+
+# llguidance's parser gives up on an object with more, after compiling it in quadratic time.
+MOST_OPTIONAL_PROPERTIES = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Grammar:
+    # The schema, with llguidance's options in it.
+    text: str
+    _compiled: LLMatcher
+
+    def matcher(self) -> LLMatcher:
+        return self._compiled.deep_copy()
+
+
+def compile_schema(schema: Mapping[str, Any], vocabulary: LLTokenizer, one_line: bool) -> Grammar:
+    """Raises ValueError if it cannot be enforced. llguidance releases the GIL, so a thread can do this."""
+    if _most_optional_properties(schema) > MOST_OPTIONAL_PROPERTIES:
+        raise ValueError(f"An object has more than {MOST_OPTIONAL_PROPERTIES} properties that are not required.")
+    # Without a limit on white space, a small model that is refused its favourite token writes nothing else.
+    options = {"whitespace_pattern": " " if one_line else r"\n[ \t]{0,20}| ", "coerce_one_of": True}
+    text = json.dumps({**schema, "x-guidance": options})
+    compiled = LLMatcher(vocabulary, LLMatcher.grammar_from_json_schema(text), log_level=0)
+    # Some limits are met only in use.
+    compiled.compute_bitmask()
+    if compiled.is_error():
+        raise ValueError(compiled.get_error().splitlines()[0])
+    return Grammar(text, compiled)
+
+
+def _most_optional_properties(schema: Mapping[str, Any]) -> int:
+    most, unseen = 0, list[Any]([schema])
+    while unseen:
+        if isinstance(node := unseen.pop(), list):
+            unseen += node
+        elif isinstance(node, Mapping):
+            unseen += node.values()
+            if isinstance(properties := node.get("properties"), Mapping):
+                required = names if isinstance(names := node.get("required"), list) else []
+                most = max(most, len(properties) - len(required))
+    return most
