@@ -132,9 +132,10 @@ def model_cases() -> Iterator[tuple[str, Case]]:
     yield "`messages` of 60,000 valid ones", chat(messages=[{"role": "user"}] * 60_000)
     yield "A prompt of 15 MB", chat("Sand. " * 2_500_000)
     yield "A note with a word of 20,000 letters", after_reply("⚠ citeprobe: a\n- “Sand”: " + "a" * 20_000)
-    schema = {"type": "object", "properties": {f"p{number}": {"type": "string"} for number in range(3_000)}}
-    response_format = {"type": "json_schema", "json_schema": {"schema": schema}}
-    yield "A schema of 3,000 properties, with `n=16`", chat(n=16, response_format=response_format)
+    for count in (3_000, 490):
+        schema = {"type": "object", "properties": {f"p{number}": {"type": "string"} for number in range(count)}}
+        response_format = {"type": "json_schema", "json_schema": {"schema": schema}}
+        yield f"A schema of {count:,} properties, with `n=16`", chat(n=16, response_format=response_format)
     yield "A prompt of 631 tokens, with `n=16`", chat(" sand" * 601, n=16, max_tokens=32)
 
 

@@ -41,7 +41,7 @@ class LocalModel:
         return [{"id": self._checkpoint.name, "object": "model", "created": self._started, "owned_by": "citeprobe"}]
 
     async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
-        chat = validated(ChatRequest, body)
+        chat = await asyncio.to_thread(validated, ChatRequest, body)
         if chat.model != self._checkpoint.name:
             raise model_not_found(envelope.model, f" This server has {self._checkpoint.name!r}.")
         guarded = "off" not in modes
@@ -50,7 +50,7 @@ class LocalModel:
         scorers = []
         if guarded:
             # With the notes that the model is not shown.
-            before = await asyncio.to_thread(Conversation, envelope.texts())
+            before = await asyncio.to_thread(lambda: Conversation(envelope.texts()))
             scorers = [Scorer(before, probes, envelope.guard.threshold) for _ in prompt.requests]
         chunks = self._chunks(chat, prompt, scorers, new_head(envelope.model))
         return Reply(chunks, scorers, "probe" if self._pack else "logprob")
