@@ -204,8 +204,8 @@ def test_the_result_does_not_depend_on_the_chunks(text, sizes):
 
 
 def test_the_work_done_is_linear_in_the_length(monkeypatch):
-    tagged, tokenize = [], tagger.tokenize
-    monkeypatch.setattr(tagger, "tokenize", lambda line: tagged.append(len(line)) or tokenize(line))
+    tagged, windows = [], tagger.token_windows
+    monkeypatch.setattr(tagger, "token_windows", lambda line, size: tagged.append(len(line)) or windows(line, size))
     text, parser = 'See "Dune" by Frank Herbert. ' * 200 + "\n" + "\n".join(REPLIES[:50]), ReferenceParser()
     for character in text:
         parser.feed(character)

@@ -10,10 +10,10 @@ from guard.evidence.citation import Citation
 from guard.references.bibtex_file import read_bibtex
 from guard.references.latex import to_text, without_comments
 
-_BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
-_BIBITEM = re.compile(
-    rf"\\bibitem\s*(?:\[(?:[^\]{{}}]|{_BRACED})*\])?\s*\{{(?P<key>[^{{}}]*)\}}|\\end\s*\{{thebibliography\}}"
-)
+_BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+)\}"
+# A label ends before the next item, or many that are never closed would take quadratic time.
+_LABEL = rf"\[(?:(?!\\bibitem\b)[^\]{{}}]|{_BRACED})*+\]"
+_BIBITEM = re.compile(rf"\\bibitem\s*(?:{_LABEL}\s*)?\{{(?P<key>[^{{}}]*)\}}|\\end\s*\{{thebibliography\}}")
 _BIBLATEX_ENTRY = re.compile(r"\\entry\{([^{}]*)\}\{(\w*)\}|\\endentry|\Z")
 _BIBLATEX_FIELD = re.compile(rf"\\field\{{(\w+)\}}{_BRACED}|\\verb\{{(\w+)\}}\s*\\verb (\S+)")
 _BIBLATEX_NAME_PART = re.compile(rf"\b(family|given|prefix)={_BRACED}")

@@ -30,8 +30,11 @@ def _entries(draft: Draft, lines: Sequence[TextLine], under_heading: bool) -> li
         return []
     end = lines[-1].offset + len(lines[-1].text)
     structured = [] if draft.is_paged else list(_structured(draft.text, lines[0].offset, end))
-    taken = {offset for entry in structured for offset in range(entry.start, entry.end)}
-    rest = [replace(line, text="") if _is_structure(line, taken) else line for line in lines]
+    start = lines[0].offset
+    taken = bytearray(end - start)
+    for entry in structured:
+        taken[entry.start - start : entry.end - start] = b"\1" * (entry.end - entry.start)
+    rest = [replace(line, text="") if _is_structure(line, taken, start) else line for line in lines]
     passages = [passage for block in blocks(rest) if any(map(str.isalnum, (passage := Passage.of(block)).text))]
     # In a list that is mostly references, the other items are references that could not be read.
     listed = [bool(passage.references) for passage in passages if passage.block.is_listed]
@@ -57,5 +60,6 @@ def _structured(text: str, start: int, end: int) -> Iterator[Entry]:
             yield Entry(start + reference.start, start + reference.end, reference.label, fields, citation)
 
 
-def _is_structure(line: TextLine, taken: set[int]) -> bool:
-    return line.text.lstrip().startswith("|") or not taken.isdisjoint(range(line.offset, line.offset + len(line.text)))
+def _is_structure(line: TextLine, taken: bytearray, start: int) -> bool:
+    """`taken` marks the characters, from `start` on, that are in a structured entry."""
+    return line.text.lstrip().startswith("|") or 1 in taken[line.offset - start : line.offset - start + len(line.text)]

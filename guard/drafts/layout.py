@@ -1,10 +1,13 @@
 """Undoing page layout: line numbers, running heads and wrapped lines."""
 
 import re
+import sys
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 _LINE = re.compile(r"(\f?)([^\r\n\f]*)(?:\r\n?|\n|(?=\f)|\Z)")
 _LEADING_NUMBER, _TRAILING_NUMBER = re.compile(r"^\s*(\d{1,5})(?: |$)"), re.compile(r" ?(?<![\d.–-])(\d{1,5})\s*$")
@@ -33,10 +36,10 @@ def text_lines(text: str) -> list[TextLine]:
     return _without_furniture(lines) if page else lines
 
 
-def unwrap(lines: Sequence[TextLine]) -> tuple[str, list[int]]:
+def unwrap(lines: Sequence[TextLine]) -> tuple[str, Sequence[int]]:
     """The lines as one, and for each of its characters the offset that it came from."""
     characters: list[str] = []
-    offsets: list[int] = []
+    offsets = array("q")
     for line in filter(lambda line: line.text.strip(), lines):
         text = line.text.strip()
         tail = "".join(characters[-300:]).rpartition(" ")[2]
@@ -54,8 +57,8 @@ def unwrap(lines: Sequence[TextLine]) -> tuple[str, list[int]]:
                 if character in _LOOSE_ACCENTS
                 else unicodedata.normalize("NFKC", character)
             )
-            characters += plain
-            offsets += [offset] * len(plain)
+            characters += map(sys.intern, plain)
+            offsets.extend([offset] * len(plain))
     return "".join(characters), offsets
 
 
@@ -71,7 +74,7 @@ def _without_line_numbers(lines: list[TextLine], pattern: re.Pattern[str]) -> li
         runs[int(match[1])] = run
         # A bibliography can number its entries 1, 2, 3 with no punctuation, and then each line is a whole entry.
         if len(run) >= 4 and not all(re.search(r"\d{4}", lines[own].text[found.end() :]) for own, found in run[-4:]):
-            margin.update(run[-4:] if run[-4][0] in margin else run)
+            margin.update(takewhile(lambda number: number[0] not in margin, reversed(run)))
     kept = []
     for index, line in enumerate(lines):
         if not (found := margin.get(index)):

@@ -1,7 +1,7 @@
 """From one block of text to its entries."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -16,6 +16,8 @@ from guard.references.values import trim
 _INITIAL = re.compile(r"\b[A-Z]\.")
 # A longer bullet is commentary, whose names and years are not the entry's.
 LONGEST_DETAIL = 80
+# The names that a rule stands for are read again for each rule.
+LONGEST_REPEATED = 1_000
 
 
 def tag_entry(text: str, offset: int = 0) -> dict[Field, Written]:
@@ -40,7 +42,7 @@ class Passage:
 
     block: Block
     text: str
-    offsets: list[int]
+    offsets: Sequence[int]
     references: list[Reference]
 
     @classmethod
@@ -78,9 +80,9 @@ class Passage:
 
     def _tagged(self, previous: Entry | None) -> dict[Field, Written]:
         rule = SAME_AUTHORS.match(self.text)
-        if not (rule and previous and "authors" in previous.fields):
+        names = previous.fields["authors"].value if previous and "authors" in previous.fields else ""
+        if not rule or not 0 < len(names) <= LONGEST_REPEATED:
             return tag_entry(self.text)
-        names = previous.fields["authors"].value
         fields = tag_entry(f"{names}.{self.text[rule.end() :]}", rule.end() - len(names) - 1)
         fields = {name: own for name, own in fields.items() if own.start >= rule.end()}
         return {**fields, "authors": Written(names, 0, rule.end())}

@@ -27,7 +27,7 @@ SAME_AUTHORS = re.compile(r"^\s*[-–—_]{3,}[.,]?(?=\s+\S)")
 _CONTINUATION = re.compile(r"\s*(?:(?i:doi\b|https?:|arxiv)|URL\b|ISBN\b|In\b|\d)")
 _FINISHED = re.compile(r"(?:[.\d)\]*]|https?://\S+|\b10\.\d+/\S+)\s*$")
 # No entry is longer. Past this, the text is something else and is not worth tagging again at each line.
-MOST_LINES = 60
+MOST_LINES, MOST_CHARACTERS = 60, 8_000
 
 
 @dataclass
@@ -136,12 +136,17 @@ def _ends_before(block: Block, following: Sequence[TextLine], after_gap: bool) -
         return is_finished or (not line.text.lstrip()[0].islower() and not last.text.rstrip().endswith((",", "-")))
     if block.is_listed or _indent(line) > block.indent:
         return False
+    if sum(len(earlier.text) for earlier in block.lines) > MOST_CHARACTERS:
+        return True
+    # Tagging the block again at each of its lines is quadratic, and few lines of prose open as an entry does.
+    if len(block.lines) > len(following):
+        return _opens_an_entry(following, is_finished) and _is_complete(block, is_finished)
+    return _is_complete(block, is_finished) and _opens_an_entry(following, is_finished)
+
+
+def _is_complete(block: Block, is_finished: bool) -> bool:
     # Names to stand for a rule, without which the tagger may not know an entry.
     text = SAME_AUTHORS.sub("Smith, J.", unwrap(block.lines)[0], count=1)
-    return _is_complete(text, is_finished) and _opens_an_entry(following, is_finished)
-
-
-def _is_complete(text: str, is_finished: bool) -> bool:
     names = _tagged(text)
     return names >= {"title", "year"} or (is_finished and ("http" in text or names >= {"title", "authors", "venue"}))
 

@@ -21,7 +21,7 @@ _INSTALLED = ("IEEEabrv.bib", "IEEEfull.bib")
 _NOTES = r"(?:\s*(?:\[[^\]]{0,500}\]|\([^()]*\)|<[^<>]*>)){0,4}"
 # \cite, \citep, \textcite and their kin take one list of keys. biblatex's plurals, such as \autocites, take several.
 _CITE = re.compile(
-    r"\\(?![a-zA-Z]*cite(?:style|text|color|setup|name|authoryear))[a-zA-Z]*[cC]ite"
+    r"\\(?![a-zA-Z]{41}|[a-zA-Z]*cite(?:style|text|color|setup|name|authoryear))[a-zA-Z]*[cC]ite"
     rf"(?:s\*?((?:{_NOTES}\{{[^{{}}]*\}})+)|[a-zA-Z]*\*?{_NOTES}\s*(\{{[^{{}}]*\}}))"
 )
 _FILE_CONTENTS = re.compile(
@@ -31,7 +31,7 @@ _FILE_CONTENTS = re.compile(
 # A search ends at the next opener, or many that are never closed would take quadratic time.
 _NOT_TYPESET = re.compile(
     r"\\begin\{(verbatim|comment|lstlisting|minted|filecontents)\*?\}(?:(?!\\begin\{\1).)*?\\end\{\1\*?\}|"
-    r"\\verb([^\w\s*])[^\n]*?\2|\\iffalse\b(?:(?!\\iffalse).)*?\\(?:fi|else)\b",
+    r"\\verb([^\w\s*])[^\n]{0,1000}?\2|\\iffalse\b(?:(?!\\iffalse).)*?\\(?:fi|else)\b",
     re.DOTALL,
 )
 
@@ -47,21 +47,28 @@ def read_tex(root: Draft) -> list[Draft]:
     inline = {match[1]: (draft, match) for draft in drafts for match in _FILE_CONTENTS.finditer(draft.text)}
     macros: dict[str, str] = {}
     cited = None if "*" in keys or not keys else keys
+    opened: set[Path] = set()
     for draft, offset, name in _bibliographies(sources):
         if name in inline:
             owner, match = inline[name]
             add_entries(owner, read_bibtex(match[2], macros), cited, match.start(2))
-        elif root.files.has(root.path.parent / name) or not root.files.has(root.path.with_suffix(".bbl")):
-            bibliography = _open(root.path.parent / name, draft, offset)
-            is_complete &= bibliography is not None
-            if bibliography:
-                bibliography.is_bibtex = True
-                add_entries(bibliography, read_bibtex(bibliography.text, macros), cited)
-                drafts.append(bibliography)
-        elif typeset := _open(root.path.with_suffix(".bbl"), draft, offset):
-            # Sources are often shared with the typeset bibliography alone.
-            read_bbl(typeset)
-            drafts.append(typeset)
+            continue
+        path, typeset = root.path.parent / name, root.path.with_suffix(".bbl")
+        # Sources are often shared with the typeset bibliography alone.
+        is_typeset = not root.files.has(path) and root.files.has(typeset)
+        path = typeset if is_typeset else path
+        if (identity := root.files.identity(path)) in opened:
+            continue
+        opened.add(identity)
+        if not (bibliography := _open(path, draft, offset)):
+            is_complete = False
+            continue
+        drafts.append(bibliography)
+        if is_typeset:
+            read_bbl(bibliography)
+        else:
+            bibliography.is_bibtex = True
+            add_entries(bibliography, read_bibtex(bibliography.text, macros), cited)
 
     defined = {"*"} | {(entry.label or "").lower() for draft in drafts for entry in draft.entries}
     # A chapter on its own cites keys that the main file defines.

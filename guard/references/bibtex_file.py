@@ -9,9 +9,11 @@ from typing import Any
 from bibtexparser import model
 from bibtexparser.entrypoint import parse_string
 
+from guard.errors import TooLarge
 from guard.references.latex import to_text
 from guard.references.model import Field, Written
 from guard.references.values import trim
+from guard.references.years import find_year
 
 # Failed blocks are reported as entries with an error.
 logging.getLogger("bibtexparser").setLevel(logging.ERROR)
@@ -32,6 +34,9 @@ _SPACE_AFTER_TYPE = re.compile(r"(?m)(^[ \t]*@\w+)(\s+)(\{)")
 _STRAY_FIELD = re.compile(r'(?i)\b(?:title|author|journal|booktitle|year|doi)\s*=\s*[{"\d]')
 _KEY = re.compile(r"@\w+\s*[{(]\s*([^\s,{}]*)")
 _MACRO = re.compile(r"[^\s{}\"#=,]+")
+# How many characters macros and `crossref` may add to a text: so many, and so many more for each of its own.
+FREE_EXPANSION, EXPANSION_PER_CHARACTER = 200_000, 10
+_TOO_MUCH = "The file's @string macros and crossrefs expand to too much text."
 
 
 @dataclass
@@ -49,9 +54,23 @@ class BibtexEntry:
     error: str | None = None
 
 
+@dataclass
+class _Expansion:
+    """A macro can double another, so a few lines could ask for any amount of memory."""
+
+    macros: dict[str, str]
+    allowance: int
+
+    def copy(self, text: str) -> str:
+        if len(text) > self.allowance:
+            raise TooLarge(_TOO_MUCH)
+        self.allowance -= len(text)
+        return text
+
+
 def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexEntry]:
     """`macros` holds the `@string`s seen so far, and gains this text's."""
-    macros = {} if macros is None else macros
+    expansion = _Expansion({} if macros is None else macros, FREE_EXPANSION + EXPANSION_PER_CHARACTER * len(text))
     # Both edits keep every offset. bibtexparser knows no comments inside entries, and no line break after a type.
     text = _SPACE_AFTER_TYPE.sub(r"\1\3\2", _without_comments(text))
     entries, position = [], 0
@@ -62,20 +81,23 @@ def read_bibtex(text: str, macros: dict[str, str] | None = None) -> list[BibtexE
         position = start + len(raw)
         content = getattr(block, "ignore_error_block", None) or block
         if isinstance(content, model.String):
-            macros[content.key.lower()] = _expanded(content.value, macros) or ""
+            try:
+                expansion.macros[content.key.lower()] = _expanded(content.value, expansion) or ""
+            except TooLarge:
+                entries.append(BibtexEntry("", start, position, error=_TOO_MUCH))
         elif isinstance(content, model.Entry | model.ParsingFailedBlock):
-            entries.append(_entry(block, content, start, position, macros))
+            entries.append(_entry(block, content, start, position, expansion))
         elif isinstance(content, model.ImplicitComment) and _STRAY_FIELD.search(raw):
             error = "These fields are in no entry: an @ is missing, or the entry before has a brace too many."
             entries.append(BibtexEntry("", start, position, error=error))
     parents = {entry.key.lower(): entry for entry in entries if entry.key}
     for entry in entries:
         if parent := parents.get(entry.other.get("crossref", "").lower()):
-            _inherit(entry, parent)
+            _inherit(entry, parent, expansion)
     return [entry for entry in entries if entry.type not in _SETTINGS]
 
 
-def _entry(block: Any, content: Any, start: int, end: int, macros: dict[str, str]) -> BibtexEntry:
+def _entry(block: Any, content: Any, start: int, end: int, expansion: _Expansion) -> BibtexEntry:
     key = _KEY.match(block.raw)
     entry = BibtexEntry(key[1] if key else "", start, end)
     if not isinstance(content, model.Entry):
@@ -89,7 +111,11 @@ def _entry(block: Any, content: Any, start: int, end: int, macros: dict[str, str
         name = own.key.lower()
         offset = block.raw.find(own.value, block.raw.find("=", position))
         position = offset + len(own.value)
-        if (value := _expanded(own.value, macros)) is None:
+        try:
+            value = _expanded(own.value, expansion)
+        except TooLarge:
+            return replace(entry, error=_TOO_MUCH)
+        if value is None:
             return replace(entry, error=f"Syntax error after the field {name}: a comma, brace or quote is missing.")
         if name in raws and raws[name][0] != value and any(name in names[:1] for names in FIELD_NAMES.values()):
             entry.error = f"The field {name} is given twice. BibTeX uses the first."
@@ -119,7 +145,9 @@ def _written(target: Field, name: str, value: str, raw: Written, entry: BibtexEn
     if name == "url" and "doi.org/" not in value:
         return None
     if target == "year":
-        return trim(target, raw) or ((year := trim(target, Written(value, 0, 0))) and replace(raw, value=year.value))
+        if year := find_year(raw.value):
+            return Written(year[0], raw.start + year.start(), raw.start + year.end())
+        return replace(raw, value=year[0]) if (year := find_year(value)) else None
     bare = re.sub(r"[{}\\]", "", value).strip()
     found = trim(target, Written(bare, 0, 0))
     offset = raw.value.find(found.value) if found else -1
@@ -129,7 +157,7 @@ def _written(target: Field, name: str, value: str, raw: Written, entry: BibtexEn
     return replace(raw, value=found.value if found else bare) if bare and name == "doi" else None
 
 
-def _expanded(value: str, macros: dict[str, str]) -> str | None:
+def _expanded(value: str, expansion: _Expansion) -> str | None:
     """`jm # " Learning"` as one string, or None when the value is not well formed."""
     parts = []
     for part in map(str.strip, split_value(value, "#", quotes=True)):
@@ -137,7 +165,7 @@ def _expanded(value: str, macros: dict[str, str]) -> str | None:
             parts.append(part[1:-1])
         elif _MACRO.fullmatch(part):
             # A macro from another file says nothing, and must not be taken for a venue's name.
-            parts.append(part if part.isdigit() else macros.get(part.lower(), ""))
+            parts.append(part if part.isdigit() else expansion.copy(expansion.macros.get(part.lower(), "")))
         elif part:
             return None
     return "".join(parts)
@@ -170,9 +198,13 @@ def split_value(value: str, separator: str, quotes: bool = False) -> list[str]:
     return [*parts, value[start:]]
 
 
-def _inherit(entry: BibtexEntry, parent: BibtexEntry) -> None:
+def _inherit(entry: BibtexEntry, parent: BibtexEntry, expansion: _Expansion) -> None:
     inherited: dict[Field, Written | None] = {"venue": parent.fields.get("title"), "year": parent.fields.get("year")}
-    entry.fields = {name: written for name, written in inherited.items() if written} | entry.fields
+    try:
+        fields = {name: written for name, written in inherited.items() if written and expansion.copy(written.value)}
+    except TooLarge:
+        fields, entry.error = {}, _TOO_MUCH
+    entry.fields = fields | entry.fields
 
 
 def _without_comments(text: str) -> str:

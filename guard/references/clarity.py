@@ -44,7 +44,7 @@ def is_year_of_work(year: Written, line: Line, previous_end: int) -> bool:
     """Not a year that the work's description speaks of. The field before it in the line ends at `previous_end`."""
     before, after = (
         line.text[previous_end - line.offset : year.start - line.offset],
-        line.text[year.end - line.offset :],
+        line.text[year.end - line.offset : year.end - line.offset + 3],
     )
     if re.match(r"['’]?s\b|\.\d|\+", after):
         return False

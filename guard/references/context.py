@@ -26,7 +26,7 @@ _FAULTY = (
     r"erroneous|mistaken|inaccurate|faulty|misattributed)"
 )
 _DENIALS = (
-    rf"\bno (?:(?:such |known |published |real )?{_WORK}\b|evidence)|§\W*\?|\?\W*§",
+    rf"\bno (?:(?:such |known |published |real )?{_WORK}\b|evidence)|§\W{{0,40}}\?|\?\W{{0,40}}§",
     r"\b(?:does|do|did)(?: not|n['’]t) (?:\w+ ){0,3}(?:exist|write)\b",
     r"(?:\bnot|n['’]t|cannot|unable to|never) (?:\w+ ){0,2}"
     r"(?:find|locate|verify|confirm|aware of|heard of|real\b|correct\b|written by|wrote)",
@@ -37,7 +37,7 @@ _QUOTATIONS = (
     r"\b(?:incorrect|wrong|erroneous|mistaken|false)ly (?:\w+ ){0,2}(?:cit|attribut|list|giv|dat|stat|credit)",
     r"\bmis(?:attribut|cit|quot)|\b(?:has|have|contains?) (?:\w+ ){0,2}(?:errors?|mistakes?|typos?)\b",
     r"\byou (?:cited|wrote|mentioned|gave|provided|listed)|\bshould (?:be|read) (?:§|\d|by\b)",
-    rf"^\W*(?:{_FAULTY}|original|before|problem|error)\W*:|[❌✗]|~~",
+    rf"^\W{{0,40}}(?:{_FAULTY}|original|before|problem|error)\W*:|[❌✗]|~~",
 )
 _DISOWNING = re.compile("|".join([*_DENIALS, *_QUOTATIONS]), re.IGNORECASE | re.MULTILINE)
 # A sentence that offers a work leads up to it with no words but these and a citation's own.
@@ -47,7 +47,7 @@ _OFFERING_WORDS = frozenset(
     "key seminal influential highly here that work works reference citation full source according".split()
 )
 # Or the start of a JSON string.
-_SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W* |\\n|(?:^|[\"\]}][,:]|\[)[\s\[]*\"")
+_SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W{0,40} |\\n|(?:^|[\"\]}][,:]|\[)[\s\[]{0,200}+\"")
 # As in "**ADM** – " and "Further reading: ".
 _LABEL = re.compile(r"[^,;?]{1,40}?\W*(?::| [-–—])\W*")
 

@@ -11,7 +11,7 @@ from guard.references.values import join_names
 
 Tagged = list[tuple[Field, Written]]
 # Not "no. 1".
-_SENTENCE_BREAK = re.compile(r"[.;!?]\W* (?!\d)")
+_SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
 
 
 @dataclass

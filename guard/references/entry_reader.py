@@ -11,7 +11,7 @@ from guard.references.model import FIELDS, Reference, Written
 from guard.references.tagger import Tagger
 from guard.references.values import YEAR, join_names, trim
 
-_QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*+[^*]+\*+)[*\s,]*(?:by\b|\(\d)")
+_QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*++[^*]++\*++)[*\s,]*+(?:by\b|\(\d)")
 _LAST_WORDS = re.compile(r"(?i)[a-z() ]+:[*_]*")
 _TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 LONGEST_HEADING = 250
@@ -163,7 +163,7 @@ class EntryReader:
             end = line.end if group is groups[-1] else max(written.end for _, written in group)
             entry = self._entry = Entry(start, end, line.number if group is groups[0] else None)
             entry.add(group)
-            entry.title_alone = [name for name, _ in tagged] == ["title"]
+            entry.title_alone = len(tagged) == 1 and tagged[0][0] == "title"
             if title := entry.collector.own.get("title"):
                 entry.marked = line.text.endswith(_TITLE_MARKS, 0, title.start - line.offset)
             elif not tagged and len(line.text) <= LONGEST_HEADING and _could_be_title(line):

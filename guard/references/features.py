@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from itertools import islice
 
+from guard.references.caching import remembering
 from guard.references.values import DOI, YEAR
 
 _TOKEN = re.compile(
@@ -34,6 +35,12 @@ _BREAKS = frozenset('.?!"“”()[]*_|–—') | {"**", "***"}
 
 def tokenize(line: str) -> list[re.Match[str]]:
     return list(_TOKEN.finditer(line))
+
+
+def token_windows(line: str, size: int) -> Iterator[list[re.Match[str]]]:
+    tokens = _TOKEN.finditer(line)
+    while window := list(islice(tokens, size)):
+        yield window
 
 
 def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[list[str]]:
@@ -80,7 +87,7 @@ def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[li
     return rows
 
 
-@lru_cache(maxsize=20_000)
+@remembering(20_000)
 def _describe(text: str) -> tuple[str, str, tuple[str, ...]]:
     shape = _shape(text)
     word = text.lower() if text[0].isalpha() and shape != "URL" else shape

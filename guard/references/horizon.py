@@ -18,12 +18,21 @@ class ProseHorizon:
     def __init__(self) -> None:
         self._length = 0
         self._stopped = False
+        # The line from the horizon on, after one character that shows whether a word starts there.
+        self._ahead = [" "]
 
-    def of(self, line: str) -> int:
+    def extend(self, text: str) -> None:
+        if not self._stopped:
+            self._ahead.append(text)
+
+    def length(self) -> int:
         """How many of the line's first characters belong to no reference."""
-        if not self._stopped and len(line) > REACH:
-            head, cue = Line.split(line[:REACH], 0), _CUE.search(line, self._length)
-            self._stopped = bool(cue) or head.listed or head.is_keyed
-            if not head.listed and not head.is_keyed:
-                self._length = max(self._length, (cue.start() if cue else len(line)) - REACH)
+        if self._stopped or len(ahead := "".join(self._ahead)) <= REACH + 1:
+            return self._length
+        if not self._length and ((head := Line.split(ahead[1 : REACH + 1], 0)).listed or head.is_keyed):
+            self._stopped = True
+            return 0
+        cue = _CUE.search(ahead, 1)
+        passed = max((cue.start() if cue else len(ahead)) - 1 - REACH, 0)
+        self._length, self._ahead, self._stopped = self._length + passed, [ahead[passed:]], bool(cue)
         return self._length

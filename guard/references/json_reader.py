@@ -1,8 +1,10 @@
 """References in JSON, read a character at a time. Models' JSON is often invalid or cut short, and is read anyway."""
 
+import io
 import json
 import re
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -23,7 +25,11 @@ _NAME_PARTS = {
     "last name",
     "last",
 }
-_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_ONLY_STRINGS = re.compile(rf"[ \t\r\n\[\],]*+(?:{_STRING.pattern}[ \t\r\n\[\],]*+)*+")
+_TITLE_KEYS = [key for key, name in KEYS.items() if name == "title"]
+# Closing an object consults those around it, so their number has a bound.
+DEEPEST = 32
 # The two halves of a surrogate pair are one.
 _CHARACTER = re.compile(r"(?i)(?:\\ud[89ab][0-9a-f]{2})?\\u[0-9a-f]{4}|\\.|.")
 
@@ -34,6 +40,10 @@ class _Object:
     key: str | None = None
     values: dict[str, list[Written]] = field(default_factory=dict)
     holds_references: bool = False
+
+    @property
+    def has_title(self) -> bool:
+        return not self.values.keys().isdisjoint(_TITLE_KEYS)
 
 
 class JsonReader:
@@ -60,7 +70,7 @@ class JsonReader:
 
     def read_strings(self, line: str, offset: int) -> list[Reference] | None:
         """A line of an array that no object is around. None when it has more than strings."""
-        if _STRING.sub("", line).strip(" \t\r\n[],"):
+        if not _ONLY_STRINGS.fullmatch(line):
             return None
         strings = (Written(own[1], offset + own.start(1), offset + own.end(1)) for own in _STRING.finditer(line))
         return [found for string in strings for found in self._in_one_string(string)]
@@ -112,6 +122,7 @@ class JsonReader:
         if character == '"':
             self._in_string, self._token_start = True, position + 1
         elif character == "{":
+            found += self.finish() if len(self._open) == DEEPEST else []
             self._open.append(_Object(position))
         elif character == "}":
             found += self._close(position + 1)
@@ -141,7 +152,7 @@ class JsonReader:
                 collector.add(key, values[0])
         fields = collector.fields
         # Without a title, it may be a part of the object around it.
-        is_part = any(KEYS.get(key) == "title" for outer in self._open for key in outer.values)
+        is_part = any(outer.has_title for outer in self._open)
         if collector.names_a_work and ("title" in fields or not is_part):
             decoded = {name: replace(written, value=_unescaped(written.value)) for name, written in fields.items()}
             return self._in_order([Reference(closed.start, end, decoded, "json")])
@@ -155,7 +166,7 @@ class JsonReader:
     def _in_order(self, found: list[Reference]) -> list[Reference]:
         """Puts those in the strings of the objects around them first."""
         for outer in self._open:
-            outer.holds_references = not any(KEYS.get(key) == "title" for key in outer.values)
+            outer.holds_references = not outer.has_title
         return [own for outer in self._open for own in self._take_strings(outer)] + found
 
     def _take_strings(self, owner: _Object) -> list[Reference]:
@@ -172,16 +183,17 @@ class JsonReader:
         return [_placed(own, offsets) for own in found]
 
 
-def _decoded(string: Written) -> tuple[str, list[int]]:
+def _decoded(string: Written) -> tuple[str, Sequence[int]]:
     """The string less its escapes, and where each of its characters, and its end, were written."""
-    pieces = [
-        (_unescaped(own[0]) if len(own[0]) > 1 else own[0], string.start + own.start())
-        for own in _CHARACTER.finditer(string.value)
-    ]
-    return "".join(text for text, _ in pieces), [*(start for text, start in pieces for _ in text), string.end]
+    text, offsets = io.StringIO(), array("q")
+    for written in _CHARACTER.finditer(string.value):
+        length = text.write(_unescaped(written[0]) if len(written[0]) > 1 else written[0])
+        offsets.extend([string.start + written.start()] * length)
+    offsets.append(string.end)
+    return text.getvalue(), offsets
 
 
-def _placed(reference: Reference, offsets: list[int]) -> Reference:
+def _placed(reference: Reference, offsets: Sequence[int]) -> Reference:
     fields = {name: Written(own.value, offsets[own.start], offsets[own.end]) for name, own in reference.fields.items()}
     return Reference(offsets[reference.start], offsets[reference.end], fields, "json", reference.label)
 

@@ -12,7 +12,7 @@ from guard.references.model import Reference
 from guard.references.table_reader import TableReader
 from guard.references.tagger import Tagger
 
-_FENCE = re.compile(r"\s*(?:```+|~~~+)\s*([\w+#-]*)[^`]*")
+_FENCE = re.compile(r"\s*+(?:```++|~~~++)\s*+([\w+#-]*+)[^`]*+")
 _ARRAY_START = re.compile(r'\[\s*(?:["{]|$)')
 # Not a BibTeX comment, an assignment or a lone call.
 _PROSE = re.compile(r"(?!\s*(?:%|[\w.]+ ?=|[\w.]+\(\S*\)\s*$))\W*\w")
@@ -55,8 +55,7 @@ class ReferenceParser:
         """The offset before which no reference that is still to come starts. Within a line of prose, a guess."""
         if self._in_program:
             return self._length
-        self._parts = ["".join(self._parts)]
-        prose = 0 if self._language is not None or self._in_array else self._horizon.of(self._parts[0])
+        prose = 0 if self._language is not None or self._in_array else self._horizon.length()
         line = self._json.end if self._json.end > self._line_start else self._line_start + prose
         starts = (self._entries.open_start(after_prose=prose > 0), self._json.open_start, self._bibtex.open_start)
         return min([line, *(start for start in starts if start is not None)])
@@ -93,6 +92,7 @@ class ReferenceParser:
     def _take(self, text: str) -> list[Reference]:
         found = [] if self._in_program or self._bibtex.inside else self._json.feed(text, self._length)
         self._parts.append(text)
+        self._horizon.extend(text)
         self._length += len(text)
         return self._placed(self._entries.finish() + found) if found else []
 

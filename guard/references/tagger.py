@@ -10,7 +10,7 @@ from pathlib import Path
 import pycrfsuite
 
 from guard.paths import shipped_models
-from guard.references.features import features, tokenize
+from guard.references.features import features, token_windows
 from guard.references.model import FIELDS, Field, Written
 from guard.references.values import DOI, YEAR, trim
 
@@ -38,27 +38,31 @@ class Tagger:
 
     def tag(self, line: str, offset: int) -> list[tuple[Field, Written]]:
         """The fields of a line that starts at `offset`, in order. DOIs are found by rule."""
-        tokens = tokenize(line)
-        windows = (tokens[start : start + WINDOW] for start in range(0, len(tokens), WINDOW))
-        tags = [tag for window in windows for tag in self._crf.tag(features(window, self._lexicon))]
+        tagged = (
+            pair
+            for window in token_windows(line, WINDOW)
+            for pair in zip(self._crf.tag(features(window, self._lexicon)), window, strict=True)
+        )
         spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
-        for tag, run in groupby(zip(tags, tokens, strict=True), key=lambda pair: pair[0]):
-            if tag in FIELDS:
-                matches = [token for _, token in run]
-                end = matches[-1].end()
-                # With the full stop after it, which may belong to an initial.
-                if tag == "title" and (note := _NOTE.search(line, matches[0].start(), end)):
-                    end = note.start()
-                start = _after_unclosed_quote(line, matches[0].start(), end)
-                if tag == "title" and (quotation := _OPENING_QUOTATION.search(line, max(start - 100, 0), start)):
-                    start = quotation.start()
-                spans.append((tag, start, end + line.startswith(".", end)))
+        tags, untagged_years = set(), []
+        for tag, run in groupby(tagged, key=lambda pair: pair[0]):
+            tags.add(tag)
+            tokens = (token for _, token in run)
+            if tag not in FIELDS:
+                untagged_years += [token.span() for token in tokens if YEAR.fullmatch(token[0])]
+                continue
+            first = next(tokens)
+            end = max((token.end() for token in tokens), default=first.end())
+            # With the full stop after it, which may belong to an initial.
+            if tag == "title" and (note := _NOTE.search(line, first.start(), end)):
+                end = note.start()
+            start = _after_unclosed_quote(line, first.start(), end)
+            if tag == "title" and (quotation := _OPENING_QUOTATION.search(line, max(start - 100, 0), start)):
+                start = quotation.start()
+            spans.append((tag, start, end + line.startswith(".", end)))
         # The chain sometimes walks past the only year in an odd place.
-        if "title" in tags and "year" not in tags:
-            years = [
-                token for tag, token in zip(tags, tokens, strict=True) if tag not in FIELDS and YEAR.fullmatch(token[0])
-            ]
-            spans += [("year", *years[0].span())] if len(years) == 1 and "authors" in tags else []
+        if tags >= {"title", "authors"} and "year" not in tags and len(untagged_years) == 1:
+            spans.append(("year", *untagged_years[0]))
         return [
             (field, written)
             for field, start, end in sorted(spans, key=lambda span: span[1])

@@ -1,9 +1,10 @@
 """Comparing author lists: which written name is which of the record's, and what is left over on either side."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 from guard.evidence.matching.difference import Comparison, Difference, How
 from guard.evidence.matching.names import (
@@ -17,20 +18,24 @@ from guard.evidence.matching.names import (
     share_family_name,
     tokens,
 )
+from guard.evidence.matching.roster import Roster
 from guard.evidence.records import Record
+from guard.references.caching import remembering
 from guard.text import plain, squashed, words
 
 _CUT_SHORT = re.compile(
     r"(?i)\bet\.?\s*al\b\.?|\b(?:and|&)\s+(?:\d+\s+)?(?:others|colleagues|co-?authors)\b|\.\s?\.\s?\.|"
     r"…|(?-i:\bu\. ?a\.|\by otros\b)|\bи др\b\.?|等"
 )
-_BETWEEN_NAMES = re.compile(r"(?i)\s*(?:;|&|\band\b|\bwith\b|(?-i:\s(?:und|et|y(?= \S+ [A-Z]))\s))\s*")
-_NOT_NAME = re.compile(r"\([^)]*\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II|III|Ph\.?D|[Ee]ds?(?=\.))\b\.?|\d+")
+_BETWEEN_NAMES = re.compile(r"(?i)\s{0,9}(?:;|&|\band\b|\bwith\b|(?-i:\s(?:und|et|y(?= \S+ [A-Z]))\s))\s*")
+_NOT_NAME = re.compile(
+    r"\([^)]{0,300}\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II|III|Ph\.?D|[Ee]ds?(?=\.))\b\.?|\d+"
+)
 _INITIALS = re.compile(r"(?:[A-Z][.\s-]*){1,4}")
 _PLACEHOLDER = re.compile(
     r"\b(?:(?:john|jane) doe|doe (?:john|jane)|(?:your|authors?|first|last|full|insert) ?names?|"
     r"(?:first|second|anonymous|[a-z]) authors?|lorem ipsum)\b"
-    r"|^(?:(?:authors?|names?) ?(?:\d+|[a-d]|one|two|three)? ?(?:and )?)+(?:et al)?$"
+    r"|^(?:(?:authors?|names?) ?(?:(?:\d++|[a-d]|one|two|three) ?)?(?:and )?)+(?:et al)?$"
 )
 _COMPANY = re.compile(r"\b(?:Google|DeepMind|Microsoft|Meta|Facebook|Anthropic|NVIDIA|IBM)\b")
 _MORE = ("others", "etal")
@@ -55,6 +60,8 @@ class Alignment:
     # The indices of the record's authors whom no written name stands for.
     missing: list[int]
     is_cut_short: bool
+    # False when the lists were too long and too unlike to be paired to the end.
+    is_finished: bool
 
     def having(self, *faults: How | None) -> list[Person]:
         return [person for person in self.people if person.fault in faults]
@@ -88,7 +95,7 @@ def compare_authors(written: str, record: Record) -> Comparison:
     # Records credit a team's work to its members as often as to the team.
     is_team = _COMPANY.search(written) or is_organisation(written) or is_organisation(record.authors[0])
     is_beyond_list = squashed(record.authors[-1]) in _MORE and alignment.share and alignment.having("added")
-    if not alignment.people or is_beyond_list or (is_team and not alignment.share):
+    if not alignment.people or not alignment.is_finished or is_beyond_list or (is_team and not alignment.share):
         return None
     return [Difference("authors", how, record, tuple(names)) for how, names in _faults(alignment, record) if names]
 
@@ -121,22 +128,10 @@ def _may_leave_out(alignment: Alignment, record: Record) -> bool:
     return alignment.is_cut_short or (is_start_of_list and (record.is_book or first_missing >= SHORTEST_CUT_LIST))
 
 
-@lru_cache(maxsize=2_000)
+@remembering(2_000)
 def align(written: str, authors: tuple[str, ...]) -> Alignment:
-    known = _record_names(authors)
-    free = {index for index, name in enumerate(known) if name}
-
-    def take(matches: Callable[[Name], bool], name: Name | None = None) -> int | None:
-        # Most names share no word with most authors, and are not worth comparing.
-        whole = "".join(name or ())
-        likely = (
-            index for index in sorted(free) if not name or any(part in whole for part in known[index] if part[1:])
-        )
-        author = next((index for index in likely if matches(known[index])), None)
-        free.difference_update([author])
-        return author
-
-    people = list(_people(written, known, take))
+    roster = Roster(_record_names(authors))
+    people = list(_people(written, roster))
     # The likeliest pairings are made first, so that a namesake does not take the place of a misspelt name.
     pairings: list[tuple[How | None, Callable[[Name, Name], bool]]] = [
         (None, is_same_person),
@@ -147,50 +142,61 @@ def align(written: str, authors: tuple[str, ...]) -> Alignment:
     ]
     for fault, matches in pairings:
         for place, person in enumerate(people):
-            if person.author is None and free and (author := take(partial(matches, person.name))) is not None:
-                people[place] = Person(person.written, person.name, author, fault)
-    people = list(_without_halves(people, known))
-    missing = [index for index in sorted(free) if not is_organisation(authors[index])]
-    return Alignment(people, missing, bool(_CUT_SHORT.search(written)))
+            if person.author is None and person.name:
+                author = roster.take(person.name, partial(matches, person.name), roster.free)
+                people[place] = person if author is None else Person(person.written, person.name, author, fault)
+    people = list(_without_halves(people, roster))
+    missing = [index for index in roster.free if not is_organisation(authors[index])]
+    return Alignment(people, missing, bool(_CUT_SHORT.search(written)), not roster.is_exhausted)
 
 
-def _without_halves(people: list[Person], known: list[Name]) -> Iterator[Person]:
+def _without_halves(people: list[Person], roster: Roster) -> Iterator[Person]:
     """Exports cut a long name in two, and list a team among its members. Neither is another person."""
-    matched = {person.name: known[person.author] for person in people if person.author is not None}
+    matched = {person.name: person.author for person in people if person.author is not None}
     for person in people:
         if person.author is not None:
             yield person
         elif person.name in matched:
             yield Person(person.written, person.name, None, "repeated")
-        elif not is_organisation(person.written) and not any(set(person.name) < set(name) for name in matched.values()):
-            yield person
+        elif not is_organisation(person.written):
+            whole = roster.find(person.name, partial(_is_half_of, person.name), matched.values())
+            yield from [person] if whole is None else []
 
 
-def _people(
-    written: str, known: list[Name], take: Callable[[Callable[[Name], bool], Name], int | None]
-) -> Iterator[Person]:
+def _is_half_of(name: Name, other: Name) -> bool:
+    return set(name) < set(other)
+
+
+def _people(written: str, roster: Roster) -> Iterator[Person]:
     """A comma can separate two people or the halves of one name. The record settles which."""
+
+    def take(name: Name, matches: Callable[[Name], bool]) -> int | None:
+        return roster.take(name, matches, roster.likely(name))
+
     for group in _written_groups(written):
-        parts = list(group)
+        parts = deque(group)
         while parts:
-            part = parts.pop(0)
+            part = parts.popleft()
             name, given = tokens(part), tokens(parts[0], given=True) if parts else ()
-            if parts and (author := take(partial(is_same_inverted, name, given), given + name)) is not None:
-                yield Person(f"{part}, {parts.pop(0)}", given + name, author, None)
-            elif parts and (_INITIALS.fullmatch(parts[0]) or (len(group) == 2 and _is_inverted(part, parts[0], known))):
-                yield Person(f"{part}, {parts.pop(0)}", given + name)
+            if parts and (author := take(given + name, partial(is_same_inverted, name, given))) is not None:
+                yield Person(f"{part}, {parts.popleft()}", given + name, author, None)
+            elif parts and (
+                _INITIALS.fullmatch(parts[0]) or (len(group) == 2 and _is_inverted(part, parts[0], roster))
+            ):
+                yield Person(f"{part}, {parts.popleft()}", given + name)
             elif name:
-                author = take(partial(is_same_person, name), name)
+                author = take(name, partial(is_same_person, name))
                 yield Person(part, name, author, "added" if author is None else None)
 
 
-def _is_inverted(first: str, second: str, known: list[Name]) -> bool:
+def _is_inverted(first: str, second: str, roster: Roster) -> bool:
     """`He, Kevin` is one name. `He, Zhang` is two when the record has a Zhang."""
-    is_family_name = " " not in first or first[0].islower()
-    return is_family_name and not any(is_same_person(tokens(second), name) for name in known if name)
+    is_family_name, name = " " not in first or first[0].islower(), tokens(second)
+    everyone = range(len(roster.names)) if name else ()
+    return is_family_name and roster.find(name, partial(is_same_person, name), everyone) is None
 
 
-@lru_cache(maxsize=1_000)
+@remembering(1_000)
 def _written_groups(written: str) -> list[list[str]]:
     """The stretches between "and"s and semicolons, each cut at its commas."""
     groups = _BETWEEN_NAMES.split(plain(_CUT_SHORT.sub(";", written)))
@@ -200,7 +206,7 @@ def _written_groups(written: str) -> list[list[str]]:
     ]
 
 
-@lru_cache(maxsize=1_000)
+@remembering(1_000)
 def _record_names(authors: tuple[str, ...]) -> list[Name]:
     """One for each of the authors, and empty for the "others" that ends a list which was cut."""
     return [() if squashed(author) in _MORE else _record_name(author) for author in authors]

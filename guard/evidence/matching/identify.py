@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from rapidfuzz import fuzz
-
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.matching.authors import share_an_author
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.match import Match
 from guard.evidence.matching.names import is_organisation
-from guard.evidence.matching.titles import SMALL_WORDS, is_same_title, resembles, telling_words
+from guard.evidence.matching.titles import SMALL_WORDS, is_same_title, resembles, similarity, telling_words
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import Record
 from guard.evidence.trust import STARTER_LIST, Belief, believes
@@ -56,7 +54,7 @@ def nearest(citation: Citation, records: Sequence[Record]) -> tuple[Record, ...]
     # Of several records with one title, one that has authors.
     distinct = {squashed(record.title): record for record in sorted(records, key=lambda record: bool(record.authors))}
     return tuple(
-        sorted(distinct.values(), key=lambda record: -fuzz.ratio(title, " ".join(words(record.title))))[:NEAREST]
+        sorted(distinct.values(), key=lambda record: -similarity(title, " ".join(words(record.title))))[:NEAREST]
     )
 
 

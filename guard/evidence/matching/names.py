@@ -1,10 +1,11 @@
 """Whether two spellings of a name are one person's, allowing initials, accents, particles and either order."""
 
 import re
-from functools import lru_cache
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import DamerauLevenshtein
+
+from guard.references.caching import remembering
 
 _ORGANISATION = re.compile(
     r"(?i:\b(?:team|collaboration|consortium|group|organi[sz]ation|committee|association|institute|foundation|council|"
@@ -25,6 +26,8 @@ _SHORT_FORMS = """
 """
 # Two spellings of a given name that are this alike, and have the same consonants, are one name: Akash, Aakash.
 SAME_SPELLING = 85
+# Comparing two names is quadratic in their length, so the rest of a longer one is not read.
+LONGEST_NAME = 300
 
 # Lower-case words, with run-together initials apart: `Smith JA` is smith, j, a.
 Name = tuple[str, ...]
@@ -34,9 +37,9 @@ def is_organisation(written: str) -> bool:
     return bool(_ORGANISATION.search(written))
 
 
-@lru_cache(maxsize=20_000)
+@remembering(20_000)
 def tokens(name: str, given: bool = False) -> Name:
-    pieces = re.findall(r"[A-Za-z]+", name.replace("'", ""))
+    pieces = re.findall(r"[A-Za-z]+", name[:LONGEST_NAME].replace("'", ""))
     has_initials = given or not name.isupper() or len(pieces[-1]) <= 2 if pieces else False
     parts = []
     for piece in pieces:

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import DamerauLevenshtein
 
 from guard.evidence.matching.difference import Difference, How
 from guard.evidence.records import MARKED_TITLE, Record
+from guard.references.caching import remembering
 from guard.text import squashed, words
 
 _SUBTITLE = re.compile(r"(?::|\s[-–—]+\s|—|[?!]\s|\s\().*", re.DOTALL)
@@ -29,6 +29,8 @@ _GENRE_WORDS = frozenset(
 SAME_WORK_SIMILARITY = 80
 # A shorter phrase is in many titles.
 SHORTEST_PART = 4
+# Edit distances are quadratic, so they are taken over no more than this.
+LONGEST_TITLE, LONGEST_WORD = 2_000, 100
 
 
 def main_title(title: str) -> str:
@@ -61,7 +63,11 @@ def resembles(written: str, title: str) -> bool:
     if _NUMBER.findall(ours) != _NUMBER.findall(theirs) and _NUMBER.search(ours) and _NUMBER.search(theirs):
         return False
     same_start = squashed(main_title(written)) == squashed(main_title(title))
-    return same_start or fuzz.ratio(ours, theirs) >= SAME_WORK_SIMILARITY
+    return same_start or similarity(ours, theirs) >= SAME_WORK_SIMILARITY
+
+
+def similarity(one: str, other: str) -> float:
+    return fuzz.ratio(one[:LONGEST_TITLE], other[:LONGEST_TITLE])
 
 
 def are_other_parts(one: str, other: str) -> bool:
@@ -89,7 +95,8 @@ def _how(written: str, title: str) -> How:
 
 def _is_typo(one: str, other: str) -> bool:
     # One letter parts "2D" from "3D", and two part "stable" from "unstable".
-    return one == other or (len(other) > 3 and DamerauLevenshtein.distance(one, other, score_cutoff=1) <= 1)
+    is_word = 3 < len(other) <= LONGEST_WORD
+    return one == other or (is_word and DamerauLevenshtein.distance(one, other, score_cutoff=1) <= 1)
 
 
 def _is_part(one: str, other: str) -> bool:
@@ -97,7 +104,7 @@ def _is_part(one: str, other: str) -> bool:
     return short.count(" ") + 1 >= SHORTEST_PART and f" {short} " in f" {long} "
 
 
-@lru_cache(maxsize=5_000)
+@remembering(5_000)
 def _spelling(title: str) -> str:
     return "".join(_BRITISH.sub("", word) for word in words(title))
 

@@ -41,6 +41,8 @@ _SIDE_TRACK = re.compile(
 )
 _CONFERENCE = re.compile(r"(?i)\b(?:conf(?:erence)?|symp(?:osium)?|congress|meeting)\b")
 _JOURNAL = re.compile(r"(?i)\b(?:j|journal|trans(?:actions)?|letters|reviews?|annals|bulletin|quarterly|magazine)\b")
+# The rest of a longer name is not read.
+LONGEST_VENUE = 1_000
 
 VenueKind = Literal["conference", "journal", "newsletter", "side track", "preprint", "series", "publisher"]
 
@@ -94,8 +96,12 @@ class Venue:
         return next((row.key for row in self.listed), " ".join(core_words(self.name)) or None)
 
 
-@lru_cache(maxsize=20_000)
 def read_venue(name: str) -> Venue:
+    return _read_venue(name[:LONGEST_VENUE])
+
+
+@lru_cache(maxsize=20_000)
+def _read_venue(name: str) -> Venue:
     if _PREPRINT.search(name):
         return Venue(name, "preprint")
     if _SERIES.match(name):

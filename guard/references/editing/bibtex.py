@@ -13,7 +13,7 @@ from guard.references.model import Field, Reference, Written
 from guard.text import squashed
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
-_AND = re.compile(r"\s+and\s+")
+_AND = re.compile(r"(?<!\s)\s++and\s+")
 _ENTRY_TYPES = {"journal": ("article", "journal"), "conference": ("inproceedings", "booktitle")}
 # They describe the venue, and are untrue of any other.
 _OF_VENUE = (

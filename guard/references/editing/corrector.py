@@ -7,9 +7,14 @@ from guard.references.editing.correction import Change, Correction, Uneditable
 from guard.references.editing.text import text_changes
 from guard.references.model import Reference
 
+# Matching the old style takes more than linear time. No real title or venue is as long, nor a reference in prose.
+LONGEST_VALUE, LONGEST_PROSE = 2_000, 20_000
+
 
 def changes(reference: Reference, correction: Correction, source: str) -> list[Change]:
     """In the order of the text. None at all unless the whole correction can be made, and leaves a coherent entry."""
+    if _is_too_long(reference, correction):
+        return []
     write = bibtex_changes if reference.syntax == "bibtex" else text_changes
     try:
         found = sorted(write(reference, correction, source))
@@ -18,3 +23,14 @@ def changes(reference: Reference, correction: Correction, source: str) -> list[C
     if any(one.edit.end > other.edit.start for one, other in pairwise(found)):
         return []
     return [change for change in found if change.edit.text != source[change.edit.start : change.edit.end]]
+
+
+def _is_too_long(reference: Reference, correction: Correction) -> bool:
+    """A BibTeX entry can list thousands of authors."""
+    is_bibtex = reference.syntax == "bibtex"
+    spans = (
+        written.end - written.start
+        for field, written in reference.fields.items()
+        if field in correction.values and not (is_bibtex and field == "authors")
+    )
+    return max(spans, default=0) > LONGEST_VALUE or (not is_bibtex and reference.end - reference.start > LONGEST_PROSE)
