@@ -1,6 +1,8 @@
 """Where a draft's bytes come from: the disk, or an upload."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +15,17 @@ class Files:
     """Where a draft, and whatever it includes, is read from."""
 
     def has(self, path: Path) -> bool:
-        return path.is_file()
+        # A name can be too long to ask about.
+        with suppress(OSError):
+            return path.is_file()
+        return False
 
     def read(self, path: Path) -> bytes:
         return read_bytes(path)
 
     def identity(self, path: Path) -> Path:
-        return path.resolve()
+        # Unlike `resolve`, it does not raise on a loop of links.
+        return Path(os.path.realpath(path))
 
 
 @dataclass(frozen=True)

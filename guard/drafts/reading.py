@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import read_bib
-from guard.drafts.documents import docx_text, pdf_text
 from guard.drafts.draft import Draft, Problem
 from guard.drafts.exports import RIS_START, read_csl, read_ris
 from guard.drafts.files import DISK, Files, Uploads, decode
 from guard.drafts.free_text import read_free_text
+from guard.drafts.pdf import pdf_text
 from guard.drafts.tex import read_tex
-from guard.errors import TooLarge, UserError
+from guard.drafts.word import docx_text
+from guard.errors import TooLarge, UserError, explained
 
 STANDARD_INPUT = Path("-")
 # What is looked for in a folder.
@@ -94,15 +95,18 @@ def _read_all(loaded: Iterable[Loaded], files: Files) -> list[Draft]:
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        inside = [file for file in sorted(path.rglob("*")) if _is_draft(file, path)] if path.is_dir() else []
+        inside = []
+        # A path that cannot be looked at is reported when it is read.
+        with suppress(OSError):
+            inside = [file for file in sorted(path.rglob("*")) if _is_draft(file, path)] if path.is_dir() else []
         yield from inside or [path]
 
 
 def _is_draft(file: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "~$")) or part == "node_modules" for part in file.relative_to(folder).parts)
     # What LaTeX made from a source that is here would repeat its findings.
-    is_product = file.suffix.lower() in (".pdf", ".bbl") and file.with_suffix(".tex").exists()
-    if file.suffix.lower() not in SUFFIXES or not file.is_file() or hidden or is_product:
+    is_product = file.suffix.lower() in (".pdf", ".bbl") and DISK.has(file.with_suffix(".tex"))
+    if file.suffix.lower() not in SUFFIXES or not DISK.has(file) or hidden or is_product:
         return False
     return file.suffix.lower() != ".json" or _may_be_csl(file)
 
@@ -121,7 +125,7 @@ def _load(path: Path, files: Files) -> Loaded:
             return Loaded(draft)
         data = sys.stdin.buffer.read() if files is DISK and path == STANDARD_INPUT else files.read(path)
         return Loaded(draft, _extract(draft, data))
-    except UserError as error:
+    except Exception as error:
         if isinstance(error, TooLarge) and files is not DISK:
             raise TooLarge(f"{path}: {error}") from error
         return Loaded(_unreadable(draft, error))
@@ -149,12 +153,13 @@ def _parse(loaded: Loaded) -> list[Draft]:
         if suffix:
             {".bib": read_bib, ".bbl": read_bbl, ".ris": read_ris, ".json": read_csl}.get(suffix, read_free_text)(draft)
         return [draft]
-    except UserError as error:
+    except Exception as error:
         return [_unreadable(draft, error)]
 
 
-def _unreadable(draft: Draft, error: UserError) -> Draft:
-    return Draft(draft.path, problems=[Problem("unreadable", str(error))], files=draft.files)
+def _unreadable(draft: Draft, error: Exception) -> Draft:
+    """Whatever went wrong with one file, the others are still checked."""
+    return Draft(draft.path, problems=[Problem("unreadable", explained(error))], files=draft.files)
 
 
 def _suffix_for(text: str) -> str:
