@@ -6,12 +6,15 @@ import os
 import re
 import shlex
 import sys
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from guard.errors import UserError
+from guard.errors import UserError, explained
 from guard.paths import user_data
+from guard.text import printable
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -124,16 +127,30 @@ def email(text: str) -> str:
 
 
 def run_command(command: Callable[[], int | None]) -> None:
+    """Any failure exits with 2, since 1 means findings. PYTHONDEVMODE=1 shows an unforeseen one's traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        sys.exit(command())
-    except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        exit_code = command()
+        # A full disk may show only now.
+        sys.stdout.flush()
+    except SystemExit:
+        raise
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again on flushing.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        # The reader, such as `head`, has had enough.
+        exit_code = 141
     except KeyboardInterrupt:
-        sys.exit(130)
+        exit_code = 130
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        exit_code = 2
+        with suppress(OSError):
+            if sys.flags.dev_mode and not isinstance(error, UserError):
+                traceback.print_exc()
+            print(f"error: {printable(explained(error))}", file=sys.stderr)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again on leaving, complain, and change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(exit_code)

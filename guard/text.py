@@ -16,6 +16,8 @@ _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s?/?>")
 # Not the start of \nu or \nabla.
 _ESCAPED_BREAK = re.compile(r"\\n(?![a-z])")
 _WORD = re.compile(r"[a-z0-9]+")
+# All but those that lay out text: the tab, the line ends and the form feed.
+CONTROL_CODE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 
 
 def without_tags(text: str) -> str:
@@ -26,6 +28,11 @@ def without_tags(text: str) -> str:
 def valid_unicode(text: str) -> str:
     """JSON and file names can hold half a surrogate pair, which cannot be encoded."""
     return text.encode(errors="replace").decode()
+
+
+def printable(text: str) -> str:
+    """Without the codes that would give a terminal orders."""
+    return CONTROL_CODE.sub("\ufffd", valid_unicode(text))
 
 
 def plain(text: str) -> str:

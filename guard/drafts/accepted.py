@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import combinations
 from pathlib import Path
 
+from filelock import SoftFileLock, Timeout
 from pydantic import BaseModel
 
 from guard.drafts.draft import Entry
@@ -17,6 +18,7 @@ from guard.text import squashed
 
 FORMAT = 1
 NAME = ".citeprobe-accepted.json"
+LOCK_SECONDS = 30
 
 
 class Accepted(BaseModel):
@@ -56,10 +58,18 @@ def load_accepted(directory: Path) -> Accepted:
     return accepted
 
 
-def accept(directory: Path, entry: Entry, finding: Finding) -> None:
-    accepted = load_accepted(directory)
-    accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = (
-        f"{entry.citation.values.get('title', entry.label)}: {finding.reason}"
-    )
-    with replacing(directory / NAME) as partial:
-        partial.write_text(accepted.model_dump_json(indent=1) + "\n", encoding="utf-8")
+def accept(directory: Path, findings: Iterable[tuple[Entry, Finding]]) -> None:
+    try:
+        # This kind of lock works on network drives, and leaves no file among the user's.
+        with SoftFileLock(directory / f"{NAME}.lock", timeout=LOCK_SECONDS):
+            accepted = load_accepted(directory)
+            for entry, finding in findings:
+                accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = (
+                    f"{entry.citation.values.get('title', entry.label)}: {finding.reason}"
+                )
+            with replacing(directory / NAME) as partial:
+                partial.write_text(accepted.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    except Timeout as error:
+        raise UserError(f"Another citeprobe holds {error.lock_file}. If none is running, delete it.") from error
+    except OSError as error:
+        raise UserError(f"Cannot write {directory / NAME}: {error.strerror}") from error

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from guard.drafts.draft import Draft, Entry, Problem
 from guard.evidence.citation import Citation
-from guard.references.bibtex_file import BibtexEntry, read_bibtex
+from guard.references.bibtex_file import FIELD_NAMES, BibtexEntry, read_bibtex
+from guard.references.years import year_fault
 
 
 def add_entries(
@@ -24,6 +25,14 @@ def add_entries(
             )
             if entry.error:
                 draft.problems.append(Problem("error", entry.error, start, entry.key or None))
+            elif "year" not in entry.fields and (fault := year_fault(_date_of(entry))):
+                draft.problems.append(Problem(*fault, start, entry.key or None))
+
+
+def _date_of(entry: BibtexEntry) -> str:
+    """An undefined macro stands for itself."""
+    names = (name for name in FIELD_NAMES["year"] if name in entry.places)
+    return " ".join(entry.other[name] or entry.places[name].value for name in names)
 
 
 def read_bib(draft: Draft) -> None:

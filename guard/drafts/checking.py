@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from guard.drafts.accepted import accept, is_accepted, load_accepted
 from guard.drafts.draft import Draft, Entry
@@ -40,17 +41,18 @@ async def check(
 
 def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:
     """Each name is an entry's label, its line as in `:12`, or `all`."""
-    chosen, unused = [], set(names) - {"all"}
+    chosen: dict[Path, list[tuple[Entry, Finding]]] = {}
+    unused = set(names) - {"all"}
     for result in results:
         for entry, finding in result.findings:
             own = {"all", entry.label, *(f":{number}" for number in result.draft.place(entry.start).values())}
             if finding.accuses and not own.isdisjoint(names):
-                chosen.append((result.draft.path.parent, entry, finding))
+                chosen.setdefault(result.draft.path.parent, []).append((entry, finding))
                 unused -= own
     if unused:
         raise UserError(f"There is no finding to accept for: {', '.join(sorted(unused))}")
-    for directory, entry, finding in chosen:
-        accept(directory, entry, finding)
+    for directory, findings in chosen.items():
+        accept(directory, findings)
 
 
 def corrections(results: Sequence[Checked]) -> list[Corrected]:

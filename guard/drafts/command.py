@@ -12,11 +12,12 @@ from guard.drafts.checking import Checked, accept_findings, check, corrections, 
 from guard.drafts.draft import Draft
 from guard.drafts.formats import FORMATS
 from guard.drafts.reading import STANDARD_INPUT, read_drafts
-from guard.drafts.report import Report
+from guard.drafts.report import UNREADABLE, Report
 from guard.drafts.terminal import change_lines, terminal_lines
 from guard.errors import UserError
 from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.progress import progress_bars
+from guard.text import printable
 
 
 def check_command(options: argparse.Namespace) -> int:
@@ -28,12 +29,8 @@ def check_command(options: argparse.Namespace) -> int:
     changes = corrections(results) if options.diff or options.fix else []
     if options.diff:
         _write("".join(fixes.diff(file.draft, file.text) for file in changes))
-    if options.fix and changes:
-        errors = Console(stderr=True, soft_wrap=True)
-        for file in changes:
-            fixes.write(file.draft, file.text)
-            errors.print(*change_lines(file.fixes), sep="\n")
-            print(f"Corrected {file.draft.path}\n", file=sys.stderr)
+    was_fixed = [_fix(file) for file in changes] if options.fix else []
+    if any(was_fixed):
         # The report and the exit code are about what is left.
         results = asyncio.run(_check(read_drafts(options.files), options))
 
@@ -44,7 +41,19 @@ def check_command(options: argparse.Namespace) -> int:
         console.print(*terminal_lines(outcome, _advice(outcome, results, options), options.all), sep="\n")
     else:
         _write(FORMATS[options.format](outcome))
-    return outcome.exit_code_for(options.fail_on)
+    return outcome.exit_code_for(options.fail_on) if all(was_fixed) else UNREADABLE
+
+
+def _fix(file: fixes.Corrected) -> bool:
+    """A file that cannot be rewritten does not keep the others from it."""
+    try:
+        fixes.write(file.draft, file.text)
+    except UserError as error:
+        print(printable(f"error: {error}\nIt was left alone. --diff shows its corrections.\n"), file=sys.stderr)
+        return False
+    Console(stderr=True, soft_wrap=True).print(*change_lines(file.fixes), sep="\n")
+    print(printable(f"Corrected {file.draft.path}\n"), file=sys.stderr)
+    return True
 
 
 async def _check(drafts: Sequence[Draft], options: argparse.Namespace) -> list[Checked]:

@@ -12,7 +12,7 @@ from guard.errors import UserError
 from guard.evidence.citation import Citation, Kind
 from guard.evidence.matching.identifiers import find_arxiv_doi
 from guard.references import Field
-from guard.references.values import YEAR
+from guard.references.years import find_year, year_fault
 from guard.text import valid_unicode, without_tags
 
 _RIS_KINDS: dict[str, Kind] = {
@@ -59,7 +59,7 @@ def read_ris(draft: Draft) -> None:
             for field, names in _RIS_FIELDS.items()
         }
         kind = _RIS_KINDS.get(record.get("type_of_reference", "").upper(), "other")
-        draft.entries.append(_entry(draft.text, start, end, str(record.get("id") or number), values, kind, record))
+        _add_entry(draft, start, end, str(record.get("id") or number), values, kind, record)
 
 
 def read_csl(draft: Draft) -> None:
@@ -72,13 +72,9 @@ def read_csl(draft: Draft) -> None:
     for number, (item, start, end) in enumerate(
         _items(draft.text, len(content) if isinstance(content, list) else 1), start=1
     ):
-        label = str(item.get("id", number) if isinstance(item, dict) else number)
+        label = valid_unicode(str(item.get("id", number) if isinstance(item, dict) else number))
         try:
-            draft.entries.append(
-                _entry(
-                    draft.text, start, end, label, _csl_values(item), _CSL_KINDS.get(item.get("type"), "other"), item
-                )
-            )
+            _add_entry(draft, start, end, label, _csl_values(item), _CSL_KINDS.get(item.get("type"), "other"), item)
         except (AttributeError, TypeError, IndexError):
             error_text = "It is not a CSL-JSON item."
             draft.entries.append(Entry(start, end, label, {}, Citation({}), error_text))
@@ -96,37 +92,53 @@ def _items(text: str, count: int) -> Iterator[tuple[Any, int, int]]:
 
 def _csl_values(item: dict[str, Any]) -> dict[Field, Any]:
     own = {key.lower(): value for key, value in item.items()}
-    parts = ("given", "dropping-particle", "non-dropping-particle", "family")
     authors = own.get("author") or own.get("authors") or []
     return {
         "title": own.get("title"),
-        "authors": authors
-        if isinstance(authors, str)
-        else [
-            name if isinstance(name, str) else name.get("literal") or " ".join(filter(None, map(name.get, parts)))
-            for name in authors
-        ],
+        "authors": list(map(_csl_name, authors)) if isinstance(authors, list) else _csl_name(authors),
         "venue": own.get("container-title") or own.get("event-title") or own.get("venue") or own.get("journal"),
-        "year": own.get("issued") or own.get("year"),
+        "year": _csl_date(own.get("issued")) or _csl_date(own.get("year")),
         "doi": own.get("doi"),
     }
 
 
-def _entry(
-    text: str, start: int, end: int, label: str, raw: Mapping[Field, Any], kind: Kind, item: Mapping[str, Any]
-) -> Entry:
-    values = {
-        name: without_tags("; ".join(own) if isinstance(own, list) else str(own)) if name != "doi" else str(own).strip()
-        for name, own in raw.items()
-        if own
-    }
-    if year := YEAR.search(values.pop("year", "")):
-        values["year"] = year[0]
-    values = {name: valid_unicode(value) for name, value in values.items() if value}
+def _csl_name(name: Any) -> Any:
+    """One of an unknown shape is left as it is, to be reported."""
+    if not isinstance(name, dict) or not any(name.values()):
+        return name or ""
+    parts = ("given", "dropping-particle", "non-dropping-particle", "family")
+    return name.get("literal") or " ".join(filter(None, map(name.get, parts))) or name.get("name") or name
+
+
+def _csl_date(date: Any) -> str:
+    """All that it holds, whether as parts, raw or literal."""
+    if isinstance(date, dict | list):
+        return " ".join(filter(None, map(_csl_date, date.values() if isinstance(date, dict) else date)))
+    return "" if date is None else str(date)
+
+
+def _add_entry(
+    draft: Draft, start: int, end: int, label: str, raw: Mapping[Field, Any], kind: Kind, item: Mapping[str, Any]
+) -> None:
+    values: dict[Field, str] = {}
+    for name, value in raw.items():
+        parts = value if isinstance(value, list) else [value or ""]
+        if not all(type(part) in (str, int, float) for part in parts):
+            message = f"The {name} cannot be read as text, and went unchecked."
+            draft.problems.append(Problem("error", message, start, label))
+            continue
+        text = valid_unicode("; ".join(map(str, parts)))
+        text = text.strip() if name == "doi" else without_tags(text)
+        if name == "year":
+            year = find_year(text)
+            if not year and (fault := year_fault(text)):
+                draft.problems.append(Problem(*fault, start, label))
+            text = year[0] if year else ""
+        if text:
+            values[name] = text
     arxiv = _arxiv_of(item)
-    return Entry(
-        start, end, label, located(values, text, start, end), Citation(values, "paper" if arxiv else kind, arxiv)
-    )
+    citation = Citation(values, "paper" if arxiv else kind, arxiv)
+    draft.entries.append(Entry(start, end, label, located(values, draft.text, start, end), citation))
 
 
 def _arxiv_of(item: Mapping[str, Any]) -> str | None:

@@ -3,7 +3,6 @@
 import codecs
 import difflib
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,10 @@ from guard.drafts.draft import Draft, Entry
 from guard.drafts.files import decode, read_bytes
 from guard.errors import UserError
 from guard.evidence.finding import Finding
-from guard.files import replacing
+from guard.files import rewrite
 from guard.references import Reference
 from guard.references.editing.corrector import changes
+from guard.text import CONTROL_CODE, printable
 
 
 @dataclass(frozen=True)
@@ -52,18 +52,31 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Correc
 
 
 def diff(draft: Draft, text: str) -> str:
+    """It holds no control code. It has less context where that avoids one, so that it still applies."""
     mark = "\ufeff" * (draft.path.is_file() and read_bytes(draft.path).startswith(codecs.BOM_UTF8))
-    lines = difflib.unified_diff(_lines(mark + draft.text), _lines(mark + text), str(draft.path), str(draft.path))
-    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+    old, new, name = _lines(mark + draft.text), _lines(mark + text), _quoted(draft.path)
+    for context in (3, 2, 1, 0):
+        lines = difflib.unified_diff(old, new, name, name, n=context)
+        patch = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+        if not CONTROL_CODE.search(patch):
+            return patch
+    # patch skips this line.
+    return f"A changed line has control codes, so this diff will not apply. Use --fix.\n{printable(patch)}"
 
 
 def write(draft: Draft, text: str) -> None:
-    path, data = draft.path.resolve(), read_bytes(draft.path)
-    if decode(data) != draft.text:
-        raise UserError(f"{draft.path} changed while it was being checked, and was left alone. Run again.")
-    with replacing(path) as partial:
-        partial.write_bytes(codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8) + text.encode())
-        shutil.copymode(path, partial)
+    content = read_bytes(draft.path)
+    if decode(content) != draft.text:
+        raise UserError(f"{draft.path} changed while it was being checked.")
+    rewrite(draft.path, codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8) + text.encode())
+
+
+def _quoted(path: Path) -> str:
+    """An odd name, as patch and git read it."""
+    if printable(str(path)) == str(path) and not re.search(r"[\t-\r]", str(path)):
+        return str(path)
+    escaped = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in bytes(path))
+    return f'"{"".join(escaped)}"'
 
 
 def _lines(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from guard.drafts.report import EntryReport, FileReport, ProblemReport, Report
 from guard.drafts.terminal import summary_line
 from guard.references import FIELDS
+from guard.text import CONTROL_CODE, printable
 
 _RULES = {
     "mismatch": "A field differs from the work's record.",
@@ -24,7 +25,8 @@ _RULES = {
 
 
 def as_json(report: Report) -> str:
-    return report.model_dump_json(indent=2) + "\n"
+    # JSON itself escapes only the first 32 control codes.
+    return CONTROL_CODE.sub(lambda code: f"\\u{ord(code[0]):04x}", report.model_dump_json(indent=2)) + "\n"
 
 
 def as_sarif(report: Report) -> str:
@@ -55,7 +57,7 @@ def as_csv(report: Report) -> str:
             ),
         ]
         writer.writerows({name: _as_text(value) for name, value in (row | {"path": file.path}).items()} for row in rows)
-    return output.getvalue()
+    return printable(output.getvalue())
 
 
 def as_html(report: Report) -> str:
@@ -64,7 +66,7 @@ def as_html(report: Report) -> str:
     template = Template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
     )
-    return str(template.render(report=report, summary=summary_line(report.summary)))
+    return printable(template.render(report=report, summary=summary_line(report.summary)))
 
 
 FORMATS: dict[str, Callable[[Report], str]] = {"json": as_json, "sarif": as_sarif, "csv": as_csv, "html": as_html}

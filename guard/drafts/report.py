@@ -125,7 +125,7 @@ def file_report(draft: Draft, references: list[EntryReport]) -> FileReport:
     problems = [
         ProblemReport(
             severity=own.severity,
-            message=own.message,
+            message=valid_unicode(own.message),
             label=own.label,
             **({} if own.offset is None else draft.place(own.offset)),
         )

@@ -3,10 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import tantivy
 from pydantic import BaseModel
@@ -15,6 +15,7 @@ from tantivy import Document, Occur, Query
 from guard.errors import UserError
 from guard.evidence.citation import Citation
 from guard.evidence.coverage import Coverage, computing_volumes, volume_of
+from guard.evidence.index_files import is_writable, lockable, reading_index, verify_checksums, writing_index
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import main_title
 from guard.evidence.records import STARTER, Record, read_records
@@ -34,6 +35,8 @@ WRITER_MEMORY = 256_000_000
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
 # No title's key or DOI can look like this.
 _SOURCES_KEY = " sources"
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class Source(BaseModel):
@@ -61,8 +64,8 @@ def default_directory() -> Path:
 
 
 class Catalog:
-    def __init__(self, index: tantivy.Index) -> None:
-        self._index = index
+    def __init__(self, index: tantivy.Index, directory: Path | None = None) -> None:
+        self._index, self._directory = index, directory
         self._searcher = index.searcher()
 
     @classmethod
@@ -79,9 +82,13 @@ class Catalog:
                 raise UserError(f"There is no catalogue in {directory}. Build one with: citeprobe catalog add")
             if json.loads(marker.read_text(encoding="utf-8"))["format"] > FORMAT:
                 raise UserError(f"The catalogue in {directory} was written by a later citeprobe. Upgrade to read it.")
-            return cls(tantivy.Index(_schema(), str(directory)))
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise UserError(f"Cannot open the catalogue in {directory}: {error}") from error
+        if create and not is_writable(directory):
+            raise UserError(f"The catalogue in {directory} is read-only.")
+        with reading_index(directory), lockable(directory) as folder:
+            verify_checksums(directory)
+            return cls(tantivy.Index(_schema(), str(folder)), directory)
 
     @classmethod
     def starter(cls) -> Self:
@@ -97,10 +104,7 @@ class Catalog:
 
     @property
     def sources(self) -> list[Source]:
-        return sorted(
-            map(Source.model_validate_json, self._stored(self._key(_SOURCES_KEY), 100_000)),
-            key=lambda source: source.name,
-        )
+        return sorted(self._stored(Source, self._key(_SOURCES_KEY), 100_000), key=lambda source: source.name)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -134,13 +138,17 @@ class Catalog:
             raise UserError(f"Cannot write to the catalogue. Is another `catalog add` running? ({error})") from error
         try:
             yield Writer(writer)
-            writer.commit()
+            with writing_index():
+                writer.commit()
         except BaseException:
-            writer.rollback()
+            with suppress(ValueError):
+                writer.rollback()
             raise
         finally:
-            writer.garbage_collect_files()
-            writer.wait_merging_threads()
+            # Tidying up can fail on a full disk too, and changes nothing of what the catalogue holds.
+            with suppress(ValueError):
+                writer.garbage_collect_files()
+                writer.wait_merging_threads()
         self._index.reload()
         self._searcher = self._index.searcher()
 
@@ -148,11 +156,12 @@ class Catalog:
         return Query.term_set_query(self._index.schema, "key", [key])
 
     def _records(self, query: Query) -> list[Record]:
-        return [Record.model_validate_json(stored).tidied() for stored in self._stored(query)]
+        return [record.tidied() for record in self._stored(Record, query)]
 
-    def _stored(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[bytes]:
-        hits = self._searcher.search(query, limit, count=False).hits
-        return [self._searcher.doc(address)["stored"][0] for _, address in hits]
+    def _stored(self, kind: type[Stored], query: Query, limit: int = RECORDS_PER_QUERY) -> list[Stored]:
+        with reading_index(self._directory):
+            hits = self._searcher.search(query, limit, count=False).hits
+            return [kind.model_validate_json(self._searcher.doc(address)["stored"][0]) for _, address in hits]
 
 
 class Writer:
@@ -184,7 +193,8 @@ class Writer:
         document.add_bytes("stored", content.model_dump_json(exclude_defaults=True).encode())
         for key in keys:
             document.add_text("key", key)
-        self._writer.add_document(document)
+        with writing_index():
+            self._writer.add_document(document)
 
 
 def _schema() -> tantivy.Schema:

@@ -1,6 +1,7 @@
 """Adding files and downloads to a catalogue."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,9 @@ from guard.evidence.catalog import SOURCE_FORMAT, Catalog, Source
 from guard.evidence.readers import format_of
 from guard.evidence.records import reading
 from guard.text import counted
+
+# The files are gzipped already, and are saved as they come.
+_AS_STORED = {"Accept-Encoding": "identity"}
 
 
 def add_sources(
@@ -72,14 +76,25 @@ def _download(name: str, url: str, directory: Path, progress: Progress) -> Path:
     path = directory / {"dblp": "dblp.xml.gz", "acl": "anthology.bib.gz"}[name]
     advice = f"Fetch {url} in a browser, and give `catalog add` its path."
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response, path.open("wb") as file:
+        with (
+            httpx.stream("GET", url, headers=_AS_STORED, follow_redirects=True, timeout=60) as response,
+            path.open("wb") as file,
+        ):
             size = int(response.raise_for_status().headers.get("content-length", 0)) or None
             task = progress.add_task(f"Downloading {name}", total=size)
             for chunk in response.iter_raw():
-                # dblp answers some programs with a challenge page, and status 200.
-                if not file.tell() and not chunk.startswith(b"\x1f"):
-                    raise UserError(f"The server sent a web page in place of {name}'s file. {advice}")
                 progress.advance(task, file.write(chunk))
     except (httpx.HTTPError, OSError) as error:
         raise UserError(f"Cannot download {name} ({str(error).splitlines()[0]}). {advice}") from error
+    if _is_web_page(path):
+        raise UserError(f"The server sent a web page in place of {name}'s file. {advice}")
     return path
+
+
+def _is_web_page(download: Path) -> bool:
+    """dblp answers some programs with a challenge page, and status 200. The page may be gzipped as the dump is."""
+    with download.open("rb") as file:
+        if file.read(2) != b"\x1f\x8b":
+            return True
+    with reading(download) as stream:
+        return bool(re.search(rb"(?i)<!doctype html|<(?:html|head|body|script)\b", stream.read(1024)))
