@@ -41,11 +41,11 @@ def word_file(body, prologue=b""):
 
 
 def test_a_word_files_markup_is_not_kept():
-    content = word_file(b"<w:r/>" * 100_000 + b"<w:p><w:t>End</w:t></w:p>")
+    content = word_file(b"<w:r/>" * 40_000 + b"<w:p><w:t>End</w:t></w:p>")
     tracemalloc.start()
     try:
         assert word.docx_text(content) == "End"
-        assert tracemalloc.get_traced_memory()[1] < 3_000_000
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
 
@@ -103,6 +103,11 @@ def test_thousands_of_authors_take_a_bounded_number_of_comparisons(monkeypatch, 
     record = Record(title=TITLE, authors=crowd("ba ko mi tu re sa"), year=2019)
     citation = Citation({"title": TITLE, "authors": "; ".join(crowd(syllables)[1:]) + " et al.", "year": "2019"})
     assert judge(citation, Evidence([record])).statuses["authors"] == status
+
+
+def test_one_very_long_paragraph_is_refused():
+    with pytest.raises(TooLarge):
+        word.docx_text(word_file(b"<w:p><w:t>%s</w:t></w:p>" % (b"|" * 100_001)))
 
 
 def test_a_long_run_of_placeholder_words():

@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from guard.errors import UserError
+from guard.errors import TooLarge, UserError
 
 LARGEST_FILE = 200_000_000
+# For uploads alone.
+MOST_REFERENCES = 10_000
 
 
 class Files:
@@ -27,6 +29,9 @@ class Files:
         # Unlike `resolve`, it does not raise on a loop of links.
         return Path(os.path.realpath(path))
 
+    def admit(self, references: int) -> None:
+        """Raises if that is too many to go on with."""
+
 
 @dataclass(frozen=True)
 class Uploads(Files):
@@ -44,6 +49,10 @@ class Uploads(Files):
 
     def identity(self, path: Path) -> Path:
         return Path(path.name)
+
+    def admit(self, references: int) -> None:
+        if references > MOST_REFERENCES:
+            raise TooLarge(f"There are more than {MOST_REFERENCES:,} references.")
 
 
 DISK = Files()

@@ -28,9 +28,8 @@ def _is_bibliography(entries: Sequence[Entry]) -> bool:
 def _entries(draft: Draft, lines: Sequence[TextLine], under_heading: bool) -> list[Entry]:
     if not lines:
         return []
-    end = lines[-1].offset + len(lines[-1].text)
-    structured = [] if draft.is_paged else list(_structured(draft.text, lines[0].offset, end))
-    start = lines[0].offset
+    start, end = lines[0].offset, lines[-1].offset + len(lines[-1].text)
+    structured = [] if draft.is_paged else list(_structured(draft, start, end))
     taken = bytearray(end - start)
     for entry in structured:
         taken[entry.start - start : entry.end - start] = b"\1" * (entry.end - entry.start)
@@ -47,17 +46,18 @@ def _entries(draft: Draft, lines: Sequence[TextLine], under_heading: bool) -> li
     return structured + entries
 
 
-def _structured(text: str, start: int, end: int) -> Iterator[Entry]:
+def _structured(draft: Draft, start: int, end: int) -> Iterator[Entry]:
     """What a chat reply would hold: tables, JSON, BibTeX and `Title:` lines."""
-    section = text[start:end]
-    for reference in find_references(section):
-        if reference.syntax != "text":
-            citation = Citation.from_reference(reference, section)
-            fields = {
-                name: Written(citation.values[name], start + written.start, start + written.end)
-                for name, written in reference.fields.items()
-            }
-            yield Entry(start + reference.start, start + reference.end, reference.label, fields, citation)
+    section = draft.text[start:end]
+    references = [reference for reference in find_references(section) if reference.syntax != "text"]
+    draft.files.admit(len(references))
+    for reference in references:
+        citation = Citation.from_reference(reference, section)
+        fields = {
+            name: Written(citation.values[name], start + written.start, start + written.end)
+            for name, written in reference.fields.items()
+        }
+        yield Entry(start + reference.start, start + reference.end, reference.label, fields, citation)
 
 
 def _is_structure(line: TextLine, taken: bytearray, start: int) -> bool:

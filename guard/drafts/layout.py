@@ -39,7 +39,7 @@ def text_lines(text: str) -> list[TextLine]:
 def unwrap(lines: Sequence[TextLine]) -> tuple[str, Sequence[int]]:
     """The lines as one, and for each of its characters the offset that it came from."""
     characters: list[str] = []
-    offsets = array("q")
+    offsets = array("I")
     for line in filter(lambda line: line.text.strip(), lines):
         text = line.text.strip()
         tail = "".join(characters[-300:]).rpartition(" ")[2]
@@ -50,16 +50,16 @@ def unwrap(lines: Sequence[TextLine]) -> tuple[str, Sequence[int]]:
             characters.append(" ")
             offsets.append(offsets[-1] + 1)
         for offset, character in enumerate(text, line.offset + len(line.text) - len(line.text.lstrip())):
-            plain = (
-                character
-                if character.isascii()
-                else ""
-                if character in _LOOSE_ACCENTS
-                else unicodedata.normalize("NFKC", character)
-            )
+            plain = character if character.isascii() else _plain(character)
             characters += map(sys.intern, plain)
             offsets.extend([offset] * len(plain))
     return "".join(characters), offsets
+
+
+def _plain(character: str) -> str:
+    """A ligature is its letters. One that stands for a whole phrase stays, or it would multiply the text."""
+    letters = "" if character in _LOOSE_ACCENTS else unicodedata.normalize("NFKC", character)
+    return letters if len(letters) <= len("ffi") else character
 
 
 def _without_line_numbers(lines: list[TextLine], pattern: re.Pattern[str]) -> list[TextLine]:

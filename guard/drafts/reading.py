@@ -34,7 +34,7 @@ _CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
 _STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
 _CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
 # For uploads alone.
-MOST_REFERENCES, MOST_CHARACTERS = 10_000, 20_000_000
+MOST_CHARACTERS = 20_000_000
 _DATED_LINE = re.compile(r"\b(?:1[5-9]|20)\d\d\b.*")
 _ENTRY_STARTS = {
     ".bib": _STARTS_AS_BIBTEX,
@@ -63,15 +63,10 @@ def read_uploads(contents: Mapping[str, bytes]) -> list[Draft]:
         if (characters := characters + len(own.draft.text)) > MOST_CHARACTERS:
             raise TooLarge(f"There are more than {MOST_CHARACTERS:,} characters of text.")
         references += len(_ENTRY_STARTS.get(own.suffix, _DATED_LINE).findall(own.draft.text))
-        _refuse_past_limit(references)
+        files.admit(references)
     drafts = _read_all(loaded, files)
-    _refuse_past_limit(sum(len(draft.entries) for draft in drafts))
+    files.admit(sum(len(draft.entries) for draft in drafts))
     return drafts
-
-
-def _refuse_past_limit(references: int) -> None:
-    if references > MOST_REFERENCES:
-        raise TooLarge(f"There are more than {MOST_REFERENCES:,} references.")
 
 
 def _read_all(loaded: Iterable[Loaded], files: Files) -> list[Draft]:
@@ -153,6 +148,8 @@ def _parse(loaded: Loaded) -> list[Draft]:
         if suffix:
             {".bib": read_bib, ".bbl": read_bbl, ".ris": read_ris, ".json": read_csl}.get(suffix, read_free_text)(draft)
         return [draft]
+    except TooLarge:
+        raise
     except Exception as error:
         return [_unreadable(draft, error)]
 

@@ -129,15 +129,14 @@ def _ends_before(block: Block, following: Sequence[TextLine], after_gap: bool) -
     """Whether a line that has no marker starts something new."""
     line, last = following[0], block.lines[-1]
     is_finished = bool(_FINISHED.search(last.text[-200:]))
-    if len(block.lines) >= MOST_LINES or block.details or SAME_AUTHORS.match(line.text):
+    is_full = len(block.lines) >= MOST_LINES or sum(len(earlier.text) for earlier in block.lines) > MOST_CHARACTERS
+    if is_full or block.details or SAME_AUTHORS.match(line.text):
         return True
     if after_gap and line.page == last.page:
         # Double spacing puts a gap inside entries too.
         return is_finished or (not line.text.lstrip()[0].islower() and not last.text.rstrip().endswith((",", "-")))
     if block.is_listed or _indent(line) > block.indent:
         return False
-    if sum(len(earlier.text) for earlier in block.lines) > MOST_CHARACTERS:
-        return True
     # Tagging the block again at each of its lines is quadratic, and few lines of prose open as an entry does.
     if len(block.lines) > len(following):
         return _opens_an_entry(following, is_finished) and _is_complete(block, is_finished)

@@ -14,7 +14,7 @@ from guard.errors import TooLarge, UserError
 
 # In bytes: the whole archive, the XML that is read, and one tag of it.
 LARGEST_UNPACKED, LARGEST_XML, LARGEST_TAG = 500_000_000, 100_000_000, 4_000_000
-MOST_CHARACTERS, MOST_LINES, MOST_PARTS = 5_000_000, 200_000, 20_000
+MOST_CHARACTERS, LONGEST_LINE, MOST_LINES, MOST_PARTS = 3_000_000, 100_000, 100_000, 20_000
 # The parser keeps each open element, and each distinct name.
 DEEPEST, LONGEST_VOCABULARY = 256, 500_000
 CHUNK = 1 << 18
@@ -35,9 +35,12 @@ def docx_text(content: bytes) -> str:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
                 raise TooLarge(f"It unpacks to more than {LARGEST_UNPACKED // 1_000_000} MB.")
-            return "\n".join(_lines(_Package(archive)))
+            text = "\n".join(_lines(_Package(archive)))
     except _DAMAGED as error:
         raise UserError(f"It cannot be opened as a Word document. ({error})") from error
+    if max(map(len, text.split("\n"))) > LONGEST_LINE:
+        raise TooLarge(f"It has a paragraph of more than {LONGEST_LINE:,} characters.")
+    return text
 
 
 def _lines(package: "_Package") -> Iterator[str]:

@@ -27,7 +27,7 @@ _BIBTEX_KINDS: dict[str, Kind] = {
 }
 _ARXIV_PLACES = ("journal", "booktitle", "volume", "url", "note", "howpublished")
 _VOLUME = re.compile(r"(?i)(?:^\W*|\bvol(?:ume)?\W*)(\d+)\b(?! ?[-–])")
-_PAGES = re.compile(r"(\d+) ?[-–]+ ?\d")
+_PAGES = re.compile(r"(?<!\d)(\d+) ?[-–]+ ?\d")
 _THESIS = re.compile(r"(?i)\b(?:thesis|dissertation)\b")
 _OTHER = re.compile(
     r"(?i)\b(?:thesis|dissertation|tech(?:nical|\.)? rep(?:ort)?|white ?paper|working paper|public law|patent|blog|"

@@ -49,7 +49,7 @@ _OFFERING_WORDS = frozenset(
 # Or the start of a JSON string.
 _SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W{0,40} |\\n|(?:^|[\"\]}][,:]|\[)[\s\[]{0,200}+\"")
 # As in "**ADM** – " and "Further reading: ".
-_LABEL = re.compile(r"[^,;?]{1,40}?\W*(?::| [-–—])\W*")
+_LABEL = re.compile(r"[^,;?]{1,40}?\W{0,40}(?::| [-–—])\W{0,40}")
 
 Medium = Literal["print", "other", "unsaid"]
 

@@ -28,9 +28,12 @@ def changes(reference: Reference, correction: Correction, source: str) -> list[C
 def _is_too_long(reference: Reference, correction: Correction) -> bool:
     """A BibTeX entry can list thousands of authors."""
     is_bibtex = reference.syntax == "bibtex"
-    spans = (
+    lengths = [
         written.end - written.start
         for field, written in reference.fields.items()
         if field in correction.values and not (is_bibtex and field == "authors")
+    ]
+    lengths += (len(part) for value in correction.values.values() for part in value.split("; "))
+    return max(lengths, default=0) > LONGEST_VALUE or (
+        not is_bibtex and reference.end - reference.start > LONGEST_PROSE
     )
-    return max(spans, default=0) > LONGEST_VALUE or (not is_bibtex and reference.end - reference.start > LONGEST_PROSE)

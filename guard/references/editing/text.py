@@ -13,7 +13,7 @@ from guard.references.model import Field, Reference
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 # Small models number each field.
-_ITEM_NUMBER = re.compile(r"\n\s*\d+[.)]")
+_ITEM_NUMBER = re.compile(r"\n[^\S\n]*\d+[.)]")
 _NUMBER = r"(?:(?:vol|volume|no|issue|pp?|pages?)\.? ?)?\d+(?: ?[-–]+ ?\d+)?"
 # As in `, 45(1), 5–32`, `;521:436-44` and ` (pp. 770-778)`.
 _LOCATORS = re.compile(rf"(?i)([*_]*)((?:[,;:]? ?(?:\({_NUMBER}\)|([*_]?){_NUMBER}\3))*)")
@@ -99,6 +99,6 @@ def _without_locators(reference: Reference, source: str) -> Iterator[Edit]:
         # The last field is followed by a description, or by a table's other columns.
         is_last = end == reference.end
         if is_last and (description := PROSE.search(rest)):
-            rest = re.sub(r"\w+\W*$", "", rest[: description.start()])
+            rest = re.sub(r"\b\w++\W*+$", "", rest[: description.start()])
         if re.search(r"\d", rest) or (start >= venue.end and reference.syntax != "table" and other_words(rest)):
             raise Uneditable
