@@ -33,6 +33,17 @@ CSL = b'[{"id":"a","type":"book","title":"Dune","author":[{"family":"Roe"}],"iss
 PARAGRAPH = (
     b'<w:p><w:pPr><w:pStyle w:val="ListNumber"/></w:pPr><w:r><w:t>Roe, A. (1965). Dune.</w:t><w:br/></w:r></w:p>'
 )
+# Small and uncompressed, so that an input is quick and a mutation reaches the text. PDFium rebuilds the missing index.
+PAGE = (
+    rb"BT /F 9 Tf 12 TL 20 700 Td (References)' ([1] A. Roe. Sand-)' (kings. In ICML, 2001.)' "
+    rb"(2 Li, B. \(1965\). Dune. doi:10.1000/)' [(a) -300 (\250o)] TJ (7)' ET"
+)
+PDF = (
+    b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+    b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R"
+    b"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"
+    b"4 0 obj<</Length %d>>stream\n%s\nendstream endobj\ntrailer<</Root 1 0 R>>"
+)
 SEEDS = {
     "parser": [*TEXTS, BIB],
     "txt": TEXTS,
@@ -42,7 +53,7 @@ SEEDS = {
     "ris": [b"TY  - BOOK\nAU  - Roe, A.\nBT  - Dune\nPY  - 1965\nDO  - 10.1000/1\nER  - \n"],
     "json": [CSL],
     "docx": [PARAGRAPH],
-    "pdf": [(ROOT / "tests/data/pdf/two-column-numeric.pdf").read_bytes()],
+    "pdf": [PAGE, PDF % (len(PAGE), PAGE)],
 }
 docx.Document().save(BLANK := io.BytesIO())
 
@@ -60,13 +71,19 @@ def read(suffix: str, data: bytes) -> None:
     # A document whose checksums hold gets past the archive. One with no markup is tried as the archive itself.
     if suffix == "docx" and data.startswith(b"<"):
         with zipfile.ZipFile(BLANK) as blank, zipfile.ZipFile(file := io.BytesIO(), "w") as changed:
-            for name in blank.namelist():
+            for name in ("_rels/.rels", "word/document.xml"):
                 changed.writestr(name, blank.read(name).replace(b"<w:body>", b"<w:body>" + data))
         data = file.getvalue()
+    # Likewise a page's content is put in a file that opens.
+    if suffix == "pdf" and not data.startswith(b"%"):
+        data = PDF % (len(data), data)
     try:
         drafts = read_uploads({f"draft.{suffix}": data, **({"references.bib": BIB} if suffix == "tex" else {})})
     except TooLarge:
         return
+    # A reader's crash is reported as its file's problem.
+    crashes = [problem for draft in drafts for problem in draft.problems if problem.message.startswith("Unexpected")]
+    assert not crashes, crashes
     assert all(0 <= own.start <= own.end <= len(draft.text) for draft in drafts for own in draft.entries)
 
 
