@@ -8,18 +8,18 @@ A reader's syntax is some frames, each with a hole, and some fragments. Each fra
 import io
 import signal
 import sys
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import count, product
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 import docx
 
-from guard.drafts.reading import read_uploads
-from guard.errors import TooLarge
+from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.judgement import judge
 from guard.evidence.records import Record
@@ -87,8 +87,10 @@ class Reader(NamedTuple):
 
 def read_draft(suffix: str, text: str) -> None:
     content = word_file(text) if suffix == "docx" else text.encode()
-    with suppress(TooLarge):
-        read_uploads({f"draft.{suffix}": content, "a.bib": b"@book{a, title={A}}"})
+    # From the disk, since refusing a large upload would hide how its reader grows.
+    with tempfile.TemporaryDirectory() as folder:
+        (draft := Path(folder, f"draft.{suffix}")).write_bytes(content)
+        read_drafts([draft])
 
 
 def word_file(body: str) -> bytes:

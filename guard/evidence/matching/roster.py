@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from guard.evidence.matching.names import Name
 
-# Any name may have to be compared with any other. This many pairs of words are enough for thousands of authors who
-# are mostly right, and for about 150 who are all wrong.
+# Any name may have to be compared with any other. This many pairs of words are enough for over a thousand authors
+# who are mostly right.
 MOST_WORD_PAIRS = 500_000
 
 
