@@ -1,25 +1,36 @@
 """Where a draft's bytes come from: the disk, or an upload."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from guard.errors import UserError
+from guard.errors import TooLarge, UserError
 
 LARGEST_FILE = 200_000_000
+# For uploads alone.
+MOST_REFERENCES = 10_000
 
 
 class Files:
     """Where a draft, and whatever it includes, is read from."""
 
     def has(self, path: Path) -> bool:
-        return path.is_file()
+        # A name can be too long to ask about.
+        with suppress(OSError):
+            return path.is_file()
+        return False
 
     def read(self, path: Path) -> bytes:
         return read_bytes(path)
 
     def identity(self, path: Path) -> Path:
-        return path.resolve()
+        # Unlike `resolve`, it does not raise on a loop of links.
+        return Path(os.path.realpath(path))
+
+    def admit(self, references: int) -> None:
+        """Raises if that is too many to go on with."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,10 @@ class Uploads(Files):
 
     def identity(self, path: Path) -> Path:
         return Path(path.name)
+
+    def admit(self, references: int) -> None:
+        if references > MOST_REFERENCES:
+            raise TooLarge(f"There are more than {MOST_REFERENCES:,} references.")
 
 
 DISK = Files()

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from guard.drafts.bbl import read_bbl
 from guard.drafts.bibtex import read_bib
-from guard.drafts.documents import docx_text, pdf_text
 from guard.drafts.draft import Draft, Problem
 from guard.drafts.exports import RIS_START, read_csl, read_ris
 from guard.drafts.files import DISK, Files, Uploads, decode
 from guard.drafts.free_text import read_free_text
+from guard.drafts.pdf import pdf_text
 from guard.drafts.tex import read_tex
-from guard.errors import TooLarge, UserError
+from guard.drafts.word import docx_text
+from guard.errors import TooLarge, UserError, explained
 
 STANDARD_INPUT = Path("-")
 # What is looked for in a folder.
@@ -33,7 +34,7 @@ _CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
 _STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
 _CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
 # For uploads alone.
-MOST_REFERENCES, MOST_CHARACTERS = 10_000, 20_000_000
+MOST_CHARACTERS = 20_000_000
 _DATED_LINE = re.compile(r"\b(?:1[5-9]|20)\d\d\b.*")
 _ENTRY_STARTS = {
     ".bib": _STARTS_AS_BIBTEX,
@@ -62,15 +63,10 @@ def read_uploads(contents: Mapping[str, bytes]) -> list[Draft]:
         if (characters := characters + len(own.draft.text)) > MOST_CHARACTERS:
             raise TooLarge(f"There are more than {MOST_CHARACTERS:,} characters of text.")
         references += len(_ENTRY_STARTS.get(own.suffix, _DATED_LINE).findall(own.draft.text))
-        _refuse_past_limit(references)
+        files.admit(references)
     drafts = _read_all(loaded, files)
-    _refuse_past_limit(sum(len(draft.entries) for draft in drafts))
+    files.admit(sum(len(draft.entries) for draft in drafts))
     return drafts
-
-
-def _refuse_past_limit(references: int) -> None:
-    if references > MOST_REFERENCES:
-        raise TooLarge(f"There are more than {MOST_REFERENCES:,} references.")
 
 
 def _read_all(loaded: Iterable[Loaded], files: Files) -> list[Draft]:
@@ -94,15 +90,18 @@ def _read_all(loaded: Iterable[Loaded], files: Files) -> list[Draft]:
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        inside = [file for file in sorted(path.rglob("*")) if _is_draft(file, path)] if path.is_dir() else []
+        inside = []
+        # A path that cannot be looked at is reported when it is read.
+        with suppress(OSError):
+            inside = [file for file in sorted(path.rglob("*")) if _is_draft(file, path)] if path.is_dir() else []
         yield from inside or [path]
 
 
 def _is_draft(file: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "~$")) or part == "node_modules" for part in file.relative_to(folder).parts)
     # What LaTeX made from a source that is here would repeat its findings.
-    is_product = file.suffix.lower() in (".pdf", ".bbl") and file.with_suffix(".tex").exists()
-    if file.suffix.lower() not in SUFFIXES or not file.is_file() or hidden or is_product:
+    is_product = file.suffix.lower() in (".pdf", ".bbl") and DISK.has(file.with_suffix(".tex"))
+    if file.suffix.lower() not in SUFFIXES or not DISK.has(file) or hidden or is_product:
         return False
     return file.suffix.lower() != ".json" or _may_be_csl(file)
 
@@ -121,7 +120,7 @@ def _load(path: Path, files: Files) -> Loaded:
             return Loaded(draft)
         data = sys.stdin.buffer.read() if files is DISK and path == STANDARD_INPUT else files.read(path)
         return Loaded(draft, _extract(draft, data))
-    except UserError as error:
+    except Exception as error:
         if isinstance(error, TooLarge) and files is not DISK:
             raise TooLarge(f"{path}: {error}") from error
         return Loaded(_unreadable(draft, error))
@@ -149,12 +148,15 @@ def _parse(loaded: Loaded) -> list[Draft]:
         if suffix:
             {".bib": read_bib, ".bbl": read_bbl, ".ris": read_ris, ".json": read_csl}.get(suffix, read_free_text)(draft)
         return [draft]
-    except UserError as error:
+    except TooLarge:
+        raise
+    except Exception as error:
         return [_unreadable(draft, error)]
 
 
-def _unreadable(draft: Draft, error: UserError) -> Draft:
-    return Draft(draft.path, problems=[Problem("unreadable", str(error))], files=draft.files)
+def _unreadable(draft: Draft, error: Exception) -> Draft:
+    """Whatever went wrong with one file, the others are still checked."""
+    return Draft(draft.path, problems=[Problem("unreadable", explained(error))], files=draft.files)
 
 
 def _suffix_for(text: str) -> str:
