@@ -96,7 +96,8 @@ def test_a_draft_is_listed_worst_first_on_a_narrow_screen_with_its_downloads(vis
     assert page.evaluate("() => document.documentElement.scrollWidth") == 320
     page.get_by_role("link", name="Check a draft").press("Enter")
     page.locator("#files").set_input_files([EXAMPLES / "paper.tex", EXAMPLES / "references.bib"])
-    expect(page.locator(".entry .state")).to_have_text(["✗ Mismatch"] * 4 + ["✗ Error"] + ["✓ Verified"] * 2)
+    mismatches = ["✗ Mismatch (fabricated)"] + ["✗ Mismatch (error)"] * 3
+    expect(page.locator(".entry .state")).to_have_text([*mismatches, "✗ Error", "✓ Verified", "✓ Verified"])
     expect(page.locator("tr", has_text="Welling, Max")).to_contain_text("Jimmy Ba")
     assert page.evaluate("() => document.documentElement.scrollWidth") == 320
     assert page.evaluate("() => getComputedStyle(document.body).color").startswith(

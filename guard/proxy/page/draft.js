@@ -3,6 +3,7 @@ import { byId, make, showError } from "./dom.js";
 import { badge, evidence, fieldName, stateOf } from "./records.js";
 
 const WORST_FIRST = ["unreadable", "retracted", "not_found", "concern", "mismatch", "error", "unchecked", "notice", "verified"];
+const GRAVEST_FIRST = ["fabricated", "error", "slip"];
 let running = null;
 
 async function check(request) {
@@ -41,7 +42,8 @@ function show({ files, summary, downloads }) {
     ...references.map((own) => card(stateOf(own), path, own, own.fields.title?.text, own.reason, comparison(own), ...evidence(own))),
     ...problems.map((own) => card(own.severity, path, own, "", own.message)),
   ]);
-  cards.sort((one, other) => WORST_FIRST.indexOf(one.dataset.state) - WORST_FIRST.indexOf(other.dataset.state));
+  const by = (order, key) => (one, other) => order.indexOf(one.dataset[key]) - order.indexOf(other.dataset[key]);
+  cards.sort(by(GRAVEST_FIRST, "severity")).sort(by(WORST_FIRST, "state"));
   for (const own of cards) byId("entries").append(own);
 }
 
@@ -49,7 +51,7 @@ function card(state, path, { label, line, page, severity, fields }, title, reaso
   const place = [label, path !== "text" && path, line && `line ${line}`, page && `page ${page}`].filter(Boolean).join(" · ");
   const head = make("p", {}, badge(state, fields && severity), " ", make("b", {}, title), " ", make("span", { class: "quiet" }, place));
   const isWhole = state === "verified" && Object.values(fields).every((field) => field.status === "correct");
-  return make("article", { class: `entry ${state}`, "data-state": state }, head, !isWhole && make("p", {}, reason), ...rest);
+  return make("article", { class: `entry ${state}`, "data-state": state, "data-severity": severity ?? "" }, head, !isWhole && make("p", {}, reason), ...rest);
 }
 
 function comparison({ fields, record }) {
