@@ -110,6 +110,8 @@ class Handler(BaseHTTPRequestHandler):
         self.server.answering.wait(60)
         if script := self.server.scripted[service]:
             status, headers, body = script.pop(0)
+        elif "crashing" in self.path:
+            status, headers, body = 500, {"retry-after": 0}, ""
         elif "unaskable" in self.path:
             status, headers, body = 400, {}, "Not a valid filter."
         else:

@@ -266,3 +266,21 @@ def test_csl_values_of_other_shapes(check):
     item = {"title": "Random Forests", "author": [{"surname": "Roe"}], "container-title": {"en": "Ibis"}, "issued": {"date-parts": [[1999.0]]}}  # fmt: skip
     result = check(json.dumps([item]), "a.json")
     assert (list(result.references[0]["fields"]), len(result.problems), result.code) == (["title", "year"], 2, 1)
+
+
+@pytest.mark.parametrize("is_encrypted", [False, True])
+def test_another_programs_database_is_not_taken_for_a_cache(citeprobe, tmp_path, is_encrypted):
+    with closing(sqlite3.connect(path := tmp_path / "library.sqlite")) as database:
+        database.execute("CREATE TABLE items (title)")
+    path.write_bytes(content := path.read_bytes()[:: -1 if is_encrypted else 1])
+    (tmp_path / "a.bib").write_text("@book{a, title={Sand Kings}}")
+    assert (citeprobe("check", "a.bib", "--cache", path).code, path.read_bytes()) == (2, content)
+
+
+def test_accepting_keeps_the_lists_link_and_permissions(citeprobe, tmp_path):
+    (target := tmp_path / "shared.json").write_text("{}")
+    target.chmod(0o600)
+    (link := tmp_path / ".citeprobe-accepted.json").symlink_to(target)
+    (tmp_path / "a.bib").write_text("@article{a, title={Sand Kings of Old}, author={John Doe}}")
+    assert citeprobe("check", "--offline", "a.bib", "--accept", "all").code == 0
+    assert (link.is_symlink(), target.stat().st_mode & 0o777, "Sand Kings" in target.read_text()) == (True, 0o600, True)

@@ -5,9 +5,8 @@ import pytest
 
 GUARD = Path(__file__).parents[1] / "guard"
 # Each may import only those ahead of it.
-ORDER = (
-    "errors paths files text progress options references engine evidence report risk pack drafts proxy api cli".split()
-)
+ORDER = """errors paths files text json_limits progress options
+references engine evidence report risk pack drafts proxy api cli""".split()
 
 
 def imported(part):

@@ -103,7 +103,10 @@ def test_a_draft_is_listed_worst_first_on_a_narrow_screen_with_its_downloads(vis
     assert page.evaluate("() => getComputedStyle(document.body).color").startswith(
         "rgb(28," if scheme == "light" else "rgb(230,"
     )
-    for name, text in (("references.corrected.bib", "Kingma, Diederik P. and Ba, Jimmy"), ("report.html", "4 mismatch")):
+    for name, text in (
+        ("references.corrected.bib", "Kingma, Diederik P. and Ba, Jimmy"),
+        ("report.html", "4 mismatch"),
+    ):
         with page.expect_download() as download:
             page.get_by_role("link", name=name).click()
         assert text in download.value.path().read_text()

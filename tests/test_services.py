@@ -124,6 +124,7 @@ def test_prepaid_credit_goes_on_where_the_days_is_spent(online, services, prepai
         {"doi": "10.1000.10/unaskable"},
         {"doi": "10.5555/unaskable"},
         {"doi": "10.5555/misshapen"},
+        {"doi": "10.5555/crashing"},
         {"doi": "", "title": "Of Long Words " + "a" * 70_000},
     ],
     ids=lambda oddity: str(oddity)[:40],
@@ -138,6 +139,12 @@ def test_one_references_fault_stays_its_own(online, services, oddity):
     assert first["verdict"] != "verified"
     sources = [(reference["verdict"], reference["record"]["source"]) for reference in others]
     assert sources == [("verified", "Crossref"), ("verified", "Crossref"), ("verified", "OpenAlex")]
+
+
+def test_a_service_that_fails_on_every_question_is_left_alone(online, services):
+    services.scripted["crossref"] = [(403, {}, "")] * 50
+    online(bib(*(WORK | {"doi": f"10.5555/{number}"} for number in range(20))))
+    assert len(services.asked("crossref")) == base.FAILED_QUESTIONS
 
 
 def test_a_service_that_drips_its_reply_is_given_up_on(online, services, monkeypatch):

@@ -155,7 +155,7 @@ MISSHAPEN = [
     '{"choices": [{"index": null, "message": {}, "delta": {}}]}',
     '{"choices": [{"index": "0", "message": {}, "delta": {}}]}',
     '{"choices": [{"finish_reason": [1], "message": {}}]}',
-    '{"choices": [{"logprobs": 1, "message": {}}]}',
+    '{"choices": [{"logprobs": "1", "message": {}}]}',
     '{"choices": [{"message": {"tool_calls": [1]}, "delta": {"tool_calls": [1]}}]}',
     f'{{"choices": [], "more": {DEEP}}}',
     "[" * 100_000,
@@ -190,10 +190,10 @@ def test_a_field_that_a_finish_may_have_cut_is_not_judged(client, raw_events, re
     assert ("doi" in last.guard["references"][0]["fields"]) == has_doi
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_thinking_without_its_opening_tag_is_not_reported(client, stream):
+@pytest.mark.parametrize(("stream", "gap"), [(False, "\n"), (True, "\n"), (True, " "), (True, "")])
+def test_thinking_without_its_opening_tag_is_not_reported(client, stream, gap):
     right = KUHN.replace("Karl Popper", "Thomas S. Kuhn")
-    text = f"Perhaps:\n{KUHN}\nNo, that is wrong.\nLet me see.\n</think>\n\n{right}"
+    text = f"Perhaps:\n{KUHN}\nNo, that is wrong.\nLet me see.{gap}</think>\n\n{right}"
     reply = chat(client, *text, stream=stream)
     *chunks, last, _ = list(reply) if stream else (reply, None)
     [reference] = last.guard["references"]
@@ -201,10 +201,24 @@ def test_thinking_without_its_opening_tag_is_not_reported(client, stream):
     assert (content(chunks) if stream else reply.choices[0].message.content) == text
 
 
-@pytest.mark.parametrize("mention", ["It ends with `</think>`.", "It ends with </think>.", "<think>\nA\n</think>"])
+@pytest.mark.parametrize(
+    "mention",
+    [
+        "It ends with `</think>`.",
+        "It ends with </think>.",
+        "The tag (</think>).",
+        "```\n</think>\n```",
+        "<think>\nA\n</think>",
+    ],
+)
 def test_an_answer_that_speaks_of_the_tag_is_read_whole(client, mention):
     *_, last, _ = chat(client, *f"{KUHN}\n{mention}", stream=True)
     assert [reference["verdict"] for reference in last.guard["references"]] == ["mismatch"]
+
+
+def test_a_number_in_place_of_logprobs_passes(client, raw_events):
+    event = 'data: {"choices": [{"delta": {"content": "Hi"}, "logprobs": -0.12}]}'
+    assert content(chat(client, event, stream=True)) == "Hi"
 
 
 def test_unknown_fields_pass_while_their_text_is_held(client, raw_events):

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from guard.drafts.draft import Entry
 from guard.errors import UserError
 from guard.evidence.finding import Finding
-from guard.files import replacing
+from guard.files import replacing, rewrite
 from guard.references import Field
 from guard.text import squashed
 
@@ -67,8 +67,12 @@ def accept(directory: Path, findings: Iterable[tuple[Entry, Finding]]) -> None:
                 accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = (
                     f"{entry.citation.values.get('title', entry.label)}: {finding.reason}"
                 )
-            with replacing(directory / NAME) as partial:
-                partial.write_text(accepted.model_dump_json(indent=1) + "\n", encoding="utf-8")
+            path, content = directory / NAME, f"{accepted.model_dump_json(indent=1)}\n".encode()
+            if path.exists():
+                rewrite(path, content)
+            else:
+                with replacing(path) as partial:
+                    partial.write_bytes(content)
     except Timeout as error:
         raise UserError(f"Another citeprobe holds {error.lock_file}. If none is running, delete it.") from error
     except OSError as error:

@@ -69,9 +69,9 @@ def read_csl(draft: Draft) -> None:
         raise UserError(f"It is not valid JSON: {error}.") from error
     if not isinstance(content, list) and not (isinstance(content, dict) and "title" in content):
         return
-    for number, (item, start, end) in enumerate(
-        _items(draft.text, len(content) if isinstance(content, list) else 1), start=1
-    ):
+    draft.files.admit(count := len(content) if isinstance(content, list) else 1)
+    del content
+    for number, (item, start, end) in enumerate(_items(draft.text, count), start=1):
         label = valid_unicode(str(item.get("id", number) if isinstance(item, dict) else number))
         try:
             _add_entry(draft, start, end, label, _csl_values(item), _CSL_KINDS.get(item.get("type"), "other"), item)

@@ -18,6 +18,7 @@ from guard.drafts.pdf import pdf_text
 from guard.drafts.tex import read_tex
 from guard.drafts.word import docx_text
 from guard.errors import TooLarge, UserError, explained
+from guard.json_limits import count_values
 
 STANDARD_INPUT = Path("-")
 # What is looked for in a folder.
@@ -34,7 +35,7 @@ _CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
 _STARTS_AS_BIBTEX = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
 _CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
 # For uploads alone.
-MOST_CHARACTERS = 20_000_000
+MOST_CHARACTERS, MOST_JSON_VALUES = 20_000_000, 750_000
 _DATED_LINE = re.compile(r"\b(?:1[5-9]|20)\d\d\b.*")
 _ENTRY_STARTS = {
     ".bib": _STARTS_AS_BIBTEX,
@@ -62,6 +63,11 @@ def read_uploads(contents: Mapping[str, bytes]) -> list[Draft]:
         loaded.append(own := _load(Path(name), files))
         if (characters := characters + len(own.draft.text)) > MOST_CHARACTERS:
             raise TooLarge(f"There are more than {MOST_CHARACTERS:,} characters of text.")
+        if (
+            own.suffix == ".json"
+            and count_values(own.draft.text.encode(errors="replace"), MOST_JSON_VALUES) > MOST_JSON_VALUES
+        ):
+            raise TooLarge(f"{name}: It has more than {MOST_JSON_VALUES:,} values.")
         references += len(_ENTRY_STARTS.get(own.suffix, _DATED_LINE).findall(own.draft.text))
         files.admit(references)
     drafts = _read_all(loaded, files)

@@ -19,8 +19,8 @@ from guard.references.context import has_context
 from guard.risk import without_cut_field
 
 LOOKING = Finding("unchecked", "It is being looked up.")
-# Not where an answer speaks of the tag.
-_THINKING_TAG = re.compile(rf"{THINK}|(?<![ `'\"]){END_THINK}")
+# Thinking ends with its line or its sentence. Elsewhere, an answer is speaking of the tag.
+_THINKING_TAG = re.compile(rf"(?m){THINK}|(?:^|(?<=[.!?])|(?<=[.!?] )){END_THINK}")
 # An upstream server's JSON can hold half a pair, which the tagger and the catalogue cannot take.
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -116,7 +116,8 @@ class Annotator:
         if not self._may_have_thought or not (tag := _THINKING_TAG.search(self._text, start)):
             return
         self._may_have_thought = False
-        if tag[0] == END_THINK:
+        is_in_code = self._text.count("`", 0, tag.start()) % 2
+        if tag[0] == END_THINK and not is_in_code:
             self._parser, self._answer = ReferenceParser(), ""
             self._unscored, self._found, self._reports = deque(), [], []
             self._parse("\n" * tag.end())

@@ -6,8 +6,8 @@ from typing import Any
 
 from fastapi import Request
 
+from guard.json_limits import PastLimit, count_values, parse_json
 from guard.proxy.errors import NOT_JSON, ApiError, too_large, validated
-from guard.proxy.json_limits import TooDeep, count_values, parse_json
 from guard.proxy.schema import CheckRequest
 
 MOST_VALUES = 200_000
@@ -22,8 +22,8 @@ def _parsed(body: bytes) -> Any:
     if count_values(body, MOST_VALUES) > MOST_VALUES:
         raise too_large(f"The JSON has more than {MOST_VALUES:,} values.")
     try:
-        return parse_json(body.decode("utf-8-sig", "surrogatepass"))
-    except TooDeep as error:
+        return parse_json(body.decode("utf-8", "surrogatepass"))
+    except PastLimit as error:
         raise ApiError(str(error)) from error
     except ValueError as error:
         raise ApiError(NOT_JSON) from error

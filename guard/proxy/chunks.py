@@ -49,10 +49,11 @@ def _joined(parts: Sequence[Json]) -> Json:
     for piece in (dict(piece) for delta in deltas for piece in delta.get("tool_calls") or ()):
         if (call := calls.setdefault(piece.pop("index", len(calls)), piece)) is not piece:
             function, more = call.get("function") or {}, (piece.get("function") or {}).get("arguments") or ""
-            call["function"] = function | {"arguments": (function.get("arguments") or "") + more}
+            call["function"] = function | {"arguments": f"{function.get('arguments') or ''}{more}"}
     if calls:
         message |= {"tool_calls": list(calls.values()), "content": message["content"] or None}
-    if "logprobs" in choice:
-        entries = [entry for part in parts for entry in (part.get("logprobs") or {}).get("content") or ()]
+    if isinstance(choice.get("logprobs"), dict):
+        listed = [part["logprobs"] for part in parts if isinstance(part.get("logprobs"), dict)]
+        entries = [entry for logprobs in listed for entry in logprobs.get("content") or ()]
         choice["logprobs"] = choice["logprobs"] | {"content": entries}
     return {"logprobs": None} | choice | {"message": message}

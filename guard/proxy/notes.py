@@ -15,7 +15,7 @@ MARK = "⚠ citeprobe:"
 SEARCH = "https://scholar.google.com/scholar?q="
 LONGEST_VALUE = 120
 # Clients may trim a reply or change its line ends before sending it back.
-_NOTES = re.compile(rf"(?m)^(?:---\r?\n)?{MARK}.*(?:\r?\n- .*)*")
+_NOTES = re.compile(rf"(?m)^(?:---\r?\n)?{MARK}.*(?:\r?\n- .*){{0,10000}}+")
 _NOTICE = re.compile(rf" ?\[{MARK} [^\[\]\n]*\]")
 _LINE = re.compile(r"(?m)^- [^“\n]*“(.*?)”: (.*)")
 _FIELD = re.compile(r"\b(\w+) (?:\((?:(\d\d?)% risk|doubtful)\)|should be|(?:is|are) wrong)")

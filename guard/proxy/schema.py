@@ -114,7 +114,7 @@ class TemplateOptions(Body):
 class Envelope(Body):
     """As much of a chat request as the guard reads. The rest is the model's business, here or upstream."""
 
-    model: Text
+    model: Text = Field(max_length=1_000)
     messages: Items[dict[str, Any]] = Field(min_length=1)
     stream: bool = False
     response_format: dict[str, Any] = {}

@@ -11,10 +11,10 @@ from typing import Any
 import httpx
 
 from guard.errors import UserError
+from guard.json_limits import ascii_json, parse_json
 from guard.proxy.backend import Reply
 from guard.proxy.chunks import Json, as_chunk
 from guard.proxy.errors import ApiError
-from guard.proxy.json_limits import parse_json
 from guard.proxy.schema import Envelope
 from guard.proxy.upstream_format import checked_chunk, checked_models, server_events
 
@@ -61,10 +61,9 @@ class Upstream:
 
     async def _chunks(self, body: Json) -> AsyncGenerator[Json]:
         """First an empty object, once the server has accepted the request."""
+        content, headers = await asyncio.to_thread(ascii_json, body), {"Content-Type": "application/json"}
         self.load += 1
         usage = None
-        # As ASCII, which can carry the half of a surrogate pair that a client's JSON may hold.
-        content, headers = json.dumps(body), {"Content-Type": "application/json"}
         try:
             with self._failing("could not be reached"):
                 async with self._http.stream("POST", "chat/completions", content=content, headers=headers) as response:

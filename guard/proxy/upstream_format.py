@@ -12,13 +12,9 @@ class _Strict(BaseModel):
     model_config = ConfigDict(strict=True)
 
 
-class _Function(_Strict):
-    arguments: Any = None
-
-
 class _ToolCall(_Strict):
     index: int | None = None
-    function: _Function | None = None
+    function: dict[Any, Any] | None = None
 
 
 class _Delta(_Strict):
@@ -33,7 +29,8 @@ class _Choice(_Strict):
     index: int = 0
     finish_reason: str | None = None
     delta: _Delta | None = None
-    logprobs: _Logprobs | None = None
+    # Together sends a number.
+    logprobs: _Logprobs | float | None = None
 
 
 class _Chunk(_Strict):

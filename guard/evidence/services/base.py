@@ -29,6 +29,8 @@ REQUEST_SECONDS, CONNECT_SECONDS = 12, 3
 # Some servers answer a longer one by closing the connection, which looks like an outage.
 LONGEST_URL = 8_000
 _QUESTIONS_FAULT = (400, 413, 414, 422, 431)
+# One question can crash a service, or upset its firewall. This many in a row show that the fault is the service's.
+_MAYBE_QUESTIONS_FAULT, FAILED_QUESTIONS = (403, 500), 4
 # Without the characters that part a list of DOIs, or a prefix that Crossref's filter refuses.
 _ORDINARY_DOI = re.compile(r"10\.\d{4,9}/[^,|+ ]+")
 
@@ -52,7 +54,7 @@ class Service:
         self._http = httpx.AsyncClient(headers={"User-Agent": agent}, timeout=timeout, follow_redirects=True)
         self._turn = asyncio.Lock()
         self._next_request = self._broken_until = 0.0
-        self._failure = ""
+        self._failure, self._failed_in_a_row = "", 0
 
     @property
     def is_up(self) -> bool:
@@ -134,6 +136,7 @@ class Service:
                 self._notice(response)
                 status, asked = response.status_code, response.headers.get("retry-after", "")
                 if status in (200, 404):
+                    self._failed_in_a_row = 0
                     return response
                 if status in _QUESTIONS_FAULT:
                     raise Refused(f"it refused the query (HTTP {status})")
@@ -141,6 +144,9 @@ class Service:
                 if (status != 429 and status < 500) or wait > LONGEST_WAIT:
                     break
             self._next_request = max(self._next_request, time.monotonic() + wait)
+        self._failed_in_a_row += 1
+        if status in _MAYBE_QUESTIONS_FAULT and self._failed_in_a_row < FAILED_QUESTIONS:
+            raise Refused(f"it answered HTTP {status}")
         self._break(
             {401: "it refused the key", 429: "it asked for a slower pace"}.get(status, f"it answered HTTP {status}")
         )

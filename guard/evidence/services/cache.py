@@ -53,6 +53,9 @@ class Cache:
         self._database = sqlite3.connect(self._path, isolation_level=None, timeout=10)
         if self._database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
             raise UserError(f"{self._path} was written by a later citeprobe. Upgrade, or choose another --cache.")
+        tables = [name for (name,) in self._database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        if tables and "answers" not in tables:
+            raise UserError(f"{self._path} is another program's database. Choose another --cache.")
         self._database.executescript(
             f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
             CREATE TABLE IF NOT EXISTS answers (question TEXT PRIMARY KEY, records BLOB, expires REAL)"""
@@ -72,7 +75,7 @@ class Cache:
     def _may_be_cache(self) -> bool:
         """A slip in `--cache` can name a file of the user's, which must not be deleted."""
         with self._path.open("rb") as file:
-            return self._path.suffix == ".sqlite" or b"CREATE TABLE answers" in file.read(65_536)
+            return self._path.name in ("cache", "cache.sqlite") or b"CREATE TABLE answers" in file.read(65_536)
 
     def _start_afresh(self) -> None:
         self._database.close()
