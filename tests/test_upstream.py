@@ -65,6 +65,13 @@ def test_verdicts_ride_on_the_last_chunk_and_in_a_note(client):
     assert (whole.timings, whole.system_fingerprint, whole.usage.cost) == (1, "fp", 0.5)
 
 
+@pytest.mark.parametrize(("year", "is_noted"), [(1900, False), (1913, True)])
+def test_a_year_that_another_edition_may_have_is_noted_unless_it_is_the_next(client, year, is_noted):
+    reply = chat(client, f'1. "The Interpretation of Dreams" by Sigmund Freud ({year})\n')
+    assert reply.guard["references"][0]["fields"]["year"]["disputed"] == "1899"
+    assert ("a record has 1899" in reply.choices[0].message.content) == is_noted
+
+
 def test_the_upstream_gets_its_own_key_and_nothing_of_ours(client, upstream):
     noted = chat(client, KUHN).choices[0].message.content
     history = [{"role": "assistant", "content": noted}, {"role": "user", "content": [{"type": "image_url"}]}]

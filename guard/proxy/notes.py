@@ -87,13 +87,18 @@ def _note(reference: ReferenceReport) -> str | None:
         remarks = [
             _remark(field_name(name), field)
             for name, field in reference.fields.items()
-            if field.flagged or field.disputed
+            if field.flagged or (field.disputed and not _is_next_year(field.text, field.disputed))
         ]
     remarks = _notices(reference) + remarks
     if not remarks:
         return None
     title = markdown_escaped(_brief((reference.fields.get("title") or next(iter(reference.fields.values()))).text))
     return f"- {number}“{title}”: {'; '.join(remarks)}{f'. {_link(reference.record)}' if reference.record else ''}"
+
+
+def _is_next_year(written: str, recorded: str) -> bool:
+    """A work is often dated either way, so the right reference would be listed as often as the wrong one."""
+    return written.isdecimal() and recorded.isdecimal() and abs(int(written[:5]) - int(recorded[:5])) == 1
 
 
 def _remark(name: str, field: FieldReport) -> str:
