@@ -25,7 +25,7 @@ import httpx
 from servers import CITEPROBE, Server, started
 
 from guard.evidence.records import STARTER, read_records
-from guard.proxy.gate import CHAT, CHECK, SILENCE_SECONDS
+from guard.proxy.http.gate import CHAT, CHECK, SILENCE_SECONDS
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SLOWEST_HEALTH, MOST_GROWTH_MB = 0.25, 300

@@ -9,13 +9,13 @@ import numpy as np
 from guard.engine.messages import Token, Update
 from guard.evidence.records import STARTER, read_records
 from guard.evidence.verifier import Verifier
-from guard.pack import Pack
+from guard.guarding.backend import Reply
+from guard.guarding.relay import Relay
+from guard.guarding.scorer import Conversation, Scorer
+from guard.packs.pack import Pack
 from guard.paths import shipped_models
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import Json, chunk
-from guard.proxy.relay import Relay
-from guard.proxy.schema import Envelope
-from guard.proxy.scorer import Conversation, Scorer
+from guard.proxy.protocols.chat.chunks import Json, chunk
+from guard.proxy.protocols.chat.schema import Envelope
 
 PROSE = "It is widely read, and the later literature builds on it in several ways that a newcomer should know about.\n"
 TEXT = "".join(

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.records import STARTER
-from guard.pack import Pack
+from guard.packs.pack import Pack
 from training.cli import STAGES
 
 BIN = Path(sys.executable).parent

@@ -23,7 +23,7 @@ from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.judgement import judge
 from guard.evidence.records import Record
-from guard.proxy.notes import MARK, noted_risks, without_notes
+from guard.guarding.notes import MARK, noted_risks, without_notes
 from guard.references import Field, ReferenceParser, find_references
 from guard.references.editing.correction import Container, Correction
 from guard.references.editing.corrector import changes

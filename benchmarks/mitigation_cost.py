@@ -9,9 +9,9 @@ from guard.engine.decoder import Decoder
 from guard.engine.messages import Request, Sampling
 from guard.engine.taps import ProbeTap
 from guard.options import SMALL_MODEL
-from guard.pack import find_pack
-from guard.proxy.mitigation import mitigated
-from guard.proxy.schema import GuardOptions
+from guard.packs.mitigation import mitigated
+from guard.packs.pack import find_pack
+from guard.proxy.protocols.chat.schema import GuardOptions
 
 MODES, WARMING, STEPS = ("flag", "suppress", "steer"), 3, 40
 

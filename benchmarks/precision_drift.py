@@ -11,9 +11,9 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.taps import Hooks, ProbeTap
 from guard.options import SMALL_MODEL
-from guard.pack import find_pack
+from guard.packs.pack import find_pack
+from guard.packs.risk import Signals, token_range
 from guard.references import FIELDS, Field, Written
-from guard.risk import Signals, token_range
 from training.benchmark import BENCHMARK, read_benchmark, rebuild_questions
 from training.metrics import ENOUGH, auc
 from training.run import tracked

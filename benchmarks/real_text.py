@@ -22,10 +22,10 @@ from guard.drafts.reading import read_drafts
 from guard.evidence.finding import Finding
 from guard.evidence.opening import open_verifier
 from guard.evidence.verifier import Verifier
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import Json, as_whole, chunk
-from guard.proxy.relay import Relay
-from guard.proxy.schema import Envelope
+from guard.guarding.backend import Reply
+from guard.guarding.relay import Relay
+from guard.proxy.protocols.chat.chunks import Json, as_whole, chunk
+from guard.proxy.protocols.chat.schema import Envelope
 from guard.text import squashed
 
 LABELS = Path(__file__).with_name("accusation_labels.jsonl")

@@ -17,9 +17,9 @@ from guard.evidence.matching.venues import compare_venue
 from guard.evidence.opening import open_verifier
 from guard.evidence.records import Record
 from guard.evidence.verifier import Verifier
+from guard.guarding.notes import MARK
 from guard.paths import shipped_models
-from guard.proxy.chunks import Json
-from guard.proxy.notes import MARK
+from guard.proxy.protocols.chat.chunks import Json
 from guard.text import squashed, words
 from training.benchmark import BENCHMARK, Row, read_benchmark, rebuild_questions
 

@@ -106,7 +106,7 @@ def _catalog_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _serve(options: argparse.Namespace) -> None:
-    from guard.proxy.server import serve
+    from guard.proxy.http.server import serve
 
     serve(options)
 

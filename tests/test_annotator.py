@@ -9,12 +9,12 @@ import pytest
 
 from guard.engine.messages import Token, Update
 from guard.evidence.verifier import Verifier
-from guard.proxy.annotator import Annotator, Settings
-from guard.proxy.lookups import Lookups
-from guard.proxy.notes import without_notes, write_notes
-from guard.proxy.scorer import Conversation, Scorer
+from guard.guarding.annotator import Annotator, Settings
+from guard.guarding.lookups import Lookups
+from guard.guarding.notes import without_notes, write_notes
+from guard.guarding.scorer import Conversation, Scorer
+from guard.packs.risk import Calibration, FieldProbe
 from guard.references import FIELDS
-from guard.risk import Calibration, FieldProbe
 
 PROBE_ONLY = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
 NEVER = Calibration(weights={}, bias=-9, threshold=0.5, calibrated=False)

@@ -9,7 +9,7 @@ from real_models import first_available
 
 from guard.errors import UserError
 from guard.options import DEFAULT_MODEL, SMALL_MODEL
-from guard.pack import MANIFEST, Pack, find_pack
+from guard.packs.pack import MANIFEST, Pack, find_pack
 from guard.paths import shipped_models
 
 PACK = shipped_models() / "SmolLM2-360M-Instruct"

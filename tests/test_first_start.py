@@ -14,7 +14,7 @@ from guard.engine import memory
 from guard.engine.checkpoint import Checkpoint
 from guard.errors import UserError
 from guard.options import DEFAULT_MODEL
-from guard.pack import Pack
+from guard.packs.pack import Pack
 from guard.paths import shipped_models
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 from guard.evidence.citation import Citation
 from guard.evidence.opening import ServiceSettings, open_verifier
-from guard.proxy.lookups import Lookups
+from guard.guarding.lookups import Lookups
 
 
 def test_the_riskiest_reference_is_searched_first_and_a_repeat_once(services, tmp_path):

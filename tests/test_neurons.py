@@ -7,12 +7,12 @@ from test_training import DUNE, EMMA, WORKS, reply
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.pack import Manifest, Pack, SuppressDefaults
+from guard.packs.mitigation import mitigated
+from guard.packs.pack import Manifest, Pack, SuppressDefaults
+from guard.packs.risk import Calibration, FieldProbe
 from guard.proxy.errors import ApiError
-from guard.proxy.mitigation import mitigated
-from guard.proxy.schema import GuardOptions
+from guard.proxy.protocols.chat.schema import GuardOptions
 from guard.references import FIELDS
-from guard.risk import Calibration, FieldProbe
 from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.experiment import Condition, experiment, wilcoxon_tests

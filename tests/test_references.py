@@ -213,5 +213,7 @@ def test_the_work_done_is_linear_in_the_length(monkeypatch):
 
 
 def test_parsing_and_comparing_need_no_torch():
-    code = "import sys, guard.references, guard.evidence.judgement, guard.proxy.app; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys, guard.references, guard.evidence.judgement, guard.proxy.http.app; sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

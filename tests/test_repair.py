@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.verifier import Verifier
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import as_whole, chunk
-from guard.proxy.notes import WITHDRAWN, without_notes
-from guard.proxy.relay import Relay
-from guard.proxy.schema import Envelope
+from guard.guarding.backend import Reply
+from guard.guarding.notes import WITHDRAWN, without_notes
+from guard.guarding.relay import Relay
+from guard.proxy.protocols.chat.chunks import as_whole, chunk
+from guard.proxy.protocols.chat.schema import Envelope
 
 KUHN, RESNET = "The Structure of Scientific Revolutions", "Deep Residual Learning for Image Recognition"
 QUOTED = {

@@ -23,11 +23,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import ValidationError
 
 from guard.evidence.verifier import Verifier
-from guard.proxy import checks, connections, gate
-from guard.proxy.app import create_app
-from guard.proxy.logs import Discreet
-from guard.proxy.schema import ChatRequest, Envelope
-from guard.proxy.upstream import Upstream
+from guard.proxy.backends.upstream import Upstream
+from guard.proxy.http import checks, connections, gate
+from guard.proxy.http.app import create_app
+from guard.proxy.http.logs import Discreet
+from guard.proxy.protocols.chat.schema import ChatRequest, Envelope
 
 KEY = {"Authorization": "Bearer secret"}
 CHAT = {"model": "parrot", "messages": [{"role": "user", "content": "Hello"}], "script": ["Hi"]}
@@ -305,7 +305,7 @@ def test_the_log_has_where_a_failure_was_and_none_of_its_text():
                 logging.LogRecord(name, logging.ERROR, "a.py", 7, message, (), (None, error, None))
             )
 
-    own, other = logged("guard.proxy.app", "A reply failed"), logged("bibtexparser", "Cannot read private")
+    own, other = logged("guard.proxy.http.app", "A reply failed"), logged("bibtexparser", "Cannot read private")
     assert all(part in own for part in ("A reply failed", "test_serving.py", "RuntimeError", "KeyError"))
     assert "a.py, line 7" in other
     assert "Error: private" not in own + other

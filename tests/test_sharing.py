@@ -16,8 +16,8 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request
 from guard.engine.taps import ProbeTap
-from guard.proxy.prompting import build_prompt
-from guard.proxy.schema import ChatRequest
+from guard.proxy.backends.prompting import build_prompt
+from guard.proxy.protocols.chat.schema import ChatRequest
 
 SYSTEM = "You are the assistant of a bank, and answer briefly."
 

@@ -15,10 +15,10 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Steering
 from guard.errors import UserError
-from guard.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
-from guard.proxy.mitigation import mitigated
-from guard.proxy.schema import GuardOptions
-from guard.risk import Calibration, FieldProbe
+from guard.packs.mitigation import mitigated
+from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
+from guard.packs.risk import Calibration, FieldProbe
+from guard.proxy.protocols.chat.schema import GuardOptions
 from training.packing import add_steering
 from training.plan import plan, pools
 from training.prose import Prose

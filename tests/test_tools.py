@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from tiny_model import train_tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from guard.proxy.channels import Channels
-from guard.proxy.chunks import as_whole, chunk
+from guard.guarding.channels import Channels
+from guard.proxy.protocols.chat.chunks import as_whole, chunk
 
 # Qwen3's layout, in brief.
 TEMPLATE = """{% if tools %}<tools>{{ tools | tojson }}</tools> Call them in <tool_call> tags.{% endif %}

@@ -14,7 +14,7 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Token
 from guard.evidence.records import STARTER, Record, read_records
-from guard.pack import Pack
+from guard.packs.pack import Pack
 from guard.paths import shipped_models
 from guard.references import Tagger, find_references
 from training import generation

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from guard.risk import Calibration, Signals
+from guard.packs.risk import Calibration, Signals
 from training.dataset import FEWEST, FieldData, Floats, Mask
 from training.metrics import ENOUGH
 

@@ -10,8 +10,8 @@ from torch import Tensor
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.messages import Token
 from guard.engine.taps import Point, StateTap
+from guard.packs.risk import token_range
 from guard.references import Reference, ReferenceParser
-from guard.risk import token_range
 
 
 @dataclass

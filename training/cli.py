@@ -105,7 +105,7 @@ def _train_pack(options: argparse.Namespace) -> None:
 
 
 def _compare(options: argparse.Namespace) -> None:
-    from guard.pack import known_packs
+    from guard.packs.pack import known_packs
     from training.report.recall import comparison
     from training.results import read_results
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from guard.packs.risk import token_range
 from guard.references import Field, Written
-from guard.risk import token_range
 from training.labels import LabelledReference
 from training.plan import FIRST_SURVEY
 from training.replies import Reply

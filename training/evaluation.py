@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 from pydantic import BaseModel
 
+from guard.packs.risk import FieldProbe, Signals
 from guard.references import Field
-from guard.risk import FieldProbe, Signals
 from training.dataset import FieldData, Mask
 from training.metrics import ENOUGH, auc_intervals, calibration_error
 from training.plan import Task

@@ -8,9 +8,9 @@ import numpy as np
 from safetensors.numpy import save
 
 from guard.errors import UserError
-from guard.pack import Manifest
+from guard.packs.pack import Manifest
+from guard.packs.risk import FieldProbe, Signals
 from guard.references import FIELDS, Field
-from guard.risk import FieldProbe, Signals
 from training.benchmark import BENCHMARK, Header, write_benchmark
 from training.calibration import calibrate
 from training.checks import Check

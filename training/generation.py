@@ -13,8 +13,8 @@ from guard.engine.decoder import Decoder
 from guard.engine.generation import Generation, Scheduler
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
 from guard.engine.taps import Hooks, Tap
+from guard.packs.risk import token_range
 from guard.references import ReferenceParser
-from guard.risk import token_range
 from training.capture import Captured, CaptureTap, Recorder
 from training.plan import Question
 from training.replies import Reply

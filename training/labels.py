@@ -12,8 +12,8 @@ from guard.evidence.judgement import judge
 from guard.evidence.matching.authors import share_an_author
 from guard.evidence.matching.titles import main_title, resembles
 from guard.evidence.records import Record
+from guard.packs.risk import PromptText, token_range, without_cut_field
 from guard.references import Field, Reference, find_references
-from guard.risk import PromptText, token_range, without_cut_field
 from guard.text import squashed
 from training.checks import Check
 from training.plan import Question, Split, Splitter, Task, leak_keys

@@ -11,7 +11,7 @@ from guard.engine.opening import EngineSettings
 from guard.errors import UserError
 from guard.evidence.catalog import Catalog, default_directory
 from guard.evidence.opening import ServiceSettings
-from guard.pack import MANIFEST, Pack, user_packs
+from guard.packs.pack import MANIFEST, Pack, user_packs
 from guard.paths import user_data
 from training.benchmark import read_benchmark
 from training.passages import read_passages

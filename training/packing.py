@@ -9,7 +9,7 @@ from safetensors.numpy import save
 
 from guard.engine.messages import Vectors
 from guard.files import replacing
-from guard.pack import MANIFEST, NEURONS, PROBES, STEERING, Manifest, Pack, SuppressDefaults
+from guard.packs.pack import MANIFEST, NEURONS, PROBES, STEERING, Manifest, Pack, SuppressDefaults
 from training.report import write_report
 from training.results import NeuronResults, SteeringResults
 

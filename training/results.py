@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from guard.pack import Pack
+from guard.packs.pack import Pack
 from guard.references import Field
 from training.analysis.probing import Analysis
 from training.evaluation import Slice

@@ -15,7 +15,7 @@ from guard.engine.generation import Scheduler
 from guard.engine.opening import EngineSettings
 from guard.engine.taps import Tap
 from guard.errors import UserError
-from guard.pack import Pack
+from guard.packs.pack import Pack
 from guard.references import Field
 from training import generation
 from training.analysis.probing import Analysis, analyse, samples

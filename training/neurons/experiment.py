@@ -12,7 +12,7 @@ from scipy.stats import wilcoxon
 
 from guard.engine.messages import Mitigation, Suppression
 from guard.evidence.records import Record
-from guard.pack import Pack, SuppressDefaults
+from guard.packs.pack import Pack, SuppressDefaults
 from guard.references import FIELDS, Field
 from training.plan import Question
 from training.prose import keeps_perplexity

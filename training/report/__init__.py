@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from guard.files import replacing
-from guard.pack import Manifest
+from guard.packs.pack import Manifest
 from training.report import analysis, neurons, probes, recall, steering, suppress
 from training.report.paper import INTRODUCTION
 from training.results import Results

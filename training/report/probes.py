@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from guard.pack import Manifest
+from guard.packs.pack import Manifest
+from guard.packs.risk import Calibration
 from guard.references import FIELDS, Field
-from guard.risk import Calibration
 from training.evaluation import Slice
 from training.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
 from training.plan import Split

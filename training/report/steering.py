@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from guard.pack import Recalibration
+from guard.packs.pack import Recalibration
 from training.report import wack
 from training.report.drawing import interval, picture, table
 from training.report.outcomes import HEADER, cells, risk_table

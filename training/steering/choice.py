@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from guard.engine.messages import Component, Mitigation, Steering, Vectors
 from guard.evidence.records import Record
-from guard.pack import SteerDefaults
+from guard.packs.pack import SteerDefaults
 from training.plan import Question
 from training.prose import keeps_perplexity
 from training.run import saved, tracked

@@ -10,9 +10,9 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Sampling, Update
 from guard.engine.taps import ProbeTap
-from guard.pack import Pack
+from guard.packs.pack import Pack
+from guard.packs.risk import PromptText, measure, token_range
 from guard.references import ReferenceParser, find_references
-from guard.risk import PromptText, measure, token_range
 from training.generation import Transcript, ask, own_batch
 from training.plan import Question
 from training.prose import Prose

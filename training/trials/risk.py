@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from guard.pack import Recalibration
+from guard.packs.pack import Recalibration
 from guard.references import FIELDS, Field
 from training.metrics import ENOUGH, auc, calibration_error
 from training.trials.outcomes import Scored

@@ -14,12 +14,12 @@ from guard.engine.messages import Token
 from guard.engine.taps import ProbeTap
 from guard.engine.worker import Engine
 from guard.evidence.verifier import Verifier
-from guard.proxy.app import create_app
-from guard.proxy.chunks import Json
-from guard.proxy.gate import Access
-from guard.proxy.local import LocalModel
-from guard.proxy.mitigation import mitigated
-from guard.proxy.schema import GuardOptions
+from guard.packs.mitigation import mitigated
+from guard.proxy.backends.local import LocalModel
+from guard.proxy.http.app import create_app
+from guard.proxy.http.gate import Access
+from guard.proxy.protocols.chat.chunks import Json
+from guard.proxy.protocols.chat.schema import GuardOptions
 from training.generation import BATCH_SIZE, own_batch
 from training.plan import Question
 from training.replies import Reply

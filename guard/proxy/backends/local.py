@@ -8,14 +8,14 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 from guard.engine.messages import Token
-from guard.pack import Pack
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import Json, chunk, new_head
+from guard.guarding.backend import Reply
+from guard.guarding.scorer import Conversation, Scorer
+from guard.packs.mitigation import mitigated
+from guard.packs.pack import Pack
+from guard.proxy.backends.prompting import Prompt, build_prompt
 from guard.proxy.errors import model_not_found, validated
-from guard.proxy.mitigation import mitigated
-from guard.proxy.prompting import Prompt, build_prompt
-from guard.proxy.schema import ChatRequest, Envelope
-from guard.proxy.scorer import Conversation, Scorer
+from guard.proxy.protocols.chat.chunks import Json, chunk, new_head
+from guard.proxy.protocols.chat.schema import ChatRequest, Envelope
 
 if TYPE_CHECKING:
     from guard.engine.worker import Engine

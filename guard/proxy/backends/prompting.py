@@ -10,10 +10,10 @@ from jinja2 import TemplateError
 
 from guard.engine.grammar import Grammar
 from guard.engine.messages import Mitigation, Request, Sampling
-from guard.proxy.boundaries import message_edges
-from guard.proxy.channels import CALL, END_THINK, THINK, Channel, Channels
+from guard.guarding.channels import CALL, END_THINK, THINK, Channel, Channels
+from guard.proxy.backends.boundaries import message_edges
 from guard.proxy.errors import ApiError
-from guard.proxy.schema import ChatRequest, Message, NamedTool
+from guard.proxy.protocols.chat.schema import ChatRequest, Message, NamedTool
 from guard.text import valid_unicode
 
 if TYPE_CHECKING:

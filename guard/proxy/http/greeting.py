@@ -6,7 +6,7 @@ import socket
 from ipaddress import ip_address
 
 from guard.evidence.verifier import Verifier
-from guard.proxy.gate import CHAT, Access
+from guard.proxy.http.gate import CHAT, Access
 
 QUESTION = "Recommend three classic books on economics, with author and year."
 

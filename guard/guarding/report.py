@@ -6,8 +6,8 @@ from dataclasses import replace
 import pydantic
 
 from guard.evidence.finding import Finding
-from guard.proxy.backend import RiskSource
-from guard.proxy.scorer import Risk
+from guard.guarding.backend import RiskSource
+from guard.guarding.scorer import Risk
 from guard.references import Field, Reference
 from guard.report import FieldReport, ReferenceReport
 

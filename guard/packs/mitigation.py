@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from guard.engine.messages import Mitigation, Steering, Suppression
-from guard.pack import Pack, Recalibration
+from guard.packs.pack import Pack, Recalibration
+from guard.packs.risk import Calibration, FieldProbe
 from guard.proxy.errors import ApiError
-from guard.proxy.schema import GuardOptions
+from guard.proxy.protocols.chat.schema import GuardOptions
 from guard.references import Field
-from guard.risk import Calibration, FieldProbe
 
 
 def mitigated(

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from guard.proxy.chunks import Json
+from guard.proxy.protocols.chat.chunks import Json
 
 
 class _Strict(BaseModel):

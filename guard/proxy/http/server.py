@@ -17,13 +17,13 @@ from sse_starlette.sse import AppStatus
 
 from guard.errors import UserError
 from guard.evidence.opening import ServiceSettings, open_verifier
-from guard.proxy.app import create_app
-from guard.proxy.backend import Backend
-from guard.proxy.connections import Connection
-from guard.proxy.gate import MOST_CHECKS, Access
-from guard.proxy.greeting import address_lines, evidence_line, key_lines
-from guard.proxy.logs import log_discreetly
-from guard.proxy.upstream import Upstream
+from guard.guarding.backend import Backend
+from guard.proxy.backends.upstream import Upstream
+from guard.proxy.http.app import create_app
+from guard.proxy.http.connections import Connection
+from guard.proxy.http.gate import MOST_CHECKS, Access
+from guard.proxy.http.greeting import address_lines, evidence_line, key_lines
+from guard.proxy.http.logs import log_discreetly
 from guard.references import Tagger
 
 
@@ -79,8 +79,8 @@ async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.engine.opening import EngineSettings
     from guard.engine.taps import ProbeTap
     from guard.engine.worker import Engine
-    from guard.pack import find_pack
-    from guard.proxy.local import LocalModel
+    from guard.packs.pack import find_pack
+    from guard.proxy.backends.local import LocalModel
 
     settings = EngineSettings.of(options)
     checkpoint = Checkpoint(options.model, settings.require_room)

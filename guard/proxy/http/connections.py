@@ -4,7 +4,7 @@ import asyncio
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from guard.proxy.gate import SILENCE_SECONDS
+from guard.proxy.http.gate import SILENCE_SECONDS
 
 
 class Connection(H11Protocol):

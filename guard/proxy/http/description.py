@@ -6,9 +6,9 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from guard.proxy.gate import CHAT, CHECK
-from guard.proxy.report import Guard
-from guard.proxy.schema import ChatRequest, CheckRequest, GuardOptions
+from guard.guarding.report import Guard
+from guard.proxy.http.gate import CHAT, CHECK
+from guard.proxy.protocols.chat.schema import ChatRequest, CheckRequest, GuardOptions
 
 
 class GuardedRequest(ChatRequest):

@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from guard.proxy.chunks import Json
-from guard.proxy.schema import Envelope
-from guard.proxy.scorer import Scorer
+from guard.guarding.scorer import Scorer
+from guard.proxy.protocols.chat.chunks import Json
+from guard.proxy.protocols.chat.schema import Envelope
 
 RiskSource = Literal["probe", "logprob"] | None
 

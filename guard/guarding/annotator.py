@@ -8,15 +8,15 @@ from typing import Any
 
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
-from guard.proxy.channels import END_THINK, THINK
-from guard.proxy.lookups import Lookup, Lookups
-from guard.proxy.notes import write_notes
-from guard.proxy.repair import Repairer
-from guard.proxy.report import ChatReference, chat_reference
-from guard.proxy.scorer import Risk, Scorer
+from guard.guarding.channels import END_THINK, THINK
+from guard.guarding.lookups import Lookup, Lookups
+from guard.guarding.notes import write_notes
+from guard.guarding.repair import Repairer
+from guard.guarding.report import ChatReference, chat_reference
+from guard.guarding.scorer import Risk, Scorer
+from guard.packs.risk import without_cut_field
 from guard.references import Field, Reference, ReferenceParser
 from guard.references.context import has_context
-from guard.risk import without_cut_field
 
 LOOKING = Finding("unchecked", "It is being looked up.")
 # Thinking ends with its line or its sentence. Elsewhere, an answer is speaking of the tag.

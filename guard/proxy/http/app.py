@@ -16,11 +16,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sse_starlette import EventSourceResponse
 
 from guard.evidence.verifier import Verifier
-from guard.proxy.backend import Backend
-from guard.proxy.bodies import json_body, uploaded_files
-from guard.proxy.checks import Checker, CheckReply
-from guard.proxy.chunks import Json, as_whole
-from guard.proxy.description import describe
+from guard.guarding.backend import Backend
+from guard.guarding.modes import choose_modes, model_variants, split_model
+from guard.guarding.notes import without_notes
+from guard.guarding.relay import Relay
 from guard.proxy.errors import (
     CLIENT_CLOSED_REQUEST,
     ApiError,
@@ -30,13 +29,14 @@ from guard.proxy.errors import (
     model_not_found,
     validated,
 )
-from guard.proxy.gate import CHAT, CHECK, Access, Gate
-from guard.proxy.metrics import Metrics
-from guard.proxy.modes import choose_modes, model_variants, split_model
-from guard.proxy.notes import without_notes
+from guard.proxy.http.bodies import json_body, uploaded_files
+from guard.proxy.http.checks import Checker, CheckReply
+from guard.proxy.http.description import describe
+from guard.proxy.http.gate import CHAT, CHECK, Access, Gate
+from guard.proxy.http.metrics import Metrics
 from guard.proxy.page import serve_page
-from guard.proxy.relay import Relay
-from guard.proxy.schema import Envelope
+from guard.proxy.protocols.chat.chunks import Json, as_whole
+from guard.proxy.protocols.chat.schema import Envelope
 
 log = logging.getLogger(__name__)
 

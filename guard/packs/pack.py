@@ -14,9 +14,9 @@ from safetensors.numpy import load_file
 
 from guard.engine.messages import Component, Suppression, Vectors
 from guard.errors import UserError
+from guard.packs.risk import FieldProbe
 from guard.paths import shipped_models, user_data
 from guard.references import FIELDS, Field
-from guard.risk import FieldProbe
 
 FORMAT = 1
 MANIFEST, PROBES, NEURONS = "manifest.json", "probes.safetensors", "neurons.safetensors"

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from guard.engine.messages import Token, Update
-from guard.proxy.notes import noted_risks, title_key
+from guard.guarding.notes import noted_risks, title_key
+from guard.packs.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range
 from guard.references import Field, Reference, Written
-from guard.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range
 from guard.text import squashed
 
 

@@ -8,7 +8,7 @@ from fastapi import Request
 
 from guard.json_limits import PastLimit, count_values, parse_json
 from guard.proxy.errors import NOT_JSON, ApiError, too_large, validated
-from guard.proxy.schema import CheckRequest
+from guard.proxy.protocols.chat.schema import CheckRequest
 
 MOST_VALUES = 200_000
 MOST_FILES, LARGEST_PART = 200, 2**26

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from guard.evidence.finding import Finding
-from guard.proxy.notes import WITHDRAWN, notice
-from guard.proxy.report import ChatReference
-from guard.proxy.rewriter import Rewriter
+from guard.guarding.notes import WITHDRAWN, notice
+from guard.guarding.report import ChatReference
+from guard.guarding.rewriter import Rewriter
 from guard.references import Field, Reference
 from guard.references.editing.correction import Correction, Edit
 from guard.references.editing.corrector import changes

@@ -11,12 +11,12 @@ from typing import Any
 import httpx
 
 from guard.errors import UserError
+from guard.guarding.backend import Reply
 from guard.json_limits import ascii_json, parse_json
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import Json, as_chunk
+from guard.proxy.backends.upstream_format import checked_chunk, checked_models, server_events
 from guard.proxy.errors import ApiError
-from guard.proxy.schema import Envelope
-from guard.proxy.upstream_format import checked_chunk, checked_models, server_events
+from guard.proxy.protocols.chat.chunks import Json, as_chunk
+from guard.proxy.protocols.chat.schema import Envelope
 
 # A server that is loading its model, or writing a whole reply, is silent for minutes.
 TIMEOUT = httpx.Timeout(600, connect=5)

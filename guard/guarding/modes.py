@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from guard.proxy.errors import ApiError
-from guard.proxy.schema import Envelope
+from guard.proxy.protocols.chat.schema import Envelope
 
 MODES = ("flag", "suppress", "steer", "repair", "off")
 

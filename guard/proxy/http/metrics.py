@@ -9,8 +9,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.evidence.verifier import Verifier
-from guard.proxy.backend import Backend
-from guard.proxy.gate import CHAT, CHECK
+from guard.guarding.backend import Backend
+from guard.proxy.http.gate import CHAT, CHECK
 from guard.report import ReferenceReport
 
 ROUTES = {CHAT: "chat", CHECK: "check"}

@@ -5,12 +5,12 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, closing
 
 from guard.evidence.verifier import Verifier
-from guard.proxy.annotator import Annotator, Settings
-from guard.proxy.backend import Reply
-from guard.proxy.chunks import Json, chunk, new_head
-from guard.proxy.lookups import Lookups
-from guard.proxy.report import ChatReference, Guard
-from guard.proxy.schema import Envelope
+from guard.guarding.annotator import Annotator, Settings
+from guard.guarding.backend import Reply
+from guard.guarding.lookups import Lookups
+from guard.guarding.report import ChatReference, Guard
+from guard.proxy.protocols.chat.chunks import Json, chunk, new_head
+from guard.proxy.protocols.chat.schema import Envelope
 
 # Clients give up on a silent stream, and LangChain does not count comments.
 KEEP_ALIVE_SECONDS = 10

@@ -1,0 +1,1 @@
+"""The server: its routes, its limits and its metrics."""
