@@ -16,7 +16,7 @@ import httpx
 import numpy as np
 from servers import CITEPROBE, started
 
-from guard.options import DEFAULT_MODEL
+from guard.cli.options import DEFAULT_MODEL
 from guard.references import FIELDS
 from training.metrics import ENOUGH, auc_intervals, calibration_error
 

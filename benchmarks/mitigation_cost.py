@@ -3,12 +3,12 @@
 import time
 from statistics import median
 
+from guard.cli.options import SMALL_MODEL
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Request, Sampling
 from guard.engine.taps import ProbeTap
-from guard.options import SMALL_MODEL
 from guard.packs.mitigation import mitigated
 from guard.packs.pack import find_pack
 from guard.proxy.protocols.chat.schema import GuardOptions

@@ -20,7 +20,7 @@ from guard.drafts.draft import Entry
 from guard.drafts.fixes import corrected
 from guard.drafts.reading import read_drafts
 from guard.evidence.finding import Finding
-from guard.evidence.opening import open_verifier
+from guard.evidence.settings import open_verifier
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Reply
 from guard.guarding.relay import Relay

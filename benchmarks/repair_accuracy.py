@@ -14,8 +14,8 @@ from real_text import relayed
 from shared_data import SHARED, known_works
 
 from guard.evidence.matching.venues import compare_venue
-from guard.evidence.opening import open_verifier
 from guard.evidence.records import Record
+from guard.evidence.settings import open_verifier
 from guard.evidence.verifier import Verifier
 from guard.guarding.notes import MARK
 from guard.paths import shipped_models

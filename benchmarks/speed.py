@@ -23,7 +23,7 @@ import guard_cost
 import httpx
 from servers import CITEPROBE, Server, started, stream
 
-from guard.options import SMALL_MODEL
+from guard.cli.options import SMALL_MODEL
 from training.plan import TOPICS
 
 Chat = list[dict[str, str]]

@@ -19,14 +19,14 @@ from typing import Any, get_args
 from real_text import is_disputed, print_drafts, print_replies
 from shared_data import SHARED
 
-from guard.drafts.bibtex import read_bib
+from guard.cli.options import SERVICES
 from guard.drafts.draft import Draft
-from guard.drafts.free_text import read_free_text
+from guard.drafts.readers.bibtex import read_bib
+from guard.drafts.readers.free_text import read_free_text
 from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding, Verdict
-from guard.evidence.opening import ServiceSettings, open_verifier
-from guard.options import SERVICES
+from guard.evidence.settings import ServiceSettings, open_verifier
 
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")
 Row = dict[str, Any]

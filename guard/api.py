@@ -8,13 +8,13 @@ from typing import NoReturn
 
 from anyio.from_thread import start_blocking_portal
 
+from guard.cli.options import add_evidence_options
 from guard.drafts import checking
 from guard.drafts.draft import Draft
 from guard.drafts.reading import read_drafts, read_uploads
 from guard.drafts.report import Report
 from guard.errors import UserError
-from guard.evidence.opening import ServiceSettings, open_verifier
-from guard.options import add_evidence_options
+from guard.evidence.settings import ServiceSettings, open_verifier
 
 __all__ = ["Report", "UserError", "check_files", "check_text"]
 

@@ -17,7 +17,7 @@ from real_models import first_available, pytest_terminal_summary  # noqa: F401
 from tiny_model import save_random_model
 
 from guard import cli
-from guard.options import SERVICES, SMALL_MODEL
+from guard.cli.options import SERVICES, SMALL_MODEL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")

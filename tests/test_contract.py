@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppression, Vectors
-from guard.engine.opening import EngineSettings
+from guard.engine.starting import EngineSettings
 from guard.engine.taps import ProbeTap
 from guard.engine.worker import Engine
 from training import generation

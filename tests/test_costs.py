@@ -8,7 +8,7 @@ from itertools import product
 import docx
 import pytest
 
-from guard.drafts import word
+from guard.drafts.readers import word
 from guard.drafts.reading import read_uploads
 from guard.errors import TooLarge
 from guard.evidence.citation import Citation, Evidence

@@ -10,7 +10,7 @@ from huggingface_hub import constants, hf_api, hf_hub_download, snapshot_downloa
 from mock_hub import MODEL, MockHub
 
 from guard.engine.checkpoint import Checkpoint
-from guard.engine.opening import EngineSettings
+from guard.engine.starting import EngineSettings
 from guard.errors import UserError
 
 FAILURES = ["/api/", "tokenizer.json", "chat_template.jinja", "model.safetensors"]

@@ -7,8 +7,8 @@ import pytest
 from conftest import run, serving
 from real_models import first_available
 
+from guard.cli.options import DEFAULT_MODEL, SMALL_MODEL
 from guard.errors import UserError
-from guard.options import DEFAULT_MODEL, SMALL_MODEL
 from guard.packs.pack import MANIFEST, Pack, find_pack
 from guard.paths import shipped_models
 

@@ -18,7 +18,7 @@ from conftest import BIN
 
 from guard.drafts import accepted, checking, reading
 from guard.evidence.records import Record
-from guard.evidence.services.cache import Cache
+from guard.evidence.sources.cache import Cache
 from guard.files import replacing
 from guard.text import CONTROL_CODE
 
@@ -41,9 +41,10 @@ def restricted(restriction, *arguments):
     """The command in a process that runs `restriction` once it has loaded what it needs."""
     script = f"""
 import os, resource, encodings.utf_8_sig, guard.evidence.importing
-from guard import api, cli
+from guard import cli
+from guard import api
 api.check_text({WRONG!r}, offline=True)
-import guard.drafts.command
+import guard.cli.check
 cli.version = str
 {restriction}
 cli.main()"""

@@ -10,10 +10,10 @@ import torch
 from conftest import run, serving
 from transformers import AutoModelForCausalLM
 
+from guard.cli.options import DEFAULT_MODEL
 from guard.engine import memory
 from guard.engine.checkpoint import Checkpoint
 from guard.errors import UserError
-from guard.options import DEFAULT_MODEL
 from guard.packs.pack import Pack
 from guard.paths import shipped_models
 

@@ -10,7 +10,7 @@ import pytest
 from conftest import run, serving
 from real_models import first_available
 
-from guard.options import DEFAULT_MODEL, SMALL_MODEL
+from guard.cli.options import DEFAULT_MODEL, SMALL_MODEL
 
 ROOT = Path(__file__).parents[1]
 KUHN = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)'

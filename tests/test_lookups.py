@@ -1,7 +1,7 @@
 import asyncio
 
 from guard.evidence.citation import Citation
-from guard.evidence.opening import ServiceSettings, open_verifier
+from guard.evidence.settings import ServiceSettings, open_verifier
 from guard.guarding.lookups import Lookups
 
 

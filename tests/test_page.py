@@ -8,7 +8,7 @@ import pytest
 from conftest import serving
 from playwright.sync_api import expect, sync_playwright
 
-from guard.options import SMALL_MODEL
+from guard.cli.options import SMALL_MODEL
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from guard.api import UserError, check_files, check_text
-from guard.options import DEFAULT_MODEL
+from guard.cli.options import DEFAULT_MODEL
 
 PAPER = Path(__file__).parents[1] / "examples" / "paper.tex"
 BIBTEX = "@book{kuhn, title={The Structure of Scientific Revolutions}, author={Karl Popper}, year={1962}}"

@@ -7,7 +7,7 @@ from conftest import run
 from test_training import reply
 
 from guard.errors import UserError
-from guard.evidence.opening import ServiceSettings
+from guard.evidence.settings import ServiceSettings
 from training.checks import Check
 from training.labels import label
 from training.plan import ALL_SURVEYS, surveys

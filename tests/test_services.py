@@ -5,8 +5,8 @@ import pytest
 from conftest import wrong_fields
 from mock_services import crossref_item, datacite_entry, openalex_work
 
-from guard.evidence.services import base, crossref, datacite, openalex
-from guard.evidence.services.cache import DAY
+from guard.evidence.sources import base, crossref, datacite, openalex
+from guard.evidence.sources.cache import DAY
 
 WORK = {
     "title": "Counting Herons, or Not? A Field Study",
@@ -157,7 +157,7 @@ def test_an_absence_is_remembered_for_a_day_only(online, services, monkeypatch):
     assert online(bib(WORK, with_doi=False)).verdicts == ["not_found"]
     services.held["openalex"], now = [openalex_work(WORK)], time.time()
     assert online(bib(WORK, with_doi=False)).verdicts == ["not_found"]
-    monkeypatch.setattr("guard.evidence.services.cache.time.time", lambda: now + DAY + 60)
+    monkeypatch.setattr("guard.evidence.sources.cache.time.time", lambda: now + DAY + 60)
     assert online(bib(WORK, with_doi=False)).verdicts == ["verified"]
 
 

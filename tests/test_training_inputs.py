@@ -14,8 +14,8 @@ from test_training import reply
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.errors import UserError
-from guard.evidence.opening import ServiceSettings
 from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.settings import ServiceSettings
 from guard.paths import shipped_models
 from training.checks import Check
 from training.cli import build_parser, main

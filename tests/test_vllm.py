@@ -10,7 +10,7 @@ from conftest import run, serving
 from real_models import first_available
 from test_serving import eventually
 
-from guard.options import SMALL_MODEL
+from guard.cli.options import SMALL_MODEL
 from training.replies import ReplyStore
 
 ASK = [{"role": "user", "content": 'Cite "Pride and Prejudice". Answer with the lines Title:, Author: and Year:.'}]

@@ -5,9 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
+from guard.cli.options import add_evidence_options, add_model_options, add_option, positive, run_command, token, whole
 from guard.errors import UserError
 from guard.evidence.records import STARTER, read_records
-from guard.options import add_evidence_options, add_model_options, add_option, positive, run_command, token, whole
 from training.sizes import COUNTS, SIZES
 
 STAGES = {

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from guard.engine.checkpoint import Checkpoint
-from guard.engine.opening import EngineSettings
+from guard.engine.starting import EngineSettings
 from guard.errors import UserError
 from guard.evidence.catalog import Catalog, default_directory
-from guard.evidence.opening import ServiceSettings
+from guard.evidence.settings import ServiceSettings
 from guard.packs.pack import MANIFEST, Pack, user_packs
 from guard.paths import user_data
 from training.benchmark import read_benchmark

@@ -12,7 +12,7 @@ from pathlib import Path
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Scheduler
-from guard.engine.opening import EngineSettings
+from guard.engine.starting import EngineSettings
 from guard.engine.taps import Tap
 from guard.errors import UserError
 from guard.packs.pack import Pack

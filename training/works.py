@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guard.errors import UserError
-from guard.evidence.opening import ServiceSettings
 from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.services.base import Unavailable
-from guard.evidence.services.cache import Cache
-from guard.evidence.services.openalex import OpenAlex
+from guard.evidence.settings import ServiceSettings
+from guard.evidence.sources.base import Unavailable
+from guard.evidence.sources.cache import Cache
+from guard.evidence.sources.openalex import OpenAlex
 from training.run import tracked, write_rows
 
 # OpenAlex's filters, each with the pages of 100 that are taken. Field 17 is computer science, like the surveys' topics.

@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from guard.drafts.bbl import read_bbl
-from guard.drafts.bibtex import read_bib
 from guard.drafts.draft import Draft, Problem
-from guard.drafts.exports import RIS_START, read_csl, read_ris
 from guard.drafts.files import DISK, Files, Uploads, decode
-from guard.drafts.free_text import read_free_text
-from guard.drafts.pdf import pdf_text
-from guard.drafts.tex import read_tex
-from guard.drafts.word import docx_text
+from guard.drafts.readers.bbl import read_bbl
+from guard.drafts.readers.bibtex import read_bib
+from guard.drafts.readers.exports import RIS_START, read_csl, read_ris
+from guard.drafts.readers.free_text import read_free_text
+from guard.drafts.readers.pdf import pdf_text
+from guard.drafts.readers.tex import read_tex
+from guard.drafts.readers.word import docx_text
 from guard.errors import TooLarge, UserError, explained
 from guard.json_limits import count_values
 

@@ -8,8 +8,8 @@ from typing import Any
 import psutil
 import torch
 
+from guard.cli.options import SMALL_MODEL
 from guard.errors import UserError
-from guard.options import SMALL_MODEL
 
 WEIGHT_BYTES = {"int8": 1, "bfloat16": 2, "float16": 2, "float32": 4}
 # For a first reply's cache and activations.

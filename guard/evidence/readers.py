@@ -12,7 +12,7 @@ from guard.errors import UserError
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
 from guard.evidence.records import Record, VenueType, parse_rows, text_lines
-from guard.evidence.services.openalex import Work
+from guard.evidence.sources.openalex import Work
 from guard.references.bibtex_file import read_bibtex
 
 _DBLP_WORKS = {"article", "inproceedings", "book", "incollection", "phdthesis", "mastersthesis"}

@@ -10,11 +10,11 @@ from guard.evidence.finding import Finding
 from guard.evidence.judgement import judge
 from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
 from guard.evidence.records import Record
-from guard.evidence.services.base import SearchService, Service, Unavailable
-from guard.evidence.services.crossref import Crossref
-from guard.evidence.services.datacite import DataCite
-from guard.evidence.services.doi import DoiRegistry
-from guard.evidence.services.openalex import OpenAlex
+from guard.evidence.sources.base import SearchService, Service, Unavailable
+from guard.evidence.sources.crossref import Crossref
+from guard.evidence.sources.datacite import DataCite
+from guard.evidence.sources.doi import DoiRegistry
+from guard.evidence.sources.openalex import OpenAlex
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
-from guard.evidence.services.base import REQUEST_SECONDS
+from guard.evidence.sources.base import REQUEST_SECONDS
 from guard.evidence.verifier import Inquiry, Verifier
 
 log = logging.getLogger(__name__)

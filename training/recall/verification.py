@@ -7,8 +7,8 @@ from pathlib import Path
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
-from guard.evidence.opening import ServiceSettings, open_verifier
 from guard.evidence.records import Record
+from guard.evidence.settings import ServiceSettings, open_verifier
 from training.checks import Check
 from training.labels import records_by_title, written_references
 from training.recall.web_search import WebSearch, WebSearchSettings

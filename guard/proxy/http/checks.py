@@ -7,7 +7,7 @@ from anyio import BrokenWorkerProcess, to_process
 from pydantic import BaseModel, Field
 
 from guard.drafts import checking
-from guard.drafts.formats import FORMATS
+from guard.drafts.output.formats import FORMATS
 from guard.drafts.reading import read_uploads
 from guard.drafts.report import Report
 from guard.errors import TooLarge

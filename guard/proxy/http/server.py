@@ -16,7 +16,7 @@ import uvicorn
 from sse_starlette.sse import AppStatus
 
 from guard.errors import UserError
-from guard.evidence.opening import ServiceSettings, open_verifier
+from guard.evidence.settings import ServiceSettings, open_verifier
 from guard.guarding.backend import Backend
 from guard.proxy.backends.upstream import Upstream
 from guard.proxy.http.app import create_app
@@ -76,7 +76,7 @@ async def _upstream(options: argparse.Namespace) -> AsyncIterator[Backend]:
 @asynccontextmanager
 async def _local_model(options: argparse.Namespace) -> AsyncIterator[Backend]:
     from guard.engine.checkpoint import Checkpoint
-    from guard.engine.opening import EngineSettings
+    from guard.engine.starting import EngineSettings
     from guard.engine.taps import ProbeTap
     from guard.engine.worker import Engine
     from guard.packs.pack import find_pack

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from guard.drafts.bbl import read_bbl
-from guard.drafts.bibtex import add_entries
 from guard.drafts.draft import Draft, Problem
 from guard.drafts.files import decode
+from guard.drafts.readers.bbl import read_bbl
+from guard.drafts.readers.bibtex import add_entries
 from guard.errors import UserError
 from guard.references.bibtex_file import read_bibtex
 from guard.references.latex import without_comments

@@ -4,8 +4,7 @@ import argparse
 from importlib.metadata import version
 from pathlib import Path
 
-from guard.errors import UserError
-from guard.options import (
+from guard.cli.options import (
     add_catalog_option,
     add_evidence_options,
     add_model_options,
@@ -16,6 +15,7 @@ from guard.options import (
     seconds,
     token,
 )
+from guard.errors import UserError
 from guard.text import counted
 
 # Both list the volumes that they have whole.
@@ -112,7 +112,7 @@ def _serve(options: argparse.Namespace) -> None:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from guard.drafts.command import check_command
+    from guard.cli.check import check_command
 
     return check_command(options)
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.records import Record
-from guard.evidence.services.base import Service, listed
+from guard.evidence.sources.base import Service, listed
 from guard.text import without_tags
 
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from guard.evidence.records import Record
-from guard.evidence.services.base import Refused, Service, listed
+from guard.evidence.sources.base import Refused, Service, listed
 
 
 class _Agency(BaseModel):

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Self
 
 from guard.evidence.catalog import Catalog, default_directory
-from guard.evidence.services.cache import Cache
-from guard.evidence.services.crossref import Crossref
-from guard.evidence.services.datacite import DataCite
-from guard.evidence.services.doi import DoiRegistry
-from guard.evidence.services.openalex import OpenAlex
+from guard.evidence.sources.cache import Cache
+from guard.evidence.sources.crossref import Crossref
+from guard.evidence.sources.datacite import DataCite
+from guard.evidence.sources.doi import DoiRegistry
+from guard.evidence.sources.openalex import OpenAlex
 from guard.evidence.verifier import Services, Verifier
 
 

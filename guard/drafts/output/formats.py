@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from guard.drafts.output.terminal import summary_line
 from guard.drafts.report import EntryReport, FileReport, ProblemReport, Report
-from guard.drafts.terminal import summary_line
 from guard.references import FIELDS
 from guard.text import CONTROL_CODE, printable
 

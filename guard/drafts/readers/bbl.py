@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from guard.drafts.draft import Draft, Entry, located
-from guard.drafts.passage import tag_entry
+from guard.drafts.readers.passage import tag_entry
 from guard.evidence.citation import Citation
 from guard.references.bibtex_file import read_bibtex
 from guard.references.latex import to_text, without_comments

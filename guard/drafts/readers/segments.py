@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from guard.drafts.layout import TextLine, unwrap
+from guard.drafts.readers.layout import TextLine, unwrap
 from guard.references import Field, Tagger
 
 _HEADING = re.compile(

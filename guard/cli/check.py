@@ -10,12 +10,12 @@ from rich.console import Console
 from guard.drafts import fixes
 from guard.drafts.checking import Checked, accept_findings, check, corrections, report
 from guard.drafts.draft import Draft
-from guard.drafts.formats import FORMATS
+from guard.drafts.output.formats import FORMATS
+from guard.drafts.output.terminal import change_lines, terminal_lines
 from guard.drafts.reading import STANDARD_INPUT, read_drafts
 from guard.drafts.report import UNREADABLE, Report
-from guard.drafts.terminal import change_lines, terminal_lines
 from guard.errors import UserError
-from guard.evidence.opening import ServiceSettings, open_verifier
+from guard.evidence.settings import ServiceSettings, open_verifier
 from guard.progress import progress_bars
 from guard.text import printable
 

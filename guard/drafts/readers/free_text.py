@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from guard.drafts.draft import Draft, Entry
-from guard.drafts.layout import TextLine, text_lines
-from guard.drafts.passage import Passage
-from guard.drafts.segments import bibliographies, blocks
+from guard.drafts.readers.layout import TextLine, text_lines
+from guard.drafts.readers.passage import Passage
+from guard.drafts.readers.segments import bibliographies, blocks
 from guard.evidence.citation import Citation
 from guard.references import Written, find_references
 

@@ -12,8 +12,8 @@ from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
-from guard.evidence.services.base import SearchService, Unavailable, listed
-from guard.evidence.services.cache import DAY, Cache
+from guard.evidence.sources.base import SearchService, Unavailable, listed
+from guard.evidence.sources.cache import DAY, Cache
 from guard.text import plain, without_tags
 
 SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_retracted"

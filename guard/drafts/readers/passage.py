@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import Self
 
 from guard.drafts.draft import Entry
-from guard.drafts.layout import unwrap
-from guard.drafts.segments import SAME_AUTHORS, Block
+from guard.drafts.readers.layout import unwrap
+from guard.drafts.readers.segments import SAME_AUTHORS, Block
 from guard.evidence.citation import Citation
 from guard.references import Field, Reference, Tagger, Written, find_references
 from guard.references.values import trim

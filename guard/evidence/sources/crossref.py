@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.records import Notice, Record, VenueType
-from guard.evidence.services.base import SearchService, listed
+from guard.evidence.sources.base import SearchService, listed
 from guard.text import without_tags, words
 
 SELECT = (

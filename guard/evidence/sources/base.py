@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from guard.evidence.citation import Citation
 from guard.evidence.matching.titles import resembles
 from guard.evidence.records import Record
-from guard.evidence.services.cache import ABSENT_FOR, Cache
+from guard.evidence.sources.cache import ABSENT_FOR, Cache
 
 Reply = TypeVar("Reply")
 ATTEMPTS = 3

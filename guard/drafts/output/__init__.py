@@ -1,0 +1,1 @@
+"""The report in each format that `check` can write."""
