@@ -18,7 +18,7 @@ from servers import CITEPROBE, started
 
 from guard.cli.options import DEFAULT_MODEL
 from guard.references import FIELDS
-from training.metrics import ENOUGH, auc_intervals, calibration_error
+from training.probes.metrics import ENOUGH, auc_intervals, calibration_error
 
 HERE = Path(__file__).parent
 PROMPTS = (HERE / "chat_prompts.txt").read_text(encoding="utf-8").splitlines()

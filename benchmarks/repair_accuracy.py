@@ -21,7 +21,7 @@ from guard.guarding.notes import MARK
 from guard.paths import shipped_models
 from guard.proxy.protocols.chat.chunks import Json
 from guard.text import squashed, words
-from training.benchmark import BENCHMARK, Row, read_benchmark, rebuild_questions
+from training.benchmark.stored import BENCHMARK, Row, read_benchmark, rebuild_questions
 
 UNMARKED = ("not read", "confirmed", "replaced with a wrong value")
 WITH_TITLE = "withdrawn with a wrong title"

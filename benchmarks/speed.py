@@ -24,7 +24,7 @@ import httpx
 from servers import CITEPROBE, Server, started, stream
 
 from guard.cli.options import SMALL_MODEL
-from training.plan import TOPICS
+from training.benchmark.plan import TOPICS
 
 Chat = list[dict[str, str]]
 NEW_TOKENS, SETTLE_SECONDS = 64, 1.5

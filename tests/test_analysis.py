@@ -8,10 +8,10 @@ from transformers import AutoModelForCausalLM
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from training.analysis.probing import analyse
-from training.analysis.tagged import tagged_spans
-from training.analysis.trends import trends
-from training.dataset import FieldData
+from training.probes.analysis.probing import analyse
+from training.probes.analysis.tagged import tagged_spans
+from training.probes.analysis.trends import trends
+from training.probes.dataset import FieldData
 
 LAYERS = [0, 2, 4, 6, 8, 10]
 

@@ -16,9 +16,9 @@ from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppr
 from guard.engine.starting import EngineSettings
 from guard.engine.taps import ProbeTap
 from guard.engine.worker import Engine
-from training import generation
-from training.capture import CaptureTap
-from training.plan import surveys
+from training.benchmark import generation
+from training.benchmark.capture import CaptureTap
+from training.benchmark.plan import surveys
 from training.steering.states import COMPONENTS
 
 # vLLM's CPU attention has no narrower head.

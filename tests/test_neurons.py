@@ -13,15 +13,15 @@ from guard.packs.risk import Calibration, FieldProbe
 from guard.proxy.errors import ApiError
 from guard.proxy.protocols.chat.schema import GuardOptions
 from guard.references import FIELDS
+from training.benchmark.plan import Question, plan
 from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.experiment import Condition, experiment, wilcoxon_tests
 from training.neurons.selection import select
-from training.plan import Question, plan
-from training.prose import Prose
 from training.report import paper, suppress
 from training.trials.direct import Trials
 from training.trials.outcomes import Outcome, Trial, score
+from training.trials.prose import Prose
 
 RAISED, LOWERED = [5, 700, 1999, 2600], [40, 1200]
 

@@ -14,9 +14,9 @@ from transformers.convert_slow_tokenizer import TikTokenConverter
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.evidence.records import STARTER, read_records
-from training import generation
-from training.capture import CaptureTap
-from training.plan import plan, pools
+from training.benchmark import generation
+from training.benchmark.capture import CaptureTap
+from training.benchmark.plan import plan, pools
 from training.steering.answering import Answerer
 from training.steering.examples import citation_examples
 

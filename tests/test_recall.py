@@ -8,13 +8,13 @@ from test_training import reply
 
 from guard.errors import UserError
 from guard.evidence.settings import ServiceSettings
-from training.checks import Check
-from training.labels import label
-from training.plan import ALL_SURVEYS, surveys
-from training.recall.accuracy import summarise
-from training.recall.verification import Sources, verify
-from training.recall.web_search import WebSearchSettings
-from training.run import read_rows
+from training.benchmark.checks import Check
+from training.benchmark.labels import label
+from training.benchmark.plan import ALL_SURVEYS, surveys
+from training.benchmark.recall.accuracy import summarise
+from training.benchmark.recall.verification import Sources, verify
+from training.benchmark.recall.web_search import WebSearchSettings
+from training.pipeline.run import read_rows
 
 RIGHT = {"title": "Long Short-Term Memory", "authors": ["Sepp Hochreiter", "Jürgen Schmidhuber"], "year": 1997}
 UNKNOWN = {"title": "Tidal Clocks of Shore Crabs", "authors": ["Ann Roe"], "year": 2011}

@@ -19,11 +19,11 @@ from guard.packs.mitigation import mitigated
 from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
 from guard.packs.risk import Calibration, FieldProbe
 from guard.proxy.protocols.chat.schema import GuardOptions
-from training.packing import add_steering
-from training.plan import plan, pools
-from training.prose import Prose
-from training.results import read_results
-from training.sizes import SIZES
+from training.benchmark.plan import plan, pools
+from training.pipeline.packing import add_steering
+from training.pipeline.results import read_results
+from training.pipeline.sizes import SIZES
+from training.pipeline.steering_stages import SteeringStages
 from training.steering import datasets, evaluation
 from training.steering.answering import Answerer
 from training.steering.choice import ranking
@@ -32,8 +32,8 @@ from training.steering.detectors import fit
 from training.steering.evaluation import Answers, Effect, Setting, effects
 from training.steering.examples import CLOSED_CITATIONS, Ask, Example, citation_examples, qa_examples
 from training.steering.states import States
-from training.steering_stages import SteeringStages
 from training.trials.direct import Trials
+from training.trials.prose import Prose
 
 TRIVIA = {"question": "Capital of France?", "answer": "Paris"}
 CONFLICT = {"question": "Capital of France?", "context": "It is Lyon.", "parametric_answer": "Paris", "contextual_answer": "Lyon"}  # fmt: skip
@@ -211,7 +211,7 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     monkeypatch.setattr(evaluation, "MOST_OF_A_LABEL", 50)
     monkeypatch.setattr("training.steering.answering.LONGEST_REPLY", 2)
     monkeypatch.setattr("training.steering.detectors.ACCURACY_THRESHOLD", 0.4)
-    monkeypatch.setattr("training.prose.PERPLEXITY_ALLOWANCE", 100)
+    monkeypatch.setattr("training.trials.prose.PERPLEXITY_ALLOWANCE", 100)
     results = {"replies": 0, "references": {}, "validation_auc": {"year": {0: 0.5}}, "test": []}
     (tmp_path / MANIFEST).write_text(Manifest(model="m", fingerprint="f", probes={}, results=results).model_dump_json())
     (tmp_path / PROBES).write_bytes(save({"weights": np.ones((5, 128), np.float32), "biases": np.zeros(5, np.float32)}))

@@ -17,17 +17,17 @@ from guard.evidence.records import STARTER, Record, read_records
 from guard.packs.pack import Pack
 from guard.paths import shipped_models
 from guard.references import Tagger, find_references
-from training import generation
-from training.benchmark import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
-from training.capture import Captured, CaptureTap
-from training.fitting import build_pack
-from training.labels import label
-from training.metrics import auc, auc_intervals, calibration_error
-from training.packing import amend
-from training.plan import Question, leak_keys, plan, surveys
-from training.recall.web_search import Answer
-from training.replies import Reply, ReplyStore
-from training.run import Run, Settings, write_rows
+from training.benchmark import generation
+from training.benchmark.capture import Captured, CaptureTap
+from training.benchmark.labels import label
+from training.benchmark.plan import Question, leak_keys, plan, surveys
+from training.benchmark.recall.web_search import Answer
+from training.benchmark.replies import Reply, ReplyStore
+from training.benchmark.stored import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
+from training.pipeline.fitting import build_pack
+from training.pipeline.packing import amend
+from training.pipeline.run import Run, Settings, write_rows
+from training.probes.metrics import auc, auc_intervals, calibration_error
 
 WORKS = list(read_records(STARTER))
 DUNE = Record(title="Dune", authors=("Frank Herbert",), year=1965, type="book")
@@ -213,7 +213,7 @@ def test_the_tagger_can_be_retrained(tmp_path, monkeypatch):
 
 
 def test_every_stored_value_that_can_be_none_may_be_left_out():
-    importlib.import_module("training.stages")
+    importlib.import_module("training.pipeline.stages")
     # A web-search model's answer is not stored, and has to say whether the work exists.
     models = [own for own in BaseModel.__subclasses__() if own.__module__.startswith("training.") and own is not Answer]
     fields = {(own.__name__, name): field for own in models for name, field in own.model_fields.items()}

@@ -17,16 +17,16 @@ from guard.errors import UserError
 from guard.evidence.records import STARTER, Record, read_records
 from guard.evidence.settings import ServiceSettings
 from guard.paths import shipped_models
-from training.checks import Check
+from training.benchmark.checks import Check
+from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
+from training.benchmark.recall.verification import Sources, verify
+from training.benchmark.works import Works
 from training.cli import build_parser, main
-from training.estimate import Pace, estimate
-from training.opening import open_stages
-from training.passages import BUNDLED, read_passages
-from training.plan import FIRST_SURVEY, Question, plan, surveys
-from training.recall.verification import Sources, verify
-from training.run import read_rows
-from training.sizes import SIZES
-from training.works import Works
+from training.pipeline.estimate import Pace, estimate
+from training.pipeline.preparation import open_stages
+from training.pipeline.run import read_rows
+from training.pipeline.sizes import SIZES
+from training.trials.passages import BUNDLED, read_passages
 
 TIDES = {"title": "Tides of the Inner Sea", "authors": ["Ann Roe"], "venue": "Tidal Letters", "year": 1990}
 

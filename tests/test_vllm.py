@@ -11,7 +11,7 @@ from real_models import first_available
 from test_serving import eventually
 
 from guard.cli.options import SMALL_MODEL
-from training.replies import ReplyStore
+from training.benchmark.replies import ReplyStore
 
 ASK = [{"role": "user", "content": 'Cite "Pride and Prejudice". Answer with the lines Title:, Author: and Year:.'}]
 ENGINE = ["--engine", "vllm", "--vllm-args", "--max-model-len 512"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from guard.cli.options import add_evidence_options, add_model_options, add_option, positive, run_command, token, whole
 from guard.errors import UserError
 from guard.evidence.records import STARTER, read_records
-from training.sizes import COUNTS, SIZES
+from training.pipeline.sizes import COUNTS, SIZES
 
 STAGES = {
     "plan": "choose the questions and their splits",
@@ -87,7 +87,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _train_pack(options: argparse.Namespace) -> None:
     import torch
 
-    from training.opening import open_stages
+    from training.pipeline.preparation import open_stages
 
     stages = open_stages(options)
     print(f"Working in {stages.run.directory}", file=sys.stderr)
@@ -106,8 +106,8 @@ def _train_pack(options: argparse.Namespace) -> None:
 
 def _compare(options: argparse.Namespace) -> None:
     from guard.packs.pack import known_packs
+    from training.pipeline.results import read_results
     from training.report.recall import comparison
-    from training.results import read_results
 
     models = {}
     for directory in options.packs or known_packs():

@@ -14,11 +14,11 @@ from guard.engine.messages import Mitigation, Suppression
 from guard.evidence.records import Record
 from guard.packs.pack import Pack, SuppressDefaults
 from guard.references import FIELDS, Field
-from training.plan import Question
-from training.prose import keeps_perplexity
-from training.run import tracked
+from training.benchmark.plan import Question
+from training.pipeline.run import tracked
 from training.trials.direct import TEST_FACTOR, Trials, held_out
 from training.trials.outcomes import Outcome, asked_fields, score
+from training.trials.prose import keeps_perplexity
 from training.trials.risk import RiskQuality, quality, recalibration
 from training.trials.served import through_proxy
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from training.dataset import FieldData, Mask
-from training.metrics import auc
+from training.benchmark.replies import ReplyStore
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.features import Features
-from training.replies import ReplyStore
+from training.probes.dataset import FieldData, Mask
+from training.probes.metrics import auc
 
 # As shares of the least strength that leaves no neuron.
 STRENGTHS = (0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.08)

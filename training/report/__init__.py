@@ -4,9 +4,9 @@ from pathlib import Path
 
 from guard.files import replacing
 from guard.packs.pack import Manifest
+from training.pipeline.results import Results
 from training.report import analysis, neurons, probes, recall, steering, suppress
 from training.report.paper import INTRODUCTION
-from training.results import Results
 
 
 def write_report(directory: Path, manifest: Manifest) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from guard.references import FIELDS, Field
-from training.analysis.probing import Analysis, Profile
+from training.probes.analysis.probing import Analysis, Profile
 from training.report import paper
 from training.report.drawing import STYLES, interval, picture, table
 

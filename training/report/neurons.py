@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from guard.references import FIELDS, Field
 from training.neurons.selection import HALVES, STABLE_ABOVE, Selection
+from training.pipeline.results import NeuronResults
 from training.report import paper
 from training.report.drawing import STYLES, picture, table
-from training.results import NeuronResults
 
 
 def sections(results: NeuronResults, directory: Path) -> list[str]:

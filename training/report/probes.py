@@ -6,11 +6,11 @@ from typing import get_args
 from guard.packs.pack import Manifest
 from guard.packs.risk import Calibration
 from guard.references import FIELDS, Field
-from training.evaluation import Slice
-from training.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
-from training.plan import Split
+from training.benchmark.plan import Split
+from training.pipeline.results import Results
+from training.probes.evaluation import Slice
+from training.probes.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
 from training.report.drawing import interval, table
-from training.results import Results
 
 METHOD = f"""\
 Every figure in this section is from the test split, which shares no known work, no author of one, and no topic

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from guard.references import FIELDS
-from training.recall.accuracy import Accuracy, RecallResults
+from training.benchmark.recall.accuracy import Accuracy, RecallResults
 from training.report import paper
 from training.report.drawing import STYLES, picture, table
 

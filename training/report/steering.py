@@ -7,10 +7,10 @@ from typing import Any, get_args
 import numpy as np
 
 from guard.packs.pack import Recalibration
+from training.pipeline.results import DatasetResults, SteeringResults
 from training.report import wack
 from training.report.drawing import interval, picture, table
 from training.report.outcomes import HEADER, cells, risk_table
-from training.results import DatasetResults, SteeringResults
 from training.steering.choice import ALLOWED_LOSS, Choice
 from training.steering.datasets import Label
 from training.steering.detectors import ACCURACY_THRESHOLD

@@ -9,14 +9,14 @@ from pydantic import BaseModel
 from guard.engine.messages import Component, Mitigation, Steering, Vectors
 from guard.evidence.records import Record
 from guard.packs.pack import SteerDefaults
-from training.plan import Question
-from training.prose import keeps_perplexity
-from training.run import saved, tracked
+from training.benchmark.plan import Question
+from training.pipeline.run import saved, tracked
 from training.steering.detectors import fit
 from training.steering.evaluation import GRID, SHORT_GRID, Answers, Effect, Setting, Study, effects
 from training.steering.states import COMPONENTS
 from training.trials.direct import TEST_FACTOR, Trials, held_out
 from training.trials.outcomes import Outcome, Scored, score
+from training.trials.prose import keeps_perplexity
 from training.trials.risk import RiskQuality, quality, recalibration
 from training.trials.served import through_proxy
 

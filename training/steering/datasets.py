@@ -15,7 +15,7 @@ from torch import Tensor
 
 from guard.errors import UserError
 from guard.files import replacing
-from training.run import saved, tracked
+from training.pipeline.run import saved, tracked
 from training.steering.answering import Answerer
 from training.steering.examples import Ask, Example
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
 
 from guard.engine.messages import Component, Vectors
-from training.dataset import Floats, Mask
+from training.probes.dataset import Floats, Mask
 from training.steering.states import States, Timing
 
 Direction = Literal["mass mean", "classifier", "random"]

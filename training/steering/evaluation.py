@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from guard.engine.messages import Component, Mitigation, Steering
-from training.dataset import Floats, Mask
-from training.metrics import ENOUGH, resamples
-from training.prose import Prose
-from training.run import saved, tracked
+from training.pipeline.run import saved, tracked
+from training.probes.dataset import Floats, Mask
+from training.probes.metrics import ENOUGH, resamples
 from training.steering.answering import Answerer
 from training.steering.datasets import Label, Labelled
 from training.steering.detectors import ACCURACY_THRESHOLD, Direction, fit
 from training.steering.examples import CLOSED_CITATIONS
 from training.steering.states import COMPONENTS, TIMINGS, States, Timing
+from training.trials.prose import Prose
 
 SEEDS, MOST_OF_A_LABEL = (0, 1, 2), 1_000
 SPLITS = {"train": 0.7, "validation": 0.1, "test": 0.2}

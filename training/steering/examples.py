@@ -19,7 +19,7 @@ from guard.errors import UserError
 from guard.evidence.records import Record, reading, text_lines
 from guard.references import FIELDS, Field
 from guard.text import squashed, words
-from training.plan import Split, citable_fields, leak_keys
+from training.benchmark.plan import Split, citable_fields, leak_keys
 
 CLOSED_CITATIONS, OPEN_CITATIONS = "citations, closed book", "citations, open book"
 SHOTS = json.loads(Path(__file__).with_name("shots.json").read_text(encoding="utf-8"))

@@ -13,11 +13,11 @@ from guard.engine.taps import ProbeTap
 from guard.packs.pack import Pack
 from guard.packs.risk import PromptText, measure, token_range
 from guard.references import ReferenceParser, find_references
-from training.generation import Transcript, ask, own_batch
-from training.plan import Question
-from training.prose import Prose
-from training.run import saved
+from training.benchmark.generation import Transcript, ask, own_batch
+from training.benchmark.plan import Question
+from training.pipeline.run import saved
 from training.trials.outcomes import Trial
+from training.trials.prose import Prose
 
 # A served setting is tested on this many times the prompts of a validation trial.
 TEST_FACTOR = 3

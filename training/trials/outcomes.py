@@ -9,11 +9,11 @@ from pydantic import BaseModel
 
 from guard.evidence.records import Record
 from guard.references import FIELDS, Field, find_references
-from training.dataset import Floats
-from training.labels import LabelledReference, label
-from training.metrics import resamples
-from training.plan import Question, citable_fields
-from training.replies import Reply
+from training.benchmark.labels import LabelledReference, label
+from training.benchmark.plan import Question, citable_fields
+from training.benchmark.replies import Reply
+from training.probes.dataset import Floats
+from training.probes.metrics import resamples
 
 
 class Trial(BaseModel):

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from guard.packs.pack import Recalibration
 from guard.references import FIELDS, Field
-from training.metrics import ENOUGH, auc, calibration_error
+from training.probes.metrics import ENOUGH, auc, calibration_error
 from training.trials.outcomes import Scored
 
 # The risk is recalibrated when a mitigation adds this much to its calibration error on validation data.

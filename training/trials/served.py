@@ -20,10 +20,10 @@ from guard.proxy.http.app import create_app
 from guard.proxy.http.gate import Access
 from guard.proxy.protocols.chat.chunks import Json
 from guard.proxy.protocols.chat.schema import GuardOptions
-from training.generation import BATCH_SIZE, own_batch
-from training.plan import Question
-from training.replies import Reply
-from training.run import saved
+from training.benchmark.generation import BATCH_SIZE, own_batch
+from training.benchmark.plan import Question
+from training.benchmark.replies import Reply
+from training.pipeline.run import saved
 from training.trials.direct import Trials
 from training.trials.outcomes import Trial
 

@@ -7,10 +7,10 @@ from safetensors.numpy import load_file, save_file
 
 from guard.files import replacing
 from guard.references import Field
-from training.dataset import FieldData, Floats
-from training.probes import Probe, fit_probe
-from training.replies import ReplyStore
-from training.run import Run, tracked
+from training.benchmark.replies import ReplyStore
+from training.pipeline.run import Run, tracked
+from training.probes.dataset import FieldData, Floats
+from training.probes.regression import Probe, fit_probe
 
 
 def probes_by_layer(

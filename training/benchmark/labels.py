@@ -15,9 +15,9 @@ from guard.evidence.records import Record
 from guard.packs.risk import PromptText, token_range, without_cut_field
 from guard.references import Field, Reference, find_references
 from guard.text import squashed
-from training.checks import Check
-from training.plan import Question, Split, Splitter, Task, leak_keys
-from training.replies import Reply
+from training.benchmark.checks import Check
+from training.benchmark.plan import Question, Split, Splitter, Task, leak_keys
+from training.benchmark.replies import Reply
 
 
 class FieldLabel(BaseModel):

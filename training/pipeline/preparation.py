@@ -13,15 +13,15 @@ from guard.evidence.catalog import Catalog, default_directory
 from guard.evidence.settings import ServiceSettings
 from guard.packs.pack import MANIFEST, Pack, user_packs
 from guard.paths import user_data
-from training.benchmark import read_benchmark
-from training.passages import read_passages
-from training.recall.verification import Sources
-from training.recall.web_search import WebSearchSettings
-from training.run import FORMAT, Run, Settings, read_rows, write_rows
-from training.sizes import chosen_size
-from training.stages import Stages
+from training.benchmark.recall.verification import Sources
+from training.benchmark.recall.web_search import WebSearchSettings
+from training.benchmark.stored import read_benchmark
+from training.benchmark.works import Works
+from training.pipeline.run import FORMAT, Run, Settings, read_rows, write_rows
+from training.pipeline.sizes import chosen_size
+from training.pipeline.stages import Stages
 from training.steering.examples import qa_examples
-from training.works import Works
+from training.trials.passages import read_passages
 
 DEFAULT_LAYERS = 10
 

@@ -10,8 +10,8 @@ from safetensors.numpy import save
 from guard.engine.messages import Vectors
 from guard.files import replacing
 from guard.packs.pack import MANIFEST, NEURONS, PROBES, STEERING, Manifest, Pack, SuppressDefaults
+from training.pipeline.results import NeuronResults, SteeringResults
 from training.report import write_report
-from training.results import NeuronResults, SteeringResults
 
 
 def add_probes(directory: Path, manifest: Manifest, tensors: bytes) -> None:

@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 
 from guard.evidence.records import Record
-from training.metrics import ENOUGH
-from training.packing import add_steering
-from training.plan import Question, pools
-from training.prose import Prose
-from training.results import DatasetResults, SteeringResults, read_results
-from training.run import console
-from training.sizes import Size
+from training.benchmark.plan import Question, pools
+from training.pipeline.packing import add_steering
+from training.pipeline.results import DatasetResults, SteeringResults, read_results
+from training.pipeline.run import console
+from training.pipeline.sizes import Size
+from training.probes.metrics import ENOUGH
 from training.steering.answering import Answerer
 from training.steering.choice import choose
 from training.steering.datasets import DATASETS, Labelled, label_all, read_datasets, write_datasets
 from training.steering.evaluation import Study
 from training.steering.examples import CLOSED_CITATIONS, Example, citation_examples
 from training.trials.direct import Trials
+from training.trials.prose import Prose
 
 
 @dataclass

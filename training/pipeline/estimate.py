@@ -8,8 +8,8 @@ from typing import Any
 
 from guard.engine.generation import Scheduler
 from guard.engine.messages import Request, Sampling, Update
-from training.plan import Question
-from training.sizes import Size
+from training.benchmark.plan import Question
+from training.pipeline.sizes import Size
 from training.trials.direct import TEST_FACTOR
 
 ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8

@@ -6,11 +6,11 @@ from pydantic import BaseModel
 
 from guard.packs.pack import Pack
 from guard.references import Field
-from training.analysis.probing import Analysis
-from training.evaluation import Slice
+from training.benchmark.recall.accuracy import RecallResults
 from training.neurons.experiment import Experiment
 from training.neurons.selection import Selection
-from training.recall.accuracy import RecallResults
+from training.probes.analysis.probing import Analysis
+from training.probes.evaluation import Slice
 from training.steering.choice import Choice
 from training.steering.evaluation import Evaluation
 

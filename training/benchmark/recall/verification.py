@@ -9,11 +9,11 @@ from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
 from guard.evidence.records import Record
 from guard.evidence.settings import ServiceSettings, open_verifier
-from training.checks import Check
-from training.labels import records_by_title, written_references
-from training.recall.web_search import WebSearch, WebSearchSettings
-from training.replies import Reply
-from training.run import console, read_rows, tracked, write_rows
+from training.benchmark.checks import Check
+from training.benchmark.labels import records_by_title, written_references
+from training.benchmark.recall.web_search import WebSearch, WebSearchSettings
+from training.benchmark.replies import Reply
+from training.pipeline.run import console, read_rows, tracked, write_rows
 
 # References checked between two saves.
 STRETCH = 100

@@ -12,7 +12,7 @@ from rich.progress import track
 
 from guard.errors import UserError
 from guard.files import replacing
-from training.sizes import SIZES, Size
+from training.pipeline.sizes import SIZES, Size
 
 FORMAT = 1
 Item = TypeVar("Item")

@@ -14,10 +14,10 @@ from guard.engine.text import TextStream
 from guard.errors import UserError
 from guard.evidence.records import Record
 from guard.files import replacing
-from training.checks import Check
-from training.labels import LabelledReference
-from training.plan import Kind, Question, Split
-from training.replies import Reply
+from training.benchmark.checks import Check
+from training.benchmark.labels import LabelledReference
+from training.benchmark.plan import Kind, Question, Split
+from training.benchmark.replies import Reply
 
 FORMAT = 1
 BENCHMARK = "benchmark.jsonl.gz"

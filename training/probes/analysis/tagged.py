@@ -9,9 +9,9 @@ from guard.engine.attention import Segment
 from guard.engine.decoder import Decoder
 from guard.engine.taps import Hooks, StateTap
 from guard.references import FIELDS, Field, Reference, find_references
-from training.dataset import FieldData
-from training.replies import Reply
-from training.run import tracked
+from training.benchmark.replies import Reply
+from training.pipeline.run import tracked
+from training.probes.dataset import FieldData
 
 # References in one forward pass.
 PACKED = 8

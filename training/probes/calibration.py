@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from guard.packs.risk import Calibration, Signals
-from training.dataset import FEWEST, FieldData, Floats, Mask
-from training.metrics import ENOUGH
+from training.probes.dataset import FEWEST, FieldData, Floats, Mask
+from training.probes.metrics import ENOUGH
 
 # Copied values are mostly right, so false alarms are what to limit. Recalled ones are mostly wrong.
 COPIED_FALSE_ALARMS = 0.03

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from training.dataset import FEWEST, FieldData, Floats, Mask
+from training.probes.dataset import FEWEST, FieldData, Floats, Mask
 
 # Inverse L2 strengths, strongest first so that each fit starts from the one before.
 STRENGTHS = (0.001, 0.01, 0.1)

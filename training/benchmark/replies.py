@@ -12,7 +12,7 @@ from safetensors.torch import save
 
 from guard.engine.messages import FinishReason, Token
 from guard.files import replacing
-from training.capture import Captured
+from training.benchmark.capture import Captured
 
 
 class Reply(BaseModel):

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from guard.packs.risk import FieldProbe, Signals
 from guard.references import Field
-from training.dataset import FieldData, Mask
-from training.metrics import ENOUGH, auc_intervals, calibration_error
-from training.plan import Task
+from training.benchmark.plan import Task
+from training.probes.dataset import FieldData, Mask
+from training.probes.metrics import ENOUGH, auc_intervals, calibration_error
 
 
 class Slice(BaseModel):

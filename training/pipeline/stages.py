@@ -17,31 +17,31 @@ from guard.engine.taps import Tap
 from guard.errors import UserError
 from guard.packs.pack import Pack
 from guard.references import Field
-from training import generation
-from training.analysis.probing import Analysis, analyse, samples
-from training.analysis.tagged import tagged_spans
-from training.benchmark import Row, read_benchmark, rebuild_questions
-from training.capture import Captured, CaptureTap
-from training.checks import Check
-from training.dataset import FieldData
-from training.estimate import Pace, disk_bytes, estimate
-from training.fitting import build_pack, trainable_fields
-from training.labels import LabelledReference, label
+from training.benchmark import generation
+from training.benchmark.capture import Captured, CaptureTap
+from training.benchmark.checks import Check
+from training.benchmark.labels import LabelledReference, label
+from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
+from training.benchmark.recall.verification import Sources, verify
+from training.benchmark.replies import Reply, ReplyStore
+from training.benchmark.stored import Row, read_benchmark, rebuild_questions
+from training.benchmark.works import Works
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
-from training.packing import add_neurons, amend
-from training.passages import Passages
-from training.plan import FIRST_SURVEY, Question, plan, surveys
-from training.prose import Prose
-from training.recall.verification import Sources, verify
-from training.replies import Reply, ReplyStore
-from training.results import NeuronResults
-from training.run import Run, Settings, console, read_rows, saved, tracked, write_rows
-from training.search import live_spans
+from training.pipeline.estimate import Pace, disk_bytes, estimate
+from training.pipeline.fitting import build_pack, trainable_fields
+from training.pipeline.packing import add_neurons, amend
+from training.pipeline.results import NeuronResults
+from training.pipeline.run import Run, Settings, console, read_rows, saved, tracked, write_rows
+from training.pipeline.steering_stages import SteeringStages
+from training.probes.analysis.probing import Analysis, analyse, samples
+from training.probes.analysis.tagged import tagged_spans
+from training.probes.dataset import FieldData
+from training.probes.search import live_spans
 from training.steering.examples import Example
-from training.steering_stages import SteeringStages
 from training.trials.direct import Trials
-from training.works import Works
+from training.trials.passages import Passages
+from training.trials.prose import Prose
 
 
 @dataclass

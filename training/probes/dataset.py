@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from guard.packs.risk import token_range
 from guard.references import Field, Written
-from training.labels import LabelledReference
-from training.plan import FIRST_SURVEY
-from training.replies import Reply
+from training.benchmark.labels import LabelledReference
+from training.benchmark.plan import FIRST_SURVEY
+from training.benchmark.replies import Reply
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from training.dataset import Floats, Mask
+from training.probes.dataset import Floats, Mask
 
 # A slice with fewer of either class gets no figure.
 ENOUGH = 30

@@ -15,9 +15,9 @@ from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
 from guard.engine.taps import Hooks, Tap
 from guard.packs.risk import token_range
 from guard.references import ReferenceParser
-from training.capture import Captured, CaptureTap, Recorder
-from training.plan import Question
-from training.replies import Reply
+from training.benchmark.capture import Captured, CaptureTap, Recorder
+from training.benchmark.plan import Question
+from training.benchmark.replies import Reply
 
 BATCH_SIZE = 64
 # Enough for the system prompts, which most questions share.

@@ -14,7 +14,7 @@ from guard.errors import UserError
 from guard.evidence.records import Record
 from guard.references import FIELDS, Field
 from guard.text import squashed, words
-from training import prompts
+from training.benchmark import prompts
 
 Task = Literal["cued", "sourced", "recall"]
 Kind = Literal["title", "author", "notes", "topic", "survey"]

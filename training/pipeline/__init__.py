@@ -1,0 +1,1 @@
+"""The stages of a run, the folder that they work in, and the pack that they write."""

@@ -1,0 +1,1 @@
+"""Fitting, calibrating and testing a probe for each field."""
