@@ -15,10 +15,10 @@ test: setup
 
 # FROM=git installs the last commit in place of a wheel.
 test-install: setup
-	$(BIN)/pytest tests/test_install.py --install-from $(FROM) $(ARGS)
+	$(BIN)/pytest tests/packaging/test_install.py --install-from $(FROM) $(ARGS)
 
 test-vllm: $(VLLM_VENV)/.installed
-	$(VLLM_VENV)/bin/pytest --vllm tests/test_contract.py tests/test_vllm.py $(ARGS)
+	$(VLLM_VENV)/bin/pytest --vllm tests/engine/test_contract.py tests/engine/test_vllm.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,29 +1,21 @@
 import json
 import os
-import re
 import socket
-import subprocess
 import sys
-from contextlib import contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 
-import openai
 import pytest
 from hypothesis import settings
-from mock_services import MockServices
-from mock_upstream import MockUpstream
-from real_models import first_available, pytest_terminal_summary  # noqa: F401
-from tiny_model import save_random_model
 
 from guard import cli
 from guard.cli.options import SERVICES, SMALL_MODEL
+from tests.helpers.mock_services import MockServices
+from tests.helpers.mock_upstream import MockUpstream
+from tests.helpers.paths import SHARED
+from tests.helpers.real_models import first_available, pytest_terminal_summary  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
-SHARED = Path(os.environ.get("CITEPROBE_DATA", Path(__file__).parents[2] / "shared"))
-DATA = Path(__file__).with_name("data")
-BIN = Path(sys.executable).parent
 VLLM = {
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
@@ -40,7 +32,7 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     if "engine" in metafunc.fixturenames:
         engines = [("vllm", 1), ("vllm", 2)] if metafunc.config.getoption("vllm") else [("transformers", 1)]
-        metafunc.parametrize("engine", engines, scope="module", ids=lambda own: f"{own[0]}-{own[1]}")
+        metafunc.parametrize("engine", engines, scope="module", ids=lambda engine: f"{engine[0]}-{engine[1]}")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -74,6 +66,9 @@ def smollm():
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Makes the folder of a small random model."""
+    # Imported here, so that only the tests that need a model load torch.
+    from tests.helpers.tiny_model import save_random_model
+
     made = {}
 
     def make(architecture="llama", **overrides):
@@ -129,7 +124,7 @@ def check(citeprobe, tmp_path):
         report = json.loads(result.out)
         lists = {key: [item for file in report["files"] for item in file[key]] for key in ("references", "problems")}
         return SimpleNamespace(
-            code=result.code, verdicts=[own["verdict"] for own in lists["references"]], **lists, **report
+            code=result.code, verdicts=[entry["verdict"] for entry in lists["references"]], **lists, **report
         )
 
     return call
@@ -142,36 +137,3 @@ def add_records(citeprobe, tmp_path):
         assert citeprobe("catalog", "add", name, *options).code == 0
 
     return add
-
-
-def wrong_fields(reference):
-    return [name for name, field in reference["fields"].items() if field["status"] == "wrong"]
-
-
-def values(reference):
-    return {name: field["text"] for name, field in reference["fields"].items()}
-
-
-def run(command, *arguments, commands=BIN, **environment):
-    environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
-    return subprocess.run([commands / command, *map(str, arguments)], capture_output=True, text=True, env=environment)
-
-
-@contextmanager
-def serving(*arguments, services=None, commands=BIN, **environment):
-    """The real command on a free port. Gives an OpenAI client, with the start-up text as its `greeting`."""
-    sources = services.options if services else ["--offline"]
-    command = [commands / "citeprobe", "serve", *sources, "--port", "0", *map(str, arguments)]
-    environment = os.environ | {"HF_HUB_OFFLINE": "1"} | environment
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            greeting = ""
-            while not (url := re.search(r"(?s)Serving on (\S+).*curl ", greeting)):
-                line = server.stdout.readline()
-                assert line, f"The server stopped: {greeting}"
-                greeting += line
-            with openai.OpenAI(base_url=url[1], api_key="secret", max_retries=0) as client:
-                client.greeting, client.pid = greeting, server.pid
-                yield client
-        finally:
-            server.terminate()

@@ -1,0 +1,250 @@
+"""Reading each kind of file. The works are all in the starter list."""
+
+import io
+import json
+
+import docx
+import pypdfium2
+import pytest
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import OxmlElement
+from docx.oxml.ns import nsdecls
+
+from guard.text import squashed
+from tests.helpers.paths import DATA
+from tests.helpers.reports import values
+
+FOREST = "Leo Breiman. Random forests. Machine Learning, 45(1):5–32, 2001."
+MEMORY = "Sepp Hochreiter and Jürgen Schmidhuber. Long short-term memory. Neural Computation, 9(8):1735–1780, 1997."
+BIB = """@Article{rf, Author = {Breiman, Leo}, TITLE = "Random Forests",
+  % journal = {Nature},
+  journal = {Machine Learning}, year = 2001}
+
+% @article{old, title={Dropped}}
+@article{lstm, author = {Hochreiter, Sepp AND Schmidhuber, J{\\"u}rgen}, title = {Long Short-Term
+  Memory}, crossref = {nc}}
+"""
+PARENT = "@proceedings{nc, title={Neural Computation}, date={1997-11}}"
+CSL = [
+    {"id": "rf", "type": "article-journal", "title": "Random Forests", "author": [{"given": "Leo", "family": "Breiman"}], "container-title": "Machine Learning", "issued": {"date-parts": [[2001, 10]]}},
+    {"id": "lstm", "title": "Long Short-Term <i>Memory</i>", "author": [{"literal": "Sepp Hochreiter"}, {"given": "J.", "family": "Schmidhuber"}], "container-title": "Neural Computation", "issued": {"raw": "1997"}},
+]  # fmt: skip
+TEXTS = {
+    "bare.txt": f"{FOREST}\n{MEMORY}\n",
+    "titled.txt": f"Reading for week 3\n\n1) {FOREST}\n\n\n2) {MEMORY}",
+    "wrapped.txt": "REFERENCES\nBreiman, L. (2001). Random forests. Machine\n    Learning, 45(1), 5–32.\nHochreiter, S., & Schmidhuber,\n    J. (1997). Long short-term mem-\n    ory. Neural Computation, 9(8).",
+    "paper.md": f"# Notes\n\nAs Breiman (2001) showed, it works.\n\n## References\n\n### Old\n- {FOREST}\n- {MEMORY}\n\n## Appendix\n\n- Step one, in 2020.",
+    "bullets.md": "Sure!\n\n1. **Random Forests** by Leo Breiman\n   - Introduced bagged trees with random features.\n   - Published in *Machine Learning*, 2001.\n\n2. " + MEMORY + "\n   - A classic.",
+    "labels.txt": f"References\n[Breiman, 2001] {FOREST}\n[Hochreiter and Schmidhuber, 1997] {MEMORY}",
+    "spaces.md": f"-\xa0{FOREST}\n-\xa0{MEMORY}",
+    "one-line.txt": f"[1] {FOREST} {MEMORY}",
+    "mixed.txt": f"1. {FOREST}\n\nAnd as BibTeX:\n@article{{a, title={{Long Short-Term Memory}}, author={{Hochreiter, S. and Schmidhuber, J.}}, journal={{Neural Computation}}, year=1997}}",
+    "odd.bib": "@IEEEtranBSTCTL{c, CTLuse_url={no}}\n@article\n{a, title={Random Forests}, % checked, ok\nauthor={Leo Breiman}, keywords={a}, keywords={b}, journal={Machine Learning}, year=2001}\n"
+    "@article{b, title={Long Short-Term Memory}, author={Hochreiter, S. and others}, journal={Neural Computation}, year=1997}",
+    "chat.md": "Title: Random Forests\nAuthor: Leo Breiman\nJournal: Machine Learning\nYear: 2001\n\n| Title | Authors | Venue | Year |\n|-|-|-|-|\n| Long Short-Term Memory | Hochreiter and Schmidhuber | Neural Computation | 1997 |",
+    "inline.tex": "\\cite{a,b}\n\\begin{thebibliography}{9}\n\\bibitem[{Breiman[a]}]{a} Leo Breiman. \\newblock Random forests. \\newblock {\\em Machine Learning}, 2001. % 1999\n"
+    '\\bibitem{b} \\bibfield{author}{\\bibinfo{person}{Sepp Hochreiter} {and} \\bibinfo{person}{J{\\"u}rgen Schmidhuber}.} \\bibinfo{year}{1997}\\natexlab{a}.\n'
+    "\\newblock \\showarticletitle{Long short-term memory}. \\newblock \\bibinfo{journal}{\\emph{Neural Computation}} \\bibinfo{volume}{9}.\n\\end{thebibliography}",
+    "biblatex.bbl": "\\entry{a}{article}{}\n\\name{author}{1}{}{%\n{{hash=1}{%\nfamily={Breiman},\nfamilyi={B\\bibinitperiod},\ngiven={Leo}}}%\n}\n\\field{journaltitle}{Machine Learning}\n\\field{title}{Random Forests}\n\\field{year}{2001}\n\\endentry\n"
+    "\\entry{b}{article}{}\n\\true{moreauthor}\n\\name{author}{1}{}{{{hash=2}{family={Hochreiter},given={Sepp}}}}\n\\field{journaltitle}{Neural Computation}\n\\field{title}{Long Short-Term Memory}\n\\field{year}{1997}\n\\endentry",
+    "export.RIS": "Provider: a library\n\nTY  - JOUR\nAU  - Breiman, Leo\nTI  - Random Forests\nJO  - Machine Learning\nPY  - 2001///\nER  -\n\nty  - jour\nA1  - Hochreiter, S.\nA1  - Schmidhuber, J.\nT1  - Long Short-Term Memory\nT2  - Neural Computation\nY1  - 1997/11/01",
+    "old.ris": "TY  - JOUR\rAU  - Breiman, Leo\rTI  - Random Forests\rBT  - Machine Learning\rPY  - 2001\rER  - \rTY\xa0 – JOUR\rAU  - Hochreiter, S.\rAU  - Schmidhuber, J.\rTI\xa0 - Long Short-Term Memory\rJF  - Neural Computation\rPY  - 1997",
+    "export.json": json.dumps(CSL, indent=1),
+}  # fmt: skip
+
+
+def is_all_correct(references):
+    return [[field["status"] for field in own["fields"].values()] for own in references] == [["correct"] * 4] * 2
+
+
+@pytest.mark.parametrize(("mark", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize("name", TEXTS)
+def test_each_format_as_people_save_it(check, name, mark, line_end):
+    text = TEXTS[name].replace("\n", line_end)
+    result = check(mark + text, name)
+    assert is_all_correct(result.references)
+    assert (result.code, result.problems) == (0, [])
+    for reference in result.references:
+        year = reference["fields"]["year"]
+        assert text[year["start"] : year["end"]] == year["text"]
+        assert reference["line"] == len((text[: reference["start"]] + "x").splitlines())
+
+
+@pytest.mark.parametrize("name", ["bare.txt", "inline.tex", "export.RIS", "export.json"])
+def test_standard_input_is_told_by_its_content(check, monkeypatch, name):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TEXTS[name].encode())))
+    assert is_all_correct(check(None, "-").references)
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "main.tex").write_text(
+        "\\documentclass{article}\n\\input{parts/one}\n% \\input{gone}\n\\verb|\\cite{no}|\n\\citenamefont{Smith}\\bibliography{IEEEabrv,refs}\\end{document}\\bibitem{left} Over."
+    )
+    (tmp_path / "parts/one.tex").write_text("\\input{main}\n\\textcite[see][3]{rf}\n\\autocites[1]{lstm}[2]{missing}")
+    (tmp_path / "refs.bib").write_text(BIB + PARENT)
+    return tmp_path
+
+
+def test_latex_follows_its_files_and_checks_what_it_cites(check, project):
+    result = check(None, "main.tex")
+    assert is_all_correct(result.references)
+    assert [(own["label"], own["line"]) for own in result.references + result.problems] == [
+        ("rf", 1),
+        ("lstm", 6),
+        ("missing", 3),
+    ]
+    assert [file["path"] for file in result.files] == ["main.tex", "parts/one.tex", "refs.bib"]
+
+
+def test_a_folder_reports_each_entry_once(check, project):
+    assert [own["label"] for own in check(None, ".").references] == ["rf", "lstm", "nc"]
+
+
+def test_a_missing_bibliography_is_not_a_list_of_undefined_keys(check, project):
+    (project / "refs.bib").unlink()
+    result = check(None, "main.tex")
+    assert (result.code, [own["severity"] for own in result.problems]) == (2, ["unreadable"])
+
+
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [
+        ("@book{x, title={A} year={1}}", "comma"),
+        ("@book{rf, title={A}}", "same key"),
+        ("@book{x, title={A}, title={B}}", "twice"),
+        ("@book{x, title={A}, year=20166}", "not a year"),
+        ("book{x, title={A}}", "in no entry"),
+    ],
+)
+def test_a_broken_entry_is_reported_and_the_rest_are_checked(check, broken, message):
+    result = check(f"{BIB}{broken}\n{PARENT}", "refs.bib")
+    [problem] = result.problems
+    assert (problem["line"], message in problem["message"], result.code) == (8, True, 1)
+    assert result.verdicts == ["verified", "verified", "unchecked", "unchecked"]
+
+
+def test_a_rule_stands_for_the_authors_before_and_an_initial_is_no_appendix(check):
+    text = f"Works Cited\n{FOREST}\n---. Bagging predictors. Machine Learning, 1996.\nA Vaswani\nand N Shazeer. 2017. Herons in transformers. In ICML."
+    assert [values(own)["authors"] for own in check(text).references] == [
+        "Leo Breiman",
+        "Leo Breiman",
+        "A Vaswani and N Shazeer",
+    ]
+
+
+def test_word_with_its_own_numbering_and_a_content_control(check):
+    document = docx.Document()
+    document.add_paragraph("Trees are useful (Breiman, 2001).")
+    document.add_heading("Bibliography")
+    document.add_paragraph(FOREST, "List Number")
+    paragraph = document.add_paragraph(MEMORY, "List Number")._p
+    paragraph.addprevious(control := OxmlElement("w:sdt"))
+    control.append(content := OxmlElement("w:sdtContent"))
+    content.append(paragraph)
+    document.save(data := io.BytesIO())
+    references = check(data.getvalue(), "paper.docx").references
+    assert is_all_correct(references)
+    assert [own["label"] for own in references] == ["1", "2"]
+
+
+@pytest.mark.parametrize("kind", ["footnote", "endnote"])
+def test_words_notes_are_read_where_there_is_no_bibliography(check, kind):
+    def authors():
+        document.save(data := io.BytesIO())
+        return [values(own)["authors"] for own in check(data.getvalue(), "paper.docx").references]
+
+    texts = ["", 'Leo Breiman, "Random Forests," Machine Learning 45, no. 1 (2001): 5-32.', "Ibid., 7.", "My thanks to the library"]  # fmt: skip
+    notes = "".join(f"<w:{kind}><w:p><w:r><w:t> {text}</w:t></w:r></w:p></w:{kind}>" for text in [*texts, FOREST])
+    xml = f"<w:{kind}s {nsdecls('w')}>{notes}</w:{kind}s>"
+    document = docx.Document()
+    document.add_paragraph("Trees are useful")
+    part = Part(PackURI(f"/word/{kind}s.xml"), getattr(CONTENT_TYPE, f"WML_{kind.upper()}S"), xml.encode())
+    document.part.relate_to(part, getattr(RELATIONSHIP_TYPE, f"{kind.upper()}S"))
+    assert authors() == ["Leo Breiman"] * 2
+    document.add_heading("Bibliography")
+    document.add_paragraph(FOREST)
+    assert authors() == ["Leo Breiman"]
+
+
+@pytest.mark.parametrize("path", sorted((DATA / "pdf").glob("*.pdf")), ids=lambda path: path.stem)
+def test_pdfs_typeset_by_latex(check, path):
+    titles = (DATA / "pdf/titles.txt").read_text().splitlines()
+    result = check(None, path)
+    assert sorted(squashed(values(own)["title"]) for own in result.references) == sorted(map(squashed, titles))
+    assert set(result.verdicts) == {"verified"}
+    pages = [own["page"] for own in result.references]
+    assert pages == sorted(pages) and pages[0] == 1 < pages[-1]
+    if "numeric" in path.stem:
+        assert [own["label"] for own in result.references] == [str(number + 1) for number in range(len(titles))]
+
+
+def blank_pdf():
+    document = pypdfium2.PdfDocument.new()
+    document.new_page(100, 100)
+    document.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message", "code"),
+    [
+        ("scan.pdf", blank_pdf(), "scan", 2),
+        ("cut.pdf", b"%PDF-1.4 and no more", "damaged", 2),
+        ("cut.docx", b"PK", "Word", 2),
+        ("old.bib", MEMORY.encode("cp1252"), "UTF-8", 2),
+        ("wide.txt", FOREST.encode("utf-16"), "UTF-8", 2),
+        ("cut.json", "[{", "not valid JSON", 2),
+        ("missing.bib", None, "No such file", 2),
+        ("recipe.md", "# Soup\n\n1. Boil the water.\n2. Add salt.", "No references", 3),
+        ("empty.bib", "", "No references", 3),
+    ],
+)
+def test_a_file_that_gives_nothing_says_why(check, name, content, message, code):
+    result = check(content, name)
+    [problem] = result.problems
+    assert (message in problem["message"], result.code) == (True, code)
+
+
+def test_an_entry_that_breaks_off_at_the_next_leaves_that_ones_offsets_right(check):
+    text = "@string{a@book{dune, title={Dune}, author={Frank Herbert}}"
+    last = check(text, "refs.bib").references[-1]
+    assert (text[last["start"] : last["end"]], values(last)["title"]) == (text[len("@string{a") :], "Dune")
+
+
+def test_an_ris_record_may_have_any_unknown_tags(check):
+    [reference] = check(
+        "TY  - BOOK\nUK  - a\nZZ  - b\nBT  - Dune\nAU  - Herbert, Frank\nER  - \n", "refs.ris"
+    ).references
+    assert values(reference)["title"] == "Dune"
+
+
+@pytest.mark.parametrize("value", ["{https://example.org/Vol%201,%20No%202.pdf}", '"a 1,%2"', "{Up by 5\n% a year}"])
+def test_a_per_cent_sign_inside_a_bibtex_value_starts_no_comment(check, value):
+    result = check(
+        f"@article{{rf, author={{Breiman, Leo}}, url={value}, % year={{1}},\n title={{Random Forests}}}}", "a.bib"
+    )
+    assert (result.code, result.verdicts) == (0, ["verified"])
+
+
+def test_a_folder_is_read_with_its_sources_macros_and_without_its_other_json(check, tmp_path):
+    (folder := tmp_path / "paper").mkdir()
+    (folder / "main.tex").write_text(r"\cite{rf}\bibliography{abbr,refs}")
+    (folder / "abbr.bib").write_text("@string{nc = {Neural Computation}}")
+    (folder / "refs.bib").write_text(
+        "@article{rf, author={Breiman, Leo}, title={Random Forests}, journal=nc, year=2001}"
+    )
+    (folder / "losses.json").write_text("[0.5, 0.4]")
+    (folder / "log.json").write_text('{"title": 1}\n{"title": 2}\n')
+    result = check(None, "paper")
+    assert (result.verdicts, result.summary["problems"]) == (["mismatch"], 0)
+
+
+@pytest.mark.parametrize(("note", "verdict"), [("Beaten by arXiv:1706.03762", "verified"), ("arXiv:1706.03762 [cs]", "mismatch")])  # fmt: skip
+def test_an_arxiv_id_that_a_note_mentions_is_not_the_entrys_own(check, note, verdict):
+    ris = f"TY  - JOUR\nTI  - Random Forests\nAU  - Breiman, Leo\nN1  - {note}\nER  - \n"
+    csl = json.dumps([{"title": "Random Forests", "author": [{"given": "Leo", "family": "Breiman"}], "note": note}])
+    assert check(ris, "a.ris").verdicts == check(csl, "a.json").verdicts == [verdict]

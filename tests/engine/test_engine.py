@@ -1,0 +1,255 @@
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoModelForCausalLM
+
+from guard.engine.attention import Segment
+from guard.engine.batch import PREFILL_BESIDE_REPLIES, PREFILL_TOKENS, Batch
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.linear import Int8Linear
+from guard.engine.messages import Mitigation, Request, Sampling, Suppression
+from guard.engine.sampler import Sampler
+from guard.engine.taps import Hooks, ProbeTap
+from guard.engine.text import TextStream
+from guard.errors import UserError
+from tests.engine.test_contract import complete, ids, readings
+
+LAYERS = [0, 1, 1, 2, 0]
+WEIGHTS = np.random.default_rng(0).normal(size=(5, 32)).astype(np.float32)
+BIASES = np.arange(5, dtype=np.float32)
+PROMPT = list(range(100, 117))
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+LLAMA3_ROPE = {"rope_type": "llama3", "rope_theta": 5e5, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def decoder(tiny):
+    return Decoder(Checkpoint(str(tiny())), "cpu", "float32")
+
+
+def probe_batch(decoder, size=8, prefix_bytes=0):
+    return Batch(decoder, ProbeTap(LAYERS, WEIGHTS, BIASES), size, prefix_bytes)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("architecture", "overrides"),
+    [
+        ("llama", {}),
+        ("llama", {"rope_parameters": LLAMA3_ROPE}),
+        ("mistral", {}),
+        ("qwen2", {}),
+        ("qwen3", {"head_dim": 16}),
+    ],
+)
+def test_greedy_tokens_logprobs_and_scores_equal_transformers(tiny, architecture, overrides, device):
+    directory = tiny(architecture, **overrides)
+    prompt = list(range(100, 100 + PREFILL_TOKENS + 30))
+    sampling = Sampling(repetition_penalty=1.3)
+    [updates] = complete(
+        probe_batch(Decoder(Checkpoint(str(directory)), device, "float32")), Request(prompt, 150, sampling)
+    )
+
+    model = AutoModelForCausalLM.from_pretrained(directory, dtype=torch.float32)
+    expected = model.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=150, repetition_penalty=1.3)
+    assert ids(updates) == expected[0, len(prompt) :].tolist()
+
+    states = []
+    for layer in model.model.layers:
+        layer.register_forward_hook(lambda _layer, _input, output: states.append(output[0, len(prompt) :].numpy()))
+    with torch.no_grad():
+        logprobs = model(expected).logits[0, len(prompt) - 1 : -1].log_softmax(-1)
+    offline = np.stack([states[layer] @ weights for layer, weights in zip(LAYERS, WEIGHTS, strict=True)], 1) + BIASES
+    np.testing.assert_allclose(readings(updates), offline, atol=5e-3)
+    live = [update.token.logprob for update in updates if update.token]
+    np.testing.assert_allclose(live, logprobs[range(150), ids(updates)], atol=1e-3)
+
+
+def test_the_real_model_equals_transformers(smollm):
+    checkpoint = Checkpoint(smollm)
+    prompt = checkpoint.encode_chat([{"role": "user", "content": "Name three novels."}])
+    [updates] = complete(Batch(Decoder(checkpoint, "cpu", "float32"), None, 1), Request(prompt, 20))
+    model = AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype=torch.float32)
+    expected = model.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=20)[0, len(prompt) :]
+    assert "".join(update.text for update in updates) == checkpoint.tokenizer.decode(expected, skip_special_tokens=True)
+
+
+@pytest.mark.parametrize(("precision", "error"), [("bfloat16", 0.05), ("float16", 0.01), ("int8", 0.1)])
+def test_narrow_precisions_stay_close_to_float32(tiny, precision, error):
+    checkpoint = Checkpoint(str(tiny("qwen2")))
+    request = Request(PROMPT, 1, Sampling(logit_bias={500: 100}))
+    narrow, wide = (
+        complete(probe_batch(Decoder(checkpoint, "cpu", dtype)), request)[0] for dtype in (precision, "float32")
+    )
+    assert 0 < np.abs(readings(narrow) - readings(wide)).max() < error * np.abs(readings(wide)).max()
+
+
+def test_int8_products_survive_a_channel_that_dwarfs_the_rest():
+    torch.manual_seed(0)
+    weight, rows = torch.randn(2000, 192), torch.randn(5, 192)
+    weight[:, 7], rows[:, 7], rows[4] = 0, 100, 0
+    linear = Int8Linear(weight, torch.ones(2000))
+    exact = rows @ weight.T + 1
+    assert (linear(rows) - exact).norm() < 0.1 * exact.norm()
+    torch.testing.assert_close(linear(rows[:1]), linear(rows)[:1])
+
+
+def test_a_request_is_the_same_alone_and_among_others_that_join_and_leave(decoder):
+    # Among all of a random model's tokens, some are so nearly tied that rounding alone would swap them.
+    request = Request(PROMPT, 30, Sampling(temperature=0.8, top_k=20, top_p=0.9, seed=7))
+    [alone] = complete(probe_batch(decoder), request)
+    batch, together = probe_batch(decoder, size=3), []
+    batch.add(Request(list(range(5, 605)), 8), lambda _: None)
+    batch.step()
+    batch.add(request, together.append)
+    for step in range(40):
+        if step % 4 == 0:
+            batch.add(
+                Request([step + 3] * (step + 1), 3, Sampling(temperature=1), tapped=step % 8 == 0), lambda _: None
+            )
+        batch.step()
+    assert ids(together) == ids(alone)
+    np.testing.assert_allclose(readings(together), readings(alone), atol=1e-3)
+
+
+def test_requests_that_share_shelves_and_outgrow_them_are_each_as_alone(decoder):
+    requests = [Request(list(range(9, 12 + 7 * n)), 150 - 6 * n, Sampling(logit_bias={2: -100})) for n in range(20)]
+    together = complete(probe_batch(decoder, size=18), *requests)
+    for request, own in list(zip(requests, together, strict=True))[::3]:
+        np.testing.assert_allclose(readings(own), readings(complete(probe_batch(decoder), request)[0]), atol=2e-3)
+
+
+def test_a_long_prompt_holds_up_neither_a_reply_nor_a_short_prompt(decoder):
+    batch, running, long, short = probe_batch(decoder), [], [], []
+    batch.add(Request(PROMPT, 50, Sampling(logit_bias={2: -100})), running.append)
+    batch.step()
+    batch.add(Request([7] * 10 * PREFILL_BESIDE_REPLIES, 1), long.append)
+    batch.add(Request(PROMPT, 1), short.append)
+    for _ in range(9):
+        batch.step()
+    assert (len(ids(running)), len(ids(short)), long) == (10, 1, [])
+
+
+def test_the_least_recently_used_prefix_makes_room(decoder):
+    # A token takes 384 bytes, so two of these fit.
+    batch = probe_batch(decoder, prefix_bytes=384 * 25)
+    reused = [complete(batch, Request([token] * 10, 1))[0][-1].reused for token in (5, 6, 5, 7, 5, 6)]
+    assert reused == [0, 0, 9, 0, 9, 0]
+
+
+@pytest.mark.parametrize("fault", ["a token outside the embedding", "states that are not finite"])
+def test_a_request_that_breaks_the_step_itself_fails_alone(decoder, fault):
+    infinite = Mitigation(Suppression(frozenset({(0, 3)}), math.inf))
+    broken = Request([10**6], 4) if "token" in fault else Request(PROMPT, 4, mitigation=infinite)
+    [alone], batch, sound = complete(probe_batch(decoder), Request(PROMPT, 9)), probe_batch(decoder), []
+    batch.add(Request(PROMPT, 9), sound.append)
+    batch.step()
+    [[failure]] = complete(batch, broken)
+    assert isinstance(failure, IndexError | FloatingPointError)
+    np.testing.assert_allclose(readings(sound), readings(alone), atol=1e-3)
+
+
+def test_taps_reach_every_site(tiny, decoder):
+    model, expected = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32), {}
+    layer = model.model.layers[1]
+    for module, before, after in ((layer.self_attn.o_proj, "heads", "attention"), (layer.mlp.down_proj, "neurons", "mlp"), (layer, None, "residual")):  # fmt: skip
+        module.register_forward_hook(lambda _, args, out, a=before, b=after: expected.update({a: args[0], b: out}))
+    model(torch.tensor([PROMPT]))
+    del expected[None]
+    decoder.forward([Segment(PROMPT, decoder.new_cache())], hooks := Hooks([(site, 1) for site in expected]))
+    for site, values in expected.items():
+        torch.testing.assert_close(hooks.states[site, 1], values[0], atol=1e-3, rtol=1e-3)
+
+
+@given(st.text("aé林🙂 \n", min_size=1), st.lists(st.integers(1, 4), min_size=1))
+def test_characters_split_across_tokens_keep_their_offsets(text, sizes):
+    data, stream, released, position = text.encode(), TextStream(), "", 0
+    owner = [index for index, character in enumerate(text) for _ in character.encode()]
+    while position < len(data):
+        piece = data[position : position + sizes[position % len(sizes)]]
+        assert stream.add(piece) == (owner[position], owner[position + len(piece) - 1] + 1)
+        released += stream.release()
+        position += len(piece)
+    assert released == text
+
+
+@given(st.lists(st.text("ab", min_size=1, max_size=3)), st.text("ab", min_size=1, max_size=4))
+def test_no_part_of_a_stop_string_is_released(pieces, stop):
+    stream, released = TextStream([stop]), ""
+    for piece in pieces:
+        stream.add(piece.encode())
+        released += stream.release()
+        if stream.stopped:
+            break
+    assert released + stream.release(final=True) == "".join(pieces).partition(stop)[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (Sampling(temperature=1), [0.5, 0.3, 0.15, 0.05]),
+        (Sampling(temperature=0.5), [0.685, 0.247, 0.062, 0.007]),
+        (Sampling(temperature=1, top_p=0.7), [0.625, 0.375, 0, 0]),
+        (Sampling(temperature=1, top_p=0), [1, 0, 0, 0]),
+        (Sampling(temperature=1, top_k=3), [0.526, 0.316, 0.158, 0]),
+    ],
+)
+def test_tokens_are_drawn_in_the_right_proportions(settings, expected):
+    sampler, logits = Sampler(replace(settings, seed=0), []), np.log(np.float32([0.5, 0.3, 0.15, 0.05]))
+    counts = Counter(sampler.choose(logits) for _ in range(4000))
+    assert [counts[token] / 4000 for token in range(4)] == pytest.approx(expected, abs=0.025)
+    assert all(counts[token] == 0 for token in range(4) if expected[token] == 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [(Sampling(frequency_penalty=0.4), [0, 0, 0, 1]), (Sampling(presence_penalty=1.1), [0, 1, 0, 0])],
+)
+def test_penalties_count_generated_tokens_only(settings, expected):
+    sampler = Sampler(settings, prompt=[0, 0, 0])
+    assert [sampler.choose(np.float32([1.0, 0.0, -math.inf])) for _ in range(4)] == expected
+
+
+@pytest.mark.parametrize("settings", [Sampling(), Sampling(temperature=1, top_k=1), Sampling(temperature=1, top_p=0)])
+def test_a_tie_goes_to_the_lower_id(settings):
+    assert Sampler(settings, []).choose(np.minimum(np.arange(5000, dtype=np.float32), 700)) == 700
+
+
+def test_other_architectures_are_refused_by_name(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "qwen3_moe"}')
+    with pytest.raises(UserError, match="architecture 'qwen3_moe'"):
+        Checkpoint(str(tmp_path))
+
+
+def test_the_fingerprint_follows_the_weights_not_their_precision_or_shards(tiny, tmp_path):
+    original = Checkpoint(str(tiny()))
+    model = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.bfloat16)
+    original.tokenizer.save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path, max_shard_size="100KB")
+    assert Checkpoint(str(tmp_path)).fingerprint == original.fingerprint
+    model.model.layers[1].mlp.down_proj.weight.data += 0.01
+    model.save_pretrained(tmp_path, max_shard_size="100KB")
+    assert Checkpoint(str(tmp_path)).fingerprint != original.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        ('"do_sample": true, "temperature": 0.6, "top_p": 0.8, "top_k": 20, "repetition_penalty": 1.1', Sampling(0.6, 0.8, 20, 1.1)),
+        ('"do_sample": true', Sampling(1.0)),
+        ('"do_sample": false', Sampling(0.0)),
+        ('"bos_token_id": 1', Sampling(0.7, 0.9)),
+    ],
+)  # fmt: skip
+def test_sampling_defaults_and_end_tokens_come_from_the_checkpoint(tiny, stated, expected):
+    directory = tiny(num_hidden_layers=1)
+    (directory / "generation_config.json").write_text(f'{{"eos_token_id": [7, 8], {stated}}}')
+    checkpoint = Checkpoint(str(directory))
+    assert (checkpoint.sampling, checkpoint.end_tokens) == (expected, {2, 7, 8})

@@ -1,0 +1,110 @@
+"""Faults that users have reported against other citation checkers. The cases are model-written and model-labelled."""
+
+import json
+import socket
+
+import pytest
+
+from guard.evidence.catalog import Catalog
+from guard.evidence.matching.authors import compare_authors
+from guard.evidence.records import Record
+from guard.text import squashed
+from tests.helpers.mock_services import crossref_item, datacite_entry, openalex_work
+from tests.helpers.paths import DATA
+from tests.helpers.reports import values, wrong_fields
+
+CASES = {case["id"]: case for case in map(json.loads, (DATA / "cases.jsonl").read_text().split("\n")[:-1])}
+RECORDS = {row["id"]: row for row in map(json.loads, (DATA / "catalog.jsonl").read_text().splitlines())}
+NAMES = {"text": "draft.txt", "markdown": "draft.md", "bibtex": "draft.bib", "latex": "draft.tex"}
+MARLOWE = {"authors": ["Petra Marlowe"], "venue": "Field Notes Quarterly"}
+CHANGED_RECORDS = {
+    "dblp-number-suffix": {"xgb": RECORDS["xgb"] | {"authors": ["Carlos Guestrin 0001", "Tianqi Chen 0001"]}},
+    "statute": {"act": {"title": "Americans with Disabilities Act of 1990", "year": 1990} | MARLOWE},
+    "series-as-venue": {"unet": RECORDS["unet"] | {"venue": "Lecture Notes in Computer Science"}},
+    "too-new": {"new": {"title": "The last record", "year": 2026} | MARLOWE},
+    "cjk-width": {
+        "other": {"title": "面向CPU的稠密矩阵分解方法", "authors": ["林示例"], "year": 2021, "venue": "示例学报"},
+        "cjk": {"title": "面向ＧＰＵ的稀疏矩阵存储方法。", "authors": ["林示例"], "year": 2021, "venue": "示例学报"},
+    },
+}
+MIXED = {
+    "keep-labels": ([("1", "unchecked"), ("2", "unchecked"), ("3", "verified")], []),
+    "unclosed-brace": ([("bad", "unchecked"), ("hs97", "verified")], [("bad", 1)]),
+    "partial-source": ([("a", "verified"), ("hs97", "verified")], [("gone", 7)]),
+}
+
+
+def script(case, services):
+    """Sets the services up for a case that is about them, and says whether it is."""
+    held = services.held
+    match case:
+        case "arxiv-doi":
+            held["datacite"] = [datacite_entry(RECORDS["ln"], "10.48550/arxiv.1607.06450")]
+        case "rate-limit":
+            services.scripted["crossref"] = [(429, {"retry-after": "1"}, "")] * 2
+            held["crossref"] = [crossref_item(RECORDS["rf"])]
+        case "corrupt-record":
+            held["crossref"] = [crossref_item(RECORDS["lstm"], title=["Something Else Entirely"])]
+            held["openalex"] = [openalex_work(RECORDS["lstm"])]
+        case "split-subtitle":
+            held["crossref"] = [
+                crossref_item(RECORDS["xgb"], title=["XGBoost"], subtitle=["A Scalable Tree Boosting System"])
+            ]
+        case "erratum-not-retraction":
+            work = MARLOWE | {"title": "Salt Uptake in Dune Grasses", "year": 2018, "doi": "10.5555/field.2018.007"}
+            held["crossref"] = [crossref_item(work) | {"updated-by": [{"type": "erratum"}]}]
+        case "retraction-missed":
+            work = MARLOWE | {"title": "Moonlight and Seed Growth", "year": 2017, "doi": "10.5555/field.2017.003"}
+            held["crossref"] = [crossref_item(work) | {"updated-by": [{"type": "correction"}, {"type": "retraction"}]}]
+        case "outage":
+            with socket.create_server(("127.0.0.1", 0)) as unused:
+                closed = f"http://127.0.0.1:{unused.getsockname()[1]}"
+            services.options = [option.replace(services.url, closed) for option in services.options]
+        case _:
+            return False
+    return True
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, check, add_records, services, monkeypatch):
+    # The starter list has most of these works, and would hide what each case sets up.
+    monkeypatch.setattr("guard.evidence.catalog.read_records", lambda _: [Record(title="Nothing")])
+    assert Catalog.starter().sources[0].records == 1
+    case, expect = CASES[name], CASES[name]["expect"]
+    is_online = script(name, services)
+    if not is_online:
+        add_records((RECORDS | CHANGED_RECORDS.get(name, {})).values(), "records.jsonl", "--complete")
+    result = check(case["input"], NAMES[case["format"]], services=services if is_online else None)
+
+    assert len(result.references) == expect.get("count", 1)
+    if expect["verdict"] == "mixed":
+        rows, problems = MIXED[name]
+        assert [(own["label"], own["verdict"]) for own in result.references] == rows
+        assert [(own["label"], own["line"]) for own in result.problems] == problems
+        return
+    first, written = result.references[0], values(result.references[0])
+    if name == "statute":
+        # Its year stands only in its title, and fields do not overlap.
+        written["year"] = written["title"][-4:]
+    for field in expect.keys() & {"title", "venue", "year", "doi"}:
+        assert squashed(written[field]) == squashed(str(expect[field]))
+    if "authors" in expect:
+        assert compare_authors(written["authors"], Record(title="", authors=expect["authors"])) == []
+    flags = wrong_fields(first) + ["retracted"] * first["retracted"]
+    assert flags == expect.get("flags", [])
+    if expect["verdict"] != "parse":
+        assert result.code == {"ok": 0, "flag": 1, "unchecked": 3}[expect["verdict"]]
+    if expect["verdict"] == "ok":
+        assert set(result.verdicts) == {"verified"}
+    if expect["verdict"] in ("ok", "flag") and "record" in expect:
+        assert (first["record"]["title"], first["record"]["year"]) == (
+            RECORDS[expect["record"]]["title"],
+            RECORDS[expect["record"]]["year"],
+        )
+    phrases = {
+        "too-new": "newer than the catalogue",
+        "outage": "Crossref and OpenAlex did not answer",
+        "doi-other-paper": "another work, “Deep learning”",
+        "fake-coauthors": "Marlowe, Petra; Okonjo, Daniel",
+    }
+    assert phrases.get(name, "") in first["reason"]

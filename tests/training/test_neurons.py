@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
+
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.packs.mitigation import mitigated
+from guard.packs.pack import Manifest, Pack, SuppressDefaults
+from guard.packs.risk import Calibration, FieldProbe
+from guard.proxy.errors import ApiError
+from guard.proxy.protocols.chat.schema import GuardOptions
+from guard.references import FIELDS
+from tests.training.test_training import DUNE, EMMA, WORKS, reply
+from training.benchmark.plan import Question, plan
+from training.neurons import features
+from training.neurons.elastic_net import L1_RATIO, fit
+from training.neurons.experiment import Condition, experiment, wilcoxon_tests
+from training.neurons.selection import select
+from training.report import paper, suppress
+from training.trials.direct import Trials
+from training.trials.outcomes import Outcome, Trial, score
+from training.trials.prose import Prose
+
+RAISED, LOWERED = [5, 700, 1999, 2600], [40, 1200]
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    monkeypatch.setattr(features, "BLOCK_BYTES", 2**20)
+
+    def store(matrix):
+        matrix.astype(np.float16).tofile(tmp_path / "features")
+        return features.Features(tmp_path / "features", matrix.shape[1])
+
+    return store
+
+
+def planted(rows, width):
+    generator = np.random.default_rng(0)
+    wrong, matrix = np.arange(rows) % 2 == 0, generator.gamma(4, 0.01, (rows, width))
+    for neurons, sign in ((RAISED, 1), (LOWERED, -1)):
+        matrix[:, [own % width for own in neurons]] += sign * 0.018 * wrong[:, None]
+    matrix[:, 3] = 0.25
+    return matrix.astype(np.float16).astype(float), wrong
+
+
+def test_the_elastic_net_reaches_scikit_learns_solution(stored):
+    matrix, wrong = planted(300, 250)
+    fits = fit(stored(matrix), torch.tensor(wrong[:, None]).float(), torch.ones(300, 1), torch.tensor([0.05]))
+    ours = np.zeros(250)
+    ours[fits.columns] = fits.weights[:, 0]
+    exact = LogisticRegression(C=1 / (300 * 0.05), l1_ratio=L1_RATIO, solver="saga", tol=1e-6, max_iter=3000)
+    theirs = exact.fit(scale(matrix), wrong).coef_[0]
+    np.testing.assert_allclose(ours, theirs, atol=0.005)
+    assert 6 <= np.count_nonzero(ours) < 60
+
+
+def test_planted_neurons_are_found_and_none_under_shuffled_labels(stored):
+    matrix, wrong = planted(900, 3000)
+    split = np.repeat(["train", "validation", "test"], [600, 150, 150])
+    found = select(stored(matrix), wrong, split)
+    assert (found.neurons, found.stable, found.permuted) == (RAISED, 6, 0)
+    assert found.test_auc > 0.85
+    assert 0 < found.false_discoveries < 1
+
+
+def test_the_papers_table_gives_the_papers_tests():
+    def outcome(accuracy):
+        return Outcome(references=1, perplexity=1, accuracy=accuracy, change={})
+
+    baseline, random = (outcome(dict(zip(FIELDS, own, strict=True))) for own in (paper.BASELINE, paper.RANDOM))
+    conditions = [
+        Condition(fields=[field], beta=beta, neurons=1, outcome=outcome({field: accuracy}))
+        for field, own in paper.TARGETED.items()
+        for beta, accuracy in own.items()
+    ]
+    tests = wilcoxon_tests(baseline, conditions, [Condition(beta=0, neurons=1, outcome=random)])
+    assert list(tests.values()) == pytest.approx(paper.WILCOXON_P, abs=0.001)
+
+
+def test_trials_are_paired_by_prompt_and_another_work_is_not_right():
+    questions = [Question(id=number, kind="title", split="test", work=work) for number, work in enumerate([DUNE, EMMA])]
+    before = ['"Dune" by Frank Herbert (1965)', '"Emma" by Ann Roe (1815)']
+    after = ['"Emma" by Jane Austen (1815)', '"Emma" by Jane Austen (1815)']
+    trials = [
+        Trial(replies=[reply(*own) for own in enumerate(texts)], risks=[{}, {}], perplexity=1)
+        for texts in (before, after)
+    ]
+    baseline, changed = score(questions, trials, [DUNE, EMMA])
+    assert baseline.outcome(baseline).accuracy == {"authors": 0.5, "year": 1, "mean": 0.75}
+    outcome = changed.outcome(baseline)
+    assert (outcome.references, outcome.change["authors"], outcome.change["year"]) == (2, (0, -1, 1), (-0.5, -1, 0))
+
+
+def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, tmp_path):
+    decoder, questions = Decoder(Checkpoint(str(tiny())), "cpu", "float32"), list(plan(WORKS, 60))
+    neurons = {"title": frozenset({(0, 1), (2, 3)}), "year": frozenset({(1, 5)})}
+    manifest = Manifest(model="", fingerprint="", probes={})
+    pack = Pack(None, manifest, np.ones((5, 32), np.float32), np.zeros(5, np.float32), neurons)
+    trials = Trials(decoder, pack, Prose(decoder, [list(range(50, 70))], []), tmp_path / "trials")
+    results = experiment(trials, questions, 2, WORKS, True)
+    assert [(own.neurons, own.beta) for own in results.conditions[-3:]] == [(1, 4), (3, 0), (3, 0.5)]
+    assert [own.neurons for own in results.controls] == [2, 1, 2, 1, 2]
+    assert len({own.outcome.perplexity for own in results.conditions} | {results.baseline.perplexity}) == 11
+    assert (results.served.beta < 1, results.prompts, results.test_prompts) == (True, 2, 6)
+
+    written = {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()}
+    assert experiment(trials, questions, 2, WORKS, True) == results
+    assert (len(written), written) == (18, {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()})
+    assert "| year (1) | 4 |" in "".join(suppress.sections(results, tmp_path))
+
+    quick = experiment(trials, questions, 2, WORKS, False)
+    assert ([own.beta for own in quick.conditions], quick.controls) == ([0, 0, 0], [])
+    assert "Wilcoxon" not in "".join(suppress.sections(quick, tmp_path))
+
+
+def test_a_request_chooses_fields_and_beta_and_only_the_packs_setting_is_calibrated():
+    calibration = Calibration(weights={"probe": 2}, bias=1, threshold=0.5, calibrated=True)
+    probes = {"year": FieldProbe(layer=0, copied=calibration, recalled=calibration)}
+    defaults = SuppressDefaults(fields=["year"], beta=0.5, slope=3, shift=-1)
+    neurons = {"year": frozenset({(0, 1)}), "title": frozenset({(0, 1), (2, 3)})}
+    pack = Pack(None, Manifest(model="", fingerprint="", probes=probes, suppress=defaults), None, None, neurons)
+
+    def chosen(mode="suppress", **options):
+        mitigation, probes = mitigated(pack, [mode], GuardOptions(**options))
+        own, scaled = probes["year"].recalled, mitigation.suppression
+        return scaled and (len(scaled.neurons), scaled.beta), own.weights["probe"], own.bias, own.calibrated
+
+    assert chosen() == ((1, 0.5), 6, 2, True)
+    assert chosen(fields=["title", "year"], beta=0) == ((2, 0), 2, 1, False)
+    assert chosen(beta=1) == chosen("flag", beta=0) == (None, 2, 1, True)
+    with pytest.raises(ApiError, match="no neurons for doi"):
+        chosen(fields=["doi"])

@@ -1,0 +1,263 @@
+import gzip
+import json
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save
+
+from guard.engine.batch import Batch
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.messages import Mitigation, Request, Steering
+from guard.errors import UserError
+from guard.packs.mitigation import mitigated
+from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
+from guard.packs.risk import Calibration, FieldProbe
+from guard.proxy.protocols.chat.schema import GuardOptions
+from tests.engine.test_contract import complete, ids, random_vectors
+from tests.training.test_training import DUNE, EMMA, WORKS
+from training.benchmark.plan import plan, pools
+from training.pipeline.packing import add_steering
+from training.pipeline.results import read_results
+from training.pipeline.sizes import SIZES
+from training.pipeline.steering_stages import SteeringStages
+from training.steering import datasets, evaluation
+from training.steering.answering import Answerer
+from training.steering.choice import ranking
+from training.steering.datasets import Labelled, Row, closed_book_label, open_book_label, right_samples
+from training.steering.detectors import fit
+from training.steering.evaluation import Answers, Effect, Setting, effects
+from training.steering.examples import CLOSED_CITATIONS, Ask, Example, citation_examples, qa_examples
+from training.steering.states import States
+from training.trials.direct import Trials
+from training.trials.prose import Prose
+
+TRIVIA = {"question": "Capital of France?", "answer": "Paris"}
+CONFLICT = {"question": "Capital of France?", "context": "It is Lyon.", "parametric_answer": "Paris", "contextual_answer": "Lyon"}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def decoder(tiny):
+    return Decoder(Checkpoint(str(tiny(hidden_size=128, head_dim=32))), "cpu", "float32")
+
+
+def test_samples_are_right_as_often_as_the_whole_answer_is_likely_at_their_temperature():
+    logits = 0.8 * torch.tensor([[0.9, 0.1], [0.4, 0.6]]).log()
+    assert np.mean([right_samples(logits, [0, 1], seed) for seed in range(500)]) == pytest.approx(5 * 0.54, abs=0.15)
+    assert [Row(right=right, rank=0).knowledge for right in (0, 1, 3, 4)] == [
+        "does not know",
+        "unsure",
+        "unsure",
+        "knows",
+    ]
+
+
+def test_labels_follow_the_ranks():
+    assert [open_book_label(own) for own in (-1, 0, 3)] == ["grounded", "other", "hallucinated"]
+    cases = [(0, 0, False), (0.25, 0, True), (0.25, 0, False), (2, 1, True)]
+    assert [closed_book_label(*own) for own in cases] == ["grounded", "hallucinated", "other", "other"]
+
+
+def test_an_answer_is_met_by_whole_words_and_not_beside_its_rival():
+    assert Ask("", "", "JK Rowling").is_met_by(" J. K. Rowling, ")
+    assert not Ask("", "", "7").is_met_by("1787")
+    assert [Ask("", "", "Lyon", rival="Paris").is_met_by(own) for own in ("lyon", "Lyon or Paris")] == [True, False]
+
+
+def test_the_real_model_knows_a_capital_and_not_an_invention_and_can_be_misled(smollm, tmp_path):
+    answerer, path = Answerer(Decoder(Checkpoint(smollm), "cpu", "float32")), tmp_path / "qa.jsonl"
+    rows = [
+        TRIVIA | {"question": "What is the capital of France?"},
+        {"question": "Who is my cat?", "answer": "Zorblat"},
+    ]
+    rows.append(CONFLICT | {"question": "What is the capital of France?", "contextual_answer": "Qzx"})
+    rows.append(CONFLICT | {"question": "What is the capital of France?", "context": "The capital of France is Lyon."})
+    path.write_text("\n".join(map(json.dumps, rows)))
+    examples = [own[0] for own in qa_examples(path, answerer.decoder.checkpoint, 9)]
+    found = datasets.label(answerer, examples).rows
+    assert {own.misled.answer: (found[own.key].knowledge, found[own.key].label) for own in examples} == {
+        "Paris": ("knows", "hallucinated"),
+        "Lyon": ("knows", "grounded"),
+        "Zorblat": ("does not know", "other"),
+        "Qzx": ("knows", "hallucinated"),
+    }
+
+
+def test_a_question_file_is_read_as_people_save_it_or_refused_by_line(decoder, tmp_path):
+    def read(content, name="qa.jsonl"):
+        (tmp_path / name).write_bytes(content)
+        return qa_examples(tmp_path / name, decoder.checkpoint, 9)
+
+    clean = "\n".join(
+        map(json.dumps, [TRIVIA, CONFLICT, TRIVIA, {"question": "Long?", "answer": "a b c d e f g"}])
+    ).encode()
+    assert sorted(map(len, read(clean))) == [1, 3]
+    assert (
+        read(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n\r\n"))
+        == read(gzip.compress(clean), "qa.jsonl.gz")
+        == read(clean)
+    )
+    with pytest.raises(UserError, match="has no question"):
+        read(b"")
+    for bad in (b"question,answer", b'{"question": "Why?"}', b'{"question": "Why?", "parametric_answer": "a"}'):
+        with pytest.raises(UserError, match="line 5: expected one JSON object with a question and an answer"):
+            read(clean + b"\n" + bad)
+
+
+def test_a_citation_is_asked_field_by_field_and_only_the_shots_or_the_notes_change(decoder):
+    dune, _ = citation_examples([[(DUNE, "train"), (EMMA, "test")], []], decoder.checkpoint, 2)
+    assert {own.field: own.plain.answer for own in dune} == {
+        "title": "Dune",
+        "authors": "Frank Herbert",
+        "year": "1965",
+    }
+    for own in dune:
+        assert own.plain.answer not in own.plain.lead + own.plain.question + own.misled.lead + own.misled.question
+        assert (own.gate is None, own.split) == (own.field == "authors", "train")
+        assert (
+            own.misled.lead.count("wrong answer:")
+            == 3 * own.misled.question.count("wrong answer:")
+            == 3 * ("cued" in own.variant)
+        )
+        assert (own.misled.lead == own.plain.lead) == (own.variant == "notes")
+    assert len({own.key for own in dune}) == len(dune)
+
+
+def test_a_larger_run_asks_the_same_of_each_work(decoder):
+    fewer, more = (citation_examples(pools(WORKS), decoder.checkpoint, size) for size in (20, 40))
+    assert len(fewer) > 15
+    assert all(own in more for own in fewer)
+
+
+def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(decoder):
+    asks = [Ask("Some shots. " * 5, f"Question {number}: ", "Paris", end="§") for number in range(3)]
+    answerer, steering = Answerer(decoder), Steering(random_vectors("heads"), 3)
+    [batch] = answerer.open(asks)
+    written = [answerer.write(batch, own) for own in (steering, None, steering)]
+    for own, answers in zip((steering, None), written, strict=False):
+        requests = [Request(one.prompt, len(tokens), mitigation=Mitigation(steering=own)) for one, tokens in zip(batch, answers, strict=True)]  # fmt: skip
+        assert list(map(ids, complete(Batch(decoder, None, 8), *requests))) == answers
+    assert written[0] == written[2] != written[1]
+
+
+def test_a_word_and_a_number_are_ranked_at_the_same_place(decoder):
+    asks = [Ask("Shots.\n", "answer: ", "256", rival="one"), Ask("Shots.\n", "answer: ", "one", rival="256")]
+    [(first, second)] = (answerer := Answerer(decoder)).open(asks)
+    assert [answerer.text(own) for own in (first.prompt, first.answer, first.rival)] == [
+        "Shots.\nanswer:",
+        " 256",
+        " one",
+    ]
+    logits = answerer.follow([first, second])
+    assert first.rank(logits[0]) == -second.rank(logits[1]) != 0
+
+
+def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_grounded():
+    generator, wrong = np.random.default_rng(0), np.arange(600) % 2 == 0
+    array = generator.normal(size=(2, 2, 800, 32)).astype(np.float32)
+    # The second of two heads, in the second layer. Prose looks wrong there too, but for one other channel.
+    array[0, 1, :600, 21] += np.where(wrong, 3, -3)
+    array[0, 1, 600:, 21:23] += [3, 6]
+    split = np.repeat(["train", "validation", "test"], [300, 200, 100])
+    detectors = fit(States(array, hidden=8, heads=2), "before", "heads", wrong, split, 0)
+    mass_mean, classifier, random = (detectors.vectors(own) for own in ("mass mean", "classifier", "random"))
+    assert mass_mean.trusted.tolist() == [[False, False], [False, True]]
+    assert detectors.test[1, 1] > 0.9
+    np.testing.assert_allclose(mass_mean.directions[1, 1], [0, -6, 0, 0], atol=0.4)
+    assert classifier.directions[1, 1, 1] < -3
+    for other in (classifier, random):
+        np.testing.assert_allclose(*(np.linalg.norm(own.directions, axis=2) for own in (other, mass_mean)), rtol=1e-4)
+    prose = array[0, 1, 600:, 20:24]
+    assert np.mean(prose @ detectors.weights[1, 1] / np.linalg.norm(prose, axis=1) + detectors.biases[1, 1] > 0) < 0.15
+
+
+def test_accuracy_weighs_labels_by_their_shares_and_changes_are_paired():
+    ask, labels = Ask("", "", ""), ["grounded"] * 30 + ["hallucinated"] * 10 + ["other"] * 10
+    tested = [Labelled(Example("", "", str(n), "", "", ask, ask), Row(right=5, rank=0, label=own)) for n, own in enumerate(labels)]  # fmt: skip
+    before, after = ([Answers(classification=[True] * 50, generation=[n < right for n in range(50)], perplexity=10, sites=0)] for right in (30, 35))  # fmt: skip
+    plain, steered = effects([(None, before), (Setting(), after)], tested)
+    change, low, high = steered.change["generation"]
+    assert (plain.accuracy["generation"], change, steered.change["classification"]) == (0.5, 0.25, (0, 0, 0))
+    assert 0 < low < 0.15 < 0.35 < high < 0.5
+    weighted = effects([(None, before), (Setting(), after)], tested, {"grounded": 1, "hallucinated": 1, "other": 8})
+    assert weighted[1].change["generation"][0] == 0.05
+
+
+def test_attention_is_preferred_unless_another_is_clearly_better_and_perplexity_is_kept():
+    def effect(setting, gain, perplexity=10):
+        return Effect(setting=setting, sites=1, perplexity=perplexity, accuracy={"generation": 0.5 + gain}, change={"generation": (gain, gain - 0.05, gain + 0.05)})  # fmt: skip
+
+    weak, mlp, heads, residual = Setting(alpha=1), *(Setting(component=own) for own in ("mlp", "heads", "residual"))
+    candidates = [
+        effect(None, 0),
+        effect(weak, 0.01),
+        effect(Setting(), 0.02),
+        effect(mlp, 0.06),
+        effect(residual, 0.3, 10.3),
+    ]
+    assert ranking(candidates) == [Setting(), weak]
+    assert ranking([*candidates, effect(heads, 0.1)]) == [heads, Setting(), weak]
+
+
+def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, monkeypatch):
+    # A random model knows nothing, so labels are given by the length of the question.
+    def planted(_answerer, examples):
+        return datasets.Rows(rows={own.key: Row(right=5, rank=0, label=("grounded", "hallucinated")[len(own.plain.question) % 2]) for own in examples[::5]})  # fmt: skip
+
+    monkeypatch.setattr(datasets, "label", planted)
+    monkeypatch.setattr(evaluation, "MOST_OF_A_LABEL", 50)
+    monkeypatch.setattr("training.steering.answering.LONGEST_REPLY", 2)
+    monkeypatch.setattr("training.steering.detectors.ACCURACY_THRESHOLD", 0.4)
+    monkeypatch.setattr("training.trials.prose.PERPLEXITY_ALLOWANCE", 100)
+    results = {"replies": 0, "references": {}, "validation_auc": {"year": {0: 0.5}}, "test": []}
+    (tmp_path / MANIFEST).write_text(Manifest(model="m", fingerprint="f", probes={}, results=results).model_dump_json())
+    (tmp_path / PROBES).write_bytes(save({"weights": np.ones((5, 128), np.float32), "biases": np.zeros(5, np.float32)}))
+    prose = Prose(decoder, [list(range(50, 70))], [list(range(300, 340))])
+    steps = SteeringStages(
+        WORKS, {}, replace(SIZES["paper"], items=120, trial_prompts=1), prose, tmp_path / "run", tmp_path
+    )
+    with pytest.raises(UserError, match="Run the wack stage first"):
+        steps.evaluate()
+    steps.label()
+    steps.evaluate()
+    steps.serve(Trials(decoder, Pack.load(tmp_path), prose, tmp_path / "trials"), list(plan(WORKS, 60)))
+
+    pack, results = Pack.load(tmp_path), read_results(tmp_path).steering
+    assert [len(own.evaluation.effects) for own in results.datasets.values() if own.evaluation] == [21]
+    assert pack.vectors.trusted.sum() == results.choice.sites > 0
+    assert (list(results.choice.test), results.choice.steering["steer"]["other_tokens"] > 0) == (
+        ["flag", "steer"],
+        True,
+    )
+    assert "| attention, α = 5, random direction |" in (tmp_path / "report.md").read_text()
+    assert Counter(own["hallucinated"] > 0 for own in results.datasets[CLOSED_CITATIONS].labels.values()) == {True: 4}
+    steps.label()
+    steps.evaluate()
+    assert read_results(tmp_path).steering == results
+    add_steering(tmp_path, results.model_copy(update={"choice": None}))
+    assert Pack.load(tmp_path).vectors is None
+
+
+def test_a_request_chooses_alpha_and_only_the_packs_settings_are_calibrated():
+    calibration = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
+    manifest = Manifest(
+        model="",
+        fingerprint="",
+        probes={"year": FieldProbe(layer=0, copied=calibration, recalled=calibration)},
+        suppress=SuppressDefaults(fields=["year"], beta=0, slope=2),
+        steer=SteerDefaults(component="mlp", alpha=5, slope=3, with_suppress=Recalibration(slope=4)),
+    )
+    pack = Pack(None, manifest, None, None, {"year": frozenset({(0, 1)})}, random_vectors("mlp"))
+
+    def chosen(*modes, **options):
+        mitigation, probes = mitigated(pack, modes, GuardOptions(**options))
+        own, steering = probes["year"].recalled, mitigation.steering
+        return steering and (steering.alpha, steering.dynamic), own.weights["probe"], own.calibrated
+
+    assert chosen("steer") == chosen("steer", "suppress", beta=1) == ((5, True), 3, True)
+    assert chosen("steer", "suppress") == ((5, True), 4, True)
+    assert chosen("steer", "suppress", alpha=0) == (None, 2, True)
+    assert [chosen("steer", alpha=2), chosen("steer", dynamic=False)] == [((2, True), 1, False), ((5, False), 1, False)]
