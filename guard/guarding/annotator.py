@@ -8,13 +8,13 @@ from typing import Any
 
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
-from guard.guarding.channels import END_THINK, THINK
 from guard.guarding.lookups import Lookup, Lookups
 from guard.guarding.notes import write_notes
 from guard.guarding.repair import Repairer
 from guard.guarding.report import ChatReference, chat_reference
 from guard.guarding.scorer import Risk, Scorer
 from guard.packs.risk import without_cut_field
+from guard.proxy.backends.channels import END_THINK, THINK
 from guard.references import Field, Reference, ReferenceParser
 from guard.references.context import has_context
 

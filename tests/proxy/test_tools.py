@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from guard.guarding.channels import Channels
+from guard.proxy.backends.channels import Channels
 from guard.proxy.protocols.chat.chunks import as_whole, chunk
 from tests.helpers.commands import serving
 from tests.helpers.tiny_model import train_tokenizer

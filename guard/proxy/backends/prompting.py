@@ -10,8 +10,8 @@ from jinja2 import TemplateError
 
 from guard.engine.grammar import Grammar
 from guard.engine.messages import Mitigation, Request, Sampling
-from guard.guarding.channels import CALL, END_THINK, THINK, Channel, Channels
 from guard.proxy.backends.boundaries import message_edges
+from guard.proxy.backends.channels import CALL, END_THINK, THINK, Channel, Channels
 from guard.proxy.errors import ApiError
 from guard.proxy.protocols.chat.schema import ChatRequest, Message, NamedTool
 from guard.text import valid_unicode

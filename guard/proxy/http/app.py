@@ -17,7 +17,6 @@ from sse_starlette import EventSourceResponse
 
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
-from guard.guarding.modes import choose_modes, model_variants, split_model
 from guard.guarding.notes import without_notes
 from guard.guarding.relay import Relay
 from guard.proxy.errors import (
@@ -37,6 +36,7 @@ from guard.proxy.http.metrics import Metrics
 from guard.proxy.page import serve_page
 from guard.proxy.protocols.chat.chunks import Json, as_whole
 from guard.proxy.protocols.chat.schema import Envelope
+from guard.proxy.protocols.modes import choose_modes, model_variants, split_model
 
 log = logging.getLogger(__name__)
 
