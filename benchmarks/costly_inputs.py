@@ -25,8 +25,9 @@ import httpx
 from servers import CITEPROBE, Server, started
 
 from guard.evidence.records import STARTER, read_records
-from guard.proxy.http.gate import CHAT, CHECK, SILENCE_SECONDS
+from guard.proxy.http.gate import SILENCE_SECONDS
 
+CHAT, CHECK = "/v1/chat/completions", "/v1/citations/check"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SLOWEST_HEALTH, MOST_GROWTH_MB = 0.25, 300
 CAP_MB, CAP_SECONDS = 1_500, 300

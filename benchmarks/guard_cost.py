@@ -1,4 +1,8 @@
-"""The processor time that the guard takes for each token of a reply, apart from the model's."""
+"""The processor time that guarding takes for each token of a reply, apart from the model's time and the server's.
+
+A scripted reply, which cites the starter list's works, is guarded in this process with made-up scores. Each figure is
+the median of five rounds.
+"""
 
 import asyncio
 import time
@@ -6,16 +10,14 @@ from collections.abc import AsyncGenerator
 
 import numpy as np
 
-from guard.engine.messages import Token, Update
+from guard.engine.messages import Token
 from guard.evidence.records import STARTER, read_records
 from guard.evidence.verifier import Verifier
-from guard.guarding.backend import Reply
-from guard.guarding.relay import Relay
-from guard.guarding.scorer import Conversation, Scorer
+from guard.guarding.backend import ModelReply, ReplyRequest
+from guard.guarding.events import Event, ScoredToken, Text
+from guard.guarding.relay import guarded
 from guard.packs.pack import Pack
 from guard.paths import shipped_models
-from guard.proxy.protocols.chat.chunks import Json, chunk
-from guard.proxy.protocols.chat.schema import Envelope
 
 PROSE = "It is widely read, and the later literature builds on it in several ways that a newcomer should know about.\n"
 TEXT = "".join(
@@ -29,16 +31,15 @@ LENGTH, ROUNDS = 1_000, 5
 
 async def microseconds(mode: str, prompt: int, reply: int, pack: Pack, verifier: Verifier) -> float:
     start = time.process_time()
-    envelope = Envelope(model="", messages=[{"role": "user", "content": "".join(PIECES[-prompt:])}])
-    scorer = Scorer(Conversation(envelope.texts()), pack.manifest.probes, None)
+    request = ReplyRequest(messages=[{"role": "user", "content": "".join(PIECES[-prompt:])}], modes=[mode])
 
-    async def chunks() -> AsyncGenerator[Json]:
+    async def written() -> AsyncGenerator[Event]:
         for index, piece in enumerate(PIECES[:reply]):
-            scorer.add(Update(piece, Token(0, -1, 4 * index, 4 * index + 4), np.ones(5, np.float32)))
-            yield chunk({}, 0, {"content": piece})
+            yield ScoredToken(Token(0, -1, 4 * index, 4 * index + 4), [1.0] * 5, scored_until=4 * index + 4)
+            yield Text(piece, 4 * index)
             await asyncio.sleep(0)
 
-    async for _ in Relay(Reply(chunks(), [scorer]), envelope, [mode], verifier, deadline=60).chunks():
+    async for _ in guarded(ModelReply(written(), "probe", pack.manifest.probes), request, verifier, deadline=60):
         pass
     return 1e6 * (time.process_time() - start) / reply
 

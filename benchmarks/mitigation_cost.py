@@ -11,7 +11,6 @@ from guard.engine.messages import Request, Sampling
 from guard.engine.taps import ProbeTap
 from guard.packs.mitigation import mitigated
 from guard.packs.pack import find_pack
-from guard.proxy.protocols.chat.schema import GuardOptions
 
 MODES, WARMING, STEPS = ("flag", "suppress", "steer"), 3, 40
 
@@ -25,7 +24,7 @@ def main() -> None:
     for streams in (1, 8):
         batches, times = {mode: Batch(decoder, tap, streams) for mode in MODES}, {mode: list[float]() for mode in MODES}
         for mode, batch in batches.items():
-            mitigation = mitigated(pack, [mode], GuardOptions())[0]
+            mitigation = mitigated(pack, [mode])[0]
             for number in range(streams):
                 prompt = checkpoint.encode(f"{number} famous books are")
                 batch.add(

@@ -22,10 +22,10 @@ from guard.drafts.reading import read_drafts
 from guard.evidence.finding import Finding
 from guard.evidence.settings import open_verifier
 from guard.evidence.verifier import Verifier
-from guard.guarding.backend import Reply
-from guard.guarding.relay import Relay
-from guard.proxy.protocols.chat.chunks import Json, as_whole, chunk
-from guard.proxy.protocols.chat.schema import Envelope
+from guard.guarding.backend import ModelReply, ReplyRequest
+from guard.guarding.events import End, Event, Text
+from guard.guarding.relay import guarded
+from guard.proxy.protocols.wire import Json
 from guard.text import squashed
 
 LABELS = Path(__file__).with_name("accusation_labels.jsonl")
@@ -104,13 +104,13 @@ async def print_replies(catalog: Path) -> None:
 
 
 async def relayed(text: str, mode: str, verifier: Verifier, finish_reason: str = "stop") -> tuple[str, list[Json]]:
-    """Without a model, so no field is marked for its risk alone."""
+    """The text and the references that a client gets. There is no model, so no field is marked for its risk alone."""
 
-    async def chunks() -> AsyncGenerator[Json]:
+    async def written() -> AsyncGenerator[Event]:
         for start in range(0, len(text), 4):
-            yield chunk({}, 0, {"content": text[start : start + 4]})
-        yield chunk({}, 0, {}, finish_reason=finish_reason)
+            yield Text(text[start : start + 4], start)
+        yield End(finish_reason, is_cut_short=finish_reason != "stop")
 
-    relay = Relay(Reply(chunks()), Envelope(model="", messages=[{}]), [mode], verifier, deadline=60)
-    whole = as_whole([part async for part in relay.chunks()])
-    return whole["choices"][0]["message"]["content"], whole["guard"]["references"]
+    *pieces, end = [event async for event in guarded(ModelReply(written()), ReplyRequest(modes=[mode]), verifier, 60)]
+    assert isinstance(end, End) and end.guard
+    return "".join(piece.text for piece in pieces if isinstance(piece, Text)), end.guard.model_dump()["references"]

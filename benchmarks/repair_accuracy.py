@@ -19,7 +19,7 @@ from guard.evidence.settings import open_verifier
 from guard.evidence.verifier import Verifier
 from guard.guarding.notes import MARK
 from guard.paths import shipped_models
-from guard.proxy.protocols.chat.chunks import Json
+from guard.proxy.protocols.wire import Json
 from guard.text import squashed, words
 from training.benchmark.stored import BENCHMARK, Row, read_benchmark, rebuild_questions
 

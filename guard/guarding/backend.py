@@ -1,25 +1,49 @@
-"""What the proxy needs from a model, whether it runs here or upstream."""
+"""What guarding needs from a model, whether it runs here or upstream."""
 
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from guard.guarding.scorer import Scorer
-from guard.proxy.protocols.chat.chunks import Json
-from guard.proxy.protocols.chat.schema import Envelope
+from guard.guarding.events import Event
+from guard.guarding.report import RiskSource
+from guard.packs.mitigation import Tuning
+from guard.packs.risk import FieldProbe
+from guard.references import Field
 
-RiskSource = Literal["probe", "logprob"] | None
+
+@dataclass(frozen=True, kw_only=True)
+class ReplyRequest:
+    """What a client asked for, whichever protocol it spoke."""
+
+    # The name as the client wrote it, with any suffix for a mode.
+    model: str = ""
+    # What the model is sent, as the body of a chat completion. Guarding never reads this.
+    body: Mapping[str, Any] = field(default_factory=dict)
+    # Each message's "role" and its text as "content", with the notes that the model is not shown.
+    messages: Sequence[Mapping[str, str]] = ()
+    modes: Sequence[str] = ("flag",)
+    tuning: Tuning = field(default_factory=Tuning)
+    threshold: float | None = None
+    notes: bool = True
+    wants_json: bool = False
+    schema: Mapping[str, Any] | None = None
+    # The start of the answer. The model goes on from it, and the reply's events hold only what follows it.
+    prefix: str = ""
+
+    @property
+    def is_guarded(self) -> bool:
+        return "off" not in self.modes
 
 
 @dataclass(frozen=True)
-class Reply:
-    """The model's own output, as OpenAI's chunks. Closing them cancels it."""
+class ModelReply:
+    """The model's own output. Closing its events cancels it."""
 
-    chunks: AsyncGenerator[Json]
-    # One a choice, each kept up to date as the chunks are made.
-    scorers: Sequence[Scorer] = ()
+    events: AsyncGenerator[Event]
+    # With a source of risk, every token has a `ScoredToken` among the events.
     risk_source: RiskSource = None
+    probes: Mapping[Field, FieldProbe] | None = None
 
 
 class Backend(Protocol):
@@ -29,16 +53,16 @@ class Backend(Protocol):
 
     @property
     def load(self) -> int:
-        """Requests that are running or waiting."""
+        """How many requests are running or waiting."""
 
     @property
     def tokens(self) -> Counter[str]:
-        """Of "prompt" and "completion", since it started."""
+        """How many "prompt" and "completion" tokens it has handled since it started."""
 
     @property
     def is_healthy(self) -> bool: ...
 
-    async def models(self) -> list[Json]: ...
+    async def models(self) -> list[dict[str, Any]]: ...
 
-    async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
-        """`body` is the request as the model should see it. A refusal is raised here, before any chunk."""
+    async def start(self, request: ReplyRequest) -> ModelReply:
+        """A refusal is raised here, before any event."""

@@ -22,7 +22,7 @@ class Lookup:
     citation: Citation
     risk: float
     inquiry: Inquiry | None = None
-    # Set once, when the sources have answered or the time is up.
+    # The finding is set once, when the sources have answered or the time is up.
     finding: Finding | None = None
 
 
@@ -32,7 +32,7 @@ class Lookups:
     def __init__(self, verifier: Verifier, seconds: float, on_finding: Callable[[], None]) -> None:
         self._verifier, self._seconds, self._on_finding = verifier, seconds, on_finding
         self._all: dict[str, Lookup] = {}
-        # What `ask` and `await_finding` note in a worker thread, for `dispatch` to start on the event loop.
+        # `ask` and `await_finding` fill these in a worker thread, and `dispatch` starts them on the event loop.
         self._asked: list[Lookup] = []
         self._awaited: list[Lookup] = []
         self._new: deque[Lookup] = deque()
@@ -49,7 +49,7 @@ class Lookups:
         return self._all[key]
 
     def await_finding(self, lookup: Lookup) -> None:
-        """From now on the reply is waiting for it."""
+        """From now on the reply is waiting for it, so its deadline starts."""
         self._awaited.append(lookup)
 
     def dispatch(self) -> None:
@@ -88,17 +88,16 @@ class Lookups:
     async def _ask_services(self) -> None:
         while self._unidentified or self._unsearched:
             if self._unidentified:
-                batch, self._unidentified = sorted(self._unidentified, key=lambda own: -own.risk), []
+                batch, self._unidentified = sorted(self._unidentified, key=lambda lookup: -lookup.risk), []
                 self._unsearched += batch
-                await self._verifier.look_up_identifiers([own.inquiry for own in batch if own.inquiry])
+                await self._verifier.look_up_identifiers([lookup.inquiry for lookup in batch if lookup.inquiry])
                 continue
-            # One that is confirmed needs no search, and need not wait for the others'.
-            lookup = max(self._unsearched, key=lambda own: (bool(own.inquiry and own.inquiry.settled), own.risk))
+            lookup = max(self._unsearched, key=_urgency)
             self._unsearched.remove(lookup)
             if lookup.inquiry and not lookup.finding:
                 await self._verifier.search(lookup.inquiry)
                 self._settle(lookup, lookup.inquiry.finding)
-            # A search that is not needed waits for nothing.
+            # A search that is not needed returns at once, and other tasks must still get their turn.
             await asyncio.sleep(0)
 
     def _give_up(self, lookups: Sequence[Lookup]) -> None:
@@ -113,6 +112,11 @@ class Lookups:
         if not lookup.finding:
             lookup.finding = finding
             self._on_finding()
+
+
+def _urgency(lookup: Lookup) -> tuple[bool, float]:
+    """A confirmed reference needs no search, so it need not wait for the searches of the others."""
+    return bool(lookup.inquiry and lookup.inquiry.settled), lookup.risk
 
 
 async def _logging_failure(work: Coroutine[None, None, None]) -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from textwrap import shorten
-from typing import Any
 from urllib.parse import quote, quote_plus
 
 from guard.evidence.reasons import field_name
@@ -29,23 +28,20 @@ def write_notes(references: Sequence[ReferenceReport]) -> str:
 
 
 def notice(reference: ReferenceReport) -> str:
-    """For `repair`, beside the reference: whatever in it is neither confirmed nor corrected."""
+    """The mark that `repair` puts beside a reference. It names whatever is neither confirmed nor corrected."""
     left = {name: field.status for name, field in reference.fields.items() if field.original is None}
     wrong, unknown = ([field_name(name) for name in left if left[name] == status] for status in ("wrong", "unknown"))
-    parts = _notices(reference) + [f"wrong {', '.join(wrong)}"] * bool(wrong)
+    parts = _notices(reference)
+    if wrong:
+        parts.append(f"wrong {', '.join(wrong)}")
     if unknown or reference.verdict == "unchecked":
         parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(reference.fields) else "unchecked")
     return f" [{MARK} {'; '.join(parts)}]" if parts else ""
 
 
-def without_notes(content: Any) -> Any:
-    """A model that sees our notes imitates them. `content` is a message's: text, parts or null."""
-    if isinstance(content, list):
-        return [
-            own | {"text": without_notes(own["text"])} if isinstance(own, dict) and "text" in own else own
-            for own in content
-        ]
-    if not isinstance(content, str) or MARK not in content:
+def without_notes(content: str) -> str:
+    """A model that sees our notes imitates them, so they are taken out of its earlier turns."""
+    if MARK not in content:
         return content
     return _NOTICE.sub("", _NOTES.sub("", content)).rstrip()
 

@@ -27,7 +27,7 @@ class Repairer:
         return reference.syntax == "json" and not _NEXT.match(source, reference.end)
 
     def release(self, source: str, settled: int | None) -> str:
-        """The next of the output. No reference is still to come before `settled`, or at all when that is None."""
+        """Gives more of the output. No reference is still to come before `settled`, or at all when that is None."""
         self._rewriter.copy(source, len(source) if settled is None else before_separator(source, settled))
         return self._rewriter.take()
 

@@ -1,15 +1,23 @@
 """The `guard` object, and a reference as it has it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import pydantic
 
 from guard.evidence.finding import Finding
-from guard.guarding.backend import RiskSource
-from guard.guarding.scorer import Risk
 from guard.references import Field, Reference
 from guard.report import FieldReport, ReferenceReport
+
+RiskSource = Literal["probe", "logprob"] | None
+
+
+@dataclass(frozen=True)
+class Risk:
+    value: float
+    calibrated: bool
+    is_high: bool
 
 
 class ChatReference(ReferenceReport):

@@ -19,7 +19,7 @@ class Rewriter:
         self.position = max(self.position, end)
 
     def apply(self, source: str, edit: Edit) -> bool:
-        """False when it comes too late."""
+        """Gives False if the edit comes too late."""
         if edit.start < self.position:
             return False
         self.copy(source, edit.start)
@@ -39,7 +39,7 @@ class Rewriter:
 
     def _moved(self, offset: int, is_end: bool) -> int:
         # What is inserted at a span's end is no part of it.
-        count = bisect_right(self._edits, offset - is_end, key=lambda pair: pair[0].start)
+        count = bisect_right(self._edits, offset - 1 if is_end else offset, key=lambda pair: pair[0].start)
         if not count:
             return offset
         edit, placed = self._edits[count - 1]

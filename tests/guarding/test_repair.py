@@ -1,6 +1,5 @@
 """What the client gets in `repair` mode, with the starter list and a catalogue that holds one volume whole."""
 
-import asyncio
 import json
 
 import jsonschema
@@ -10,12 +9,11 @@ from hypothesis import strategies as st
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.verifier import Verifier
-from guard.guarding.backend import Reply
+from guard.guarding.backend import ReplyRequest
+from guard.guarding.events import End, Text
 from guard.guarding.notes import WITHDRAWN, without_notes
-from guard.guarding.relay import Relay
-from guard.proxy.protocols.chat.chunks import as_whole, chunk
-from guard.proxy.protocols.chat.schema import Envelope
 from tests.helpers.commands import run
+from tests.helpers.guarding import guard_events
 
 KUHN, RESNET = "The Structure of Scientific Revolutions", "Deep Residual Learning for Image Recognition"
 QUOTED = {
@@ -103,20 +101,11 @@ def repair(tmp_path_factory):
     )
     verifier = Verifier(Catalog.open(folder / "index"), None)
 
-    async def model(pieces):
-        for piece in pieces:
-            yield chunk({}, 0, {"content": piece})
-            await asyncio.sleep(0)
-        yield chunk({}, 0, {}, finish_reason="stop")
+    def repaired(*pieces, **options):
+        reply = guard_events([*map(Text, pieces), End("stop")], ReplyRequest(modes=["repair"], **options), verifier)
+        return reply.text, [reference.model_dump() for reference in reply.references]
 
-    async def relay(pieces, options):
-        envelope = Envelope(model="m", messages=[{}], **options)
-        whole = as_whole(
-            [own async for own in Relay(Reply(model(pieces)), envelope, ["repair"], verifier, 60).chunks()]
-        )
-        return whole["choices"][0]["message"]["content"], whole["guard"]["references"]
-
-    return lambda *pieces, **options: asyncio.run(relay(pieces, options))
+    return repaired
 
 
 @pytest.mark.parametrize(("written", "expected"), CASES)
@@ -143,9 +132,9 @@ def test_the_guard_object_keeps_what_the_model_wrote(repair):
 
 
 def test_without_notes_nothing_of_ours_is_in_the_text(repair):
-    content, references = repair(f'1. {FAKE_APA}\n2. "Drainage Maps" by Ann Roe', guard={"notes": False})
+    content, references = repair(f'1. {FAKE_APA}\n2. "Drainage Maps" by Ann Roe', notes=False)
     assert content.strip() == '2. "Drainage Maps" by Ann Roe'
-    assert [own["verdict"] for own in references] == ["not_found", "unchecked"]
+    assert [reference["verdict"] for reference in references] == ["not_found", "unchecked"]
 
 
 @given(st.lists(st.sampled_from(CASES), min_size=1, max_size=3), st.sampled_from([" ", "\n", "\n\n"]))
@@ -157,7 +146,7 @@ def test_any_answer_in_a_json_string_stays_one_string(repair, cases, gap):
 
 def test_references_in_json_strings_leave_the_json_valid(repair):
     written = json.dumps({"sources": [FAKE_APA, f"Popper, K. (1962). {KUHN}. Chicago Press."]}, indent=1)
-    content, _ = repair(written, response_format={"type": "json_object"})
+    content, _ = repair(written, wants_json=True)
     assert json.loads(content) == {"sources": [f"Kuhn, T. S. (1962). {KUHN}. Chicago Press."]}
 
 
@@ -217,13 +206,13 @@ UNTOUCHED = [
 @pytest.mark.parametrize("size", [3, 1000])
 def test_what_is_no_plain_citation_is_never_rewritten(repair, written, size):
     pieces = (written[start : start + size] for start in range(0, len(written), size))
-    content, references = repair(*pieces, guard={"notes": False})
+    content, references = repair(*pieces, notes=False)
     assert (content, bool(references)) == (written, True)
 
 
 def test_a_book_that_was_made_into_a_film_is_still_repaired(repair):
     written = 'Books to read:\n\n1. "To Kill a Mockingbird" by %s (1960): a novel that became a film.'
-    assert repair(written % "John Steinbeck", guard={"notes": False})[0] == written % "Harper Lee"
+    assert repair(written % "John Steinbeck", notes=False)[0] == written % "Harper Lee"
 
 
 def test_the_note_shows_a_record_that_differs_without_accusing(repair):
@@ -264,9 +253,7 @@ SCHEMAS = [
 
 @pytest.mark.parametrize(("schema", "written", "expected"), SCHEMAS)
 def test_a_reply_stays_valid_under_its_schema(repair, schema, written, expected):
-    content, references = repair(
-        json.dumps(written), response_format={"type": "json_schema", "json_schema": {"schema": schema}}
-    )
+    content, references = repair(json.dumps(written), wants_json=True, schema=schema)
     jsonschema.validate(json.loads(content), schema)
     assert json.loads(content) == expected
     assert all(reference["severity"] for reference in references)

@@ -38,8 +38,11 @@ class Handler(BaseHTTPRequestHandler):
         elif body.get("stream"):
             self.stream(body["script"] if "script" in body else json.loads(body["messages"][-1]["content"]))
         else:
-            message = {"role": "assistant", "content": "".join(own for own in body["script"] if isinstance(own, str))}
-            message |= next((own for own in body["script"] if isinstance(own, dict)), {})
+            message = {
+                "role": "assistant",
+                "content": "".join(step for step in body["script"] if isinstance(step, str)),
+            }
+            message |= next((step for step in body["script"] if isinstance(step, dict)), {})
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             self.answer(200, HEAD | {"object": "chat.completion", "choices": [choice], "usage": USAGE, "timings": 1})
 
@@ -71,13 +74,13 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps(chunk)}\r\n\r\n".encode())
 
     def answer(self, status, body):
-        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        encoded = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
-        self.send_header("content-length", len(data))
+        self.send_header("content-length", len(encoded))
         self.send_header("retry-after", "7")
         self.send_header("set-cookie", "session=first-client")
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(encoded)
 
     def log_message(self, *_):
         pass

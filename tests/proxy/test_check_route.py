@@ -16,7 +16,7 @@ def post(upstream):
 
 
 def references(response):
-    return [own for file in response.json()["files"] for own in file["references"]]
+    return [reference for file in response.json()["files"] for reference in file["references"]]
 
 
 def test_text_and_uploads_give_what_the_command_gives(post, check):
@@ -30,7 +30,7 @@ def test_text_and_uploads_give_what_the_command_gives(post, check):
 def test_a_pdf_has_pages(post):
     found = references(post(files={"file": ("paper.pdf", (DATA / "pdf/two-column-numeric.pdf").read_bytes())}))
     assert len(found) == len((DATA / "pdf/titles.txt").read_text().splitlines())
-    assert all(own["page"] for own in found)
+    assert all(reference["page"] for reference in found)
 
 
 def test_a_tex_file_reads_the_other_uploads_and_never_the_servers_files(post, tmp_path):

@@ -41,7 +41,9 @@ def test_risks_arrive_while_the_reply_streams(ask):
             early.append((len(content), reference))
 
     assert (last.guard["mode"], last.guard["risk_source"]) == (["flag"], "probe")
-    assert [own["start"] for own in last.guard["references"]] == [own["start"] for _, own in early]
+    assert [reference["start"] for reference in last.guard["references"]] == [
+        reference["start"] for _, reference in early
+    ]
     assert early[0][1]["reason"] == "It is being looked up."
     assert last.guard["references"][0]["reason"].startswith(("No record has it", "Confirmed by"))
     (arrived, first), (_, final) = early[0], early[-1]
@@ -123,5 +125,5 @@ def test_the_users_own_pack_comes_first(tmp_path, monkeypatch):
     monkeypatch.setenv("CITEPROBE_HOME", str(tmp_path))
     fingerprint = Pack.load(PACK).manifest.fingerprint
     assert find_pack(fingerprint).directory == PACK
-    own = shutil.copytree(PACK, tmp_path / "packs" / "mine")
-    assert find_pack(fingerprint).directory == own
+    copy = shutil.copytree(PACK, tmp_path / "packs" / "mine")
+    assert find_pack(fingerprint).directory == copy

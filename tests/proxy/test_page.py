@@ -33,7 +33,7 @@ def visit(browser):
         contexts.append(context := browser.new_context(**options))
         page, url = context.new_page(), str(client.base_url.join("/"))
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda own: own.url.startswith((url, "blob:")) or faults.append(own.url))
+        page.on("request", lambda request: request.url.startswith((url, "blob:")) or faults.append(request.url))
         page.goto(url)
         return page
 
@@ -83,7 +83,7 @@ def test_a_prompt_is_compared_with_and_without_repair_and_a_failure_is_shown(vis
     say(page, ['1. "The Structure of Scientific Revolutions" by Karl Popper (1962)\n'])
     expect(page.locator(".text")).to_contain_text(["Karl Popper✗", "Thomas S. Kuhn✎"])
     expect(page.locator(".reply [role=status]").last).to_contain_text("1 corrected")
-    assert len({own["body"]["seed"] for own in upstream.requests[-2:]}) == 1
+    assert len({request["body"]["seed"] for request in upstream.requests[-2:]}) == 1
     expect(page.get_by_role("button", name="Send")).to_be_visible()
     say(page, ["Well", "FAIL"])
     expect(page.locator(".failure")).to_have_text(["Out of memory"] * 2)
@@ -121,7 +121,7 @@ def test_pasted_and_dropped_text_stays_text_behind_a_key(visit, upstream):
         page.locator("#draft-text").fill(f"@book{{a, title={{Sand {MARKUP} Kings}}, author={{Ann Roe}}}}")
         page.get_by_role("button", name="Check").click()
         expect(page.locator(".entry")).to_contain_text("onerror=alert(1)")
-        drop = "name => { const own = new DataTransfer(); own.items.add(new File(['%PDF'], name)); return own }"
+        drop = "name => { const transfer = new DataTransfer(); transfer.items.add(new File(['%PDF'], name)); return transfer }"
         page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(drop, f"{MARKUP}.pdf")})
         expect(page.locator(".entry.unreadable")).to_contain_text(MARKUP)
         assert page.locator("img").count() == 0

@@ -25,10 +25,12 @@ from guard.proxy.backends.upstream import Upstream
 from guard.proxy.http import checks, connections, gate
 from guard.proxy.http.app import create_app
 from guard.proxy.http.logs import Discreet
+from guard.proxy.http.routes import CHECK_PATH, MOST_CHECKS
 from guard.proxy.protocols.chat.schema import ChatRequest, Envelope
 from tests.helpers.commands import eventually, serving
 from tests.helpers.mock_upstream import FLOOD_CHUNKS
 
+CHAT_PATH = "/v1/chat/completions"
 KEY = {"Authorization": "Bearer secret"}
 CHAT = {"model": "parrot", "messages": [{"role": "user", "content": "Hello"}], "script": ["Hi"]}
 WRONG = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)\n'
@@ -47,13 +49,13 @@ def connected(client):
 
 def metrics(http):
     families = text_string_to_metric_families(http.get("/metrics").text)
-    return {(own.name.removeprefix("citeprobe_"), *own.labels.values()): own.value for family in families for own in family.samples}  # fmt: skip
+    return {(sample.name.removeprefix("citeprobe_"), *sample.labels.values()): sample.value for family in families for sample in family.samples}  # fmt: skip
 
 
 def test_the_key_guards_everything_but_health_and_the_page(server):
     paths = ["/", "/page/main.js", "/health", "/metrics", "/openapi.json", "/v1/models", "/nothing"]
-    assert [server.get(own, headers={"Authorization": ""}).status_code for own in paths] == [200] * 3 + [401] * 4
-    assert [server.get(own).status_code for own in (*paths[3:], "/page/__init__.py")] == [200, 200, 200, 404, 404]
+    assert [server.get(path, headers={"Authorization": ""}).status_code for path in paths] == [200] * 3 + [401] * 4
+    assert [server.get(path).status_code for path in (*paths[3:], "/page/__init__.py")] == [200, 200, 200, 404, 404]
 
 
 @pytest.mark.parametrize(
@@ -70,8 +72,8 @@ def test_only_its_own_page_and_the_named_sites_may_call_it(server, origin, statu
 
 def test_without_a_key_a_site_that_points_its_name_here_is_refused(upstream):
     with serving("--upstream", upstream.url) as client, connected(client) as http:
-        answers = [http.get("/v1/models", headers={"Host": own, "Origin": f"http://{own}"}) for own in ("site.example", "localhost:9")]  # fmt: skip
-    assert [own.status_code for own in answers] == [403, 200]
+        answers = [http.get("/v1/models", headers={"Host": host, "Origin": f"http://{host}"}) for host in ("site.example", "localhost:9")]  # fmt: skip
+    assert [answer.status_code for answer in answers] == [403, 200]
 
 
 def nested(depth):
@@ -123,13 +125,13 @@ def test_a_request_past_a_limit_is_refused_in_openais_shape(server, route, body,
 
 def test_a_damaged_word_file_is_one_files_problem(server):
     docx.Document().save(file := io.BytesIO())
-    data, member = bytearray(file.getvalue()), zipfile.ZipFile(file).getinfo("word/document.xml")
+    damaged, member = bytearray(file.getvalue()), zipfile.ZipFile(file).getinfo("word/document.xml")
     start = member.header_offset + 30 + len(member.filename)
-    data[start : start + 8] = b"\xff" * 8
+    damaged[start : start + 8] = b"\xff" * 8
     report = server.post(
-        "/v1/citations/check", files=[("file", ("a.docx", bytes(data))), ("file", ("b.txt", WRONG))]
+        "/v1/citations/check", files=[("file", ("a.docx", bytes(damaged))), ("file", ("b.txt", WRONG))]
     ).json()
-    assert [(len(own["problems"]), len(own["references"])) for own in report["files"]] == [(1, 0), (0, 1)]
+    assert [(len(file["problems"]), len(file["references"])) for file in report["files"]] == [(1, 0), (0, 1)]
 
 
 def test_abandoned_checks_stop_and_leave_room_for_the_next(server):
@@ -145,7 +147,7 @@ def test_json_at_the_depth_limit_is_served(server):
 
 
 def test_what_is_inside_strings_is_not_counted_as_values(server):
-    assert server.post(gate.CHAT, json=CHAT | {"unknown": '\\",[{"' * 900_000}).status_code == 200
+    assert server.post(CHAT_PATH, json=CHAT | {"unknown": '\\",[{"' * 900_000}).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,7 @@ def test_a_client_that_stops_reading_holds_the_model_back_and_then_loses_its_pla
         with socket.create_server(("127.0.0.1", 0)) as listener:
             running, url = (
                 asyncio.create_task(server.serve([listener])),
-                f"http://127.0.0.1:{listener.getsockname()[1]}{gate.CHAT}",
+                f"http://127.0.0.1:{listener.getsockname()[1]}{CHAT_PATH}",
             )
             async with (
                 httpx.AsyncClient() as http,
@@ -225,13 +227,13 @@ def test_a_full_queue_is_a_429_until_a_client_leaves(server, upstream):
 
 
 def test_checks_have_a_queue_of_their_own(server):
-    head = f"POST {gate.CHECK} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer secret\r\nContent-Length: 9\r\n\r\n"
+    head = f"POST {CHECK_PATH} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer secret\r\nContent-Length: 9\r\n\r\n"
     with ExitStack() as stalled:
-        for _ in range(gate.MOST_CHECKS):
+        for _ in range(MOST_CHECKS):
             stalled.enter_context(socket.create_connection(("127.0.0.1", server.base_url.port))).sendall(head.encode())
-        eventually(lambda: metrics(server).get(("requests_in_progress", "check")) == gate.MOST_CHECKS)
-        assert server.post(gate.CHECK, json={"text": WRONG}).status_code == 429
-        assert server.post(gate.CHAT, json=CHAT).status_code == 200
+        eventually(lambda: metrics(server).get(("requests_in_progress", "check")) == MOST_CHECKS)
+        assert server.post(CHECK_PATH, json={"text": WRONG}).status_code == 429
+        assert server.post(CHAT_PATH, json=CHAT).status_code == 200
     eventually(lambda: not metrics(server)["requests_in_progress", "check"])
 
 
@@ -243,7 +245,7 @@ def test_a_stalled_body_and_a_slow_reading_are_given_up_on(upstream, monkeypatch
     async def post(**body):
         app = create_app(Upstream(upstream.url, None), Verifier(None, None), 1, gate.Access())
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as http:
-            response = await http.post(gate.CHECK, **body)
+            response = await http.post(CHECK_PATH, **body)
         return response.status_code, "seconds" in response.json()["error"]["message"]
 
     monkeypatch.setattr(gate, "SILENCE_SECONDS", 0.05)
@@ -298,10 +300,10 @@ def test_the_log_has_where_a_failure_was_and_none_of_its_text():
                 logging.LogRecord(name, logging.ERROR, "a.py", 7, message, (), (None, error, None))
             )
 
-    own, other = logged("guard.proxy.http.app", "A reply failed"), logged("bibtexparser", "Cannot read private")
-    assert all(part in own for part in ("A reply failed", "test_serving.py", "RuntimeError", "KeyError"))
+    ours, other = logged("guard.proxy.http.app", "A reply failed"), logged("bibtexparser", "Cannot read private")
+    assert all(part in ours for part in ("A reply failed", "test_serving.py", "RuntimeError", "KeyError"))
     assert "a.py, line 7" in other
-    assert "Error: private" not in own + other
+    assert "Error: private" not in ours + other
     assert "read private" not in other
 
 

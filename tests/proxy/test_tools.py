@@ -5,12 +5,8 @@ from itertools import pairwise
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from guard.proxy.backends.channels import Channels
-from guard.proxy.protocols.chat.chunks import as_whole, chunk
 from tests.helpers.commands import serving
 from tests.helpers.tiny_model import train_tokenizer
 
@@ -79,13 +75,3 @@ def test_a_named_tool_is_called_with_valid_arguments(chat):
     [call] = choice.message.tool_calls
     assert (call.function.name, choice.message.content) == ("fetch", None)
     assert json.loads(call.function.arguments) in ({"query": "a"}, {"query": "b"})
-
-
-@given(st.integers(1, 40))
-def test_tags_are_found_however_the_text_is_cut(size):
-    text = f"\n<think>\na < b</think>\n\nIf <b>so</b>:<tool_call>\n{CALL}\n</tool_call>\n<tool_call>oops</tool_call><to"
-    channels = Channels(calls_tools=True)
-    deltas = [own for start in range(0, len(text), size) for own in channels.feed(text[start : start + size])]
-    message = as_whole([chunk({}, 0, own) for own in deltas + channels.feed("", final=True)])["choices"][0]["message"]
-    assert (message["reasoning_content"], message["content"]) == ("a < b", "If <b>so</b>:oops<to")
-    assert [call["function"]["name"] for call in message["tool_calls"]] == ["search"]

@@ -141,7 +141,7 @@ def raw_events(monkeypatch):
     monkeypatch.setattr(Handler, "stream", stream)
 
 
-def data(text, **rest):
+def text_event(text, **rest):
     return f"data: {json.dumps({'choices': [{'delta': {'content': text}}]} | rest)}"
 
 
@@ -156,7 +156,7 @@ def data(text, **rest):
 )
 def test_other_shapes_of_error_event_are_errors_too(client, raw_events, event):
     with pytest.raises(openai.APIError, match=r"Bad \[key\]"):
-        list(chat(client, data("Hi"), event % f"Bad {KEY}", stream=True))
+        list(chat(client, text_event("Hi"), event % f"Bad {KEY}", stream=True))
 
 
 DEEP = "[" * 900 + "]" * 900
@@ -187,7 +187,7 @@ def test_a_deeply_nested_refusal_keeps_its_status(client):
 
 
 def test_a_line_separator_in_the_text_does_not_end_an_event(client, raw_events):
-    assert content(chat(client, data("a\u2028b").replace("\\u2028", "\u2028"), stream=True)) == "a\u2028b"
+    assert content(chat(client, text_event("a\u2028b").replace("\\u2028", "\u2028"), stream=True)) == "a\u2028b"
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_a_line_separator_in_the_text_does_not_end_an_event(client, raw_events):
 )
 def test_a_field_that_a_finish_may_have_cut_is_not_judged(client, raw_events, reason, has_doi):
     finish = f"data: {json.dumps({'choices': [{'finish_reason': reason}]})}"
-    *_, last = chat(client, data(CITED[:-4]), finish, stream=True)
+    *_, last = chat(client, text_event(CITED[:-4]), finish, stream=True)
     assert ("doi" in last.guard["references"][0]["fields"]) == has_doi
 
 
@@ -231,14 +231,14 @@ def test_a_number_in_place_of_logprobs_passes(client, raw_events):
 
 
 def test_unknown_fields_pass_while_their_text_is_held(client, raw_events):
-    first, *rest = chat(client, data("Hi", citations=["a"]), model="parrot+repair", stream=True)
+    first, *rest = chat(client, text_event("Hi", citations=["a"]), model="parrot+repair", stream=True)
     assert (first.citations, content(rest)) == (["a"], "Hi")
 
 
 @pytest.mark.parametrize("model", ["parrot", "parrot+repair"])
 def test_half_a_surrogate_pair_does_not_fail_the_reply(client, raw_events, model):
     text = KUHN.replace("Scientific", "Scientific \ud83d")
-    chunks = list(chat(client, data(text), model=model, stream=True))
+    chunks = list(chat(client, text_event(text), model=model, stream=True))
     assert "\ud83d" in content(chunks)
     assert len(chunks[-1].guard["references"]) == 1
 

@@ -3,26 +3,26 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from guard.engine.messages import Token
-from guard.guarding.backend import Reply
-from guard.guarding.scorer import Conversation, Scorer
+from guard.engine.messages import Token, Update
+from guard.engine.worker import Engine
+from guard.errors import UserError
+from guard.guarding.backend import ModelReply, ReplyRequest
+from guard.guarding.events import End, Event, Logprob, Other, ScoredToken, Start, Usage
 from guard.packs.mitigation import mitigated
 from guard.packs.pack import Pack
-from guard.proxy.backends.prompting import Prompt, build_prompt
-from guard.proxy.errors import model_not_found, validated
-from guard.proxy.protocols.chat.chunks import Json, chunk, new_head
-from guard.proxy.protocols.chat.schema import ChatRequest, Envelope
-
-if TYPE_CHECKING:
-    from guard.engine.worker import Engine
+from guard.proxy.backends.channels import Channels
+from guard.proxy.backends.prompting import EnginePrompt, build_prompt
+from guard.proxy.errors import ApiError, model_not_found, validated
+from guard.proxy.protocols.chat.schema import ChatRequest
+from guard.proxy.protocols.wire import Json
 
 
 class LocalModel:
-    def __init__(self, engine: "Engine", pack: Pack | None) -> None:
+    def __init__(self, engine: Engine, pack: Pack | None) -> None:
         self._engine, self._checkpoint, self._pack = engine, engine.checkpoint, pack
         self._started, self.tokens = int(time.time()), Counter[str]()
         self.refusals = {} if pack and pack.vectors else {"steer": "this model has no steering vectors"}
@@ -40,56 +40,64 @@ class LocalModel:
     async def models(self) -> list[Json]:
         return [{"id": self._checkpoint.name, "object": "model", "created": self._started, "owned_by": "citeprobe"}]
 
-    async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
-        chat = await asyncio.to_thread(validated, ChatRequest, body)
+    async def start(self, request: ReplyRequest) -> ModelReply:
+        chat = await asyncio.to_thread(validated, ChatRequest, request.body)
         if chat.model != self._checkpoint.name:
-            raise model_not_found(envelope.model, f" This server has {self._checkpoint.name!r}.")
-        guarded = "off" not in modes
-        mitigation, probes = mitigated(self._pack, modes, envelope.guard)
-        prompt = await asyncio.to_thread(build_prompt, chat, self._checkpoint, guarded, mitigation)
-        scorers = []
-        if guarded:
-            # With the notes that the model is not shown.
-            before = await asyncio.to_thread(lambda: Conversation(envelope.texts()))
-            scorers = [Scorer(before, probes, envelope.guard.threshold) for _ in prompt.requests]
-        chunks = self._chunks(chat, prompt, scorers, new_head(envelope.model))
-        return Reply(chunks, scorers, "probe" if self._pack else "logprob")
+            raise model_not_found(request.model, f" This server has {self._checkpoint.name!r}.")
+        try:
+            mitigation, probes = mitigated(self._pack, request.modes, request.tuning)
+        except UserError as error:
+            raise ApiError(str(error), "guard.fields") from error
+        prompt = await asyncio.to_thread(
+            build_prompt, chat, self._checkpoint, request.is_guarded, mitigation, request.prefix
+        )
+        return ModelReply(self._events(request, prompt, chat.logprobs), "probe" if self._pack else "logprob", probes)
 
-    async def _chunks(
-        self, chat: ChatRequest, prompt: Prompt, scorers: Sequence[Scorer], head: Json
-    ) -> AsyncGenerator[Json]:
-        head |= {"usage": None} if chat.stream_options.include_usage else {}
-        channels, generated, reused = [prompt.channels() for _ in prompt.requests], 0, 0
-        for scorer, own in zip(scorers, channels, strict=False):
-            scorer.skipped = own.skipped
-        self.tokens["prompt"] += (given := len(prompt.requests[0].prompt))
-        for index in range(chat.n):
-            yield chunk(head, index, {"role": "assistant", "content": ""})
+    async def _events(self, request: ReplyRequest, prompt: EnginePrompt, shows_logprobs: bool) -> AsyncGenerator[Event]:
+        choices = range(len(prompt.requests))
+        channels = [Channels(choice, prompt.channel, prompt.calls_tools, request.wants_json) for choice in choices]
+        latest_tokens: dict[int, Token] = {}
+        prompt_tokens, completion_tokens, cached_tokens = len(prompt.requests[0].prompt), 0, 0
+        self.tokens["prompt"] += prompt_tokens
+        for choice in choices:
+            yield Start(choice=choice)
         async with aclosing(self._engine.generate(prompt.requests)) as updates:
-            async for index, update in updates:
-                generated += update.token is not None
-                # What later choices reuse is this request's own work.
-                reused = reused if index else update.reused
-                self.tokens["completion"] += update.token is not None
-                if scorers:
-                    scorers[index].add(update)
-                deltas = channels[index].feed(update.text, final=bool(update.finish_reason))
-                if chat.logprobs and update.token:
-                    yield chunk(head, index, deltas.pop(0) if deltas else {}, logprobs=self._logprobs(update.token))
-                for delta in deltas:
-                    yield chunk(head, index, delta)
-                if reason := update.finish_reason:
-                    called = reason == "stop" and channels[index].calls
-                    yield chunk(head, index, {}, finish_reason="tool_calls" if called else reason)
-        if chat.stream_options.include_usage or not chat.stream:
-            usage = {"prompt_tokens": given, "completion_tokens": generated, "total_tokens": given + generated}
-            yield head | {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": reused}}}
+            async for choice, update in updates:
+                if request.is_guarded and (scored := self._scored(choice, update, latest_tokens.get(choice))):
+                    yield scored
+                if update.token:
+                    latest_tokens[choice] = update.token
+                    completion_tokens += 1
+                    self.tokens["completion"] += 1
+                # What later choices reuse is this request's own work, so it does not count.
+                if choice == 0:
+                    cached_tokens = update.reused
+                for event in self._written(choice, update, channels[choice], shows_logprobs):
+                    yield event
+        yield Usage(prompt_tokens, completion_tokens, cached_tokens, choice=None)
 
-    def _logprobs(self, token: Token) -> Json:
-        alternatives = [self._logprob(*alternative) for alternative in token.alternatives]
-        return {"content": [self._logprob(token.id, token.logprob) | {"top_logprobs": alternatives}], "refusal": None}
+    def _scored(self, choice: int, update: Update, previous: Token | None) -> ScoredToken | None:
+        """An update's reading is for the token before it. Without probes, there is no reading to wait for."""
+        if not self._pack:
+            return ScoredToken(update.token, (), update.token.end, choice=choice) if update.token else None
+        if previous is None or update.reading is None:
+            return None
+        scored_until = update.token.start if update.token else previous.end
+        return ScoredToken(previous, update.reading.tolist(), scored_until, choice=choice)
 
-    def _logprob(self, token: int, logprob: float) -> Json:
-        data = self._checkpoint.token_bytes(token)
-        text = data.decode(errors="replace") or self._checkpoint.tokenizer.decode([token])
-        return {"token": text, "logprob": max(logprob, -9999.0), "bytes": list(data) or None}
+    def _written(self, choice: int, update: Update, channels: Channels, shows_logprobs: bool) -> Iterator[Event]:
+        events = channels.feed(update.text, is_final=bool(update.finish_reason))
+        if shows_logprobs and (token := update.token):
+            alternatives = [self._logprob(*alternative) for alternative in token.alternatives]
+            logprob = replace(self._logprob(token.id, token.logprob), alternatives=alternatives)
+            yield replace(next(events, Other(choice=choice)), logprob=logprob)
+        yield from events
+        if update.finish_reason == "stop":
+            yield End("tool_calls" if channels.calls else "stop", choice=choice)
+        elif update.finish_reason:
+            yield End(update.finish_reason, is_cut_short=True, choice=choice)
+
+    def _logprob(self, token_id: int, value: float) -> Logprob:
+        encoded = self._checkpoint.token_bytes(token_id)
+        text = encoded.decode(errors="replace") or self._checkpoint.tokenizer.decode([token_id])
+        return Logprob(text, encoded, value)

@@ -4,20 +4,19 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import TemplateError
 
+from guard.engine.checkpoint import Checkpoint
 from guard.engine.grammar import Grammar
 from guard.engine.messages import Mitigation, Request, Sampling
+from guard.guarding.thinking import END_THINK, THINK
 from guard.proxy.backends.boundaries import message_edges
-from guard.proxy.backends.channels import CALL, END_THINK, THINK, Channel, Channels
+from guard.proxy.backends.channels import CALL, Channel
 from guard.proxy.errors import ApiError
 from guard.proxy.protocols.chat.schema import ChatRequest, Message, NamedTool
 from guard.text import valid_unicode
-
-if TYPE_CHECKING:
-    from guard.engine.checkpoint import Checkpoint
 
 # No tokenizer gets near this many characters a token, so longer text is refused without being tokenised.
 CHARACTERS_PER_TOKEN = 32
@@ -27,18 +26,18 @@ _ROLES = {"developer": "system", "function": "tool"}
 
 
 @dataclass(frozen=True)
-class Prompt:
-    # One for each choice.
+class EnginePrompt:
+    # There is a request for each choice.
     requests: list[Request]
-    # What the model's first words will be.
+    # The model's first words go to this channel.
     channel: Channel
     calls_tools: bool
 
-    def channels(self) -> Channels:
-        return Channels(self.channel, calls_tools=self.calls_tools)
 
-
-def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool, mitigation: Mitigation) -> Prompt:
+def build_prompt(
+    chat: ChatRequest, checkpoint: Checkpoint, tapped: bool, mitigation: Mitigation, prefix: str = ""
+) -> EnginePrompt:
+    """The answer goes on from `prefix`."""
     _refuse_unsupported(chat, checkpoint.config.vocab_size)
     can_call = CALL in str(checkpoint.tokenizer.chat_template)
     tools = [tool for tool in chat.tools if tool.function] if can_call and chat.tool_choice != "none" else []
@@ -48,18 +47,19 @@ def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool, miti
     grammar = _call_grammar(chat, checkpoint) if must_call else _format_grammar(chat, checkpoint)
     messages = [_template_message(message) for message in chat.messages]
     listed = [tool.model_dump(exclude_unset=True) for tool in tools]
-    render = partial(checkpoint.render_chat, tools=listed, thinking=chat.may_think and not grammar)
+    render = partial(checkpoint.render_chat, tools=listed, thinking=chat.may_think and not (grammar or prefix))
     try:
         text = render(messages)
     except TemplateError as error:
         raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
 
-    # Some templates open the thinking themselves. A grammar applies from the first token, and leaves no room for it.
-    channel: Channel = "reasoning_content" if text.rstrip().endswith(THINK) else "content"
-    if grammar and channel == "reasoning_content":
-        text, channel = f"{text}\n{END_THINK}\n\n", "content"
+    # Some templates open the thinking themselves. A grammar or a prefix leaves no room for it.
+    channel: Channel = "thinking" if text.rstrip().endswith(THINK) else "answer"
+    if channel == "thinking" and (grammar or prefix):
+        text, channel = f"{text}\n{END_THINK}\n\n", "answer"
+    text += prefix
     if must_call:
-        text, channel = f"{text}{CALL}\n", "tool_calls"
+        text, channel = f"{text}{CALL}\n", "call"
     requests = _requests(chat, checkpoint, _encode(text, checkpoint))
     boundaries = checkpoint.token_counts(valid_unicode(text), message_edges(messages, render, text))
     first, *later = (
@@ -67,10 +67,10 @@ def build_prompt(chat: ChatRequest, checkpoint: "Checkpoint", tapped: bool, miti
         for request in requests
     )
     choices = [first, *(replace(request, first_choice=first) for request in later)]
-    return Prompt(choices, channel, bool(tools and not grammar))
+    return EnginePrompt(choices, channel, bool(tools and not grammar))
 
 
-def _requests(chat: ChatRequest, checkpoint: "Checkpoint", prompt: list[int]) -> list[Request]:
+def _requests(chat: ChatRequest, checkpoint: Checkpoint, prompt: list[int]) -> list[Request]:
     room = checkpoint.context_length - len(prompt)
     limit = min(chat.max_completion_tokens or chat.max_tokens or room, room)
     given = chat.model_dump(include={field.name for field in fields(Sampling)}, exclude_none=True)
@@ -91,7 +91,7 @@ def _template_message(message: Message) -> dict[str, Any]:
     return rendered | {"tool_calls": calls} if calls else rendered
 
 
-def _format_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> Grammar | None:
+def _format_grammar(chat: ChatRequest, checkpoint: Checkpoint) -> Grammar | None:
     wanted = chat.response_format
     if wanted.type == "text":
         return None
@@ -102,7 +102,7 @@ def _format_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> Grammar | No
     )
 
 
-def _call_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> Grammar:
+def _call_grammar(chat: ChatRequest, checkpoint: Checkpoint) -> Grammar:
     name = chat.tool_choice.function.name if isinstance(chat.tool_choice, NamedTool) else None
     functions = [tool.function for tool in chat.tools if tool.function and name in (None, tool.function.name)]
     if not functions:
@@ -111,16 +111,19 @@ def _call_grammar(chat: ChatRequest, checkpoint: "Checkpoint") -> Grammar:
         {
             "type": "object",
             # An id makes the parameters a document of their own, which is what their $refs count from.
-            "properties": {"name": {"const": own.name}, "arguments": own.parameters | {"$id": f"urn:tool:{index}"}},
+            "properties": {
+                "name": {"const": function.name},
+                "arguments": function.parameters | {"$id": f"urn:tool:{index}"},
+            },
             "required": ["name", "arguments"],
             "additionalProperties": False,
         }
-        for index, own in enumerate(functions)
+        for index, function in enumerate(functions)
     ]
     return _grammar({"anyOf": calls}, checkpoint, "tools")
 
 
-def _grammar(schema: dict[str, Any], checkpoint: "Checkpoint", param: str) -> Grammar:
+def _grammar(schema: dict[str, Any], checkpoint: Checkpoint, param: str) -> Grammar:
     if len(json.dumps(schema)) > LARGEST_SCHEMA:
         raise ApiError(f"The JSON schema is longer than {LARGEST_SCHEMA:,} characters.", param)
     try:
@@ -136,7 +139,7 @@ def _refuse_unsupported(chat: ChatRequest, vocabulary_size: int) -> None:
         raise ApiError(f"The keys of logit_bias must be token ids below {vocabulary_size}.", "logit_bias")
 
 
-def _encode(text: str, checkpoint: "Checkpoint") -> list[int]:
+def _encode(text: str, checkpoint: Checkpoint) -> list[int]:
     context = checkpoint.context_length
     text = valid_unicode(text)
     if len(text) <= context * CHARACTERS_PER_TOKEN and len(prompt := checkpoint.encode(text)) < context:

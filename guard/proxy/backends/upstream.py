@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -11,12 +11,15 @@ from typing import Any
 import httpx
 
 from guard.errors import UserError
-from guard.guarding.backend import Reply
+from guard.guarding.backend import ModelReply, ReplyRequest
+from guard.guarding.events import Event, Usage
 from guard.json_limits import ascii_json, parse_json
+from guard.proxy.backends.continuation import Continuation
 from guard.proxy.backends.upstream_format import checked_chunk, checked_models, server_events
 from guard.proxy.errors import ApiError
-from guard.proxy.protocols.chat.chunks import Json, as_chunk
-from guard.proxy.protocols.chat.schema import Envelope
+from guard.proxy.protocols.chat.reading import ChunkReader
+from guard.proxy.protocols.chat.whole import as_chunk
+from guard.proxy.protocols.wire import Json
 
 # A server that is loading its model, or writing a whole reply, is silent for minutes.
 TIMEOUT = httpx.Timeout(600, connect=5)
@@ -38,7 +41,7 @@ class Upstream:
             base_url=base.copy_with(query=None),
             params=base.params,
             headers=_key_headers(key) if key else {},
-            # One client's would be sent with the next one's request.
+            # A cookie from one client's request would be sent with the next client's.
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             timeout=TIMEOUT,
             limits=httpx.Limits(max_connections=None),
@@ -54,16 +57,30 @@ class Upstream:
             self._raise_for(response)
             return checked_models(self._loads(response.text))
 
-    async def start(self, envelope: Envelope, body: Json, modes: Sequence[str]) -> Reply:
-        chunks = self._chunks(body)
+    async def start(self, request: ReplyRequest) -> ModelReply:
+        continuation = Continuation(request.prefix) if request.prefix else None
+        chunks = self._chunks(continuation.asked_in(request.body) if continuation else request.body)
         await anext(chunks)
-        return Reply(chunks)
+        return ModelReply(self._events(chunks, ChunkReader(request), continuation))
 
-    async def _chunks(self, body: Json) -> AsyncGenerator[Json]:
-        """First an empty object, once the server has accepted the request."""
+    async def _events(
+        self, chunks: AsyncGenerator[Json], reader: ChunkReader, continuation: Continuation | None
+    ) -> AsyncGenerator[Event]:
+        # Some servers give the usage so far with every chunk, so only the last one counts.
+        usage = Usage(0, 0)
+        try:
+            async with aclosing(chunks):
+                async for chunk in chunks:
+                    for event in reader.events(continuation.without_repeat(chunk) if continuation else chunk):
+                        usage = event if isinstance(event, Usage) else usage
+                        yield event
+        finally:
+            self.tokens.update(prompt=usage.prompt_tokens, completion=usage.completion_tokens)
+
+    async def _chunks(self, body: Mapping[str, Any]) -> AsyncGenerator[Json]:
+        """The first is an empty object, which says that the server has accepted the request."""
         content, headers = await asyncio.to_thread(ascii_json, body), {"Content-Type": "application/json"}
         self.load += 1
-        usage = None
         try:
             with self._failing("could not be reached"):
                 async with self._http.stream("POST", "chat/completions", content=content, headers=headers) as response:
@@ -71,26 +88,21 @@ class Upstream:
                         await response.aread()
                         self._raise_for(response)
                         whole = checked_chunk(as_chunk(self._loads(response.text)))
-                        usage = whole.get("usage")
                         yield {}
                         yield whole
                         return
                     yield {}
                     with self._failing("stopped in the middle of its reply"):
-                        async with aclosing(self._events(response)) as chunks:
+                        async with aclosing(self._streamed(response)) as chunks:
                             async for chunk in chunks:
-                                usage = chunk.get("usage") or usage
                                 yield chunk
         finally:
             self.load -= 1
-            for kind in ("prompt", "completion"):
-                if isinstance(usage, dict) and isinstance(count := usage.get(f"{kind}_tokens"), int):
-                    self.tokens[kind] += count
 
-    async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
+    async def _streamed(self, response: httpx.Response) -> AsyncGenerator[Json]:
         is_done, finished = False, dict[int, str | None]()
         async with aclosing(server_events(response.aiter_bytes())) as events:
-            # To the end, so that the connection can be used again.
+            # The stream is read to its end, so that the connection can be used again.
             async for name, text in events:
                 if text == "[DONE]":
                     is_done = True
@@ -119,7 +131,7 @@ class Upstream:
 
     def _error_content(self, text: str, summary: str = "The upstream server failed.") -> Any:
         try:
-            # Written anew first, since a server may escape some of the key's characters, such as a slash.
+            # The JSON is written anew first, since a server may escape some of the key's characters, such as a slash.
             return json.loads(self._without_key(json.dumps(parse_json(text))))
         except ValueError:
             return f"{summary} {' '.join(self._without_key(text).split())[:200]}".strip()
@@ -152,8 +164,10 @@ def _base_url(text: str) -> httpx.URL:
 
 def _key_headers(key: str) -> dict[str, str]:
     """Azure reads a key only from `api-key`, and refuses an Entra token there."""
-    is_token = key.startswith("eyJ")
-    return {"Authorization": f"Bearer {key}"} | ({} if is_token else {"api-key": key})
+    headers, is_entra_token = {"Authorization": f"Bearer {key}"}, key.startswith("eyJ")
+    if not is_entra_token:
+        headers["api-key"] = key
+    return headers
 
 
 def _passed_on(content: Any, status: int) -> ApiError:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from guard.proxy.protocols.chat.chunks import Json
+from guard.proxy.protocols.wire import Json
 
 
 class _Strict(BaseModel):
@@ -45,7 +45,7 @@ _MODELS = TypeAdapter(list[_Model])
 
 
 def checked_chunk(chunk: Json) -> Json:
-    """With the keys that clients rely on, and that some servers leave out."""
+    """Adds the keys that clients rely on, and that some servers leave out."""
     _Chunk.model_validate(chunk)
     chunk["choices"] = [
         {"index": 0, "finish_reason": None} | part | {"delta": part.get("delta") or {}}

@@ -1,57 +1,55 @@
 """The routes."""
 
 import asyncio
-import json
-import logging
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Awaitable
-from contextlib import aclosing
-from importlib.metadata import version
+from collections.abc import Awaitable
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from sse_starlette import EventSourceResponse
 
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
-from guard.guarding.notes import without_notes
-from guard.guarding.relay import Relay
-from guard.proxy.errors import (
-    CLIENT_CLOSED_REQUEST,
-    ApiError,
-    AsciiResponse,
-    answer_errors_as_openai,
-    internal_error,
-    model_not_found,
-    validated,
-)
+from guard.proxy.errors import ApiError, model_not_found
 from guard.proxy.http.bodies import json_body, uploaded_files
 from guard.proxy.http.checks import Checker, CheckReply
 from guard.proxy.http.description import describe
-from guard.proxy.http.gate import CHAT, CHECK, Access, Gate
+from guard.proxy.http.gate import Access, Gate
 from guard.proxy.http.metrics import Metrics
-from guard.proxy.page import serve_page
-from guard.proxy.protocols.chat.chunks import Json, as_whole
-from guard.proxy.protocols.chat.schema import Envelope
-from guard.proxy.protocols.modes import choose_modes, model_variants, split_model
-
-log = logging.getLogger(__name__)
+from guard.proxy.http.page import serve_page
+from guard.proxy.http.replies import Replier
+from guard.proxy.http.responses import CLIENT_CLOSED_REQUEST, AsciiResponse, answer_errors_as_openai
+from guard.proxy.http.routes import CHECK_PATH, CHECKS, RouteGroup
+from guard.proxy.protocols.modes import model_variants, split_model
+from guard.proxy.protocols.registry import PROTOCOLS
+from guard.proxy.protocols.wire import Json, WireProtocol
+from guard.version import __version__
 
 
 def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Access) -> FastAPI:
     # FastAPI's documentation pages would load scripts from elsewhere.
-    app = FastAPI(title="citeprobe", version=version("citeprobe"), docs_url=None, redoc_url=None)
-    answer_errors_as_openai(app)
-    serve_page(app)
-    checker, metrics = Checker(verifier), Metrics(backend, verifier, admitted := Counter[str]())
+    app = FastAPI(title="citeprobe", version=__version__, docs_url=None, redoc_url=None)
+    admitted = Counter[RouteGroup]()
+    metrics = Metrics(backend, verifier, admitted)
     app.add_middleware(Gate, access, admitted)
     if access.origins:
         app.add_middleware(CORSMiddleware, access.origins, ["GET", "POST"], ["*"], expose_headers=["Retry-After"])
     app.add_middleware(metrics.middleware)
+    answer_errors_as_openai(app)
 
+    serve_page(app)
+    _serve_status(app, backend, metrics)
+    _serve_models(app, backend)
+    for protocol in PROTOCOLS:
+        _serve_replies(app, protocol, Replier(backend, verifier, deadline, metrics))
+    _serve_checks(app, Checker(verifier), metrics)
+    describe(app)
+    return app
+
+
+def _serve_status(app: FastAPI, backend: Backend, metrics: Metrics) -> None:
     @app.get("/health")
     async def health() -> Json:
         if not backend.is_healthy:
@@ -62,10 +60,12 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
     async def read_metrics() -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
+
+def _serve_models(app: FastAPI, backend: Backend) -> None:
     @app.get("/v1/models")
     async def list_models() -> Json:
         models = await backend.models()
-        variants = [own | {"id": name} for own in models for name in model_variants(own["id"], backend.refusals)]
+        variants = [model | {"id": name} for model in models for name in model_variants(model["id"], backend.refusals)]
         return {"object": "list", "data": variants}
 
     @app.get("/v1/models/{name:path}")
@@ -76,75 +76,26 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
                 return model | {"id": name}
         raise model_not_found(name)
 
-    @app.post(CHAT)
-    async def chat_completions(request: Request) -> Response:
-        start, body = time.monotonic(), await json_body(request)
-        envelope = await asyncio.to_thread(validated, Envelope, body)
-        modes = choose_modes(envelope, request.headers, backend.refusals)
 
-        async def answer() -> Response:
-            reply = await backend.start(envelope, await asyncio.to_thread(_for_the_model, body), modes)
-            chunks = _measured(
-                Relay(reply, envelope, modes, verifier, deadline), metrics, start if envelope.stream else None
-            )
-            if envelope.stream:
-                return EventSourceResponse(_events(chunks), sep="\n", ping=0)
-            async with aclosing(chunks):
-                parts = [chunk async for chunk in chunks]
-            return await asyncio.to_thread(lambda: AsciiResponse(as_whole(parts)))
+def _serve_replies(app: FastAPI, protocol: WireProtocol, replier: Replier) -> None:
+    @app.post(protocol.path, name=protocol.name)
+    async def reply(request: Request) -> Response:
+        asked_at, body = time.monotonic(), await json_body(request)
+        return await _unless_disconnected(request, replier.answer(protocol, body, request.headers, asked_at))
 
-        return await _unless_disconnected(request, answer())
 
-    @app.post(CHECK, response_model=CheckReply)
+def _serve_checks(app: FastAPI, checker: Checker, metrics: Metrics) -> None:
+    @app.post(CHECK_PATH, response_model=CheckReply)
     async def check_citations(request: Request, downloads: bool = False) -> Response:
         files = await uploaded_files(request)
 
         async def answer() -> Response:
             reply = await checker.check(files, downloads)
             references = (reference for file in reply.files for reference in file.references)
-            await asyncio.to_thread(metrics.count, "check", references)
+            await asyncio.to_thread(metrics.count, CHECKS, references)
             return await asyncio.to_thread(lambda: AsciiResponse(reply.model_dump()))
 
         return await _unless_disconnected(request, answer())
-
-    describe(app)
-    return app
-
-
-async def _measured(relay: Relay, metrics: Metrics, start: float | None) -> AsyncGenerator[Json]:
-    with metrics.failures.count_exceptions():
-        async with aclosing(relay.chunks()) as chunks:
-            async for chunk in chunks:
-                if start and any(part["delta"].get("content") for part in chunk["choices"]):
-                    metrics.first_text.observe(time.monotonic() - start)
-                    start = None
-                yield chunk
-    metrics.count("chat", relay.references)
-
-
-def _for_the_model(body: Json) -> Json:
-    """Without what is citeprobe's own."""
-    messages = [
-        own | {"content": without_notes(own["content"])} if own.get("role") == "assistant" and "content" in own else own
-        for own in body["messages"]
-    ]
-    rest = {key: value for key, value in body.items() if key != "guard"}
-    return rest | {"model": split_model(body["model"])[0], "messages": messages}
-
-
-async def _events(chunks: AsyncGenerator[Json]) -> AsyncGenerator[str]:
-    # Once the status line has gone, an error event is the one way of failing that every client reports.
-    try:
-        async with aclosing(chunks):
-            async for chunk in chunks:
-                yield json.dumps(chunk, separators=(",", ":"))
-    except ApiError as error:
-        yield json.dumps(error.body)
-    except Exception:
-        log.exception("A reply failed")
-        yield json.dumps(internal_error().body)
-    else:
-        yield "[DONE]"
 
 
 async def _unless_disconnected(request: Request, response: Awaitable[Response]) -> Response:

@@ -8,10 +8,16 @@ from fastapi import Request
 
 from guard.json_limits import PastLimit, count_values, parse_json
 from guard.proxy.errors import NOT_JSON, ApiError, too_large, validated
-from guard.proxy.protocols.chat.schema import CheckRequest
+from guard.proxy.protocols.options import Body, ValidText
 
 MOST_VALUES = 200_000
 MOST_FILES, LARGEST_PART = 200, 2**26
+
+
+class CheckRequest(Body):
+    text: ValidText
+    # Its suffix says what format the text is in. Without one, the format is told from the text.
+    filename: ValidText | None = None
 
 
 async def json_body(request: Request) -> Any:
@@ -38,7 +44,8 @@ async def uploaded_files(request: Request) -> dict[str, bytes]:
     async with request.form(max_files=MOST_FILES, max_part_size=LARGEST_PART) as form:
         for key, part in form.multi_items():
             if isinstance(part, str):
-                files |= {_name(None): part.encode()} if key == "text" else {}
+                if key == "text":
+                    files[_name(None)] = part.encode()
             elif _name(part.filename) in files:
                 raise ApiError(f"Two files are named {_name(part.filename)}. Send them one at a time.", "file")
             else:

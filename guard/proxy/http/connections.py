@@ -8,7 +8,7 @@ from guard.proxy.http.gate import SILENCE_SECONDS
 
 
 class Connection(H11Protocol):
-    """An application could only close it, and closing waits for the client to take what is buffered."""
+    """An application could only close the connection, and closing waits for the client to take what is buffered."""
 
     _watch: asyncio.TimerHandle | None = None
 

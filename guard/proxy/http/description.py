@@ -6,22 +6,9 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from guard.guarding.report import Guard
-from guard.proxy.http.gate import CHAT, CHECK
-from guard.proxy.protocols.chat.schema import ChatRequest, CheckRequest, GuardOptions
-
-
-class GuardedRequest(ChatRequest):
-    guard: GuardOptions = GuardOptions()
-
-
-class Completion(BaseModel):
-    """OpenAI's chat completion, with the `guard` object in every mode but `off`."""
-
-    id: str
-    model: str
-    choices: list[dict[str, Any]]
-    guard: Guard | None = None
+from guard.proxy.http.bodies import CheckRequest
+from guard.proxy.http.routes import CHECK_PATH
+from guard.proxy.protocols.registry import PROTOCOLS
 
 
 class Failure(BaseModel):
@@ -36,7 +23,9 @@ class ErrorReply(BaseModel):
 
 
 def describe(app: FastAPI) -> None:
-    description, shapes = app.openapi(), (GuardedRequest, CheckRequest, Completion, ErrorReply)
+    description, shapes = app.openapi(), list[type[BaseModel]]([CheckRequest, ErrorReply])
+    for protocol in PROTOCOLS:
+        shapes += protocol.request_shape, protocol.reply_shape
     named, schemas = models_json_schema(
         [(shape, "validation") for shape in shapes], ref_template="#/components/schemas/{model}"
     )
@@ -51,9 +40,11 @@ def describe(app: FastAPI) -> None:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"]["default"] = {"description": "A refusal", "content": as_json(ErrorReply)}
-    chat, check = (description["paths"][path]["post"] for path in (CHAT, CHECK))
+    for protocol in PROTOCOLS:
+        reply = description["paths"][protocol.path]["post"]
+        reply["requestBody"] = {"required": True, "content": as_json(protocol.request_shape)}
+        reply["responses"]["200"]["content"] = as_json(protocol.reply_shape) | {"text/event-stream": {}}
+    check = description["paths"][CHECK_PATH]["post"]
     files = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}
     form = {"schema": {"type": "object", "properties": {"file": files}, "required": ["file"]}}
-    chat["requestBody"] = {"required": True, "content": as_json(GuardedRequest)}
-    chat["responses"]["200"]["content"] = as_json(Completion) | {"text/event-stream": {}}
     check["requestBody"] = {"required": True, "content": as_json(CheckRequest) | {"multipart/form-data": form}}

@@ -11,11 +11,9 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.proxy.errors import ApiError, too_large
+from guard.proxy.http.responses import error_response
+from guard.proxy.http.routes import RouteGroup, group_of, is_public
 
-CHAT, CHECK, PAGE_FILES = "/v1/chat/completions", "/v1/citations/check", "/page/"
-LARGEST_BODY = {CHAT: 20_000_000, CHECK: 50_000_000}
-# Each can hold its whole upload in memory.
-MOST_CHECKS = 16
 RETRY_SECONDS, SILENCE_SECONDS = 2, 60
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
@@ -23,43 +21,42 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 @dataclass(frozen=True)
 class Access:
     api_key: str | None = field(default=None, repr=False)
-    # Other sites whose pages may call it.
+    # The pages of these other sites may call the server.
     origins: Sequence[str] = ()
-    # Chat requests that are running or waiting.
+    # This many requests for replies may be running or waiting.
     most_requests: int = 256
     is_loopback: bool = True
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access, admitted: Counter[str]) -> None:
-        """`admitted` is kept at the number of requests in progress, by path."""
+    def __init__(self, app: ASGIApp, access: Access, admitted: Counter[RouteGroup]) -> None:
+        """The gate keeps `admitted` at the number of requests in progress."""
         self._app, self._access, self._admitted = app, access, admitted
-        self._room = {CHAT: access.most_requests, CHECK: MOST_CHECKS}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        path, headers = scope["path"], Headers(scope=scope)
-        if refusal := self._refusal(path, headers):
-            return await refusal.response()(scope, receive, send)
-        if path not in self._room:
-            return await self._app(scope, receive, send)
-        self._admitted[path] += 1
+        group = group_of(scope["path"])
+        if refusal := self._refusal(scope["path"], group, Headers(scope=scope)):
+            return await error_response(refusal)(scope, receive, send)
+        self._admitted[group] += 1
         try:
-            return await self._app(scope, _limited(receive, LARGEST_BODY[path]), send)
+            return await self._app(scope, _limited(receive, group.largest_body), send)
         finally:
-            self._admitted[path] -= 1
+            self._admitted[group] -= 1
 
-    def _refusal(self, path: str, headers: Headers) -> ApiError | None:
+    def _refusal(self, path: str, group: RouteGroup, headers: Headers) -> ApiError | None:
         if not self._admits_origin(headers):
             return ApiError("Pages of other sites may not call this server. Name yours in --allow-origin.", status=403)
-        if path not in ("/", "/health") and not path.startswith(PAGE_FILES) and not self._has_key(headers):
+        if is_public(path):
+            return None
+        if not self._has_key(headers):
             error = ApiError("The API key is missing or wrong.", status=401, code="invalid_api_key")
             error.headers = {"WWW-Authenticate": "Bearer"}
             return error
-        if path in LARGEST_BODY and int(headers.get("content-length", 0)) > LARGEST_BODY[path]:
-            return _too_long(LARGEST_BODY[path])
-        if path in self._room and self._admitted[path] >= self._room[path]:
+        if int(headers.get("content-length", 0)) > group.largest_body:
+            return _too_long(group.largest_body)
+        if self._admitted[group] >= (group.most_requests or self._access.most_requests):
             error = ApiError("The server's queue is full. Try again shortly.", status=429, code="rate_limit_exceeded")
             error.headers = {"Retry-After": str(RETRY_SECONDS)}
             return error

@@ -6,7 +6,8 @@ import socket
 from ipaddress import ip_address
 
 from guard.evidence.verifier import Verifier
-from guard.proxy.http.gate import CHAT, Access
+from guard.proxy.http.gate import Access
+from guard.proxy.protocols.chat.exchange import CHAT_COMPLETIONS
 
 QUESTION = "Recommend three classic books on economics, with author and year."
 
@@ -38,6 +39,10 @@ def address_lines(listener: socket.socket, access: Access, model: str | None) ->
     is_open = not access.api_key and not access.is_loopback
     warning = ["Warning: other machines can reach this server, and it asks for no key."] * is_open
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 120})
-    request = [url + CHAT, "-H", "Content-Type: application/json", "-d", body] if model else [f"{url}/v1/models"]
+    request = (
+        [url + CHAT_COMPLETIONS.path, "-H", "Content-Type: application/json", "-d", body]
+        if model
+        else [f"{url}/v1/models"]
+    )
     key = ' -H "Authorization: Bearer $CITEPROBE_API_KEY"' if access.api_key else ""
     return [*warning, f"Page: {url}/", f"Serving on {url}/v1", "Try it:", f"  curl {shlex.join(request)}{key}"]

@@ -10,15 +10,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
-from guard.proxy.http.gate import CHAT, CHECK
+from guard.proxy.http.routes import CHECKS, REPLIES, RouteGroup, group_of
 from guard.report import ReferenceReport
 
-ROUTES = {CHAT: "chat", CHECK: "check"}
 SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100, 250)
 
 
 class Metrics:
-    def __init__(self, backend: Backend, verifier: Verifier, admitted: Tally[str]) -> None:
+    def __init__(self, backend: Backend, verifier: Verifier, admitted: Tally[RouteGroup]) -> None:
         self._backend, self._verifier, self._admitted = backend, verifier, admitted
         registry = self.registry = CollectorRegistry()
         self._requests = Counter("citeprobe_requests", "Requests that ended", ["route", "status"], registry=registry)
@@ -34,20 +33,20 @@ class Metrics:
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def count(self, route: str, references: Iterable[ReferenceReport]) -> None:
+    def count(self, group: RouteGroup, references: Iterable[ReferenceReport]) -> None:
         for reference in references:
-            self._verdicts.labels(route, reference.verdict).inc()
+            self._verdicts.labels(group.name, reference.verdict).inc()
             for name, field in reference.fields.items():
-                self._flags.labels(route, name).inc(field.flagged)
+                self._flags.labels(group.name, name).inc(field.flagged)
 
     def collect(self) -> Iterator[Metric]:
-        """What other parts keep count of."""
+        """The figures that other parts of the server keep."""
         tokens = CounterMetricFamily("citeprobe_tokens", "Tokens that the model read and wrote", labels=["kind"])
         for kind in ("prompt", "completion"):
             tokens.add_metric([kind], self._backend.tokens[kind])
         admitted = GaugeMetricFamily("citeprobe_requests_in_progress", "Running or waiting", labels=["route"])
-        for path, route in ROUTES.items():
-            admitted.add_metric([route], self._admitted[path])
+        for group in (REPLIES, CHECKS):
+            admitted.add_metric([group.name], self._admitted[group])
         sources = GaugeMetricFamily("citeprobe_source_up", "0 while a service that failed rests", labels=["source"])
         for name, is_up in self._verifier.health.items():
             sources.add_metric([name], is_up)
@@ -58,7 +57,7 @@ class Metrics:
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
         async def timed(scope: Scope, receive: Receive, send: Send) -> None:
-            start, status, route = time.monotonic(), 500, ROUTES.get(scope.get("path", ""), "other")
+            start, status, route = time.monotonic(), 500, group_of(scope.get("path", "")).name
 
             async def watched(message: Message) -> None:
                 nonlocal status

@@ -21,9 +21,10 @@ from guard.guarding.backend import Backend
 from guard.proxy.backends.upstream import Upstream
 from guard.proxy.http.app import create_app
 from guard.proxy.http.connections import Connection
-from guard.proxy.http.gate import MOST_CHECKS, Access
+from guard.proxy.http.gate import Access
 from guard.proxy.http.greeting import address_lines, evidence_line, key_lines
 from guard.proxy.http.logs import log_discreetly
+from guard.proxy.http.routes import MOST_CHECKS
 from guard.references import Tagger
 
 

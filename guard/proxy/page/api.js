@@ -25,7 +25,7 @@ export async function* chunks(response) {
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
     const lines = (unfinished + read.value).split("\n");
     unfinished = lines.pop();
-    for (const line of lines.filter((own) => own.startsWith("data: "))) {
+    for (const line of lines.filter((text) => text.startsWith("data: "))) {
       if (line === "data: [DONE]") return;
       const chunk = JSON.parse(line.slice("data: ".length));
       if (chunk.error) throw new Error(chunk.error.message);

@@ -5,7 +5,7 @@ import { Reply } from "./reply.js";
 // A small model can repeat itself until its context is full.
 const LONGEST_REPLY = 4096;
 const toggles = [...byId("modes").querySelectorAll("input")];
-const chosenModes = () => toggles.filter((own) => own.checked && !own.disabled).map((own) => own.value);
+const chosenModes = () => toggles.filter((toggle) => toggle.checked && !toggle.disabled).map((toggle) => toggle.value);
 let served = [];
 let history = [];
 let running = null;
@@ -26,8 +26,8 @@ async function send() {
   const asked = { role: "user", content: byId("prompt").value };
   const modes = chosenModes();
   const sides = modes.length && byId("compare").checked ? [[], modes] : [modes];
-  const replies = sides.map((own) => new Reply(own.length ? `With ${own.join(", ")}` : "Without mitigation"));
-  const turn = make("div", { class: "turn" }, make("h2", { class: "asked" }, asked.content), make("div", { class: "replies" }, ...replies.map((own) => own.element)));
+  const replies = sides.map((modes) => new Reply(modes.length ? `With ${modes.join(", ")}` : "Without mitigation"));
+  const turn = make("div", { class: "turn" }, make("h2", { class: "asked" }, asked.content), make("div", { class: "replies" }, ...replies.map((reply) => reply.element)));
   byId("turns").append(turn);
   turn.scrollIntoView({ block: "nearest" });
   byId("prompt").value = "";

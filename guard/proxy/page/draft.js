@@ -39,12 +39,12 @@ function show({ files, summary, downloads }) {
     return make("a", { class: "download", download: name, href }, `↓ ${name}`);
   }));
   const cards = files.flatMap(({ path, references, problems }) => [
-    ...references.map((own) => card(stateOf(own), path, own, own.fields.title?.text, own.reason, comparison(own), ...evidence(own))),
-    ...problems.map((own) => card(own.severity, path, own, "", own.message)),
+    ...references.map((reference) => card(stateOf(reference), path, reference, reference.fields.title?.text, reference.reason, comparison(reference), ...evidence(reference))),
+    ...problems.map((problem) => card(problem.severity, path, problem, "", problem.message)),
   ]);
   const by = (order, key) => (one, other) => order.indexOf(one.dataset[key]) - order.indexOf(other.dataset[key]);
   cards.sort(by(GRAVEST_FIRST, "severity")).sort(by(WORST_FIRST, "state"));
-  for (const own of cards) byId("entries").append(own);
+  for (const entry of cards) byId("entries").append(entry);
 }
 
 function card(state, path, { label, line, page, severity, fields }, title, reason, ...rest) {
@@ -55,9 +55,9 @@ function card(state, path, { label, line, page, severity, fields }, title, reaso
 }
 
 function comparison({ fields, record }) {
-  const row = (name, ...cells) => make("tr", {}, make("th", { scope: "row" }, name), ...cells.map((own) => make("td", {}, own)));
+  const row = (name, ...cells) => make("tr", {}, make("th", { scope: "row" }, name), ...cells.map((cell) => make("td", {}, cell)));
   const wrong = Object.entries(fields).filter(([, field]) => field.flagged);
-  const head = make("tr", {}, ...["Field", "Written", "Record"].map((own) => make("th", { scope: "col" }, own)));
+  const head = make("tr", {}, ...["Field", "Written", "Record"].map((heading) => make("th", { scope: "col" }, heading)));
   const rows = wrong.map(([name, field]) => row(fieldName(name), make("span", { class: "field wrong" }, field.text), field.expected ?? "—"));
   return record && wrong.length && make("table", {}, head, ...rows);
 }

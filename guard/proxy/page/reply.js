@@ -50,10 +50,10 @@ export class Reply {
       .sort((one, other) => one.field.start - other.field.start);
     const parts = [];
     let position = 0;
-    for (const own of fields) {
-      if (own.field.start < position || own.field.start === own.field.end) continue;
-      parts.push(characters.slice(position, own.field.start).join(""), this.#mark(own));
-      position = own.field.end;
+    for (const placed of fields) {
+      if (placed.field.start < position || placed.field.start === placed.field.end) continue;
+      parts.push(characters.slice(position, placed.field.start).join(""), this.#mark(placed));
+      position = placed.field.end;
     }
     this.#tailStart = characters.slice(0, position).join("").length;
     this.#text.replaceChildren(...parts, this.#tail);
@@ -106,9 +106,9 @@ function detail(reference, name, field) {
 
 function summary(guard, reason) {
   const { references = [], steering } = guard ?? {};
-  const flagged = references.filter((own) => own.notice || Object.values(own.fields).some((field) => field.flagged && !field.original));
-  const withdrawn = references.filter((own) => own.start === own.end).length;
-  const corrected = references.filter((own) => Object.values(own.fields).some((field) => field.original)).length - withdrawn;
+  const flagged = references.filter((reference) => reference.notice || Object.values(reference.fields).some((field) => field.flagged && !field.original));
+  const withdrawn = references.filter((reference) => reference.start === reference.end).length;
+  const corrected = references.filter((reference) => Object.values(reference.fields).some((field) => field.original)).length - withdrawn;
   return [
     references.length ? `${references.length} read, ${flagged.length} flagged.` : "No references were read.",
     corrected > 0 && `${corrected} corrected.`,

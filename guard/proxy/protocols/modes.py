@@ -1,9 +1,8 @@
 """Which modes a request asks for: by its body, else a header, else a suffix on the model's name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from guard.proxy.errors import ApiError
-from guard.proxy.protocols.chat.schema import Envelope
 
 MODES = ("flag", "suppress", "steer", "repair", "off")
 
@@ -21,11 +20,13 @@ def split_model(requested: str) -> tuple[str, list[str]]:
     return "+".join(parts[:cut]), parts[cut:]
 
 
-def choose_modes(request: Envelope, headers: Mapping[str, str], refusals: Mapping[str, str]) -> list[str]:
+def choose_modes(
+    by_body: Sequence[str] | None, headers: Mapping[str, str], model: str, refusals: Mapping[str, str]
+) -> list[str]:
     if headers.get("x-guard-task", "").strip():
         return ["off"]
     by_header = [name for name in headers.get("x-guard-mode", "").split(",") if name.strip()]
-    names = request.guard.mode or by_header or split_model(request.model)[1] or ["flag"]
+    names = by_body or by_header or split_model(model)[1] or ["flag"]
     modes = list(dict.fromkeys(name.strip().lower() for name in names))
     available = [mode for mode in MODES if mode not in refusals]
     for mode in modes:

@@ -1,21 +1,16 @@
-"""The requests. Unknown keys are ignored, since clients add their own; null means "not given"."""
+"""The shapes of a chat request and its reply."""
 
-from typing import Annotated, Any, Literal, TypeVar
+# pydantic copies a mutable default for each instance.
+# ruff: noqa: RUF012
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from typing import Annotated, Any, Literal
 
-from guard import references
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from guard.guarding.report import Guard
+from guard.proxy.protocols.options import Body, GuardOptions, Items, OneOrMore, ValidText
 
 MOST_CHOICES = 16
-# A constraint makes pydantic check that the text is valid Unicode. JSON can hold half a surrogate pair.
-Text = Annotated[str, Field(min_length=0)]
-Item = TypeVar("Item")
-# Or a long list of wrong items would cost an error each.
-Items = Annotated[list[Item], Field(fail_fast=True)]
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _joined(content: Any) -> Any:
@@ -30,20 +25,11 @@ def _joined(content: Any) -> Any:
     return "\n".join(texts)
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
-
-
 class Function(Body):
     # Templates show the model all of a tool.
     model_config = ConfigDict(extra="allow")
 
-    name: Text
+    name: ValidText
     description: str = ""
     parameters: dict[str, Any] = {"type": "object", "additionalProperties": False}
 
@@ -68,30 +54,8 @@ class ToolCall(Body):
 
 class Message(Body):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: Annotated[Text, BeforeValidator(_joined)] = ""
+    content: Annotated[ValidText, BeforeValidator(_joined)] = ""
     tool_calls: Items[ToolCall] = []
-
-
-class GuardOptions(Body):
-    mode: Annotated[Items[str] | None, BeforeValidator(_listed)] = None
-    threshold: float | None = Field(default=None, ge=0, le=1)
-    notes: bool = True
-    # These four belong to the mitigation modes.
-    fields: Annotated[Items[references.Field] | None, BeforeValidator(_listed)] = None
-    beta: float | None = Field(default=None, ge=0, le=10)
-    alpha: float | None = Field(default=None, ge=-100, le=100)
-    dynamic: bool = True
-    # A misspelt option here would otherwise be dropped in silence.
-    model_config = ConfigDict(extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_one_unknown_key(cls, options: Any) -> Any:
-        """Each would cost an error."""
-        if not isinstance(options, dict):
-            return options
-        unknown = next((key for key in options if key not in cls.model_fields and options[key] is not None), None)
-        return {key: value for key, value in options.items() if key in cls.model_fields or key == unknown}
 
 
 class StreamOptions(Body):
@@ -114,9 +78,10 @@ class TemplateOptions(Body):
 class Envelope(Body):
     """As much of a chat request as the guard reads. The rest is the model's business, here or upstream."""
 
-    model: Text = Field(max_length=1_000)
+    model: ValidText = Field(max_length=1_000)
     messages: Items[dict[str, Any]] = Field(min_length=1)
     stream: bool = False
+    stream_options: Any = None
     response_format: dict[str, Any] = {}
     guard: GuardOptions = GuardOptions()
 
@@ -130,21 +95,15 @@ class Envelope(Body):
         schema = named.get("schema") if isinstance(named, dict) else None
         return schema if isinstance(schema, dict) else None
 
-    def texts(self) -> list[dict[str, str]]:
-        """For a request that is a valid `ChatRequest`."""
-        return [Message.model_validate(own).model_dump(include={"role", "content"}) for own in self.messages]
-
-
-class CheckRequest(Body):
-    text: Text
-    # Its suffix says what format the text is in. Without one, that is told from the text.
-    filename: Text | None = None
+    @property
+    def includes_usage(self) -> bool:
+        return isinstance(self.stream_options, dict) and bool(self.stream_options.get("include_usage"))
 
 
 class ChatRequest(Body):
     """For the model that this server runs."""
 
-    model: Text
+    model: ValidText
     messages: Items[Message] = Field(min_length=1)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
@@ -159,7 +118,7 @@ class ChatRequest(Body):
     frequency_penalty: float | None = Field(None, ge=-2, le=2)
     logit_bias: Annotated[dict[int, Annotated[float, Field(ge=-100, le=100)]], Field(fail_fast=True)] | None = None
     seed: int | None = None
-    stop: Annotated[Items[Annotated[str, Field(max_length=200)]], Field(max_length=16), BeforeValidator(_listed)] = []
+    stop: Annotated[Items[Annotated[str, Field(max_length=200)]], Field(max_length=16), OneOrMore] = []
     logprobs: bool = False
     top_logprobs: int = Field(0, ge=0, le=20)
     response_format: ResponseFormat = ResponseFormat(type="text")
@@ -171,3 +130,16 @@ class ChatRequest(Body):
     @property
     def may_think(self) -> bool:
         return self.chat_template_kwargs.enable_thinking and self.reasoning_effort != "none"
+
+
+class GuardedRequest(ChatRequest):
+    guard: GuardOptions = GuardOptions()
+
+
+class Completion(BaseModel):
+    """OpenAI's chat completion, with the `guard` object in every mode but `off`."""
+
+    id: str
+    model: str
+    choices: list[dict[str, Any]]
+    guard: Guard | None = None

@@ -1,20 +1,17 @@
-"""Pooling and notes, on scripted updates whose right answers can be worked out by hand."""
+"""Pooling and notes, on scripted events whose right answers can be worked out by hand."""
 
-import asyncio
 import math
 import re
 
-import numpy as np
 import pytest
 
-from guard.engine.messages import Token, Update
-from guard.evidence.verifier import Verifier
-from guard.guarding.annotator import Annotator, Settings
-from guard.guarding.lookups import Lookups
-from guard.guarding.notes import without_notes, write_notes
-from guard.guarding.scorer import Conversation, Scorer
+from guard.engine.messages import Token
+from guard.guarding.backend import ReplyRequest
+from guard.guarding.events import End, ScoredToken, Text
+from guard.guarding.notes import MARK, without_notes, write_notes
 from guard.packs.risk import Calibration, FieldProbe
 from guard.references import FIELDS
+from tests.helpers.guarding import guard_events
 
 PROBE_ONLY = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
 NEVER = Calibration(weights={}, bias=-9, threshold=0.5, calibrated=False)
@@ -23,26 +20,16 @@ SILT = '1. "Silt" by Frank Herbert (1965)'
 
 
 def annotate(pieces, scores=None, logprobs=None, probes=PROBES, messages=(), threshold=None, ending="stop"):
-    """Each token's five scores are its own score plus the field's index. They trail it by an update."""
-
-    async def run():
-        scorer, start, reading = Scorer(Conversation(messages), probes, threshold), 0, None
-        lookups = Lookups(Verifier(None, None), 60, lambda: None)
-        annotator = Annotator(0, scorer, lookups, Settings())
-        for index, piece in enumerate(pieces):
-            scorer.add(Update(piece, Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece)), reading))
-            annotator.add(piece)
-            annotator.release()
-            start += len(piece)
-            reading = np.arange(5, dtype=np.float32) + (scores or {}).get(index, 0) if probes else None
-        scorer.add(Update(reading=reading, finish_reason=ending))
-        annotator.end(cut_short=ending == "length")
-        lookups.dispatch()
-        while not annotator.is_done:
-            await asyncio.sleep(0.001)
-        return annotator
-
-    return asyncio.run(run())
+    """Each token's five scores are its own score plus the field's index. They come after its text."""
+    events, start = [], 0
+    for index, piece in enumerate(pieces):
+        token = Token(0, (logprobs or {}).get(piece, -0.1), start, start + len(piece))
+        field_scores = [(scores or {}).get(index, 0) + field for field in range(5)]
+        events += Text(piece, start), ScoredToken(token, field_scores, scored_until=token.end)
+        start = token.end
+    events.append(End(ending, is_cut_short=ending == "length"))
+    request = ReplyRequest(messages=messages, threshold=threshold)
+    return guard_events(events, request, risk_source="probe" if probes else "logprob", probes=probes)
 
 
 def words(text):
@@ -151,5 +138,5 @@ def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
     ],
 )
 def test_notes_never_enter_json_or_code(text, accepted):
-    annotator = annotate(list(text))
-    assert (len(annotator.references), bool(annotator.notes())) == (1, accepted)
+    reply = annotate(list(text))
+    assert (len(reply.references), MARK in reply.text) == (1, accepted)

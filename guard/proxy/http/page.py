@@ -1,11 +1,12 @@
-"""The web page: the files beside this one, as they are."""
+"""The web page: the files in `guard/proxy/page`, as they are."""
 
 from pathlib import Path
 
 from fastapi import FastAPI, HTTPException, Response
 
-from guard.proxy.http.gate import PAGE_FILES
+from guard.proxy.http.routes import PAGE_FILES
 
+FOLDER = Path(__file__).parents[1] / "page"
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 HEADERS = {
     # With the last directive, a browser refuses to treat any string as markup.
@@ -17,7 +18,7 @@ HEADERS = {
 
 
 def serve_page(app: FastAPI) -> None:
-    files = {path.name: path for path in Path(__file__).parent.iterdir() if path.suffix in TYPES}
+    files = {path.name: path for path in FOLDER.iterdir() if path.suffix in TYPES}
 
     @app.get(PAGE_FILES + "{name}", include_in_schema=False)
     def page_file(name: str) -> Response:

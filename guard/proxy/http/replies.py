@@ -1,0 +1,92 @@
+"""Answering a request for a reply, whole or streamed, in any protocol."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from typing import Any
+
+from fastapi import Response
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from guard.evidence.verifier import Verifier
+from guard.guarding.backend import Backend
+from guard.guarding.events import End, Event, Text
+from guard.guarding.relay import guarded
+from guard.proxy.errors import ApiError, internal_error
+from guard.proxy.http.metrics import Metrics
+from guard.proxy.http.responses import AsciiResponse
+from guard.proxy.http.routes import REPLIES
+from guard.proxy.protocols.wire import Exchange, StreamMessage, WireProtocol
+
+log = logging.getLogger(__name__)
+# Clients give up on a silent stream, so none is silent for longer than this.
+KEEP_ALIVE_SECONDS = 10
+
+
+class Replier:
+    def __init__(self, backend: Backend, verifier: Verifier, deadline: float, metrics: Metrics) -> None:
+        self._backend, self._verifier, self._deadline, self._metrics = backend, verifier, deadline, metrics
+
+    async def answer(self, protocol: WireProtocol, body: Any, headers: Mapping[str, str], asked_at: float) -> Response:
+        exchange = await asyncio.to_thread(protocol.read, body, headers, self._backend.refusals)
+        reply = await self._backend.start(exchange.request)
+        events = guarded(reply, exchange.request, self._verifier, self._deadline)
+        if exchange.is_stream:
+            return _Stream(exchange).response(self._measured(events, asked_at))
+        async with aclosing(self._measured(events, None)) as events:
+            collected = [event async for event in events]
+        return await asyncio.to_thread(lambda: AsciiResponse(exchange.whole(collected)))
+
+    async def _measured(self, events: AsyncGenerator[Event], waiting_since: float | None) -> AsyncGenerator[Event]:
+        """`waiting_since` is when a stream's client began to wait for its first text."""
+        last_guard = None
+        with self._metrics.failures.count_exceptions():
+            async with aclosing(events):
+                async for event in events:
+                    if waiting_since and isinstance(event, Text) and event.text:
+                        self._metrics.first_text.observe(time.monotonic() - waiting_since)
+                        waiting_since = None
+                    elif isinstance(event, End):
+                        last_guard = event.guard or last_guard
+                    yield event
+        if last_guard:
+            self._metrics.count(REPLIES, last_guard.references)
+
+
+class _Stream:
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._is_silent, self._is_over = True, False
+
+    def response(self, events: AsyncGenerator[Event]) -> Response:
+        return EventSourceResponse(
+            self._messages(events), sep="\n", ping=KEEP_ALIVE_SECONDS // 2, ping_message_factory=self._keep_alive
+        )
+
+    async def _messages(self, events: AsyncGenerator[Event]) -> AsyncGenerator[ServerSentEvent]:
+        # Once the status line has gone, an error event is the one way of failing that every client reports.
+        failure = None
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    for message in self._exchange.stream(event):
+                        self._is_silent = False
+                        yield _server_event(message)
+        except ApiError as error:
+            failure = error
+        except Exception:
+            log.exception("A reply failed")
+            failure = internal_error()
+        self._is_over = True
+        yield _server_event(self._exchange.last_message(failure))
+
+    def _keep_alive(self) -> Any:
+        """This is called on a timer, whether or not the stream has been silent. Empty bytes send nothing."""
+        was_silent, self._is_silent = self._is_silent, True
+        return _server_event(self._exchange.keep_alive()) if was_silent and not self._is_over else b""
+
+
+def _server_event(message: StreamMessage) -> ServerSentEvent:
+    return ServerSentEvent(message.text, event=message.name, sep="\n")

@@ -1,0 +1,34 @@
+"""Each route's limits. A route that is not named here needs the key, and has the default limits."""
+
+from dataclasses import dataclass
+
+from guard.proxy.protocols.registry import PROTOCOLS
+
+CHECK_PATH, PAGE_FILES = "/v1/citations/check", "/page/"
+# A check can hold its whole upload in memory, so few run at once.
+MOST_CHECKS = 16
+
+
+@dataclass(frozen=True)
+class RouteGroup:
+    """Routes that share a queue, and a label in the metrics."""
+
+    name: str
+    # How many of its requests may be in progress. None stands for --max-requests.
+    most_requests: int | None = 256
+    largest_body: int = 20_000_000
+
+
+REPLIES = RouteGroup("chat", most_requests=None)
+CHECKS = RouteGroup("check", most_requests=MOST_CHECKS, largest_body=50_000_000)
+OTHERS = RouteGroup("other")
+_GROUPS = {CHECK_PATH: CHECKS} | {protocol.path: REPLIES for protocol in PROTOCOLS}
+
+
+def group_of(path: str) -> RouteGroup:
+    return _GROUPS.get(path, OTHERS)
+
+
+def is_public(path: str) -> bool:
+    """These routes read no body and answer at once, so they need neither the key nor a place in a queue."""
+    return path in ("/", "/health") or path.startswith(PAGE_FILES)

@@ -1,0 +1,68 @@
+"""From an upstream's stream chunks to events."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from guard.guarding.backend import ReplyRequest
+from guard.guarding.events import End, Event, Other, Text, Thinking, ToolUse, Usage
+from guard.guarding.thinking import ThinkingFinder
+from guard.proxy.protocols.chat.writing import HEAD_KEYS
+from guard.proxy.protocols.wire import Json
+
+# Any other reason, such as "length", "content_filter" or "abort", can leave half a field.
+NATURAL_ENDS = {"stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence"}
+
+
+class ChunkReader:
+    def __init__(self, request: ReplyRequest) -> None:
+        self._is_guarded = request.is_guarded
+        self._thinking = defaultdict[int, ThinkingFinder](
+            lambda: ThinkingFinder(may_lack_opening=not request.wants_json)
+        )
+        self._text_lengths = Counter[int]()
+
+    def events(self, chunk: Json) -> Iterator[Event]:
+        """Guarding sends choices and their ends at different times, so each gets its own part of the chunk."""
+        stays_whole = not (self._is_guarded and chunk["choices"])
+        if stays_whole:
+            yield Other(choice=None, extras=chunk)
+        for part in chunk["choices"]:
+            body, end = ({}, {}) if stays_whole else _body_and_end(chunk, part)
+            yield from self._delta_events(part["index"], part["delta"], body)
+            if reason := part["finish_reason"]:
+                yield End(reason, is_cut_short=reason.lower() not in NATURAL_ENDS, choice=part["index"], extras=end)
+        if isinstance(usage := chunk.get("usage"), dict):
+            counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            yield Usage(*(count if isinstance(count, int) else 0 for count in counts), choice=None, extras={})
+
+    def _delta_events(self, choice: int, delta: Json, extras: Json) -> Iterator[Event]:
+        if thinking := _string(delta.get("reasoning_content")):
+            yield Thinking(thinking, choice=choice, extras={})
+        if text := _string(delta.get("content")):
+            finder, offset = self._thinking[choice], self._text_lengths[choice]
+            finder.add(text)
+            self._text_lengths[choice] += len(text)
+            yield Text(text, offset, finder.thinking_length(offset, text), choice=choice, extras=extras)
+        elif extras:
+            yield Other(choice=choice, extras=extras)
+        for position, call in enumerate(delta.get("tool_calls") or ()):
+            function = call.get("function") or {}
+            index = position if call.get("index") is None else call["index"]
+            name, arguments = _string(function.get("name")), _string(function.get("arguments")) or ""
+            yield ToolUse(index, _string(call.get("id")), name, arguments, choice=choice, extras={})
+
+
+def _body_and_end(chunk: Json, part: Json) -> tuple[Json, Json]:
+    """A finishing chunk is sent last, with its usage, and whatever else it brought goes ahead of it."""
+    if not part["finish_reason"]:
+        return chunk | {"choices": [part | {"finish_reason": None}]}, {}
+    end: Json = chunk | {"choices": [part | {"delta": {}, "logprobs": None}]}
+    if not (any(part["delta"].values()) or part.get("logprobs")):
+        return {}, end
+    head = {key: chunk[key] for key in HEAD_KEYS if key in chunk}
+    return head | {"choices": [part | {"finish_reason": None}]}, end
+
+
+def _string(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
