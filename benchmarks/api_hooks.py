@@ -1,4 +1,11 @@
-"""For schemathesis, which would otherwise never name the served model, and so get little but 404s."""
+r"""A hook for fuzzing the API with schemathesis, which is installed separately.
+
+Without it, schemathesis would never name the served model, and would get little but 404s. Start a server, then run:
+
+    CITEPROBE_MODEL=MODEL SCHEMATHESIS_HOOKS=benchmarks/api_hooks.py \
+      schemathesis run URL/openapi.json --max-examples 100 --seed 1 \
+      --checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance
+"""
 
 import os
 from typing import Any

@@ -1,7 +1,14 @@
-"""The served risk on chat prompts that resemble no training template.
+"""Measures the served risk on model-written chat prompts that resemble no training template.
 
-`ask` saves a model's replies, with what the proxy said of each field. Where the catalogue leaves a field unknown, its
-label comes from chat_labels.jsonl, and `unlabelled` prints those that it lacks, without their risks.
+    chat_risk.py ask --model MODEL --catalog CATALOG --dtype int8
+    chat_risk.py score --model MODEL
+
+`ask` puts chat_prompts.txt to the proxy at its default temperature, and saves the replies with what the proxy said of
+each field. `score` compares the risk with the lowest log-probability in the field. Only references that the parser
+found are counted.
+
+A value's label is the catalogue's. Where the catalogue is silent, the label comes from chat_labels.jsonl, which is
+model-labelled from memory without sight of the risk. `unlabelled` prints the values that this file lacks.
 """
 
 import argparse
@@ -23,10 +30,9 @@ from training.probes.metrics import ENOUGH, auc_intervals, calibration_error
 HERE = Path(__file__).parent
 PROMPTS = (HERE / "chat_prompts.txt").read_text(encoding="utf-8").splitlines()
 LONGEST_REPLY, AT_ONCE = 200, 30
-Json = dict[str, Any]
 
 
-class Value(NamedTuple):
+class ScoredValue(NamedTuple):
     prompt: int
     field: str
     wrong: bool
@@ -35,41 +41,46 @@ class Value(NamedTuple):
     logprob: float
 
 
-async def ask(port: int, model: str) -> list[Json]:
-    async def one(number: int, prompt: str) -> Json:
-        body: Json = {"model": model, "messages": [{"role": "user", "content": prompt}], "guard": {"notes": False}}
+async def ask(port: int, model: str) -> list[dict[str, Any]]:
+    async def answer(number: int, prompt: str) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": model,
+            "messages": [{"role": "user", "content": prompt}],
+            "guard": {"notes": False},
+        }
         body |= {"seed": number, "max_tokens": LONGEST_REPLY, "logprobs": True}
         reply = (await client.post("/v1/chat/completions", json=body)).raise_for_status().json()
         text, entries = reply["choices"][0]["message"]["content"], reply["choices"][0]["logprobs"]["content"]
-        ends = np.cumsum([len(own["bytes"] or ()) for own in entries])
-        for field in (own for reference in reply["guard"]["references"] for own in reference["fields"].values()):
+        ends = np.cumsum([len(entry["bytes"] or ()) for entry in entries])
+        cited = [reference["fields"] for reference in reply["guard"]["references"]]
+        for field in (field for fields in cited for field in fields.values()):
             start, end = (len(text[: field[edge]].encode()) for edge in ("start", "end"))
             tokens = entries[ends.searchsorted(start, "right") : ends.searchsorted(end) + 1]
-            field["logprob"] = min(own["logprob"] for own in tokens)
-        return {"text": text, "references": [own["fields"] for own in reply["guard"]["references"]]}
+            field["logprob"] = min(token["logprob"] for token in tokens)
+        return {"text": text, "references": cited}
 
     limits = httpx.Limits(max_connections=AT_ONCE)
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=None, limits=limits) as client:
-        return await asyncio.gather(*(one(*own) for own in enumerate(PROMPTS)))
+        return await asyncio.gather(*(answer(number, prompt) for number, prompt in enumerate(PROMPTS)))
 
 
-def references(path: Path) -> Iterator[tuple[int, Json, str]]:
-    """Each with its prompt's number, and its text as the labels have it. A reply's repeats of a title are left out."""
+def references(path: Path) -> Iterator[tuple[int, dict[str, Any], str]]:
+    """Yields each reference's prompt number, fields and key in the labels. A reply's repeats of a title are skipped."""
     for number, reply in enumerate(json.loads(gzip.decompress(path.read_bytes()))):
-        titled = {own["title"]["text"]: own for own in reversed(reply["references"]) if "title" in own}
+        titled = {fields["title"]["text"]: fields for fields in reversed(reply["references"]) if "title" in fields}
         for fields in reversed(titled.values()):
             yield number, fields, " | ".join(fields[name]["text"] if name in fields else "" for name in FIELDS)
 
 
-def values(path: Path, labels: dict[str, Json]) -> Iterator[Value]:
+def values(path: Path, labels: dict[str, dict[str, Any]]) -> Iterator[ScoredValue]:
     for number, fields, key in references(path):
-        for name, own in fields.items():
-            by_model = own["status"] == "unknown"
-            if (status := labels[key][name] if by_model else own["status"]) != "unknown":
-                yield Value(number, name, status == "wrong", by_model, own["risk"], own["logprob"])
+        for name, field in fields.items():
+            by_model = field["status"] == "unknown"
+            if (status := labels[key][name] if by_model else field["status"]) != "unknown":
+                yield ScoredValue(number, name, status == "wrong", by_model, field["risk"], field["logprob"])
 
 
-def summary(name: str, rows: list[Value]) -> str:
+def summary(name: str, rows: list[ScoredValue]) -> str:
     prompts, _, wrong, by_model, risks, logprobs = map(np.array, zip(*rows, strict=True))
     line = f"{name}: {sum(~wrong)} right, {sum(wrong)} wrong, {sum(by_model)} model-labelled"
     if min(sum(wrong), sum(~wrong)) >= ENOUGH:
@@ -89,7 +100,7 @@ def main() -> None:
             path.write_bytes(gzip.compress(json.dumps(asyncio.run(ask(server.port, options.model))).encode(), mtime=0))
         return
     lines = (HERE / "chat_labels.jsonl").read_text(encoding="utf-8").splitlines()
-    labels = {own["reference"]: own for own in map(json.loads, lines)}
+    labels = {label["reference"]: label for label in map(json.loads, lines)}
     if options.action == "unlabelled":
         for number, fields, key in references(path):
             if unknown := {name for name in fields if fields[name]["status"] == "unknown"} - set(labels.get(key, ())):
@@ -98,8 +109,8 @@ def main() -> None:
     rows = list(values(path, labels))
     print(f"{len(list(references(path)))} references in replies to {len(PROMPTS)} prompts")
     for name in FIELDS:
-        if own := [row for row in rows if row.field == name]:
-            print(summary(name, own))
+        if field_rows := [row for row in rows if row.field == name]:
+            print(summary(name, field_rows))
     print(summary("all", rows))
     print(summary("all that the catalogue labelled", [row for row in rows if not row.by_model]))
 

@@ -1,4 +1,7 @@
-"""How the processor time and the memory of `citeprobe check` grow with its input. Needs Linux."""
+"""Measures how the processor time and peak memory of `citeprobe check --offline` grow with its input. Needs Linux.
+
+It checks 500 and 5,000 works, written as BibTeX and as text, and folders of 20 and 200 of the tests' PDFs.
+"""
 
 import argparse
 import json
@@ -18,15 +21,16 @@ PDFS = sorted((Path(__file__).parents[1] / "tests/data/pdf").glob("*.pdf"))
 
 def bibtex(works: Sequence[Record]) -> str:
     return "".join(
-        f"@inproceedings{{key{number}, title={{{own.title}}}, author={{{' and '.join(own.authors)}}}, "
-        f"booktitle={{{own.venue}}}, year={own.year}}}\n"
-        for number, own in enumerate(works)
+        f"@inproceedings{{key{number}, title={{{work.title}}}, author={{{' and '.join(work.authors)}}}, "
+        f"booktitle={{{work.venue}}}, year={work.year}}}\n"
+        for number, work in enumerate(works)
     )
 
 
 def text(works: Sequence[Record]) -> str:
     entries = (
-        f"[{n}] {', '.join(own.authors)}. {own.title}. In {own.venue}, {own.year}." for n, own in enumerate(works, 1)
+        f"[{n}] {', '.join(work.authors)}. {work.title}. In {work.venue}, {work.year}."
+        for n, work in enumerate(works, 1)
     )
     return "\n".join(["References\n", *entries])
 

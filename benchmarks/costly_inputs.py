@@ -1,6 +1,9 @@
-"""Small inputs that could cost a lot. Beside each, `/health` must stay quick and the server small. Needs Linux.
+"""Sends the server inputs that are cheap to write and could be costly to handle. Needs Linux.
 
-Each input gets a fresh server on loopback, which is killed if it passes a cap on memory or time.
+Each input goes once to a fresh server on loopback, while `/health` is asked about every 10 ms. The run fails if an
+answer takes over 0.25 s, or if the server's processes grow by 300 MB. A server is killed if it passes a cap on memory
+or time. The inputs that need a model run on SmolLM2-135M with short replies, since the memory of long replies is
+bounded by the engine's budget for caches instead.
 """
 
 import argparse
@@ -30,12 +33,12 @@ from guard.proxy.http.gate import CHAT, CHECK, SILENCE_SECONDS
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SLOWEST_HEALTH, MOST_GROWTH_MB = 0.25, 300
 CAP_MB, CAP_SECONDS = 1_500, 300
-# Sends an input, and says what came of it.
-Case = Callable[[Server], str]
+# A function that sends one input to a server, and describes the outcome.
+CostlyInput = Callable[[Server], str]
 
 
 class Parrot(BaseHTTPRequestHandler):
-    """An upstream that says the last message whole, or streams it 100,000 times."""
+    """An upstream that repeats the last message once, or in a stream 100,000 times."""
 
     def do_GET(self) -> None:
         self.send_response(200)
@@ -49,7 +52,10 @@ class Parrot(BaseHTTPRequestHandler):
         self.send_header("content-type", "text/event-stream" if is_stream else "application/json")
         self.end_headers()
         with suppress(OSError):
-            self.wfile.writelines([b"data: %s\n\n" % reply] * 100_000 if is_stream else [reply])
+            if is_stream:
+                self.wfile.writelines([b"data: %s\n\n" % reply] * 100_000)
+            else:
+                self.wfile.write(reply)
 
     def log_message(self, *_: Any) -> None:
         pass
@@ -64,15 +70,15 @@ def chat_body(text: str = "Hi", mode: str = "", **options: Any) -> bytes:
     return json.dumps(body, separators=(",", ":")).encode()
 
 
-def chat(text: str = "Hi", mode: str = "", **options: Any) -> Case:
+def chat(text: str = "Hi", mode: str = "", **options: Any) -> CostlyInput:
     return partial(post, CHAT, content=chat_body(text, mode, **options))
 
 
-def after_reply(text: str) -> Case:
+def after_reply(text: str) -> CostlyInput:
     return chat(messages=[{"role": "assistant", "content": text}, {"role": "user", "content": "Hi"}])
 
 
-def check(name: str, content: str | bytes) -> Case:
+def check(name: str, content: str | bytes) -> CostlyInput:
     return partial(post, CHECK, files={"file": (name, content)})
 
 
@@ -100,10 +106,10 @@ def stop_reading(server: Server) -> str:
             time.sleep(1)
             if not httpx.get(f"http://127.0.0.1:{server.port}/health").json()["requests"]:
                 return f"dropped after {time.monotonic() - start:.0f} s"
-    raise RuntimeError("It kept its place.")
+    raise RuntimeError("The server never dropped the client.")
 
 
-def upstream_cases() -> Iterator[tuple[str, Case]]:
+def upstream_cases() -> Iterator[tuple[str, CostlyInput]]:
     macros = "".join(f"@string{{m{level + 1} = m{level} # m{level}}}\n" for level in range(28))
     yield "28 doubling `@string` macros", check("a.bib", f'@string{{m0 = "sand"}}\n{macros}@misc{{a, title = m28}}')
     for megabytes in (15, 400):
@@ -133,7 +139,7 @@ def upstream_cases() -> Iterator[tuple[str, Case]]:
     yield "A client that stops reading", stop_reading
 
 
-def model_cases() -> Iterator[tuple[str, Case]]:
+def model_cases() -> Iterator[tuple[str, CostlyInput]]:
     yield "`messages` of 60,000 without a role", chat(messages=[{"a": 1}] * 60_000)
     yield "`messages` of 60,000 valid ones", chat(messages=[{"role": "user"}] * 60_000)
     yield "A prompt of 15 MB", chat("Sand. " * 2_500_000)
@@ -146,7 +152,7 @@ def model_cases() -> Iterator[tuple[str, Case]]:
 
 
 def megabytes_of(server: Server) -> float:
-    """Resident, in all of its processes."""
+    """The resident memory of all the server's processes."""
     pages = 0
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
@@ -155,7 +161,7 @@ def megabytes_of(server: Server) -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def measure(name: str, case: Case, options: list[str]) -> bool:
+def measure(name: str, case: CostlyInput, options: list[str]) -> bool:
     with ThreadPoolExecutor(1) as sender, started([*CITEPROBE, *options]) as server, httpx.Client(timeout=60) as http:
         for warming in (chat(), check("a.txt", wrong_references(1))):
             warming(server)

@@ -1,4 +1,4 @@
-"""Fuzzes the reference parser or one draft reader with atheris, which is installed apart.
+"""Fuzzes the reference parser or one draft reader with atheris, which is installed separately.
 
     fuzz.py TARGET [libFuzzer's options, such as -max_total_time=120]
 
@@ -33,7 +33,8 @@ CSL = b'[{"id":"a","type":"book","title":"Dune","author":[{"family":"Roe"}],"iss
 PARAGRAPH = (
     b'<w:p><w:pPr><w:pStyle w:val="ListNumber"/></w:pPr><w:r><w:t>Roe, A. (1965). Dune.</w:t><w:br/></w:r></w:p>'
 )
-# Small and uncompressed, so that an input is quick and a mutation reaches the text. PDFium rebuilds the missing index.
+# The PDF is small and uncompressed, so that it is quick to read and a mutation reaches its text.
+# PDFium rebuilds the missing index.
 PAGE = (
     rb"BT /F 9 Tf 12 TL 20 700 Td (References)' ([1] A. Roe. Sand-)' (kings. In ICML, 2001.)' "
     rb"(2 Li, B. \(1965\). Dune. doi:10.1000/)' [(a) -300 (\250o)] TJ (7)' ET"
@@ -44,6 +45,7 @@ PDF = (
     b"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"
     b"4 0 obj<</Length %d>>stream\n%s\nendstream endobj\ntrailer<</Root 1 0 R>>"
 )
+docx.Document().save(BLANK := io.BytesIO())
 SEEDS = {
     "parser": [*TEXTS, BIB],
     "txt": TEXTS,
@@ -52,39 +54,38 @@ SEEDS = {
     "bbl": [BBL, BIBLATEX],
     "ris": [b"TY  - BOOK\nAU  - Roe, A.\nBT  - Dune\nPY  - 1965\nDO  - 10.1000/1\nER  - \n"],
     "json": [CSL],
-    "docx": [PARAGRAPH],
+    "docx": [PARAGRAPH, BLANK.getvalue()],
     "pdf": [PAGE, PDF % (len(PAGE), PAGE)],
 }
-docx.Document().save(BLANK := io.BytesIO())
 
 
-def parse(data: bytes) -> None:
+def parse(content: bytes) -> None:
     """The references must not depend on where the stream was cut, and must lie within the text."""
-    text, parser = data.decode(errors="ignore"), ReferenceParser()
+    text, parser = content.decode(errors="ignore"), ReferenceParser()
     cut = len(text) // 2
     found = parser.feed(text[:cut]) + parser.feed(text[cut:]) + parser.finish()
-    assert [own for own in found if "title" in own.fields] == find_references(text)
-    assert all(0 <= own.start <= own.end <= len(text) for one in found for own in one.fields.values())
+    assert [reference for reference in found if "title" in reference.fields] == find_references(text)
+    assert all(0 <= field.start <= field.end <= len(text) for reference in found for field in reference.fields.values())
 
 
-def read(suffix: str, data: bytes) -> None:
-    # A document whose checksums hold gets past the archive. One with no markup is tried as the archive itself.
-    if suffix == "docx" and data.startswith(b"<"):
+def read(suffix: str, content: bytes) -> None:
+    # Markup goes into a sound archive, or it would fail the checksums unread. Other input is tried as the archive.
+    if suffix == "docx" and content.startswith(b"<"):
         with zipfile.ZipFile(BLANK) as blank, zipfile.ZipFile(file := io.BytesIO(), "w") as changed:
             for name in ("_rels/.rels", "word/document.xml"):
-                changed.writestr(name, blank.read(name).replace(b"<w:body>", b"<w:body>" + data))
-        data = file.getvalue()
-    # Likewise a page's content is put in a file that opens.
-    if suffix == "pdf" and not data.startswith(b"%"):
-        data = PDF % (len(data), data)
+                changed.writestr(name, blank.read(name).replace(b"<w:body>", b"<w:body>" + content))
+        content = file.getvalue()
+    # A page's content goes into a PDF that opens, for the same reason.
+    if suffix == "pdf" and not content.startswith(b"%"):
+        content = PDF % (len(content), content)
     try:
-        drafts = read_uploads({f"draft.{suffix}": data, **({"references.bib": BIB} if suffix == "tex" else {})})
+        drafts = read_uploads({f"draft.{suffix}": content, **({"references.bib": BIB} if suffix == "tex" else {})})
     except TooLarge:
         return
     # A reader's crash is reported as its file's problem.
     crashes = [problem for draft in drafts for problem in draft.problems if problem.message.startswith("Unexpected")]
     assert not crashes, crashes
-    assert all(0 <= own.start <= own.end <= len(draft.text) for draft in drafts for own in draft.entries)
+    assert all(0 <= entry.start <= entry.end <= len(draft.text) for draft in drafts for entry in draft.entries)
 
 
 def main() -> None:
@@ -92,7 +93,7 @@ def main() -> None:
         raise SystemExit(f"{__doc__}\nTargets: {', '.join(SEEDS)}")
     logging.disable()
     with tempfile.TemporaryDirectory() as corpus:
-        for index, seed in enumerate([*SEEDS[target], *[BLANK.getvalue()] * (target == "docx")]):
+        for index, seed in enumerate(SEEDS[target]):
             Path(corpus, str(index)).write_bytes(seed)
         arguments = [sys.argv[0], corpus, "-timeout=10", "-seed=1", "-print_final_stats=1", *sys.argv[2:]]
         atheris.Setup(arguments, parse if target == "parser" else partial(read, target))

@@ -1,6 +1,11 @@
-"""Kills `catalog add`, `--fix` and each training stage midway, and runs it again. Needs Linux.
+"""Sends SIGKILL to `catalog add`, `--fix` and each training stage midway, and runs each again. Needs Linux.
 
-Other options go to citeprobe-train, and should make a run that is small but has enough examples for each stage.
+A stage is killed as it first writes to the run's folder. The next run must keep what was saved, and finish.
+
+Other options go to citeprobe-train, and should make a run that is small but has enough examples for each stage. The
+published result took three runs: the stages up to `probes` on SmolLM2-135M with `--questions 400`; `analysis` and
+`neurons` with `--from-run` of qwen_path.py's run and `--sample 40`; and the rest with `--from-pack` of the 360M pack,
+`--items 300` and `--trial-prompts 1`.
 """
 
 import argparse
@@ -25,7 +30,7 @@ FILES, ROWS = 200, 200_000
 
 
 def killed(command: Command, is_midway: Callable[[], bool]) -> bool:
-    """False if it finished first."""
+    """Returns False if the command finished before it could be killed."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not is_midway():
             time.sleep(0.001)
@@ -44,10 +49,10 @@ def catalogue(scratch: Path) -> None:
     add: Command = [BIN / "citeprobe", "catalog", "add", "--catalog", directory]
     finish([*add, STARTER])
     before, files = Catalog.open(directory).sources, set(directory.iterdir())
-    assert killed([*add, rows], lambda: any(own.suffix == ".store" for own in set(directory.iterdir()) - files))
+    assert killed([*add, rows], lambda: any(path.suffix == ".store" for path in set(directory.iterdir()) - files))
     assert Catalog.open(directory).sources == before
     finish([*add, rows])
-    assert sum(own.records for own in Catalog.open(directory).sources) == before[0].records + ROWS
+    assert sum(source.records for source in Catalog.open(directory).sources) == before[0].records + ROWS
     print(
         f"catalog add: the {before[0].records} earlier records were as they had been, and the next run added {ROWS:,}"
     )
@@ -72,7 +77,7 @@ def stage(name: str, scratch: Path, options: Sequence[str]) -> None:
     run, pack = scratch / "run", scratch / "pack"
 
     def listing() -> set[Path]:
-        return {own for own in run.rglob("*") if own.is_file() and own != run / "settings.json"}
+        return {path for path in run.rglob("*") if path.is_file() and path != run / "settings.json"}
 
     def digests(paths: set[Path]) -> dict[Path, bytes]:
         return {path: hashlib.sha256(path.read_bytes()).digest() for path in paths}
@@ -85,8 +90,10 @@ def stage(name: str, scratch: Path, options: Sequence[str]) -> None:
         return listing() != before
 
     was_killed = killed(command, has_written)
-    # The neurons' features are scratch, and the checks are one file that grows.
-    kept = digests({own for own in listing() if own.suffix != ".partial" and own.stem not in ("features", "checks")})
+    # Two files may change: the neurons' features are temporary, and the file of checks grows.
+    kept = digests(
+        {path for path in listing() if path.suffix != ".partial" and path.stem not in ("features", "checks")}
+    )
     if pack.exists():
         Pack.load(pack)
     finish(command)

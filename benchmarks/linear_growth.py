@@ -2,7 +2,8 @@
 
     linear_growth.py [READER ...]
 
-A reader's syntax is some frames, each with a hole, and some fragments. Each fragment is repeated in each hole.
+Each reader has some frames, which are texts with a hole, and some fragments. A case fills one frame's hole with
+repeats of one fragment. The comparison of each field with a record is tried in the same way.
 """
 
 import io
@@ -29,12 +30,12 @@ from guard.references.editing.correction import Container, Correction
 from guard.references.editing.corrector import changes
 from guard.references.editing.withdrawal import notice_place, without_json, without_text
 
-# In characters. A case that is suspect at one pair of sizes is measured at the next, where noise counts for less.
+# Sizes are in characters. A case that is suspect at one size is measured at the next, where noise counts for less.
 SIZES, STEP = (2_000, 8_000, 32_000, 128_000), 4
 # From one size to the next, linear work grows 4 times and quadratic work 16 times.
 SUSPECT_GROWTH, MOST_GROWTH = 5.5, 8
 NEGLIGIBLE_SECONDS, MOST_SECONDS = 0.004, 30
-# In a frame, where the fragments go. In a fragment, a word that is another each time.
+# The hole marks where a frame takes its fragments. A fresh word is a different word in each repeat of a fragment.
 HOLE, FRESH_WORD = "…", "¤"
 
 CITED = "Roe, A. (2001). Counting herons from a train. Field Notes, 4(1), 5-9."
@@ -87,7 +88,7 @@ class Reader(NamedTuple):
 
 def read_draft(suffix: str, text: str) -> None:
     content = word_file(text) if suffix == "docx" else text.encode()
-    # From the disk, since refusing a large upload would hide how its reader grows.
+    # The draft is read from disk, since a large upload would be refused before its reader ran.
     with tempfile.TemporaryDirectory() as folder:
         (draft := Path(folder, f"draft.{suffix}")).write_bytes(content)
         read_drafts([draft])
@@ -115,11 +116,14 @@ def cite_and_correct(text: str) -> None:
             if correction.values.keys() <= reference.fields.keys():
                 changes(reference, correction, text)
         notice_place(reference, text)
-        without_json(reference, text, 0) if reference.syntax == "json" else without_text(reference, text, "")
+        if reference.syntax == "json":
+            without_json(reference, text, 0)
+        else:
+            without_text(reference, text, "")
 
 
 def judge_field(field: Field, text: str) -> None:
-    """Against an ordinary record, and against one whose own value is as long and a little different."""
+    """Judges the value against an ordinary record, and against one whose value is as long and a little different."""
     other = text[::-1] if field == "authors" else f"{text[: len(text) // 2]}x{text[len(text) // 2 :]}"
     names = tuple(filter(str.strip, other.replace(" dna ", ",").split(",")))
     records = [RECORD, RECORD.model_copy(update={field: names if field == "authors" else other})]
@@ -215,14 +219,14 @@ def excess_growth(reader: Reader, frame: str, fragment: str) -> str | None:
             growth = 0
         elif growth < SUSPECT_GROWTH:
             return None
-        # Twice running, since work that has a bound grows quickly until it gets there.
+        # The growth must show twice in a row, since bounded work also grows quickly until it reaches its bound.
         elif growth > MOST_GROWTH and size == SIZES[-1] and earlier_growth > SUSPECT_GROWTH:
             return f"{growth:.0f} times as long for {STEP} times the text: {seconds:.2f} s for {size:,} characters"
     return None
 
 
 class OutOfTime(BaseException):
-    """No reader catches it."""
+    """It is not an `Exception`, so that no reader catches it."""
 
 
 def stop(*_: object) -> NoReturn:

@@ -1,4 +1,8 @@
-"""What `suppress` and `steer` add to one decoding step. The modes take turns step by step, so the noise cancels."""
+"""Measures what `suppress` and `steer` add to one decoding step of SmolLM2-360M. Run it on one thread.
+
+The modes take turns step by step, so that changes in the machine's speed cancel out. Each figure is the median of 40
+steps.
+"""
 
 import time
 from statistics import median
@@ -36,9 +40,9 @@ def main() -> None:
                 start = time.thread_time()
                 batch.step()
                 times[mode].append(time.thread_time() - start)
-        plain, *others = (own[WARMING:] for own in times.values())
-        costs = (median(one / other - 1 for one, other in zip(own, plain, strict=True)) for own in others)
-        print(f"| {streams} | {1000 * median(plain):.0f} | {' | '.join(f'{own:+.1%}' for own in costs)} |")
+        plain, *mitigations = (seconds[WARMING:] for seconds in times.values())
+        costs = (median(step / base - 1 for step, base in zip(steps, plain, strict=True)) for steps in mitigations)
+        print(f"| {streams} | {1000 * median(plain):.0f} | {' | '.join(f'{cost:+.1%}' for cost in costs)} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Selecting neurons at Qwen2.5-32B's size, on random features with a few planted. It needs 7 GB of disk."""
+"""Measures the time and memory of selecting neurons at Qwen2.5-32B's size. Needs 7 GB of disk.
+
+The features are random, with ten planted neurons that the selection should find. It should find none when the labels
+are shuffled.
+"""
 
 import resource
 import tempfile

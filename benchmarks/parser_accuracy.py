@@ -1,4 +1,9 @@
-"""How often the shipped parser gets each field exactly right, on text that the tagger was not trained on."""
+"""Measures how often the shipped parser finds exactly the right span of each field.
+
+The tagger was not trained on these sets, but the rules around it were written while they were being scored. SmolLM2's
+replies and CiteAudit's strings are model-labelled, and AnyStyle's strings were labelled by the AnyStyle project.
+WikiText-2's paragraphs stand for prose, in which no reference should be found.
+"""
 
 import gzip
 import json

@@ -1,4 +1,8 @@
-"""How far a precision moves the served risk's AUC, on the shipped pack's test replies and labels."""
+"""Measures how far the model's precision moves the served risk's AUC.
+
+It reads the 360M pack's test replies again in each precision, and scores them against their stored labels. It reports
+each field and kind of value that has 30 right and 30 wrong values. The pack's probes were fitted on int8 states.
+"""
 
 import argparse
 from collections import defaultdict
@@ -25,7 +29,7 @@ def measure(precisions: list[str], replies: int) -> None:
     assert pack
     rows = [row for row in read_benchmark(pack.directory / BENCHMARK)[1] if row.split == "test" and row.references]
     pairs = list(zip(rows, rebuild_questions(rows, known_works()), strict=True))[:replies]
-    # By field, and whether the value was copied: its label and its risk in each precision.
+    # The labels and the risks are kept by field and by whether the value was copied, and the risks by precision too.
     wrong: dict[tuple[Field, bool], list[bool]] = defaultdict(list)
     risks: dict[tuple[Field, bool, str], list[float]] = defaultdict(list)
     for precision in precisions:
@@ -44,15 +48,18 @@ def measure(precisions: list[str], replies: int) -> None:
                 signals = Signals(scores[span, FIELDS.index(field)].mean(), logprobs[span].tolist(), label.copied)
                 calibration = pack.manifest.probes[field].calibration(label.copied)
                 risks[field, label.copied, precision].append(calibration.risk(signals.features))
-                wrong[field, label.copied] += [label.wrong] * (precision == precisions[0])
+                if precision == precisions[0]:
+                    wrong[field, label.copied].append(label.wrong)
     print(f"{len(pairs):,} replies\n\n| Field | Values | Right | Wrong | {' | '.join(precisions)} |")
     print(f"|{' --- |' * (4 + len(precisions))}")
     for field in FIELDS:
         for name, kinds in (("all", (False, True)), ("recalled", (False,)), ("copied", (True,))):
             truth = np.concatenate([wrong[field, kind] for kind in kinds]).astype(bool)
             if min(truth.sum(), (~truth).sum()) >= ENOUGH:
-                aucs = (auc(truth, np.concatenate([risks[field, kind, own] for kind in kinds])) for own in precisions)
-                print(f"| {field} | {name} | {(~truth).sum()} | {truth.sum()} |", *(f"{own:.4f} |" for own in aucs))
+                line = f"| {field} | {name} | {(~truth).sum()} | {truth.sum()} |"
+                for precision in precisions:
+                    line += f" {auc(truth, np.concatenate([risks[field, kind, precision] for kind in kinds])):.4f} |"
+                print(line)
 
 
 if __name__ == "__main__":

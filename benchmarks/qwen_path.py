@@ -1,4 +1,12 @@
-"""Trains and serves a Qwen2ForCausalLM that is made from SmolLM2's weights. Other options go to citeprobe-train."""
+"""Tries the whole path for another model on a Qwen2ForCausalLM that is made from SmolLM2-360M's weights.
+
+It serves the model without a pack, trains its pack offline from the starter list, and asks a question in every mode.
+Other options go to citeprobe-train. The published result is from:
+
+    qwen_path.py DIR --questions 2400 --surveys 3 --items 300 --trial-prompts 10 --dtype int8
+
+With `--questions 800`, the DOI has too few examples for a probe, and no neuron is found, so `suppress` is not served.
+"""
 
 import argparse
 import os
@@ -25,7 +33,7 @@ def convert(folder: Path) -> None:
     """Qwen2 is Llama with biases on the queries, keys and values."""
     source = Checkpoint(SMALL_MODEL)
     weights = AutoModelForCausalLM.from_pretrained(source.directory).state_dict()
-    for name in [own for own in weights if own.endswith(("q_proj.weight", "k_proj.weight", "v_proj.weight"))]:
+    for name in [name for name in weights if name.endswith(("q_proj.weight", "k_proj.weight", "v_proj.weight"))]:
         weights[name.replace("weight", "bias")] = torch.zeros_like(weights[name][:, 0])
     config = Qwen2Config(**{name: getattr(source.config, name) for name in SHARED_SETTINGS})
     Qwen2ForCausalLM.from_pretrained(None, config=config, state_dict=weights).save_pretrained(folder)
@@ -38,7 +46,7 @@ def try_modes(model: str) -> None:
             body = {"model": f"{model}+{mode}", "messages": [QUESTION], "temperature": 0, "max_tokens": 24}
             response = httpx.post(f"http://127.0.0.1:{server.port}/v1/chat/completions", json=body, timeout=120)
             guard = response.json().get("guard", {})
-            verdicts = [own["verdict"] for own in guard.get("references", ())]
+            verdicts = [reference["verdict"] for reference in guard.get("references", ())]
             print(f"  {mode}: {response.status_code}, risk from {guard.get('risk_source')}, {verdicts}", flush=True)
 
 

@@ -1,4 +1,8 @@
-"""What `--upstream` adds to a stream. The proxy has one core to itself, on Linux."""
+"""Measures what `--upstream` adds to a stream. Needs Linux and two cores.
+
+The proxy has one core to itself, in front of a scripted server that writes references and prose. The figures are the
+medians of 200 first chunks, and of 5 streams of 10,000 chunks.
+"""
 
 import argparse
 import asyncio
@@ -49,8 +53,8 @@ async def measure(routes: dict[str, tuple[Server, str]]) -> None:
             rates[route].append(CHUNKS / (await times(route, CHUNKS))[-1])
     print(f"| Route | First chunk, ms: median of {REQUESTS} | 95th percentile | Chunks a second: median of {ROUNDS} |")
     print("| --- | --- | --- | --- |")
-    for route, own in first.items():
-        print(f"| {route} | {median(own):.1f} | {quantiles(own, n=20)[-1]:.1f} | {median(rates[route]):,.0f} |")
+    for route, waits in first.items():
+        print(f"| {route} | {median(waits):.1f} | {quantiles(waits, n=20)[-1]:.1f} | {median(rates[route]):,.0f} |")
 
 
 def main() -> None:
@@ -58,11 +62,13 @@ def main() -> None:
     parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
     if port := parser.parse_args().port:
         return asyncio.run(recite(port))
-    own, *others = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, others)
+    proxy_core, *other_cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, other_cores)
     with (
         started([sys.executable, __file__]) as upstream,
-        started(["taskset", "-c", str(own), *CITEPROBE, "--upstream", f"http://127.0.0.1:{upstream.port}"]) as proxy,
+        started(
+            ["taskset", "-c", str(proxy_core), *CITEPROBE, "--upstream", f"http://127.0.0.1:{upstream.port}"]
+        ) as proxy,
     ):
         modes = {mode: (proxy, f"m+{mode}") for mode in ("off", "flag", "repair")}
         return asyncio.run(measure({"direct": (upstream, "m"), **modes}))

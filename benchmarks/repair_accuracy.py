@@ -1,7 +1,11 @@
-"""What `repair` lets through, on replies from the pack's benchmark. Give it a catalogue of the shared data.
+"""Measures what `repair` lets through. Give it a catalogue of the shared data.
 
-`repair_labels.jsonl` has the spans of the right and the wrong values in 520 test replies. They are model-labelled, by
-reading each reply beside the record that it was asked about, without the parser or the matcher.
+It relays 520 of the 360M pack's test replies, each about one known work. repair_labels.jsonl has the spans of their
+right and wrong values. They are model-labelled, by reading each reply beside the record that it was asked about,
+without the parser or the matcher.
+
+The catalogue holds those works, which favours `repair`. No model runs, so nothing is marked for its risk. A wrong value
+reaches the client unmarked when it is confirmed, replaced with another wrong value, or not read as part of a reference.
 """
 
 import argparse
@@ -70,7 +74,7 @@ async def fates(row: Row, labels: Json, work: Record, verifier: Verifier) -> lis
 
 async def measure(catalog: Path) -> None:
     lines = Path(__file__).with_name("repair_labels.jsonl").read_text().splitlines()
-    labels = {own["reply"]: own for own in map(json.loads, lines)}
+    labels = {label["reply"]: label for label in map(json.loads, lines)}
     rows = [
         row for row in read_benchmark(shipped_models() / "SmolLM2-360M-Instruct" / BENCHMARK)[1] if row.id in labels
     ]
@@ -85,7 +89,7 @@ async def measure(catalog: Path) -> None:
     for outcome, _ in (counts["wrong"] + counts["right"]).most_common():
         print(f"| {outcome} | {counts['wrong'][outcome]} | {counts['right'][outcome]} |")
     for kind, what, outcomes in (("wrong", "unmarked", UNMARKED), ("right", "altered or withdrawn", ALTERED)):
-        part, whole = sum(counts[kind][own] for own in outcomes), counts[kind].total()
+        part, whole = sum(counts[kind][outcome] for outcome in outcomes), counts[kind].total()
         print(f"\n{part} of {whole} {kind} values {what}: {part / whole:.1%}")
 
 
@@ -93,4 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalog", type=Path)
     catalog = parser.parse_args().catalog
-    asyncio.run(measure(catalog)) if SHARED.is_dir() else print(f"Skipped: {SHARED} is absent. Set CITEPROBE_DATA.")
+    if SHARED.is_dir():
+        asyncio.run(measure(catalog))
+    else:
+        print(f"Skipped: {SHARED} is absent. Set CITEPROBE_DATA.")

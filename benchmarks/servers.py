@@ -34,7 +34,7 @@ def started(command: Sequence[str], environment: Mapping[str, str] = {}) -> Iter
         try:
             while not _is_ready(port):
                 if process.poll() is not None:
-                    raise SystemExit(f"It stopped before it was ready: {' '.join(command)}")
+                    raise SystemExit(f"The server stopped before it was ready: {' '.join(command)}")
                 time.sleep(0.5)
             yield Server(port, process.pid)
         finally:
@@ -49,7 +49,7 @@ def _is_ready(port: int) -> bool:
 
 
 async def stream(server: Server, body: Mapping[str, Any]) -> list[tuple[float, bytes]]:
-    """Each event, with the seconds from the request to its arrival."""
+    """Returns each event of the reply, with the seconds from the request to its arrival."""
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port, limit=2**26)
     content = json.dumps({**body, "stream": True})
     head = "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"

@@ -10,6 +10,6 @@ SHARED = Path(os.environ.get("CITEPROBE_DATA", Path(__file__).parents[2] / "shar
 
 
 def known_works() -> Iterator[Record]:
-    """Those that the shipped packs were built from."""
+    """Yields the works that the shipped packs were built from."""
     for path in [STARTER, *sorted((SHARED / "catalog").glob("*.gz"))]:
         yield from read_records(path)

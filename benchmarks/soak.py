@@ -1,6 +1,7 @@
-"""Many clients in mixed modes for some minutes, a third of whom disconnect. Needs Linux.
+"""Runs many clients in mixed modes for some minutes, while a third of them keep disconnecting. Needs Linux.
 
-Each request's schema allows one reply alone, which holds its own number, so a mixed-up reply cannot pass.
+Each request's schema allows only one reply, which holds that request's number, so a mixed-up reply cannot pass. The run
+fails on a mixed-up reply, on any 5xx, or if a request is left in the queue. It also prints the server's memory.
 """
 
 import argparse
@@ -37,10 +38,11 @@ async def chat(http: httpx.AsyncClient, model: str, number: int) -> str:
         ]
         if "error" in chunks[-1]:
             return "an error event"
-        content = "".join(own["choices"][0]["delta"].get("content", "") for own in chunks)
-    titles = [own["fields"]["title"]["text"] for own in chunks[-1].get("guard", {"references": []})["references"]]
-    is_own = json.loads(content) == expected and titles == [expected["title"]] * (not model.endswith("+off"))
-    return "its own reply" if is_own else "a mixed reply"
+        content = "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks)
+    references = chunks[-1].get("guard", {"references": []})["references"]
+    titles = [reference["fields"]["title"]["text"] for reference in references]
+    expected_titles = [] if model.endswith("+off") else [expected["title"]]
+    return "its own reply" if json.loads(content) == expected and titles == expected_titles else "a mixed reply"
 
 
 async def client(http: httpx.AsyncClient, index: int, models: list[str], end: float, outcomes: Counter[str]) -> None:
@@ -64,8 +66,8 @@ async def metrics(http: httpx.AsyncClient) -> Counter[str]:
 async def soak(port: int, model: str, clients: int, seconds: float) -> bool:
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=600, limits=limits) as http:
-        models = [own["id"] for own in (await http.get("/v1/models")).json()["data"]]
-        models.append(model + "".join(own.removeprefix(model) for own in models if not own.endswith("+off")))
+        models = [listed["id"] for listed in (await http.get("/v1/models")).json()["data"]]
+        models.append(model + "".join(name.removeprefix(model) for name in models if not name.endswith("+off")))
         outcomes, end, memory = Counter[str](), time.monotonic() + seconds, []
         running = asyncio.gather(*(client(http, index, models, end, outcomes) for index in range(clients)))
         for _ in range(SAMPLES):
@@ -75,7 +77,7 @@ async def soak(port: int, model: str, clients: int, seconds: float) -> bool:
         await asyncio.sleep(3)
         last = await metrics(http)
     left = last["citeprobe_queue"] + last["citeprobe_requests_in_progress"]
-    print(f"Modes: {', '.join(own.removeprefix(model) or 'flag' for own in models)}\nOutcomes: {dict(outcomes)}")
+    print(f"Modes: {', '.join(name.removeprefix(model) or 'flag' for name in models)}\nOutcomes: {dict(outcomes)}")
     print(f"5xx: {last['5xx']}. Left in the queue: {left}. Tokens: {last['citeprobe_tokens_total']:,}")
     print(f"Resident MB at each tenth: {memory}")
     return outcomes.keys() <= {"its own reply", "disconnected"} and not last["5xx"] and not left

@@ -1,6 +1,12 @@
-"""citeprobe over HTTP in each mode, beside `transformers.generate`, vLLM and llama.cpp. Needs Linux and idle cores.
+"""Times citeprobe over HTTP in each mode, beside `transformers.generate`, vLLM and llama.cpp.
 
-All are loaded first, and then take turns on the same prompts. Each opens with a number of its own, so none is reused.
+It needs Linux and idle cores. All the systems are loaded first, and then take turns on prompts of about 35 tokens, with
+64 new tokens each, decoded greedily. Every prompt opens with a different number, so that no cache is reused. A rate
+counts the new tokens of all streams, over a time that includes the prompts.
+
+Each figure is a median, of three runs a round for one stream and one run a round for more. `transformers.generate` is
+called directly, without HTTP. citeprobe's peak memory includes up to 1 GB of kept prefixes. The replies open with a
+reference, which `repair` holds back, so its first text comes late. The last table is that of guard_cost.py.
 """
 
 import argparse
@@ -33,7 +39,7 @@ VLLM = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IF
 
 @dataclass(frozen=True)
 class System:
-    # Gives the seconds to the first token of the first reply.
+    # `run` returns the seconds to the first token of the first reply.
     run: Callable[[list[Chat]], Awaitable[float]]
     process_group: int
 
@@ -42,10 +48,10 @@ def chats(count: int, turn: int, mark: int = 0) -> list[Chat]:
     topics = TOPICS["research"]
     return [
         [
-            {"role": "system", "content": f"{mark}{turn:02}{own:02}"},
-            {"role": "user", "content": f"List five papers on {topics[(turn + own) % len(topics)]}, with authors."},
+            {"role": "system", "content": f"{mark}{turn:02}{index:02}"},
+            {"role": "user", "content": f"List five papers on {topics[(turn + index) % len(topics)]}, with authors."},
         ]
-        for own in range(count)
+        for index in range(count)
     ]
 
 
@@ -89,7 +95,7 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
     server = stack.enter_context(started([*CITEPROBE, "--model", model]))
     for listed in httpx.get(f"http://127.0.0.1:{server.port}/v1/models").json()["data"]:
         mode = listed["id"].removeprefix(model).lstrip("+") or "flag"
-        if mode in ([mode] if options.modes is None else options.modes):
+        if options.modes is None or mode in options.modes:
             add(f"citeprobe `{mode}`", server, listed["id"])
     if not options.alone:
         add("citeprobe `flag`, int8", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", "int8"])))
@@ -101,7 +107,7 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
     if options.vllm:
         command = [options.vllm, "-m", "vllm.entrypoints.openai.api_server", "--model", model, "--host", "127.0.0.1"]
         command += ["--enforce-eager", "--max-model-len", "2048"]
-        # It would keep one of the cores for its server.
+        # vLLM is given every core, or it would keep one for its HTTP server.
         settings = VLLM | {"VLLM_CPU_KVCACHE_SPACE": "2", "VLLM_CPU_OMP_THREADS_BIND": ",".join(cores)}
         add("vLLM, eager", stack.enter_context(started(command, settings)))
         command = [str(Path(options.vllm).with_name("citeprobe")), *CITEPROBE[1:], "--model", model, "--engine=vllm"]
@@ -130,7 +136,7 @@ async def measure(systems: dict[str, System], streams: list[int], rounds: int) -
     waits: dict[str, list[float]] = defaultdict(list)
     for system in systems.values():
         await system.run(chats(1, 0))
-    # One stream is quick to run, and the noisiest.
+    # One stream gets two more runs a round, since it is quick and its rate is the noisiest.
     for turn, count in enumerate([1, 1, *streams] * rounds, start=1):
         names = list(systems)[:: 1 if turn % 2 else -1]
         for name in names:
@@ -141,11 +147,12 @@ async def measure(systems: dict[str, System], streams: list[int], rounds: int) -
             start = time.perf_counter()
             wait = await systems[name].run(batch)
             rates[name, count].append(count * NEW_TOKENS / (time.perf_counter() - start))
-            waits[name] += [1000 * wait] * (count == 1)
+            if count == 1:
+                waits[name].append(1000 * wait)
     heads = [f"{count} at once, tokens/s" for count in streams]
     print(f"| | {' | '.join(heads)} | First text, ms | Peak memory, GB |\n|{' --- |' * (len(streams) + 3)}")
     for name, system in systems.items():
-        cells = [f"{median(own):.1f} ({min(own):.0f}–{max(own):.0f})" for own in (rates[name, n] for n in streams)]
+        cells = [f"{median(runs):.1f} ({min(runs):.0f}–{max(runs):.0f})" for runs in (rates[name, n] for n in streams)]
         print(
             f"| {name} | {' | '.join(cells)} | {median(waits[name]):.0f} | {peak_gigabytes(system.process_group):.1f} |"
         )

@@ -1,8 +1,12 @@
-"""How often right references are accused or rewritten, and faulty ones caught.
+"""Measures how often right references are accused or rewritten, and how often faulty ones are caught.
 
-Give it a catalogue built by `citeprobe catalog add --complete` from the shared data's `catalog` folder. It reaches no
-service: the online path is tried on the services' recorded replies, on loopback. The baseline accuses wherever the
-work's record differs from what was written.
+Give it a catalogue built by `citeprobe catalog add --complete` from the shared data's `catalog` folder. An accusation
+is a `mismatch` or a `not_found`. The baseline uses the same records, and accuses wherever the work's record differs
+from what was written.
+
+The published sets were labelled by their own authors, and are checked against the catalogue alone. real_text.py
+describes the real drafts and replies. No service is reached: the online path is tried on the services' recorded
+replies, on loopback. The rules were developed on all of these sets, except the odd rows of CiteAudit and ICLR 2026.
 """
 
 import argparse
@@ -29,16 +33,16 @@ from guard.evidence.finding import Finding, Verdict
 from guard.evidence.settings import ServiceSettings, open_verifier
 
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")
-Row = dict[str, Any]
+PublishedRow = dict[str, Any]
 
 
-def read_rows(name: str) -> list[Row]:
+def read_rows(name: str) -> list[PublishedRow]:
     with (SHARED / f"{name}.jsonl").open(encoding="utf-8") as lines:
         return list(map(json.loads, lines))
 
 
-def citation_of(row: Row) -> Citation:
-    """Through the reader that a user's file would meet. An entry that it misses counts as unchecked."""
+def citation_of(row: PublishedRow) -> Citation:
+    """Reads the row as a user's file would be read. An entry that the reader misses counts as unchecked."""
     if "text" in row:
         read_free_text(draft := Draft(Path("row.txt"), f"[1] {row['text']}"))
     else:
@@ -47,16 +51,16 @@ def citation_of(row: Row) -> Citation:
     return draft.entries[0].citation if draft.entries else Citation({})
 
 
-def is_real(row: Row) -> bool:
+def is_real(row: PublishedRow) -> bool:
     return bool(row.get("real") or row.get("label") == "VALID")
 
 
-async def verify(rows: Sequence[Row], catalog: Path) -> list[Finding]:
+async def verify(rows: Sequence[PublishedRow], catalog: Path) -> list[Finding]:
     async with open_verifier(catalog, None) as verifier:
         return await verifier.verify(list(map(citation_of, rows)))
 
 
-def groups(name: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[int]]]:
+def groups(name: str, rows: Sequence[PublishedRow]) -> Iterator[tuple[str, list[int]]]:
     for label, real in (("real", True), ("faulty", False)):
         yield f"{name}, {label}", (chosen := [index for index, row in enumerate(rows) if is_real(row) == real])
         if name.startswith("references/"):
@@ -77,7 +81,7 @@ def print_row(label: str, findings: Sequence[Finding]) -> None:
 
 
 async def replayed() -> dict[str, list[Finding]]:
-    """By label, which is the first word of an entry's key."""
+    """Returns the findings by label, which is the first word of an entry's key."""
     url = runpy.run_path(str(SHARED.parent / "tools/replay_services.py"))["start"]()
     [draft] = read_drafts([SHARED / "replay/references.bib"])
     with tempfile.TemporaryDirectory() as folder:
