@@ -85,7 +85,7 @@ def _framed(text: str, style: int) -> Json:
     deltas: list[Json] = [{"content": text[start : start + 7]} for start in range(0, len(text), 7)]
     if style == 3:
         deltas = [{"role": "assistant", "reasoning_content": "Hm."} | deltas[0], *deltas[1:], {"tool_calls": [CALL]}]
-    parts = [{"index": 0, "delta": delta, "finish_reason": None} for delta in [*deltas, {}]]
+    parts: list[Json] = [{"index": 0, "delta": delta, "finish_reason": None} for delta in [*deltas, {}]]
     if style == 4:
         parts.pop()
     parts[-1]["finish_reason"] = "length" if style == 5 else "stop"

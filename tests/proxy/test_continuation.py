@@ -1,0 +1,65 @@
+"""Each backend can go on with a reply from a prefix."""
+
+import asyncio
+import json
+from contextlib import aclosing, closing
+
+import pytest
+
+from guard.engine.batch import Batch
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.worker import Engine
+from guard.guarding.backend import ReplyRequest
+from guard.guarding.events import ScoredToken, Text
+from guard.proxy.backends.local import LocalModel
+from guard.proxy.backends.upstream import Upstream
+from guard.proxy.errors import ApiError
+
+MESSAGES = [{"role": "user", "content": "Hi"}]
+
+
+async def events_of(backend, prefix, **body):
+    reply = await backend.start(ReplyRequest(body={"messages": MESSAGES} | body, prefix=prefix))
+    return [event async for event in reply.events]
+
+
+def text_of(events):
+    return "".join(event.text for event in events if isinstance(event, Text))
+
+
+@pytest.fixture(scope="module")
+def local(smollm):
+    with closing(Engine(Batch(Decoder(Checkpoint(smollm), "cpu", "float32"), None, 1, 0))) as engine:
+        model = LocalModel(engine, None)
+        yield lambda prefix, **body: asyncio.run(events_of(model, prefix, model=smollm, temperature=0, **body))
+
+
+def test_a_local_model_writes_the_rest_of_the_same_reply(local):
+    whole = local("", max_tokens=8)
+    cut = [event.token.end for event in whole if isinstance(event, ScoredToken)][2]
+    assert text_of(local(text_of(whole)[:cut], max_tokens=5)) == text_of(whole)[cut:] != ""
+
+
+def test_a_schema_holds_across_the_prefix(local):
+    members = {"title": {"type": "string"}, "year": {"enum": [1999]}}
+    schema = {"type": "object", "properties": members, "required": list(members), "additionalProperties": False}
+    options = {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}, "max_tokens": 20}
+    prefix = '{"title": "Dune",'
+    assert json.loads(prefix + text_of(local(prefix, **options))) == {"title": "Dune", "year": 1999}
+    with pytest.raises(ApiError, match="schema"):
+        local("Dune", **options)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("script", "rest"),
+    [(["2. Emma"], "2. Emma"), ([*"1. Dune\n2", ". Emma"], "2. Emma"), ([*"1. 5"], "1. 5"), (["1"], "1")],
+)
+def test_an_upstream_is_shown_the_prefix_and_its_repeat_of_it_is_dropped(upstream, script, rest, stream):
+    async def continued():
+        async with aclosing(Upstream(upstream.url, None)) as backend:
+            return await events_of(backend, "1. Dune\n", script=script, stream=stream)
+
+    assert text_of(asyncio.run(continued())) == rest
+    assert upstream.requests[-1]["body"]["messages"][:2] == [*MESSAGES, {"role": "assistant", "content": "1. Dune\n"}]
