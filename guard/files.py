@@ -57,7 +57,7 @@ def rewrite(path: Path, content: bytes) -> None:
 
 
 def _remove_abandoned(directory: Path, prefix: str) -> None:
-    """What killed processes left."""
+    """Removes the partial files that killed processes left."""
     for partial in directory.glob(f"{glob.escape(prefix)}*-*.partial"):
         writer = partial.name.removeprefix(prefix).partition("-")[0]
         with suppress(OSError, ValueError, OverflowError):

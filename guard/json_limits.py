@@ -46,5 +46,5 @@ def count_values(content: bytes, most: int) -> int:
 
 
 def ascii_json(content: Any) -> str:
-    """Piece by piece, so that other threads get their turn. ASCII can carry half a surrogate pair."""
+    """Encodes piece by piece, so that other threads get their turn. ASCII can carry half a surrogate pair."""
     return "".join(json.JSONEncoder().iterencode(content))

@@ -3,7 +3,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 
 def progress_bars() -> Progress:
-    """On standard error, for a terminal only, and gone when done."""
+    """The bars go to standard error if it is a terminal, and vanish when done."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

@@ -34,7 +34,9 @@ class RecordReport(BaseModel):
 
     @property
     def brief(self) -> str:
-        authors = self.authors[0] + " et al." * (len(self.authors) > 1) if self.authors else None
+        authors = self.authors[0] if self.authors else None
+        if len(self.authors) > 1:
+            authors = f"{authors} et al."
         venue = self.venue and shorten(self.venue, LONGEST_VENUE, placeholder="…")
         details = ", ".join(str(part) for part in (authors, venue, self.year) if part)
         return f"{self.title} ({details})" if details else self.title
@@ -49,7 +51,7 @@ class FieldReport(BaseModel):
     calibrated: bool = False
     status: Status = "unknown"
     expected: str | None = None
-    # For an unknown field: what a record has instead, without ruling it out.
+    # An unknown field has here what a record gives instead, without ruling it out.
     disputed: str | None = None
     flagged: bool
     # What the model wrote, where `repair` has replaced or withdrawn it.
@@ -79,7 +81,7 @@ class ReferenceReport(BaseModel):
     retracted: bool = False
     notice: Notice | None = None
     record: RecordReport | None = None
-    # For `not_found`: the real works whose titles are most like it.
+    # A `not_found` reference lists the real works whose titles are most like its title.
     nearest: list[RecordReport] = []
     fields: dict[Field, FieldReport]
 

@@ -13,10 +13,10 @@ _LATEX = re.compile(r"\\(?:[\"'`^~=.]|[cvuHkrdb](?=[{ ]) ?|emph|text[a-z]{2}|mat
 _GREEK_SYMBOL = re.compile(r"(?<![Ά-ώ])[Α-ΡΣ-Ωα-ω](?![Ά-ώ])")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s?/?>")
-# Not the start of \nu or \nabla.
+# The start of \nu or \nabla is no line break.
 _ESCAPED_BREAK = re.compile(r"\\n(?![a-z])")
 _WORD = re.compile(r"[a-z0-9]+")
-# All but those that lay out text: the tab, the line ends and the form feed.
+# The tab, the line ends and the form feed lay out text, and are left alone.
 CONTROL_CODE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 
 
@@ -31,7 +31,7 @@ def valid_unicode(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without the codes that would give a terminal orders."""
+    """Replaces the codes that would give a terminal orders."""
     return CONTROL_CODE.sub("\ufffd", valid_unicode(text))
 
 
@@ -42,7 +42,7 @@ def plain(text: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    # Entity by entity, since html.unescape raises on a number of thousands of digits.
+    # Each entity is decoded alone, since html.unescape raises on a number of thousands of digits.
     return _ENTITY.sub(lambda match: html.unescape(match[0]), text)
 
 
@@ -55,9 +55,9 @@ def words(text: str) -> list[str]:
 
 
 def squashed(text: str) -> str:
-    """Without spaces too, so that "pre-training" and "pretraining" are equal."""
+    """The words run together, so that "pre-training" and "pretraining" are equal."""
     return "".join(words(text))
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

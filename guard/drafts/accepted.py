@@ -28,7 +28,7 @@ class Accepted(BaseModel):
 
 
 def is_accepted(entry: Entry, finding: Finding, accepted: Container[str]) -> bool:
-    """It stays so when fewer of its fields are found wrong than were then."""
+    """A finding stays accepted when fewer of its fields are found wrong than were then."""
     wrong = _wrong_fields(finding)
     others = [name for name in entry.citation.values if name not in wrong]
     extras = (extra for count in range(len(others) + 1) for extra in combinations(others, count))

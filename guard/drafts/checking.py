@@ -20,7 +20,7 @@ class Checked:
     findings: list[tuple[Entry, Finding]]
 
     def open_findings(self) -> list[tuple[Entry, Finding]]:
-        """Those that say something is wrong, and that the author has not accepted."""
+        """The findings that say something is wrong, and that the author has not accepted."""
         accepted = load_accepted(self.draft.path.parent).findings if self.draft.files is DISK else {}
         return [pair for pair in self.findings if pair[1].accuses and not is_accepted(*pair, accepted)]
 
@@ -45,10 +45,10 @@ def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:
     unused = set(names) - {"all"}
     for result in results:
         for entry, finding in result.findings:
-            own = {"all", entry.label, *(f":{number}" for number in result.draft.place(entry.start).values())}
-            if finding.accuses and not own.isdisjoint(names):
+            entry_names = {"all", entry.label, *(f":{number}" for number in result.draft.place(entry.start).values())}
+            if finding.accuses and not entry_names.isdisjoint(names):
                 chosen.setdefault(result.draft.path.parent, []).append((entry, finding))
-                unused -= own
+                unused -= entry_names
     if unused:
         raise UserError(f"There is no finding to accept for: {', '.join(sorted(unused))}")
     for directory, findings in chosen.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 from guard.errors import TooLarge, UserError
 
 LARGEST_FILE = 200_000_000
-# For uploads alone.
+# Only uploads have this limit.
 MOST_REFERENCES = 10_000
 
 
@@ -67,11 +67,11 @@ def read_bytes(path: Path) -> bytes:
         raise UserError(f"{error.strerror}.") from error
 
 
-def decode(data: bytes) -> str:
+def decode(content: bytes) -> str:
     try:
-        text = data.decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = content.count(b"\n", 0, error.start) + 1
         raise UserError(f"It is not UTF-8 text (line {line}). Save it as UTF-8.") from error
     if "\0" in text:
         raise UserError("It is not UTF-8 text. Save it as UTF-8.")

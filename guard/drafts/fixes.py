@@ -53,7 +53,7 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Correc
 
 def diff(draft: Draft, text: str) -> str:
     """It holds no control code. It has less context where that avoids one, so that it still applies."""
-    mark = "\ufeff" * (draft.path.is_file() and read_bytes(draft.path).startswith(codecs.BOM_UTF8))
+    mark = _byte_order_mark(read_bytes(draft.path)) if draft.path.is_file() else ""
     old, new, name = _lines(mark + draft.text), _lines(mark + text), _quoted(draft.path)
     for context in (3, 2, 1, 0):
         lines = difflib.unified_diff(old, new, name, name, n=context)
@@ -68,7 +68,11 @@ def write(draft: Draft, text: str) -> None:
     content = read_bytes(draft.path)
     if decode(content) != draft.text:
         raise UserError(f"{draft.path} changed while it was being checked.")
-    rewrite(draft.path, codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8) + text.encode())
+    rewrite(draft.path, (_byte_order_mark(content) + text).encode())
+
+
+def _byte_order_mark(content: bytes) -> str:
+    return "\ufeff" if content.startswith(codecs.BOM_UTF8) else ""
 
 
 def _quoted(path: Path) -> str:

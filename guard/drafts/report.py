@@ -38,7 +38,7 @@ class EntryReport(Placed, ReferenceReport):
 
     @property
     def standing(self) -> str:
-        """For one that is no finding, what it has in common with others that can be reported together."""
+        """The heading under which an entry without a finding is grouped with others like it."""
         if self.state == "verified":
             is_disputed = any(field.disputed for field in self.fields.values())
             caveat = f", but not compared: {', '.join(self.unknown_fields)}" if self.unknown_fields else ""
@@ -61,7 +61,7 @@ class FileReport(BaseModel):
 
     @property
     def findings(self) -> list[EntryReport]:
-        """The gravest first."""
+        """The entries with a finding, the gravest first."""
         return sorted((entry for entry in self.references if entry.is_finding), key=lambda entry: -entry.rank)
 
     @property
@@ -124,12 +124,12 @@ def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -
 def file_report(draft: Draft, references: list[EntryReport]) -> FileReport:
     problems = [
         ProblemReport(
-            severity=own.severity,
-            message=valid_unicode(own.message),
-            label=own.label,
-            **({} if own.offset is None else draft.place(own.offset)),
+            severity=problem.severity,
+            message=valid_unicode(problem.message),
+            label=problem.label,
+            **({} if problem.offset is None else draft.place(problem.offset)),
         )
-        for own in draft.problems
+        for problem in draft.problems
     ]
     return FileReport(path=valid_unicode(str(draft.path)), references=references, problems=problems)
 

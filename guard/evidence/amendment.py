@@ -69,7 +69,7 @@ def _arxiv_id(record: Record) -> str | None:
 
 
 def _venue_like(citation: Citation, record: Record) -> str:
-    """As an acronym or in full, as the citation had its own."""
+    """The record's venue as an acronym or in full, whichever the citation used."""
     venue = venue_of(record)
     if len(venue.listed) != 1 or venue.kind == "side track":
         return venue.name

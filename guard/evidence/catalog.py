@@ -31,7 +31,7 @@ CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
 WRITER_MEMORY = 256_000_000
-# They match most of the index, and say nothing about which title is meant.
+# These words match most of the index, and say nothing about which title is meant.
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
 # No title's key or DOI can look like this.
 _SOURCES_KEY = " sources"
@@ -44,7 +44,7 @@ class Source(BaseModel):
 
     name: str
     digest: str
-    # Rises when more is read from the same file, so that adding it again is worth while.
+    # The number rises when more is read from the same file, so that adding it again is worth while.
     format: int = 1
     # Whether it lists volumes whole. Without that it is a sample, and a work's absence from it means nothing.
     complete: bool | None = None
@@ -74,7 +74,7 @@ class Catalog:
         try:
             if create and not marker.exists():
                 directory.mkdir(parents=True, exist_ok=True)
-                if any(own.suffix != ".partial" for own in directory.iterdir()):
+                if any(file.suffix != ".partial" for file in directory.iterdir()):
                     raise UserError(f"{directory} holds other files. Give --catalog a new or empty folder.")
                 with replacing(marker) as partial:
                     partial.write_text(json.dumps({"format": FORMAT}) + "\n", encoding="utf-8")
@@ -96,7 +96,7 @@ class Catalog:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> Self:
-        """In memory, and covering no volume."""
+        """A catalogue in memory, which covers no volume."""
         catalog = cls(tantivy.Index(_schema()))
         with catalog.writing(memory=15_000_000) as writer:
             writer.replace(Source(name="", digest="", complete=False), records)
@@ -113,7 +113,7 @@ class Catalog:
     def exact(self, citation: Citation) -> list[Record]:
         """The records with one of its identifiers, or with its very title."""
         title = citation.values.get("title", "")
-        # One query a key, so that a common title cannot crowd out the identifier's owner.
+        # Each key gets a query, so that a common title cannot crowd out the identifier's owner.
         keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
         return [record for key in keys for record in self._records(self._key(key))]
 
@@ -127,7 +127,7 @@ class Catalog:
         by_title: dict[str, list[Record]] = {}
         for record in records:
             by_title.setdefault(squashed(record.title), []).append(record)
-        return [record for own in list(by_title.values())[:CANDIDATES] for record in own]
+        return [record for namesakes in list(by_title.values())[:CANDIDATES] for record in namesakes]
 
     @contextmanager
     def writing(self, memory: int = WRITER_MEMORY) -> Iterator["Writer"]:

@@ -46,13 +46,13 @@ class Citation:
     # False where the text denies the work, or quotes the reference as a faulty one.
     is_offered: bool = True
     medium: Medium = "print"
-    # Not compared for their own sake. They tell a reprint, or a namesake in the same journal, from the record's work.
+    # These two get no status. They tell a reprint, or a namesake in the same journal, from the record's work.
     volume: str | None = None
     first_page: str | None = None
 
     @classmethod
     def from_text(cls, values: Values, text: str) -> Self:
-        """For free text, where the kind of work has to be told from the words around the title."""
+        """In free text, the kind of work has to be told from the words around the title."""
         rest, venue, arxiv = text.replace(values.get("title", ""), ""), values.get("venue", ""), find_arxiv_doi(text)
         kind: Kind = "book" if read_venue(venue).kind == "publisher" else "paper"
         if arxiv or "doi" in values:
@@ -112,7 +112,7 @@ class Citation:
 
     @property
     def year(self) -> int | None:
-        """Without one of its own, that in the venue's name."""
+        """The year that is written, or else the one in the venue's name."""
         if "year" in self.values:
             return int(self.values["year"])
         return int(found[0]) if (found := YEAR.search(self.values.get("venue", ""))) else None
@@ -141,9 +141,9 @@ class Evidence:
     records: list[Record] = field(default_factory=list)
     # The very work and version that was asked for, where that is known, as it is in training.
     meant: Record | None = None
-    # By DOI, whether doi.org knows it.
+    # Each DOI that doi.org was asked about has its answer here.
     registered: dict[str, bool] = field(default_factory=dict)
-    # The sources that were searched and should hold the work; why those that need not, need not.
+    # `should_hold` names the searched sources that ought to have the work. `gaps` says why the others need not.
     should_hold: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     # A source that lists the whole of the cited volume was searched.

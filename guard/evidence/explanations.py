@@ -30,7 +30,7 @@ class Case:
     work: Work
     # The authors are shown to be made up, so the citation is of no other version either.
     is_by_others: bool = False
-    # And something shows that it is not a real namesake's citation, so that only its title is worth keeping.
+    # Something also rules out a real work of the same title, so only the title is worth keeping.
     is_made_up: bool = False
 
     def is_explained(self, difference: Difference) -> bool:
@@ -157,9 +157,9 @@ class Case:
         is_at_venue = any(match.agrees("venue") or match.agrees("doi") for match in self.work.cited)
         if not is_at_venue and record != self.evidence.meant:
             return False  # The venue is ruled out, and takes with it whatever it would have explained.
-        has_own_doi = self.citation.doi and not any(match.has_identifier for match in self.work.matches)
+        has_unmatched_doi = self.citation.doi and not any(match.has_identifier for match in self.work.matches)
         is_reprint = (
-            venue.kind == "journal" and early < 0 and (has_own_doi or self.citation.is_placed_as(record) is False)
+            venue.kind == "journal" and early < 0 and (has_unmatched_doi or self.citation.is_placed_as(record) is False)
         )
         if (is_reprint or self.citation.venue.kind == "side track") and not (self.is_by_others or self.evidence.meant):
             return True

@@ -13,7 +13,7 @@ from guard.references import Field
 
 # "arxiv" is for an id that stands in none of the five fields.
 Place = Field | Literal["arxiv"]
-# Each with a sentence that says what is wrong.
+# Each place has a sentence that says what is wrong.
 Faults = dict[Place, str]
 
 
@@ -48,7 +48,8 @@ def _identifier_fault(
     doi: str, citation: Citation, evidence: Evidence, matches: Sequence[Match], is_clear: bool
 ) -> str | None:
     known = {other for match in matches for other in dois_of(match.record)}
-    if doi in known or (not is_arxiv(doi) and any(m.agrees("doi") or m.differs("doi", "part") for m in matches)):
+    is_close = any(match.agrees("doi") or match.differs("doi", "part") for match in matches)
+    if doi in known or (not is_arxiv(doi) and is_close):
         return None
     owners = (record for record in evidence.records if doi in dois_of(record))
     # To be another work's, it must have been read whole.
@@ -61,9 +62,8 @@ def _identifier_fault(
     if evidence.registered.get(doi) is False:
         return "is not registered."
     registrants = citation.venue.registrants
-    is_known = (
-        is_arxiv(doi) or is_copy(doi) or doi in evidence.registered or any(doi in dois_of(r) for r in evidence.records)
-    )
+    has_record = any(doi in dois_of(record) for record in evidence.records)
+    is_known = is_arxiv(doi) or is_copy(doi) or doi in evidence.registered or has_record
     if registrants is not None and doi.partition("/")[0] not in registrants and not is_known:
         return f"is not of the kind that papers have in {citation.venue.name}."
     has_other_id = any(is_arxiv(other) for match in matches if match.record.authors for other in dois_of(match.record))

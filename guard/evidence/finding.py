@@ -10,7 +10,7 @@ from guard.references.editing.correction import Correction
 Status = Literal["correct", "wrong", "unknown"]
 Verdict = Literal["verified", "mismatch", "not_found", "unchecked"]
 Severity = Literal["slip", "error", "fabricated"]
-# The least first.
+# The mildest severity comes first.
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
@@ -23,7 +23,7 @@ class Finding:
     record: Record | None = None
     # The record's value for each wrong field, where it has one.
     expected: dict[Field, str] = field(default_factory=dict)
-    # The same for each field that a record contradicts without ruling it out.
+    # The record's value for each field that it contradicts without ruling it out.
     disputed: dict[Field, str] = field(default_factory=dict)
     notice: Notice | None = None
     nearest: tuple[Record, ...] = ()

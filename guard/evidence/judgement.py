@@ -28,9 +28,9 @@ from guard.references import FIELDS, Field
 from guard.references.editing.correction import Correction
 from guard.text import squashed
 
-# By field, the differences from one record that nothing explains.
+# A field is convicted by its differences from one record that nothing explains.
 Convictions = Mapping[Field, Sequence[Difference]]
-# Together they say which version is meant, and are corrected together or not at all.
+# Together these fields say which version is meant, and are corrected together or not at all.
 _VERSION: tuple[Field, ...] = ("venue", "year", "doi")
 # Two works hardly ever share a title with this many telling words.
 UNIQUE_WORDS = 7
@@ -145,8 +145,8 @@ def _status(case: Case, field: Field) -> Status:
 
 
 def _expected(case: Case, field: Field, convictions: Convictions) -> str | None:
-    work = case.work
-    records = [convictions[field][0].record] if field in convictions else [m.record for m in work.cited or work.matches]
+    matches = case.work.cited or case.work.matches
+    records = [convictions[field][0].record] if field in convictions else [match.record for match in matches]
     return next(filter(None, (record_value(field, record, case.citation) for record in records)), None)
 
 

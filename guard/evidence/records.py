@@ -28,7 +28,7 @@ MARKED_TITLE = re.compile(r"(?i)^\[?(RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?[
 # What has been published against a work, the gravest first.
 Notice = Literal["retraction", "withdrawal", "partial retraction", "expression of concern"]
 VenueType = Literal["journal", "conference", "series", "repository"]
-# "Lowe, David G." as ACM's library has it, "G. LoweDavid". Not "Y. LeCun" or "F. FitzGerald".
+# ACM's library folds "Lowe, David G." into "G. LoweDavid". "Y. LeCun" and "F. FitzGerald" are not folded.
 _FOLDED_NAME = re.compile(r"^((?:[A-Z]\.)+) (?!Fitz|Vander|Della)([A-Z][a-z]{3,})([A-Z][a-z]{2,})$")
 _NO_NAME = re.compile(r"(?i)\W*(?:n/?a|anon(?:ymous)?|unknown|none)?\W*")
 
@@ -80,7 +80,7 @@ class Record(BaseModel):
         return self.type == "book"
 
     def tidied(self) -> Self:
-        """Without the markup, the marks and the names of nobody that sources leave in."""
+        """The record without the markup, the marks and the names of nobody that sources leave in."""
         title = without_tags(self.title)
         notice = self.notice or ("retraction" if self.retracted else None)
         if not self.is_book and (mark := MARKED_TITLE.match(title)):

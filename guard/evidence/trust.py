@@ -38,11 +38,11 @@ def _believed(belief: Belief, **exceptions: Belief) -> dict[Field, Belief]:
 
 
 _THIN = _believed(Belief.CONFIRMS, title=Belief.REFUTES, doi=Belief.REFUTES)
-# By a pattern for the record's `source`.
+# Each key is a pattern for the record's `source`.
 _SOURCES = {
-    # Titles from one source, with the authors that another has for a work of that name.
+    # These join titles from one source with the authors that another has for a work of that name.
     "joined|merged": Trust("joined", _THIN),
-    # Kept by hand, or by the venue itself.
+    # These are kept by hand, or by the venue itself.
     "dblp": Trust("dblp", _believed(Belief.REWRITES), is_exhaustive=True),
     "anthology": Trust("anthology", _believed(Belief.REWRITES), is_exhaustive=True),
     STARTER_LIST: Trust(
@@ -53,7 +53,7 @@ _SOURCES = {
     "datacite|arxiv": Trust("datacite", _believed(Belief.REWRITES)),
     # It merges a work's versions, and can take the DOI and the year from a copy.
     "openalex": Trust("openalex", _believed(Belief.REFUTES, doi=Belief.CONFIRMS)),
-    # Read from PDFs by a program, which cuts titles and author lists, and takes a review for its book.
+    # Its records are read from PDFs by a program, which cuts titles and author lists, and takes a review for its book.
     "semantic.?scholar|^s2": Trust("semantic scholar", _believed(Belief.CONFIRMS)),
 }
 

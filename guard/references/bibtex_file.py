@@ -25,7 +25,7 @@ FIELD_NAMES: dict[Field, tuple[str, ...]] = {
     "year": ("year", "date"),
     "doi": ("doi", "url"),
 }
-# Entries that configure a style or hold shared data, and cite nothing.
+# These types of entry configure a style or hold shared data, and cite nothing.
 _SETTINGS = ("ieeetranbstctl", "control", "xdata", "set")
 _STRUCTURE = re.compile(r'(?m)(?P<lead>^[ \t]*|(?<=[}"\d]),[ \t]*)%|^[ \t]*@|\\.|[{}"]')
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -34,7 +34,7 @@ _SPACE_AFTER_TYPE = re.compile(r"(?m)(^[ \t]*@\w+)(\s+)(\{)")
 _STRAY_FIELD = re.compile(r'(?i)\b(?:title|author|journal|booktitle|year|doi)\s*=\s*[{"\d]')
 _KEY = re.compile(r"@\w+\s*[{(]\s*([^\s,{}]*)")
 _MACRO = re.compile(r"[^\s{}\"#=,]+")
-# How many characters macros and `crossref` may add to a text: so many, and so many more for each of its own.
+# Macros and `crossref` may add a fixed number of characters to a text, and more for each character that it has.
 FREE_EXPANSION, EXPANSION_PER_CHARACTER = 200_000, 10
 _TOO_MUCH = "The file's @string macros and crossrefs expand to too much text."
 
@@ -48,7 +48,7 @@ class BibtexEntry:
     # A field's span is its whole value with the delimiters, or for a year or a DOI just those characters.
     fields: dict[Field, Written] = field(default_factory=dict)
     other: dict[str, str] = field(default_factory=dict)
-    # Each of its own fields' values as written, with the delimiters.
+    # These are the values as written, with their delimiters. Inherited ones have no place.
     places: dict[str, Written] = field(default_factory=dict)
     authors: list[str] = field(default_factory=list)
     error: str | None = None
@@ -107,12 +107,12 @@ def _entry(block: Any, content: Any, start: int, end: int, expansion: _Expansion
         entry.error = "An earlier entry has the same key."
     raws: dict[str, tuple[str, Written]] = {}
     position = key.end() if key else 0
-    for own in content.fields:
-        name = own.key.lower()
-        offset = block.raw.find(own.value, block.raw.find("=", position))
-        position = offset + len(own.value)
+    for pair in content.fields:
+        name = pair.key.lower()
+        offset = block.raw.find(pair.value, block.raw.find("=", position))
+        position = offset + len(pair.value)
         try:
-            value = _expanded(own.value, expansion)
+            value = _expanded(pair.value, expansion)
         except TooLarge:
             return replace(entry, error=_TOO_MUCH)
         if value is None:
@@ -121,7 +121,7 @@ def _entry(block: Any, content: Any, start: int, end: int, expansion: _Expansion
             entry.error = f"The field {name} is given twice. BibTeX uses the first."
         if name == "year" and re.fullmatch(r"\d{5,}", value):
             entry.error = f"{value} is not a year."
-        raws.setdefault(name, (value, Written(own.value, start + offset, start + position)))
+        raws.setdefault(name, (value, Written(pair.value, start + offset, start + position)))
     entry.other = {name: value for name, (value, _) in raws.items()}
     entry.places = {name: place for name, (_, place) in raws.items()}
     entry.authors = list(_names(entry.other.get("author", "")))
@@ -185,7 +185,7 @@ def _in_order(name: str) -> str:
 
 
 def split_value(value: str, separator: str, quotes: bool = False) -> list[str]:
-    """At each separator that is outside braces, and if asked outside quotes."""
+    """Splits at each separator that is outside braces, and if asked outside quotes."""
     parts, start, depth, quoted = [], 0, 0, False
     for match in re.finditer(rf"\\.|[{{}}\"]|{separator}", value, re.IGNORECASE):
         if match[0] in "{}":

@@ -49,7 +49,7 @@ class BibtexReader:
         starts = list(_FIELD_START.finditer(text))
         collector = Collector()
         for match, end in zip(starts, [*(match.start() for match in starts[1:]), len(text)], strict=False):
-            # Inside its own braces, so that trimming cannot take `{A} and {B}` for a value in brackets.
+            # Only the inside of the braces is trimmed, or `{A} and {B}` would be taken for a value in brackets.
             group = _GROUP.fullmatch(text, match.end(), end)
             start, end = group.span(1) if group else (match.end(), end)
             collector.add(normal_key(match[1]), Written(text[start:end], self._start + start, self._start + end))

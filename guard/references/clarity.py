@@ -25,14 +25,14 @@ _NOT_NAMES = re.compile(
     r"\s[-–—]\s|:|\b(?!Prof|Mrs)[A-Z]?[a-z]{3,}\. [A-Z]|, [A-Z]{2}\. [A-Z]\. \w\w|"
     r"(?<![\w'’-])(?!and|und|with|others|colleagues|van|von|de[nrl]|dos|das|ter|ten|bin|ibn|eds)[a-z]{3,}"
 )
-# After what was read as the authors: an affiliation and more names, or a possessive.
+# The authors were misread if an affiliation and more names, or a possessive, follow them.
 _MORE_THAN_NAMES = re.compile(r"(?: ?\([^()\d]*\),? (?:and |& )?| (?:and|&) )[A-Z]\w+ [A-Z]|['’]s\b")
 _LINE_BREAK = re.compile(r"([ ,&/.-]{0,3}| and)\r?\n(?![\r\n])")
 _CLOSED = re.compile(r"(?:(?<!\b[A-Z])\.|[!?)\]\"”*_|:`}]|  )\r?$")
 
 
 def other_words(text: str) -> set[str]:
-    """Those that are no part of a citation's own wording."""
+    """The words of the text that are no part of a citation's usual wording."""
     return set(re.findall(r"[^\W\d_]+", LINK.sub("", text).replace("\\n", " ").lower())) - _CITATION_WORDS
 
 
@@ -41,7 +41,7 @@ def line_start(source: str, offset: int) -> int:
 
 
 def is_year_of_work(year: Written, line: Line, previous_end: int) -> bool:
-    """Not a year that the work's description speaks of. The field before it in the line ends at `previous_end`."""
+    """False for a year that a description speaks of. The field before it in the line ends at `previous_end`."""
     before, after = (
         line.text[previous_end - line.offset : year.start - line.offset],
         line.text[year.end - line.offset : year.end - line.offset + 3],
@@ -54,7 +54,7 @@ def is_year_of_work(year: Written, line: Line, previous_end: int) -> bool:
 
 
 def unclear_values(values: Mapping[Field, str], text: str) -> frozenset[Field]:
-    """By the values' own shape. `text` is the reference's."""
+    """The fields whose values look misread. `text` is the whole reference."""
     unclear: set[Field] = set()
     if _NOT_NAMES.search(values.get("authors", "")) and not values["authors"].islower():
         unclear.add("authors")
@@ -65,7 +65,7 @@ def unclear_values(values: Mapping[Field, str], text: str) -> frozenset[Field]:
 
 
 def unclear_fields(reference: Reference, source: str) -> frozenset[Field]:
-    """By the words and the line breaks around them."""
+    """The fields that the words and line breaks around them put in doubt."""
     if reference.syntax in ("bibtex", "table") or source[reference.start] == "{":
         return frozenset()
     wrapped = (name for name, written in reference.fields.items() if _is_wrapped(name, written, reference, source))
@@ -108,7 +108,7 @@ def _strays(reference: Reference, source: str) -> Iterator[Field]:
             yield "year"
     year = reference.fields.get("year")
     if year and re.search(r"\d ?[-–] ?\d", source[max(year.start - 3, 0) : year.end + 3]):
-        yield "year"  # One end of a lifetime, or of what a diary covers.
+        yield "year"  # The year is one end of a range, such as a lifetime.
     authors = reference.fields.get("authors")
     if authors and authors.start > spans[title][1].start and _MORE_THAN_NAMES.match(source, authors.end):
         yield "authors"

@@ -46,9 +46,9 @@ _OFFERING_WORDS = frozenset(
     "also to for as such like including example e g cf one another good great best classic famous well known popular "
     "key seminal influential highly here that work works reference citation full source according".split()
 )
-# Or the start of a JSON string.
+# The start of a JSON string also ends the sentence before it.
 _SENTENCE_END = re.compile(r"(?<![A-Z])[.!?]\W{0,40} |\\n|(?:^|[\"\]}][,:]|\[)[\s\[]{0,200}+\"")
-# As in "**ADM** – " and "Further reading: ".
+# A label can lead up to a reference, as "**ADM** – " and "Further reading: " do.
 _LABEL = re.compile(r"[^,;?]{1,40}?\W{0,40}(?::| [-–—])\W{0,40}")
 
 Medium = Literal["print", "other", "unsaid"]
@@ -84,7 +84,7 @@ class Context:
 
     @property
     def is_offered(self) -> bool:
-        """Not denied, quoted as faulty or talked about in some other way, which a correction would make nonsense of."""
+        """False if the text denies the work, quotes it as faulty or discusses it: a correction would spoil that."""
         is_plain = other_words(self.lead) <= _OFFERING_WORDS or bool(_LABEL.fullmatch(self.lead))
         is_option = re.match(r"\(?[A-Ea-e][.)] ['\"“*]", self.lead)
         remarks = (self.lead, self.around, self.following, *self.introduction)
@@ -133,7 +133,7 @@ def _introduction(reference: Reference, source: str) -> list[str]:
     for text in source[max(end - LEAD_REACH, 0) : end].splitlines():
         line = Line.split(text, 0)
         if reference.syntax == "json" and text.lstrip().startswith(("{", "[", '"')):
-            # The names of the members that it is in.
+            # In JSON, the names of the members around a reference introduce it.
             paragraphs += (name.replace("_", " ") for name in re.findall(r'"(\w+)":\s*(?:\{|\[\s*(?:\{|$))', text))
         elif text.startswith("#") or (
             line.text and not line.listed and not line.is_keyed and text[0] not in " \t`|{}[]@"

@@ -10,12 +10,12 @@ from guard.references.model import Field, Reference, Written
 from guard.references.values import join_names
 
 Tagged = list[tuple[Field, Written]]
-# Not "no. 1".
+# A full stop before a number, as in "no. 1", ends no sentence.
 _SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
 
 
 @dataclass
-class Entry:
+class OpenEntry:
     start: int
     end: int
     label: str | None
@@ -38,35 +38,37 @@ class Entry:
 
     @property
     def is_record(self) -> bool:
-        """Laid out as `Key: value` lines, rather than a line of text that a key such as `DOI:` follows."""
+        """Whether it is `Key: value` lines, rather than a line of text that a key such as `DOI:` follows."""
         return self.title_keyed or (self.keyed and (self.title_alone or self.heading is not None))
 
     @property
     def is_blank(self) -> bool:
-        """So far only a line of prose, such as "Here is the citation:"."""
-        return not (self.collector.own or self.heading or self.keyed or self.label)
+        """Whether it is so far only a line of prose, such as "Here is the citation:"."""
+        return not (self.collector.primary or self.heading or self.keyed or self.label)
 
     @property
     def is_untitled_work(self) -> bool:
         return self.has("doi") or (self.keyed and self.collector.names_a_work)
 
     def has(self, *fields: Field) -> bool:
-        return all(name in self.collector.own for name in fields)
+        return all(name in self.collector.primary for name in fields)
 
     def ends_before(self, following: Field | None) -> bool:
         return following is not None and following in ("title", self.leading) and self.has(following)
 
     def add(self, tagged: Tagged) -> None:
         for name, written in tagged:
-            self.collector.own.setdefault(name, written)
+            self.collector.primary.setdefault(name, written)
 
     def agrees_with(self, tagged: Tagged) -> bool:
         """Whether these fields only add to the entry or say again what it has."""
-        own = self.collector.own
-        return all(own[name].value == written.value if name in own else name != "title" for name, written in tagged)
+        known = self.collector.primary
+        return all(known[name].value == written.value if name in known else name != "title" for name, written in tagged)
 
     def is_restated_by(self, text: str) -> bool:
-        return any(text.lstrip("*_").startswith(written.value.rstrip(".")) for written in self.collector.own.values())
+        return any(
+            text.lstrip("*_").startswith(written.value.rstrip(".")) for written in self.collector.primary.values()
+        )
 
     def settle_names(self) -> None:
         if self.names:

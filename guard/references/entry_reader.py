@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from guard.references.clarity import is_year_of_work
-from guard.references.entry import Entry, Tagged, by_work
+from guard.references.entry import OpenEntry, Tagged, by_work
 from guard.references.keys import KEYS, fields_of
 from guard.references.lines import Line
 from guard.references.model import FIELDS, Reference, Written
@@ -21,7 +21,7 @@ LONGEST_FRAGMENT = 50
 class EntryReader:
     def __init__(self, tagger: Tagger) -> None:
         self._tagger = tagger
-        self._entry: Entry | None = None
+        self._entry: OpenEntry | None = None
         self._found: list[Reference] = []
 
     def open_start(self, after_prose: bool) -> int | None:
@@ -69,7 +69,7 @@ class EntryReader:
         return not entry.has("title", "authors", "year", "venue") or (entry.keyed and line.has_some_key)
 
     def _introduces(self, words: Line, key: Line) -> bool:
-        """As "Here are some books and their authors:" does, whose last word is no key."""
+        """Whether the line only introduces a list. In "Here are some books and their authors:", there is no key."""
         if not (words.text[-1:].isalpha() and _LAST_WORDS.fullmatch(key.text)):
             return False
         return words.text.endswith((" and", " their")) or "title" not in dict(self._tagger.tag(words.text, 0))
@@ -82,7 +82,7 @@ class EntryReader:
             if not self._entry and not fields_of(key):
                 return
             start = raw.start if position else line.start
-            entry = self._entry = self._entry or Entry(start, raw.end, line.number, leading=name)
+            entry = self._entry = self._entry or OpenEntry(start, raw.end, line.number, leading=name)
             if entry.is_blank:
                 entry.start = start
             entry.settle_names()
@@ -95,9 +95,9 @@ class EntryReader:
             entry.collector.add("date" if name == "venue" else "url", raw)
 
     @staticmethod
-    def _restates_title(entry: Entry, raw: Written) -> bool:
-        """As when `1. "Dune" by Frank Herbert` is followed by `Title: Dune`."""
-        title = entry.collector.own.get("title")
+    def _restates_title(entry: OpenEntry, raw: Written) -> bool:
+        """Whether a key repeats the title, as when `Title: Dune` follows `1. "Dune" by Frank Herbert`."""
+        title = entry.collector.primary.get("title")
         return not entry.title_keyed and title is not None and title.value.lower() in raw.value.lower()
 
     def _without_details(self, line: Line, raw: Written) -> Written:
@@ -139,7 +139,7 @@ class EntryReader:
             self._start_entries(line, tagged)
 
     @staticmethod
-    def _read_fragment(entry: Entry, line: Line, tagged: Tagged) -> bool:
+    def _read_fragment(entry: OpenEntry, line: Line, tagged: Tagged) -> bool:
         """Small models give an entry one bare fact a line, which is too little for the tagger to go on."""
         if entry.is_restated_by(line.text) and not line.is_identifier and len(tagged) < 2:
             return True
@@ -148,9 +148,9 @@ class EntryReader:
         if not entry.agrees_with(tagged) or not tagged:
             if not entry.title_alone or entry.keyed or not line.listed or line.text.startswith(_TITLE_MARKS):
                 return False
-            authors = entry.collector.own.get("authors")
+            authors = entry.collector.primary.get("authors")
             if authors and authors.end >= entry.end - 2 and (name := dict(tagged).get("authors")):
-                entry.collector.own["authors"] = join_names([authors, name])
+                entry.collector.primary["authors"] = join_names([authors, name])
         entry.add(tagged)
         entry.end = line.end
         return True
@@ -161,10 +161,10 @@ class EntryReader:
             self._close()
             start = line.start if group is groups[0] else group[0][1].start
             end = line.end if group is groups[-1] else max(written.end for _, written in group)
-            entry = self._entry = Entry(start, end, line.number if group is groups[0] else None)
+            entry = self._entry = OpenEntry(start, end, line.number if group is groups[0] else None)
             entry.add(group)
             entry.title_alone = len(tagged) == 1 and tagged[0][0] == "title"
-            if title := entry.collector.own.get("title"):
+            if title := entry.collector.primary.get("title"):
                 entry.marked = line.text.endswith(_TITLE_MARKS, 0, title.start - line.offset)
             elif not tagged and len(line.text) <= LONGEST_HEADING and _could_be_title(line):
                 entry.heading = trim("title", line.whole)
@@ -175,17 +175,17 @@ class EntryReader:
         entry, self._entry = self._entry, None
         if entry is None:
             return
-        title = entry.collector.own.get("title")
+        title = entry.collector.primary.get("title")
         if entry.keyed and title and " by " in title.value and not entry.has("authors") and not entry.names:
             self._split_byline(entry, title)
         if reference := entry.reference():
             self._found.append(reference)
 
-    def _split_byline(self, entry: Entry, title: Written) -> None:
-        """`Title: Dune by Frank Herbert`, when no other line names the author."""
+    def _split_byline(self, entry: OpenEntry, title: Written) -> None:
+        """Splits `Title: Dune by Frank Herbert`, when no other line names the author."""
         parts = dict(self._tagger.tag(title.value, title.start))
         if len(title.value) == title.end - title.start and parts.keys() >= {"title", "authors"}:
-            entry.collector.own = parts | entry.collector.own | {"title": parts["title"]}
+            entry.collector.primary = parts | entry.collector.primary | {"title": parts["title"]}
 
 
 def _without_stray_years(tagged: Tagged, line: Line) -> Tagged:
@@ -203,7 +203,7 @@ def _repeats(tagged: Tagged) -> bool:
 
 
 def _could_be_title(line: Line) -> bool:
-    """Not a sentence, a bare link, a blank to fill in, or "Here is the citation:"."""
+    """False for a sentence, a bare link, a blank to fill in, or "Here is the citation:"."""
     if line.text.startswith(("*", '"', "“")) and line.text.rstrip(":.").endswith(("*", '"', "”")):
         return True
     is_sentence = line.text.endswith(":" if line.listed else (":", ".", "!"))

@@ -46,7 +46,7 @@ def token_windows(line: str, size: int) -> Iterator[list[re.Match[str]]]:
 def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[list[str]]:
     """`lexicon` says of common words whether they are mostly met in names, in titles or in venues."""
     texts = [token[0] for token in tokens]
-    words, shapes, own = zip(*map(_describe, texts), strict=True)
+    words, shapes, word_features = zip(*map(_describe, texts), strict=True)
     words, shapes = ("^", "^", *words, "$", "$"), ("^", "^", *shapes, "$", "$")
     kinds = (
         "^",
@@ -65,7 +65,7 @@ def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[li
         glued = index > 0 and tokens[index - 1].end() == token.start()
         rows.append(
             [
-                *own[index],
+                *word_features[index],
                 *context,
                 *(f"clause:{feature}" for feature in clauses[index]),
                 *(f"phrase:{feature}" for feature in phrases[index]),
@@ -148,17 +148,17 @@ def _runs(
         if not is_break:
             continue
         if run := [text.lower() for text in texts[start:end]]:
-            own = shapes[start:end]
+            run_shapes = shapes[start:end]
             edges = [shapes[start - 1] if start else "^", *shapes[end : end + 2]]
             following = [_describe(text)[0] for text in texts[end + 1 : end + 2]]
             description = [
-                f"length={min(len(run).bit_length(), 5)} lower={round(3 * own.count('a') / len(run))}",
+                f"length={min(len(run).bit_length(), 5)} lower={round(3 * run_shapes.count('a') / len(run))}",
                 f"first={_describe(texts[start])[0]}",
                 f"last={_describe(texts[end - 1])[0]}",
                 f"edges={' '.join(edges[:2])}",
                 f"next={' '.join(edges[1:])}",
                 f"then={edges[1]} {following}",
-                f"initials={'A' in own or 'AA' in own} commas={min(own.count(','), 3)}",
+                f"initials={'A' in run_shapes or 'AA' in run_shapes} commas={min(run_shapes.count(','), 3)}",
                 *(
                     f"{kind}={math.ceil(2 * kinds[start:end].count(kind) / len(run))}"
                     for kind in ("name", "title", "venue")

@@ -66,13 +66,15 @@ class JsonReader:
     def open_start(self) -> int | None:
         """Where the outermost object that may yet be a reference starts, or else a string that may hold one."""
         string = self._token_start if self._in_string else self._scalar.start if self._scalar else None
-        return next((own.start for own in self._open if not own.holds_references), string)
+        return next((outer.start for outer in self._open if not outer.holds_references), string)
 
     def read_strings(self, line: str, offset: int) -> list[Reference] | None:
         """A line of an array that no object is around. None when it has more than strings."""
         if not _ONLY_STRINGS.fullmatch(line):
             return None
-        strings = (Written(own[1], offset + own.start(1), offset + own.end(1)) for own in _STRING.finditer(line))
+        strings = (
+            Written(quoted[1], offset + quoted.start(1), offset + quoted.end(1)) for quoted in _STRING.finditer(line)
+        )
         return [found for string in strings for found in self._in_one_string(string)]
 
     def feed(self, text: str, offset: int) -> list[Reference]:
@@ -160,27 +162,33 @@ class JsonReader:
             parent.values.setdefault(parent.key, []).append(_as_scalar(closed))
             return []
         strings = (value for values in closed.values.values() for value in values)
-        found = [own for string in strings for own in self._in_one_string(string)]
+        found = [reference for string in strings for reference in self._in_one_string(string)]
         return found and self._in_order(found)
 
     def _in_order(self, found: list[Reference]) -> list[Reference]:
-        """Puts those in the strings of the objects around them first."""
+        """Puts the references in the enclosing objects' strings ahead of `found`, since they were written first."""
         for outer in self._open:
             outer.holds_references = not outer.has_title
-        return [own for outer in self._open for own in self._take_strings(outer)] + found
+        return [reference for outer in self._open for reference in self._take_strings(outer)] + found
 
     def _take_strings(self, owner: _Object) -> list[Reference]:
         """An object that only holds references is not held back, so its strings cannot wait for its end."""
         keys = [key for key in owner.values if not fields_of(key)] if owner.holds_references else []
-        return [own for key in keys for string in owner.values.pop(key) for own in self._in_one_string(string)]
+        return [
+            reference for key in keys for string in owner.values.pop(key) for reference in self._in_one_string(string)
+        ]
 
     def _in_one_string(self, string: Written) -> list[Reference]:
-        """As in `{"references": ["Kuhn, T. S. (1962). The structure..."]}`, or an answer with a whole list in it."""
+        """A string can hold a reference, as in `{"references": ["Kuhn, T. S. (1962). The..."]}`, or a whole list."""
         if " " not in string.value or len(string.value) != string.end - string.start:
             return []
         text, offsets = _decoded(string)
-        found = (own for own in self._read_text(text) if not own.is_code and own.fields.keys() >= {"title", "authors"})
-        return [_placed(own, offsets) for own in found]
+        found = (
+            reference
+            for reference in self._read_text(text)
+            if not reference.is_code and reference.fields.keys() >= {"title", "authors"}
+        )
+        return [_placed(reference, offsets) for reference in found]
 
 
 def _decoded(string: Written) -> tuple[str, Sequence[int]]:
@@ -194,7 +202,10 @@ def _decoded(string: Written) -> tuple[str, Sequence[int]]:
 
 
 def _placed(reference: Reference, offsets: Sequence[int]) -> Reference:
-    fields = {name: Written(own.value, offsets[own.start], offsets[own.end]) for name, own in reference.fields.items()}
+    fields = {
+        name: Written(written.value, offsets[written.start], offsets[written.end])
+        for name, written in reference.fields.items()
+    }
     return Reference(offsets[reference.start], offsets[reference.end], fields, "json", reference.label)
 
 

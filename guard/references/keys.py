@@ -17,7 +17,7 @@ _NAMES: dict[Field, str] = {
     "doi": "doi, doi link, doi url, digital object identifier",
 }
 KEYS = {name: field for field, names in _NAMES.items() for name in names.split(", ")}
-# Consulted only for a field that no key of its own gave.
+# These keys are consulted only for a field that no key of its own gave.
 FALLBACK_KEYS: dict[str, tuple[Field, ...]] = {
     **dict.fromkeys(("date", "publication date", "date published", "date of publication", "issued"), ("year",)),
     **dict.fromkeys(("publisher", "published by", "publication", "source", "school", "institution"), ("venue", "year")),
@@ -41,9 +41,10 @@ class Collector:
     """Gathers one reference's fields. The first value of each stands."""
 
     def __init__(self, pairs: Iterable[tuple[str, Written]] = ()) -> None:
-        self.own: dict[Field, Written] = {}
+        # A primary value came under the field's own key or from the tagger, and overrides a fallback.
+        self.primary: dict[Field, Written] = {}
         self._fallbacks: dict[Field, Written] = {}
-        # With a value or without.
+        # These fields' keys were seen, with a value or without.
         self.named: set[Field] = set()
         for key, raw in pairs:
             self.add(key, raw)
@@ -53,20 +54,20 @@ class Collector:
         for field in fields_of(key):
             if written := trim(field, raw):
                 self.add_trimmed(key, field, written)
-                if key == "published":  # A date or a place, never both.
+                if key == "published":  # This key gives a date or a place, never both.
                     break
 
     def add_trimmed(self, key: str, field: Field, written: Written) -> None:
-        (self.own if key in KEYS else self._fallbacks).setdefault(field, written)
+        (self.primary if key in KEYS else self._fallbacks).setdefault(field, written)
 
     @property
     def fields(self) -> dict[Field, Written]:
-        return dict(sorted((self._fallbacks | self.own).items(), key=lambda item: item[1].start))
+        return dict(sorted((self._fallbacks | self.primary).items(), key=lambda item: item[1].start))
 
     @property
     def names_a_work(self) -> bool:
         """A title and a date alone could be a film, a job or a to-do item, unless there is a place for its author."""
         found = self.fields.keys()
         if "title" not in found:
-            return "authors" in found and not self.own.keys().isdisjoint(("venue", "doi"))
+            return "authors" in found and not self.primary.keys().isdisjoint(("venue", "doi"))
         return len(found) > 1 and (found != {"title", "year"} or "authors" in self.named)

@@ -14,13 +14,13 @@ from guard.references.tagger import Tagger
 
 _FENCE = re.compile(r"\s*+(?:```++|~~~++)\s*+([\w+#-]*+)[^`]*+")
 _ARRAY_START = re.compile(r'\[\s*(?:["{]|$)')
-# Not a BibTeX comment, an assignment or a lone call.
+# A BibTeX comment, an assignment and a lone call are not prose.
 _PROSE = re.compile(r"(?!\s*(?:%|[\w.]+ ?=|[\w.]+\(\S*\)\s*$))\W*\w")
 _PIECE = re.compile(r"[^\n]*\n|[^\n]+")
 # A fence in any other language holds a program.
 _TEXT_LANGUAGES = {"", "json", "jsonl", "bib", "bibtex", "latex", "tex", "markdown", "md", "text", "txt", "plaintext"}
 _STYLE_LANGUAGES = {"apa", "mla", "chicago", "harvard", "vancouver", "ieee", "acm", "ama"}
-# Enough of a line to hold its marker and its key.
+# This many characters of a line hold its marker and its key.
 GLIMPSE = 44
 
 
@@ -61,7 +61,7 @@ class ReferenceParser:
         return min([line, *(start for start in starts if start is not None)])
 
     def read(self, text: str) -> list[Reference]:
-        """For a text that is complete."""
+        """Reads a text that is complete."""
         return self.feed(text) + self.finish()
 
     def feed(self, chunk: str) -> list[Reference]:
@@ -123,5 +123,5 @@ class ReferenceParser:
 
 
 def find_references(text: str, tagger: Tagger | None = None) -> list[Reference]:
-    """Only those with a title."""
+    """The references in a complete text, less any without a title."""
     return [found for found in ReferenceParser(tagger).read(text) if "title" in found.fields]

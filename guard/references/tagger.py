@@ -18,7 +18,7 @@ SHIPPED = shipped_models() / "references"
 WEIGHTS, LEXICON = "tagger.crfsuite", "lexicon.json.gz"
 # A line is tagged in windows of this many tokens, which bounds the memory that one line can take.
 WINDOW = 2_000
-# As in: "Why Should I Trust You?": Explaining the Predictions of Any Classifier.
+# A title can open with a quotation: "Why Should I Trust You?": Explaining the Predictions of Any Classifier.
 _OPENING_QUOTATION = re.compile(r'(?<=[.,)] )["“”]{1,2}[^"“”]+["”]: $')
 # What says which kind of document this is follows its title, and reads much like more of it.
 _NOTE = re.compile(r"(?i)\. (?:public law|tech(?:nical|\.) rep|(?:ph\.? ?d\.?|master's) thesis|retrieved|accessed)")
@@ -53,12 +53,12 @@ class Tagger:
                 continue
             first = next(tokens)
             end = max((token.end() for token in tokens), default=first.end())
-            # With the full stop after it, which may belong to an initial.
             if tag == "title" and (note := _NOTE.search(line, first.start(), end)):
                 end = note.start()
             start = _after_unclosed_quote(line, first.start(), end)
             if tag == "title" and (quotation := _OPENING_QUOTATION.search(line, max(start - 100, 0), start)):
                 start = quotation.start()
+            # The span takes in the full stop after it, which may belong to an initial.
             spans.append((tag, start, end + line.startswith(".", end)))
         # The chain sometimes walks past the only year in an odd place.
         if tags >= {"title", "authors"} and "year" not in tags and len(untagged_years) == 1:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from guard.references.model import Field, Written
 
 YEAR = re.compile(r"(?<![\d.\-/:])(?:1[0-9]|20)\d\d(?!\d|\.\d)")
-# Looser than a valid DOI, so that a malformed one is still found and can be reported.
+# The pattern is looser than a valid DOI, so that a malformed one is still found and can be reported.
 DOI = re.compile(r"(?<![\w.])10\.\d{3,9}/(?:[^\s\"“”<>{}|*`\]]|<[^\s<>]*>)+")
 LINK_TARGET = re.compile(r"\]\((?:[^\s()]|\([^\s()]*\))*\)")
 
@@ -34,7 +34,7 @@ def trim(field: Field, raw: Written) -> Written | None:
     start, end = _bounds(field, text)
     if field == "venue" and (text[start:end].isdigit() or _BLANK.match(text)):
         return None
-    if text[start:end].lower() == field != "authors":  # The key again, where its value should be.
+    if text[start:end].lower() == field != "authors":  # The key is repeated where its value should be.
         return None
     if not any(character.isalnum() for character in text[start:end]) or _NO_VALUE.fullmatch(text, start, end):
         return None

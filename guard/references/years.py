@@ -5,7 +5,7 @@ from typing import Literal
 
 from guard.references.values import YEAR
 
-# As spreadsheets and people write it: 1999.0, 1999.05.12, 12/05/1999, 19990512.
+# Spreadsheets and people write dates in many ways: 1999.0, 1999.05.12, 12/05/1999, 19990512.
 _DATE = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?=(?:[01]\d[0-3]\d)?(?!\d))")
 _UNDATED = re.compile(
     r"(?i)^[\W0]*$|\b(?:press|print|forthcoming|appear|accepted|submi\w+|review|revision|prep\w*|progress|"
@@ -19,7 +19,7 @@ def find_year(date: str) -> re.Match[str] | None:
 
 
 def year_fault(date: str) -> tuple[Literal["error", "notice"], str] | None:
-    """For a date in which no year was found. "In press" is no fault, and other words may mean as much."""
+    """What to report of a date without a year. "In press" is no fault, and other words may mean as much."""
     if _UNDATED.search(date):
         return None
     severity: Literal["error", "notice"] = "error" if re.search(r"\d", date) else "notice"

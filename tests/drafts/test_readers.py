@@ -56,7 +56,9 @@ TEXTS = {
 
 
 def is_all_correct(references):
-    return [[field["status"] for field in own["fields"].values()] for own in references] == [["correct"] * 4] * 2
+    return [[field["status"] for field in reference["fields"].values()] for reference in references] == [
+        ["correct"] * 4
+    ] * 2
 
 
 @pytest.mark.parametrize(("mark", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -92,7 +94,7 @@ def project(tmp_path):
 def test_latex_follows_its_files_and_checks_what_it_cites(check, project):
     result = check(None, "main.tex")
     assert is_all_correct(result.references)
-    assert [(own["label"], own["line"]) for own in result.references + result.problems] == [
+    assert [(row["label"], row["line"]) for row in result.references + result.problems] == [
         ("rf", 1),
         ("lstm", 6),
         ("missing", 3),
@@ -101,13 +103,13 @@ def test_latex_follows_its_files_and_checks_what_it_cites(check, project):
 
 
 def test_a_folder_reports_each_entry_once(check, project):
-    assert [own["label"] for own in check(None, ".").references] == ["rf", "lstm", "nc"]
+    assert [reference["label"] for reference in check(None, ".").references] == ["rf", "lstm", "nc"]
 
 
 def test_a_missing_bibliography_is_not_a_list_of_undefined_keys(check, project):
     (project / "refs.bib").unlink()
     result = check(None, "main.tex")
-    assert (result.code, [own["severity"] for own in result.problems]) == (2, ["unreadable"])
+    assert (result.code, [problem["severity"] for problem in result.problems]) == (2, ["unreadable"])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def test_a_broken_entry_is_reported_and_the_rest_are_checked(check, broken, mess
 
 def test_a_rule_stands_for_the_authors_before_and_an_initial_is_no_appendix(check):
     text = f"Works Cited\n{FOREST}\n---. Bagging predictors. Machine Learning, 1996.\nA Vaswani\nand N Shazeer. 2017. Herons in transformers. In ICML."
-    assert [values(own)["authors"] for own in check(text).references] == [
+    assert [values(reference)["authors"] for reference in check(text).references] == [
         "Leo Breiman",
         "Leo Breiman",
         "A Vaswani and N Shazeer",
@@ -145,17 +147,17 @@ def test_word_with_its_own_numbering_and_a_content_control(check):
     paragraph.addprevious(control := OxmlElement("w:sdt"))
     control.append(content := OxmlElement("w:sdtContent"))
     content.append(paragraph)
-    document.save(data := io.BytesIO())
-    references = check(data.getvalue(), "paper.docx").references
+    document.save(saved := io.BytesIO())
+    references = check(saved.getvalue(), "paper.docx").references
     assert is_all_correct(references)
-    assert [own["label"] for own in references] == ["1", "2"]
+    assert [reference["label"] for reference in references] == ["1", "2"]
 
 
 @pytest.mark.parametrize("kind", ["footnote", "endnote"])
 def test_words_notes_are_read_where_there_is_no_bibliography(check, kind):
     def authors():
-        document.save(data := io.BytesIO())
-        return [values(own)["authors"] for own in check(data.getvalue(), "paper.docx").references]
+        document.save(saved := io.BytesIO())
+        return [values(reference)["authors"] for reference in check(saved.getvalue(), "paper.docx").references]
 
     texts = ["", 'Leo Breiman, "Random Forests," Machine Learning 45, no. 1 (2001): 5-32.', "Ibid., 7.", "My thanks to the library"]  # fmt: skip
     notes = "".join(f"<w:{kind}><w:p><w:r><w:t> {text}</w:t></w:r></w:p></w:{kind}>" for text in [*texts, FOREST])
@@ -174,19 +176,23 @@ def test_words_notes_are_read_where_there_is_no_bibliography(check, kind):
 def test_pdfs_typeset_by_latex(check, path):
     titles = (DATA / "pdf/titles.txt").read_text().splitlines()
     result = check(None, path)
-    assert sorted(squashed(values(own)["title"]) for own in result.references) == sorted(map(squashed, titles))
+    assert sorted(squashed(values(reference)["title"]) for reference in result.references) == sorted(
+        map(squashed, titles)
+    )
     assert set(result.verdicts) == {"verified"}
-    pages = [own["page"] for own in result.references]
+    pages = [reference["page"] for reference in result.references]
     assert pages == sorted(pages) and pages[0] == 1 < pages[-1]
     if "numeric" in path.stem:
-        assert [own["label"] for own in result.references] == [str(number + 1) for number in range(len(titles))]
+        assert [reference["label"] for reference in result.references] == [
+            str(number + 1) for number in range(len(titles))
+        ]
 
 
 def blank_pdf():
     document = pypdfium2.PdfDocument.new()
     document.new_page(100, 100)
-    document.save(data := io.BytesIO())
-    return data.getvalue()
+    document.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
 @pytest.mark.parametrize(

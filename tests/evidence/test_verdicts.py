@@ -212,8 +212,8 @@ def test_training_labels_know_the_version_that_was_asked_for():
     assert list(judge(citation, Evidence(meant=book)).statuses.values()) == ["correct", "wrong", "wrong"]
 
 
-@pytest.mark.parametrize("has_own_record", [False, True])
-def test_a_namesakes_doi_is_the_fault_and_not_the_authors(has_own_record):
+@pytest.mark.parametrize("is_article_known", [False, True])
+def test_a_namesakes_doi_is_the_fault_and_not_the_authors(is_article_known):
     article = record("Deep learning", "Yann LeCun, Geoffrey Hinton", "Nature", 2015)
     talk = record("Deep learning", "Ruslan Salakhutdinov", "KDD", 2014, doi="10.1145/2623330.2630809")
     written = {
@@ -223,7 +223,7 @@ def test_a_namesakes_doi_is_the_fault_and_not_the_authors(has_own_record):
         "year": "2015",
         "doi": talk.doi,
     }
-    assert outcome(written, [talk, article] if has_own_record else [talk]) == ("mismatch", ["doi"])
+    assert outcome(written, [talk, article] if is_article_known else [talk]) == ("mismatch", ["doi"])
 
 
 def test_a_volume_of_its_own_may_be_a_second_publication():

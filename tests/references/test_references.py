@@ -81,7 +81,7 @@ def test_every_field_is_found_with_its_span(name, before):
 )
 def test_an_introduction_that_ends_like_a_key_takes_nothing_from_its_list(introduction):
     found = find_references(f'{introduction}\n\n1. "Dune" by Frank Herbert (1965)\n2. **Emma** by Jane Austen (1815)\n')
-    assert [[field.value for field in own.fields.values()] for own in found] == [["Dune", "Frank Herbert", "1965"], ["Emma", "Jane Austen", "1815"]]  # fmt: skip
+    assert [[field.value for field in reference.fields.values()] for reference in found] == [["Dune", "Frank Herbert", "1965"], ["Emma", "Jane Austen", "1815"]]  # fmt: skip
 
 
 @pytest.mark.parametrize("text", ORDINARY)
@@ -110,12 +110,12 @@ def test_a_number_after_an_abbreviation_does_not_part_two_works():
         'Leo Breiman, "Random Forests," Machine Learning 45, no. 1 (2001): 5-32; '
         'Sepp Hochreiter, "Long Short-Term Memory," Neural Computation 9, no. 8 (1997): 1735-80.'
     )
-    assert [own["year"] for own in values(text)] == ["2001", "1997"]
+    assert [fields["year"] for fields in values(text)] == ["2001", "1997"]
 
 
 def test_a_reading_list_with_dashes():
     text = "1. **Clean Code** – Robert C. Martin\n2. *Refactoring* — Martin Fowler"
-    assert [list(own.values()) for own in values(text)] == [
+    assert [list(fields.values()) for fields in values(text)] == [
         ["Clean Code", "Robert C. Martin"],
         ["Refactoring", "Martin Fowler"],
     ]
@@ -159,7 +159,7 @@ def test_json_values_are_decoded():
 def test_a_json_string_is_read_as_the_text_that_it_holds(answer):
     text = json.dumps({"answer": answer})
     assert values(text) == values(answer)
-    assert [list(slices(text, own).values()) for own in find_references(text)] == [
+    assert [list(slices(text, reference).values()) for reference in find_references(text)] == [
         ["Dune", "Frank Herbert", "1965"],
         ["Jane Eyre", "Charlotte Bront\\u00eb", "1847"],
     ]
@@ -199,7 +199,8 @@ def test_the_result_does_not_depend_on_the_chunks(text, sizes):
     assert found + parser.finish() == whole.feed(text) + whole.finish()
     for reference in found:
         assert all(
-            reference.start <= own.start < own.end <= reference.end <= len(text) for own in reference.fields.values()
+            reference.start <= written.start < written.end <= reference.end <= len(text)
+            for written in reference.fields.values()
         )
 
 

@@ -46,7 +46,7 @@ def _biblatex_entries(source: str) -> Iterator[Entry]:
         seen.add(mark[1])
         body = source[mark.end() : following.start()]
         pairs = {match[1] or match[3]: match[2] or match[4] or "" for match in _BIBLATEX_FIELD.finditer(body)}
-        pairs["author"] = " and ".join([*_biblatex_authors(body), *["others"] * (r"\true{moreauthor}" in body)])
+        pairs["author"] = " and ".join(_biblatex_authors(body))
         for entry in read_bibtex(
             f"@{mark[2] or 'misc'}{{key, {', '.join(f'{name}={{{pairs[name]}}}' for name in pairs)}}}"
         )[:1]:
@@ -60,3 +60,5 @@ def _biblatex_authors(body: str) -> Iterator[str]:
     for name in names.split("hash=")[1:]:
         parts = dict(_BIBLATEX_NAME_PART.findall(re.sub(r"\\bibnamedelim\w ?", " ", name)))
         yield " ".join(parts[part] for part in ("given", "prefix", "family") if part in parts)
+    if r"\true{moreauthor}" in body:
+        yield "others"

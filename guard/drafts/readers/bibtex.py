@@ -12,12 +12,13 @@ from guard.references.years import year_fault
 def add_entries(
     draft: Draft, entries: list[BibtexEntry], cited: Collection[str] | None = None, offset: int = 0
 ) -> None:
-    """All of them, or those whose lower-case key is cited. `offset` is where their text starts in the draft's."""
+    """Adds every entry, or with `cited` only those lower-case keys. `offset` is where their text starts."""
     for entry in entries:
         if cited is None or entry.key.lower() in cited or not entry.key:
             start = entry.start + offset
             fields = {
-                name: replace(own, start=own.start + offset, end=own.end + offset) for name, own in entry.fields.items()
+                name: replace(written, start=written.start + offset, end=written.end + offset)
+                for name, written in entry.fields.items()
             }
             error = None if fields else entry.error
             draft.entries.append(

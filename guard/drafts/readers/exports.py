@@ -49,7 +49,7 @@ def read_ris(draft: Draft) -> None:
     starts = [match.start() for match in RIS_START.finditer(draft.text)]
     for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(draft.text)], strict=False), start=1):
         text = _RIS_TAG.sub(lambda match: f"{match[1].upper()}  - ", "\n".join(draft.text[start:end].splitlines()))
-        # A record at a time, and closed, because rispy drops one that lacks its ER.
+        # Each record is read alone and closed, because rispy drops one that lacks its ER.
         record = rispy.loads(text + "\nER  - \n", mapping=_RIS_TAGS, skip_unknown_tags=True)[0]
         # BT is a book's own title, and anything else's container.
         if book := record.get("book"):
@@ -91,14 +91,17 @@ def _items(text: str, count: int) -> Iterator[tuple[Any, int, int]]:
 
 
 def _csl_values(item: dict[str, Any]) -> dict[Field, Any]:
-    own = {key.lower(): value for key, value in item.items()}
-    authors = own.get("author") or own.get("authors") or []
+    members = {key.lower(): value for key, value in item.items()}
+    authors = members.get("author") or members.get("authors") or []
     return {
-        "title": own.get("title"),
+        "title": members.get("title"),
         "authors": list(map(_csl_name, authors)) if isinstance(authors, list) else _csl_name(authors),
-        "venue": own.get("container-title") or own.get("event-title") or own.get("venue") or own.get("journal"),
-        "year": _csl_date(own.get("issued")) or _csl_date(own.get("year")),
-        "doi": own.get("doi"),
+        "venue": members.get("container-title")
+        or members.get("event-title")
+        or members.get("venue")
+        or members.get("journal"),
+        "year": _csl_date(members.get("issued")) or _csl_date(members.get("year")),
+        "doi": members.get("doi"),
     }
 
 
@@ -145,6 +148,6 @@ def _arxiv_of(item: Mapping[str, Any]) -> str | None:
     """A remark can mention another work. Zotero gives the entry's own id a line there."""
     places: list[str] = []
     for key, value in item.items():
-        lines = [line for own in (value if isinstance(value, list) else [value]) for line in str(own).splitlines()]
-        places += (own for own in lines if key.lower() not in _REMARKS or own.lower().startswith("arxiv"))
+        lines = [line for part in (value if isinstance(value, list) else [value]) for line in str(part).splitlines()]
+        places += (line for line in lines if key.lower() not in _REMARKS or line.lower().startswith("arxiv"))
     return find_arxiv_doi(" ".join(places))

@@ -73,7 +73,9 @@ def _without_line_numbers(lines: list[TextLine], pattern: re.Pattern[str]) -> li
         run.append((index, match))
         runs[int(match[1])] = run
         # A bibliography can number its entries 1, 2, 3 with no punctuation, and then each line is a whole entry.
-        if len(run) >= 4 and not all(re.search(r"\d{4}", lines[own].text[found.end() :]) for own, found in run[-4:]):
+        if len(run) >= 4 and not all(
+            re.search(r"\d{4}", lines[place].text[found.end() :]) for place, found in run[-4:]
+        ):
             margin.update(takewhile(lambda number: number[0] not in margin, reversed(run)))
     kept = []
     for index, line in enumerate(lines):
@@ -94,8 +96,8 @@ def _without_furniture(lines: list[TextLine]) -> list[TextLine]:
             pages.setdefault(line.page, []).append(line)
     edges = {
         line: re.sub(r"\d+", "", line.text).strip()
-        for own in pages.values()
-        for line in own[:EDGE_LINES] + own[-EDGE_LINES:]
+        for page_lines in pages.values()
+        for line in page_lines[:EDGE_LINES] + page_lines[-EDGE_LINES:]
     }
     counts = Counter(pattern for pattern, _ in {(pattern, line.page) for line, pattern in edges.items()})
     # Entries end alike, so a line has to recur on a good share of the pages.

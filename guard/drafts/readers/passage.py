@@ -62,9 +62,12 @@ class Passage:
     def entries(self, is_entry: bool, previous: Entry | None) -> list[Entry]:
         """`is_entry` says that it stands in a bibliography, and gets a row even if nothing can be read from it."""
         # The tagger can find a second title inside one entry, but seldom a second year and authors too.
-        several = sum(own.fields.keys() >= {"authors", "year"} for own in self.references) > 1
+        several = sum(reference.fields.keys() >= {"authors", "year"} for reference in self.references) > 1
         if not is_entry:
-            return [self._entry(self._placed(own.fields), own.start, own.end) for own in self.references]
+            return [
+                self._entry(self._placed(reference.fields), reference.start, reference.end)
+                for reference in self.references
+            ]
         if several:
             # Each is read again on its own, from the first full stop after the one before.
             cuts = [self.text.find(". ", one.end, other.start) + 2 for one, other in pairwise(self.references)]
@@ -84,18 +87,18 @@ class Passage:
         if not rule or not 0 < len(names) <= LONGEST_REPEATED:
             return tag_entry(self.text)
         fields = tag_entry(f"{names}.{self.text[rule.end() :]}", rule.end() - len(names) - 1)
-        fields = {name: own for name, own in fields.items() if own.start >= rule.end()}
+        fields = {name: written for name, written in fields.items() if written.start >= rule.end()}
         return {**fields, "authors": Written(names, 0, rule.end())}
 
     def _placed(self, fields: Mapping[Field, Written]) -> dict[Field, Written]:
         return {
-            name: Written(own.value, self.offsets[own.start], self.offsets[own.end - 1] + 1)
-            for name, own in fields.items()
+            name: Written(written.value, self.offsets[written.start], self.offsets[written.end - 1] + 1)
+            for name, written in fields.items()
         }
 
     def _entry(self, fields: dict[Field, Written], start: int, end: int) -> Entry:
-        citation = Citation.from_text({name: own.value for name, own in fields.items()}, self.text[start:end])
-        last = max([self.offsets[end - 1] + 1, *(own.end for own in fields.values())])
+        citation = Citation.from_text({name: written.value for name, written in fields.items()}, self.text[start:end])
+        last = max([self.offsets[end - 1] + 1, *(written.end for written in fields.values())])
         if start:
             return Entry(self.offsets[start], last, None, fields, citation)
         return Entry(self.block.start, last, self.block.label, fields, citation)

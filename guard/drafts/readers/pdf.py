@@ -10,11 +10,11 @@ MOST_PAGES = 3_000
 _PDFIUM = threading.Lock()
 
 
-def pdf_text(data: bytes) -> str:
+def pdf_text(content: bytes) -> str:
     import pypdfium2
 
     try:
-        with _PDFIUM, pypdfium2.PdfDocument(data) as document:
+        with _PDFIUM, pypdfium2.PdfDocument(content) as document:
             if len(document) > MOST_PAGES:
                 raise TooLarge(f"It has more than {MOST_PAGES:,} pages.")
             text = "\f".join(_page_text(page) for page in document)

@@ -54,7 +54,7 @@ def bibliographies(lines: Sequence[TextLine]) -> list[list[TextLine]]:
             level = depth
             sections.append([])
         elif level is not None and depth > level > 0:
-            continue  # A subheading within the bibliography.
+            continue  # A subheading does not end the bibliography.
         elif (
             level is not None
             and _NEXT_SECTION.fullmatch(text)
@@ -144,7 +144,7 @@ def _ends_before(block: Block, following: Sequence[TextLine], after_gap: bool) -
 
 
 def _is_complete(block: Block, is_finished: bool) -> bool:
-    # Names to stand for a rule, without which the tagger may not know an entry.
+    # A name takes the rule's place, since the tagger may not know an entry without authors.
     text = SAME_AUTHORS.sub("Smith, J.", unwrap(block.lines)[0], count=1)
     names = _tagged(text)
     return names >= {"title", "year"} or (is_finished and ("http" in text or names >= {"title", "authors", "venue"}))

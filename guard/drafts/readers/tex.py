@@ -87,7 +87,7 @@ def _sources(draft: Draft, directory: Path, seen: set[Path]) -> Iterator[tuple[D
     yield draft, source
     for match in _INPUT.finditer(source):
         name = (match[1] or match[2] or f"{match[3] or '.'}/{match[4]}").strip()
-        paths = [folder / own for folder in (directory, draft.path.parent) for own in (f"{name}.tex", name)]
+        paths = [folder / file_name for folder in (directory, draft.path.parent) for file_name in (f"{name}.tex", name)]
         path = next((path for path in paths if draft.files.has(path)), None)
         if path is None:
             # It may well be part of the TeX installation.

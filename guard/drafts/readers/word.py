@@ -12,7 +12,7 @@ from xml.parsers import expat
 
 from guard.errors import TooLarge, UserError
 
-# In bytes: the whole archive, the XML that is read, and one tag of it.
+# These limit the bytes of the whole archive, the XML that is read, and one tag of it.
 LARGEST_UNPACKED, LARGEST_XML, LARGEST_TAG = 500_000_000, 100_000_000, 4_000_000
 MOST_CHARACTERS, LONGEST_LINE, MOST_LINES, MOST_PARTS = 3_000_000, 100_000, 100_000, 20_000
 # The parser keeps each open element, and each distinct name.
@@ -28,7 +28,7 @@ Attributes = dict[str, str]
 
 def docx_text(content: bytes) -> str:
     """One line a paragraph, and one more for each line break in it. The notes come last."""
-    # Counted by their signatures, since opening the archive makes an object of each.
+    # The parts are counted by their signatures, since opening the archive makes an object of each.
     if content.count(b"PK\1\2") > MOST_PARTS:
         raise TooLarge(f"It has more than {MOST_PARTS:,} parts.")
     try:
@@ -169,7 +169,7 @@ class _TextReader:
                 self._started = []
         elif len(path) == 2 and path[-1] in ("footnote", "endnote"):
             self._count("\n")
-            # On one line, so that a "Sources:" in it is no heading.
+            # A note goes on one line, so that a "Sources:" in it is no heading.
             self._lines[self._note_start :] = [" ".join(" ".join(self._lines[self._note_start :]).split()) + "\n"]
             self._note_start = len(self._lines)
             self._numbers.clear()

@@ -50,7 +50,7 @@ class Person:
     written: str
     name: Name
     author: int | None = None
-    # None when it is that author's name.
+    # The fault is None when the name is that author's.
     fault: How | None = "added"
 
 

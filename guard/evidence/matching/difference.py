@@ -7,26 +7,27 @@ from guard.evidence.records import Record
 from guard.references import Field
 
 How = Literal[
-    # Any field: another value altogether.
+    # Any field can have another value altogether.
     "other",
-    # A title or a name.
+    # A title or a name is misspelt.
     "spelling",
-    # A title or a DOI that is a part of the record's, or has the record's as a part.
+    # A title or a DOI is a part of the record's, or has the record's as a part.
     "part",
-    # A title that is the record's with a subtitle.
+    # A title is the record's with a subtitle.
     "subtitle",
-    # A title with other small words, such as "a" for "the".
+    # A title has other small words, such as "a" for "the".
     "small words",
-    # Authors. "extended" is names after the whole of the record's list, and "replaced" is half of the names or more.
+    # Authors are left out, or named twice.
     "omitted",
     "repeated",
-    # The right family name, with a given name that the person may also go by, or with one that is made up.
+    # The family name is right. The given name is one that the person may also go by, or is made up.
     "renamed",
     "misnamed",
+    # Strangers follow the whole of the record's list, stand among it, or are half of the names or more.
     "extended",
     "added",
     "replaced",
-    # A venue whose name cannot be told to be the record's, nor to be another.
+    # A venue's name cannot be told to be the record's, nor to be another.
     "unrecognised",
 ]
 
@@ -36,9 +37,9 @@ class Difference:
     field: Field
     how: How
     record: Record
-    # For authors: the written names, or for "omitted" the record's.
+    # The authors concerned are named as written, or for "omitted" as the record has them.
     names: tuple[str, ...] = ()
 
 
-# Empty when the values agree. None when the record cannot speak to the value.
+# A comparison is empty when the values agree, and None when the record cannot speak to the value.
 Comparison = list[Difference] | None

@@ -62,7 +62,7 @@ def arxiv_year(doi: str) -> int | None:
 
 
 def is_example(doi: str) -> bool:
-    """Under a prefix that manuals use, and no publisher."""
+    """Whether it has a prefix that manuals use, and no publisher."""
     return doi.startswith(("10.1000/", "10.1234/"))
 
 
@@ -87,7 +87,7 @@ def dois_of(record: Record) -> list[str]:
 
 
 def find_arxiv_doi(text: str) -> str | None:
-    """From `arXiv:1412.6980v2`, `abs/1412.6980` or a link, whether or not the id is well formed."""
+    """Reads `arXiv:1412.6980v2`, `abs/1412.6980` or a link, whether or not the id is well formed."""
     found = _ARXIV_MENTION.search(text)
     return normal_doi(ARXIV_PREFIX + found[1]) if found else None
 

@@ -31,7 +31,7 @@ def identify(citation: Citation, evidence: Evidence) -> list[Match]:
     if "title" not in citation.values:
         return sorted((match for match in matches if match.has_identifier), key=_agreement, reverse=True)
     namesakes = [match.record for match in matches if is_same_title(citation.values["title"], match.record.title)]
-    # From the surest tie to the least sure.
+    # The surest tie comes first.
     ties: list[Callable[[Match], bool]] = [
         lambda match: _has_title(match) and match.author_share > (0 if match.has_identifier else 0.5),
         lambda match: match.has_identifier and _is_misquoted_owner(citation, match),
@@ -51,7 +51,7 @@ def identify(citation: Citation, evidence: Evidence) -> list[Match]:
 
 def nearest(citation: Citation, records: Sequence[Record]) -> tuple[Record, ...]:
     title = " ".join(words(citation.values.get("title", "")))
-    # Of several records with one title, one that has authors.
+    # Of several records with one title, one that has authors is kept.
     distinct = {squashed(record.title): record for record in sorted(records, key=lambda record: bool(record.authors))}
     return tuple(
         sorted(distinct.values(), key=lambda record: -similarity(title, " ".join(words(record.title))))[:NEAREST]
@@ -168,11 +168,11 @@ def _is_misquoted(citation: Citation, match: Match) -> bool:
 
 
 def _is_garbled(citation: Citation, match: Match) -> bool:
-    """For a citation that is not where it says: naming the work helps more than calling a real one invented."""
+    """When a work is not where it is cited, naming it helps more than calling a real one invented."""
     title, record = citation.values["title"], match.record
     if is_same_title(title, record.title):
         return len(words(title)) >= SPECIFIC_WORDS and venue_of(record).kind != "publisher"
     if not resembles(title, record.title):
-        # The very team's paper in that volume, which was renamed after its preprint.
+        # The very team's paper in that volume may have been renamed after its preprint.
         return len(record.authors) > 2 and match.agrees("authors") and match.agrees("venue") and match.agrees("year")
     return match.author_share > 0.5 or (match.agrees("venue") and match.agrees("year"))

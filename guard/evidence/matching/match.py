@@ -51,7 +51,7 @@ class Match:
         return self.comparisons.get(field) or []
 
     def differs(self, field: Field, *hows: str) -> bool:
-        """In one of these ways, or without any named, in any."""
+        """Whether the field differs in one of these ways, or in any way if none is named."""
         return any(not hows or difference.how in hows for difference in self.differences(field))
 
     @property

@@ -12,9 +12,9 @@ _ORGANISATION = re.compile(
     r"congress|agency|department|university|project|contributors|developers|investigators|labs?|inc|research|"
     r"laboratory|office|cent(?:er|re)|college|school|hospital|society|of|for)\b)|AI\b(?<!\sAI)|\w\w\sAI$"
 )
-# Not Bin, Du or Le, which are given names too.
+# Bin, Du and Le are left out, since they are given names too.
 _PARTICLES = frozenset("van von der den de del della dos la ter ten".split())
-# Those that are not simply the start of the name, as Chris is of Christopher.
+# A short form that is simply the start of the name, as Chris is of Christopher, needs no entry.
 _SHORT_FORMS = """
     alexander aleksandr alex sasha sandy, andrew andy drew, anthony tony, catherine katherine kathryn kate katie kathy
     cathy, charles charlie chuck, daniel danny, david dave, dmitry dmitri dima, edward ed ted eddie, elizabeth liz beth
@@ -86,7 +86,7 @@ def is_longer_form(written: Name, known: Name) -> bool:
 
 
 def has_other_given_name(written: Name, known: Name) -> bool:
-    """One that is made up from the right initial, and so is no second name or nickname that the person goes by."""
+    """Whether the given name is made up from the right initial, and so is no second name or nickname."""
     return written[0][0] == known[0][0] and min(len(written[0]), len(known[0])) > 4 and written[0][:3] != known[0][:3]
 
 
@@ -96,7 +96,7 @@ def share_family_name(written: Name, known: Name) -> bool:
 
 
 def _lacks_a_word(written: Name, known: Name) -> bool:
-    """As half of a double family name."""
+    """Whether one name is the other less a word, such as half of a double family name."""
     ours, theirs = ({part for part in name if len(part) > 1 and part not in _PARTICLES} for name in (written, known))
     fewer, more = sorted((ours, theirs), key=len)
     return len(fewer) > 1 and fewer < more

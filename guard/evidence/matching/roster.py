@@ -12,7 +12,7 @@ MOST_WORD_PAIRS = 500_000
 class Roster:
     def __init__(self, names: Sequence[Name]) -> None:
         self.names = names
-        # The indices of those who are not paired yet, in order.
+        # These are the indices of the authors who are not paired yet, in order.
         self.free = dict.fromkeys(index for index, name in enumerate(names) if name)
         self._allowance = MOST_WORD_PAIRS
         self._by_word: dict[str, set[int]] = {}

@@ -20,7 +20,7 @@ _PART = re.compile(r"(?<=\bpart )\d+|\b(?:i{1,3}|iv|v|vi{1,3}|ix)\b")
 _NUMBER = re.compile(rf"\d+|{_PART.pattern}")
 _NOTATION = re.compile(r"[$\\^_]|[Α-ω]")
 SMALL_WORDS = frozenset("a an and as at by for from in is of on the to with".split())
-# They name a kind of text, which anyone could have written on a subject.
+# These words name a kind of text, which anyone could have written on a subject.
 _GENRE_WORDS = frozenset(
     "introduction introductory principles fundamentals foundations elements handbook guide course textbook lectures "
     "notes survey review overview tutorial theory methods applications analysis practice approach history".split()
@@ -75,7 +75,7 @@ def are_other_parts(one: str, other: str) -> bool:
 
 
 def telling_words(title: str) -> list[str]:
-    """Those that set a title apart from others."""
+    """The words that set a title apart from others."""
     return [word for word in words(title) if word not in SMALL_WORDS and word not in _GENRE_WORDS]
 
 

@@ -61,7 +61,7 @@ def abbreviates(one: Words, other: Words) -> bool:
 
 
 def _same_word(one: str, other: str) -> bool:
-    """By truncation, as in "Comput.", or contraction, as in "Natl."."""
+    """A word is shortened by truncation, as in "Comput.", or by contraction, as in "Natl."."""
     short, long = sorted((one, other), key=len)
     return long.startswith(short) or (short[0] == long[0] and short[-1] == long[-1] and _is_subsequence(short, long))
 

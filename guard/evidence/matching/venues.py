@@ -21,7 +21,7 @@ from guard.evidence.matching.venue_words import (
 from guard.evidence.records import Record
 from guard.text import words
 
-# Between the names of two conferences that met as one.
+# This stands between the names of two conferences that met as one.
 _JOINT = re.compile(r"(?i) and (?=the |\d)")
 _PREPRINT = re.compile(r"(?i)\b(?:arxiv|corr|\w+rxiv|ssrn|preprint|openreview)\b")
 # These publish many venues, so they neither confirm nor refute one.
@@ -66,7 +66,7 @@ class Venue:
     kind: VenueKind | None
     # The table's venues that it names. A joint conference has several.
     listed: frozenset[Listed] = frozenset()
-    # Those that it may name, with words left out: "Data Mining" for the International Conference on Data Mining.
+    # The venues that it may name in part, as "Data Mining" does the International Conference on Data Mining.
     likely: frozenset[Listed] = frozenset()
 
     def has(self, trait: str) -> bool:
@@ -108,11 +108,11 @@ def _read_venue(name: str) -> Venue:
         return Venue(name, "series")
     listed, likely = _look_up(name)
     # Some conferences are workshops by name.
-    is_own_name = any(
+    is_named_workshop = any(
         core_words(known) in readings_of(name) for row in listed for known in row.names if "Workshop" in known
     )
     cues: dict[VenueKind, object] = {
-        "side track": _SIDE_TRACK.search(name) and not is_own_name,
+        "side track": _SIDE_TRACK.search(name) and not is_named_workshop,
         "newsletter": any("newsletter" in row.traits for row in listed),
         "conference": any("conference" in row.traits for row in listed) or (not listed and _CONFERENCE.search(name)),
         "journal": listed or _JOURNAL.search(name),

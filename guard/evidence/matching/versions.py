@@ -14,7 +14,7 @@ from guard.evidence.records import Record
 class Work:
     # The records of all of its versions, the best first.
     matches: Sequence[Match]
-    # Those of the version that is cited. A source seldom has every version, so there may be none.
+    # The records of the version that is cited. A source seldom has every version, so there may be none.
     cited: Sequence[Match]
     # Whether the citation names that version, by a venue or a DOI. Otherwise only its year suggests it.
     is_named: bool
@@ -38,7 +38,7 @@ class Work:
         return cls(matches, [], is_named=False)
 
     def moved_to(self, record: Record) -> Self:
-        """For a citation whose own venue is ruled out."""
+        """Takes the record's version as the cited one, when the written venue is ruled out."""
         match = next(match for match in self.matches if match.record == record)
         return type(self)(self.matches, same_version(match, self.matches), is_named=True)
 

@@ -15,7 +15,7 @@ from guard.text import squashed
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "{": "(", "}": ")"}
 _AND = re.compile(r"(?<!\s)\s++and\s+")
 _ENTRY_TYPES = {"journal": ("article", "journal"), "conference": ("inproceedings", "booktitle")}
-# They describe the venue, and are untrue of any other.
+# These fields describe the venue, and are untrue of any other.
 _OF_VENUE = (
     "volume number issue pages articleno numpages series editor publisher organization address location month issn "
     "isbn shortjournal eventtitle eventdate venue issue_date"
@@ -91,7 +91,7 @@ def _name(name: str, is_inverted: bool) -> str:
 
 
 def _title(old: str, title: str) -> str:
-    # Words at the even places, and the space between them at the odd. A group in braces is one word.
+    # The pieces alternate between a space and a word. A group in braces is one word.
     pieces, position = [], 0
     for word in filter(None, split_value(old, r"\s")):
         start = old.index(word, position)

@@ -24,7 +24,7 @@ class Correction:
     values: Mapping[Field, str]
     # Whose record each value is from.
     sources: Mapping[Field, str]
-    # For each of the new authors that is there already, by its place, the name as it was written.
+    # An author who is cited already keeps the name as written. The key is the place in the new list.
     kept_names: Mapping[int, str] = field(default_factory=dict)
     container: Container | None = None
     # The wrong id and the right one.

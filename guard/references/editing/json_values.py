@@ -20,14 +20,15 @@ def in_string(value: str) -> str:
 
 def string_edit(source: str, start: int, end: int, value: str) -> Edit:
     # Trimming can leave half of an escape outside the span.
-    start -= source[start - 1] == "\\"
+    if source[start - 1] == "\\":
+        start -= 1
     if '"' in _ESCAPE.sub("", source[start:end]):
         raise Uneditable
     return Edit(start, end, in_string(value))
 
 
 def json_names(reference: Reference, value: str, kept: Container[int], source: str) -> list[Edit]:
-    """For a list of names, or for names that are objects. `kept` has the places of those that are there already."""
+    """Rewrites a list of names, or names that are objects. `kept` has the places of the names that stay."""
     written, names = reference.fields["authors"], value.split("; ")
     keys = _JSON_KEY.finditer(source, reference.start, written.start)
     starts = [key.end() for key in keys if KEYS.get(normal_key(key[1])) == "authors"]

@@ -41,14 +41,15 @@ def names_like(written: str, names: Sequence[str]) -> str:
     if written.count(" and ") > 1:
         return " and ".join(styled)
     last = "&" if "&" in written or (first is _apa and " and " not in written) else "and"
-    return f"{', '.join(styled[:-1])}{',' * (len(styled) > 2 or ',' in styled[0])} {last} {styled[-1]}"
+    comma = "," if len(styled) > 2 or "," in styled[0] else ""
+    return f"{', '.join(styled[:-1])}{comma} {last} {styled[-1]}"
 
 
 Style = Callable[[str, str], str]
 
 
 def _name_styles(written: str) -> tuple[Style, Style]:
-    """For the first name, and for the others."""
+    """The style of the first name, and that of the others."""
     if re.match(rf"[^,.]+, {_INITIAL}(?:\.|$)", written):
         return _apa, _apa
     if re.match(rf"[^,.]+ {_INITIAL}{{1,3}}(?:,|$)", written):

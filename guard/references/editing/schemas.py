@@ -26,14 +26,14 @@ _BOUNDS = {
 }
 _UNTESTED = {"pattern", "format", "enum", "const", "multipleOf", "prefixItems", "contains", "uniqueItems", "not", "if"}
 _NESTED = ("items", "anyOf", "oneOf", "allOf")
-# Stands for every member's name.
+# This stands for every member's name.
 ANY = "*"
 
 
 class SchemaLimits:
     def __init__(self, schema: Schema) -> None:
         self._root = schema
-        # By a member's name, the schemas for its value. The reply itself is under "".
+        # Each member's name leads to the schemas for its value. The reply itself is under "".
         self._by_name: dict[str, list[Schema]] = {}
         waiting, seen = [("", schema)], set()
         while waiting:

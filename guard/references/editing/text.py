@@ -15,7 +15,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 # Small models number each field.
 _ITEM_NUMBER = re.compile(r"\n[^\S\n]*\d+[.)]")
 _NUMBER = r"(?:(?:vol|volume|no|issue|pp?|pages?)\.? ?)?\d+(?: ?[-–]+ ?\d+)?"
-# As in `, 45(1), 5–32`, `;521:436-44` and ` (pp. 770-778)`.
+# Locators are a volume, an issue and pages, as in `, 45(1), 5–32`, `;521:436-44` and ` (pp. 770-778)`.
 _LOCATORS = re.compile(rf"(?i)([*_]*)((?:[,;:]? ?(?:\({_NUMBER}\)|([*_]?){_NUMBER}\3))*)")
 
 

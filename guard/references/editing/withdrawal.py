@@ -49,7 +49,8 @@ def _fills_string(reference: Reference, source: str) -> bool:
 def _without_mention_in_string(reference: Reference, source: str) -> Edit:
     """The string is an answer or a list, and the rest of it stays."""
     start, end = _fields_span(reference)
-    start -= 2 * source.endswith('\\"', 0, start)
+    if source.endswith('\\"', 0, start):
+        start -= 2
     return Edit(start, end + _closes_bracket(source, start, end), "")
 
 
@@ -77,7 +78,7 @@ def without_text(reference: Reference, source: str, replacement: str) -> Edit:
 
 
 def _closes_bracket(source: str, start: int, end: int) -> bool:
-    """As in: by Jane Roe (2019)."""
+    """Whether the next character closes a bracket that the span opened, as in: by Jane Roe (2019)."""
     return source.startswith(")", end) and source.count("(", start, end) > source.count(")", start, end)
 
 

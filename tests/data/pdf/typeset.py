@@ -7,7 +7,9 @@ from pathlib import Path
 
 from guard.evidence.records import STARTER, read_records
 
-WORKS = [work for work in read_records(STARTER) if not work.is_book and all(ord(own) < 256 for own in str(work))][::3]
+WORKS = [
+    work for work in read_records(STARTER) if not work.is_book and all(ord(character) < 256 for character in str(work))
+][::3]
 # Class options, packages, and the bibliography's style.
 LAYOUTS = {
     "one-column-numeric": ("", "", "plain"),
