@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from guard.drafts import accepted, checking, reading
+from guard.drafts import accepted, checking
 from guard.evidence.records import Record
 from guard.evidence.sources.cache import Cache
 from guard.files import replacing
@@ -175,7 +175,7 @@ def test_a_full_disk_under_the_report(form):
 
 def test_an_unforeseen_failure_is_one_line_or_one_files_problem(citeprobe, check, tmp_path, monkeypatch):
     (tmp_path / "a.ris").write_text("TY  - JOUR")
-    monkeypatch.setattr(reading, "read_ris", lambda draft: 1 / 0)
+    monkeypatch.setattr("rispy.loads", lambda *_, **__: 1 / 0)
     (tmp_path / "a.bib").write_text(WRONG)
     result = check(None, ".")
     assert (result.code, result.verdicts, len(result.problems)) == (2, ["mismatch"], 1)

@@ -1,1 +1,1 @@
-"""From one file to its entries, with a module for each format."""
+"""From one file to its entries, with a module for each format. `table` lists them."""

@@ -19,6 +19,10 @@ _BIBLATEX_FIELD = re.compile(rf"\\field\{{(\w+)\}}{_BRACED}|\\verb\{{(\w+)\}}\s*
 _BIBLATEX_NAME_PART = re.compile(rf"\b(family|given|prefix)={_BRACED}")
 
 
+def count_bbl(text: str) -> int:
+    return len(re.findall(r"\\(?:bibitem|entry)\b", text))
+
+
 def read_bbl(draft: Draft, source: str | None = None) -> None:
     """`source` is the draft's text with what is not typeset blanked out."""
     source = without_comments(draft.text) if source is None else source

@@ -1,5 +1,6 @@
 """BibTeX as a draft's bibliography."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -7,6 +8,19 @@ from guard.drafts.draft import Draft, Entry, Problem
 from guard.evidence.citation import Citation
 from guard.references.bibtex_file import FIELD_NAMES, BibtexEntry, read_bibtex
 from guard.references.years import year_fault
+
+_ENTRY_START = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
+_CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
+
+
+def is_bib(text: str) -> bool:
+    """A chat reply can have an entry among its other references, so the text around the entries must cite nothing."""
+    first = _ENTRY_START.search(text)
+    return first is not None and not _CITES.search(text[: first.start()] + text.rpartition("}")[2])
+
+
+def count_bib(text: str) -> int:
+    return len(_ENTRY_START.findall(text))
 
 
 def add_entries(

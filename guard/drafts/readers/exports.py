@@ -1,16 +1,20 @@
 """Reference managers' exports: RIS and CSL-JSON."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import rispy
 
 from guard.drafts.draft import Draft, Entry, Problem, located
-from guard.errors import UserError
+from guard.errors import TooLarge, UserError
 from guard.evidence.citation import Citation, Kind
 from guard.evidence.matching.identifiers import find_arxiv_doi
+from guard.json_limits import count_values
 from guard.references import Field
 from guard.references.years import find_year, year_fault
 from guard.text import valid_unicode, without_tags
@@ -41,12 +45,23 @@ _CSL_KINDS: dict[str, Kind] = {
     "chapter": "book",
 }
 _REMARKS = {"abstract", "notes_abstract", "note", "notes", "research_notes", "annote", "references"}
-RIS_START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
+_RIS_START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
 _RIS_TAG = re.compile(r"(?m)^[ \t]*([A-Za-z][A-Za-z0-9])[ \xa0]+[-–](?:[ \xa0]|$)")
+_CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
+# Only uploads have this limit.
+MOST_JSON_VALUES = 750_000
+
+
+def is_ris(text: str) -> bool:
+    return bool(_RIS_START.search(text))
+
+
+def count_ris(text: str) -> int:
+    return len(_RIS_START.findall(text))
 
 
 def read_ris(draft: Draft) -> None:
-    starts = [match.start() for match in RIS_START.finditer(draft.text)]
+    starts = [match.start() for match in _RIS_START.finditer(draft.text)]
     for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(draft.text)], strict=False), start=1):
         text = _RIS_TAG.sub(lambda match: f"{match[1].upper()}  - ", "\n".join(draft.text[start:end].splitlines()))
         # Each record is read alone and closed, because rispy drops one that lacks its ER.
@@ -60,6 +75,23 @@ def read_ris(draft: Draft) -> None:
         }
         kind = _RIS_KINDS.get(record.get("type_of_reference", "").upper(), "other")
         _add_entry(draft, start, end, str(record.get("id") or number), values, kind, record)
+
+
+def is_csl(text: str) -> bool:
+    return bool(re.match(r"\s*\[\s*\{", text))
+
+
+def may_be_csl_file(file: Path) -> bool:
+    """A project's folder holds other JSON too. A file that cannot be opened is left for the report to name."""
+    with suppress(OSError), file.open("rb") as stream:
+        return bool(_CSL_START.match(stream.read(100_000).removeprefix(codecs.BOM_UTF8)))
+    return True
+
+
+def count_csl(text: str) -> int:
+    if count_values(text.encode(errors="replace"), MOST_JSON_VALUES) > MOST_JSON_VALUES:
+        raise TooLarge(f"It has more than {MOST_JSON_VALUES:,} values.")
+    return text.count('"title"')
 
 
 def read_csl(draft: Draft) -> None:

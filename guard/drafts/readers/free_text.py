@@ -1,5 +1,6 @@
 """References in plain text and Markdown, and in what is extracted from PDF and Word files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,10 @@ from guard.drafts.readers.passage import Passage
 from guard.drafts.readers.segments import bibliographies, blocks
 from guard.evidence.citation import Citation
 from guard.references import Written, find_references
+
+
+def count_dated_lines(text: str) -> int:
+    return len(re.findall(r"\b(?:1[5-9]|20)\d\d\b.*", text))
 
 
 def read_free_text(draft: Draft) -> None:

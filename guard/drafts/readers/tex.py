@@ -36,6 +36,10 @@ _NOT_TYPESET = re.compile(
 )
 
 
+def is_tex(text: str) -> bool:
+    return bool(re.search(r"\\(?:bibitem|documentclass|bibliography|addbibresource)\b", text))
+
+
 def read_tex(root: Draft) -> list[Draft]:
     """The root, and each other file that has an entry or a problem to show."""
     sources = list(_sources(root, root.path.parent, {root.files.identity(root.path)}))
