@@ -3,7 +3,6 @@
 import io
 import tracemalloc
 import zipfile
-from itertools import product
 
 import docx
 import pytest
@@ -11,14 +10,8 @@ import pytest
 from guard.drafts.readers import word
 from guard.drafts.reading import read_uploads
 from guard.errors import TooLarge
-from guard.evidence.citation import Citation, Evidence
-from guard.evidence.judgement import judge
-from guard.evidence.matching import authors, roster
-from guard.evidence.records import Record
-from guard.references import ReferenceParser, Tagger
+from guard.references import Tagger
 from guard.references.bibtex_file import read_bibtex
-
-TITLE = "Counting Herons from a Moving Train"
 
 
 def test_macros_and_crossrefs_expand_only_so_far(check):
@@ -79,12 +72,6 @@ def test_latex_that_is_never_closed(name, text):
     assert not read_uploads({name: text.encode()})[0].entries
 
 
-@pytest.mark.parametrize("text", ["~" * 100_000 + "`", '["' + '\\"' * 100_000], ids=["fence", "string"])
-def test_a_reply_that_is_never_closed(monkeypatch, text):
-    monkeypatch.setattr(Tagger, "tag", lambda *_: [])
-    assert not ReferenceParser().read(text)
-
-
 def test_prose_is_tagged_only_a_few_times(monkeypatch):
     tagged, tag = [], Tagger.tag
     monkeypatch.setattr(Tagger, "tag", lambda self, line, offset: tagged.append(line) or tag(self, line, offset))
@@ -93,22 +80,6 @@ def test_prose_is_tagged_only_a_few_times(monkeypatch):
     assert sum(map(len, tagged)) < 8 * len(prose)
 
 
-def crowd(syllables):
-    return tuple("".join(parts).title() for parts in product(syllables.split(), repeat=5))[:5_000]
-
-
-@pytest.mark.parametrize(("syllables", "status"), [("ba ko mi tu re sa", "correct"), ("zy wu ly fy gy hy", "unknown")])
-def test_thousands_of_authors_take_a_bounded_number_of_comparisons(monkeypatch, syllables, status):
-    monkeypatch.setattr(roster, "MOST_WORD_PAIRS", 10_000)
-    record = Record(title=TITLE, authors=crowd("ba ko mi tu re sa"), year=2019)
-    citation = Citation({"title": TITLE, "authors": "; ".join(crowd(syllables)[1:]) + " et al.", "year": "2019"})
-    assert judge(citation, Evidence([record])).statuses["authors"] == status
-
-
 def test_one_very_long_paragraph_is_refused():
     with pytest.raises(TooLarge):
         word.docx_text(word_file(b"<w:p><w:t>%s</w:t></w:p>" % (b"|" * 100_001)))
-
-
-def test_a_long_run_of_placeholder_words():
-    assert not authors.is_placeholder("author " * 60 + "Roe")

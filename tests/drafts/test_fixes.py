@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from tests.helpers.drafts import ERROR, FOREST, WRONG
 from tests.helpers.paths import DATA
 from tests.helpers.reports import wrong_fields
 
@@ -142,3 +143,63 @@ def test_a_year_is_changed_only_where_the_rest_fits_the_new_one(check, add_recor
     entry = f"@article{{k, title={{{HERONS['title']}}}, author={{Ada Marlowe and others}}, journal={{{HERONS['venue']}}}, {details} year=2011}}"
     assert check(entry, "a.bib", "--fix").verdicts == ["verified" if is_fixed else "mismatch"]
     assert (tmp_path / "a.bib").read_text() == (entry.replace("2011", "2019") if is_fixed else entry)
+
+
+def test_fix_changes_the_wrong_values_and_no_other_byte(citeprobe, draft):
+    draft.chmod(0o600)
+    result = citeprobe("check", "--offline", "--fix", draft)
+    expected = WRONG.replace("= v,", "= {Machine Learning},")
+    assert draft.read_bytes().decode() == expected.replace("1999", "2001").replace("10.5555/x", FOREST["doi"])
+    assert (draft.stat().st_mode & 0o777, result.code, "1 verified, 1 mismatch" in result.out) == (0o600, 1, True)
+
+
+def test_diff_shows_the_fix_and_leaves_the_file(citeprobe, draft):
+    lines = citeprobe("check", "--offline", "--diff", draft).out.splitlines()
+    assert [line for line in lines if line.startswith("+\t")] == [
+        "+\tauthor={Breiman, Leo},journal = {Machine Learning},",
+        f"+\tdate = {{2001-10}}, doi = {{https://doi.org/{FOREST['doi']}}}}}",
+    ]
+    assert draft.read_bytes().decode() == WRONG
+
+
+def test_a_records_text_is_escaped_when_written_in(citeprobe, check, add_records, tmp_path):
+    add_records(
+        [
+            FOREST
+            | {
+                "title": "R&D at 50% in GPU Random Forests",
+                "authors": ["Ada Marlowe", "Food and Agriculture Organization"],
+                "doi": "10.5555/a_b",
+            }
+        ]
+    )
+    (tmp_path / "a.bib").write_text(
+        "@article{a, title={R\\&D at 60\\% in GPU Random Forests}, author={Ada Marlowe and {Food and Agriculture Organization}}, doi={10.5555/a\\_b}}"
+    )
+    assert citeprobe("check", "--offline", "--fix", "a.bib").code == 0
+    (tmp_path / "b.bib").write_text(
+        '@article{b, title={R\\&D at 50\\% in GPU Random Forests}, author="Leo Breiman", year=2001}'
+    )
+    assert citeprobe("check", "--offline", "--fix", "b.bib").code == 0
+    assert 'author="Ada Marlowe and {Food and Agriculture Organization}"' in (tmp_path / "b.bib").read_text()
+    assert "title={R\\&D at 50\\% in GPU Random Forests}" in (tmp_path / "a.bib").read_text()
+
+
+def test_a_title_that_is_spread_over_two_fields_is_not_rewritten(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text(
+        "@article{a, title={Adam}, subtitle={A Method for Convex Optimization}, author={Kingma, D. and Ba, J.}, booktitle={ICLR}, year=2015}"
+    )
+    result = citeprobe("check", "--offline", "--diff", "a.bib")
+    assert (result.out, "another title" in result.err) == ("", True)
+
+
+def test_a_diff_keeps_the_byte_order_mark(citeprobe, tmp_path):
+    line = "\ufeff@article{rf, author={Breiman, Leo}, title={Random Forests}, journal={Machine Learning}, year=%d}\n"
+    (tmp_path / "a.bib").write_bytes((line % 1991).encode())
+    assert citeprobe("check", "--offline", "--diff", "a.bib").out.endswith(f"-{line % 1991}+{line % 2001}")
+
+
+def test_fix_lists_each_change_with_its_source(citeprobe, tmp_path):
+    (tmp_path / "a.bib").write_text(ERROR)
+    listed = citeprobe("check", "--offline", "--fix", "a.bib").err
+    assert listed.startswith("a.bib:1  error  year  from the starter list\n    was: 1991\n    now: 2001\n")
