@@ -1,12 +1,12 @@
 """Faults that users have reported against other citation checkers. The cases are model-written and model-labelled."""
 
 import json
+import re
 import socket
 
 import pytest
 
 from guard.evidence.catalog import Catalog
-from guard.evidence.matching.authors import compare_authors
 from guard.evidence.records import Record
 from guard.text import squashed
 from tests.helpers.mock_services import crossref_item, datacite_entry, openalex_work
@@ -31,6 +31,38 @@ MIXED = {
     "keep-labels": ([("1", "unchecked"), ("2", "unchecked"), ("3", "verified")], []),
     "unclosed-brace": ([("bad", "unchecked"), ("hs97", "verified")], [("bad", 1)]),
     "partial-source": ([("a", "verified"), ("hs97", "verified")], [("gone", 7)]),
+}
+# These lists are not the expected names with commas and "and" between them.
+AUTHORS_AS_WRITTEN = {
+    "et-dot-al": "Srivastava et. al.",
+    "journal-in-title": "Hochreiter S, Schmidhuber J",
+    "markdown-paren-doi": "Altschul, S. F. et al.",
+    "and-others": "Goodfellow, Ian and Pouget-Abadie, Jean and others",
+    "string-macro": "van der Maaten, Laurens and Hinton, Geoffrey",
+    "corporate-author": "Food and Agriculture Organization",
+}
+CONFIRMED = "Confirmed by records.jsonl."
+SELDOM_INDEXED = "No record has it, but the sources lack many theses, reports, laws, software and web pages."
+REASONS = {
+    "statute": "A record has this title, but too little else agrees to take it for the same work. "
+    "Without a venue and a year, there is no telling whether the catalogue should.",
+    "ligature-doi": "No record has it. The catalogue does not cover Field Notes Quarterly for 2019.",
+    "arxiv-doi": "Confirmed by DataCite.",
+    "series-as-venue": f"{CONFIRMED} Not compared: venue.",
+    "preprint-venue": f"{CONFIRMED} Not compared: venue, year.",
+    "mixed-version-fix": f"{CONFIRMED} Not compared: year.",
+    "too-new": "No record has it. It may be newer than the catalogue.",
+    "outage": "Crossref and OpenAlex did not answer. No record has it. There is no local catalogue.",
+    "rate-limit": "Confirmed by Crossref.",
+    "corrupt-record": "Confirmed by OpenAlex.",
+    "split-subtitle": "Confirmed by Crossref.",
+    "online-dropped": SELDOM_INDEXED,
+    "thesis": SELDOM_INDEXED,
+    "corporate-author": SELDOM_INDEXED,
+    "doi-other-paper": "The DOI belongs to another work, “Deep learning”.",
+    "fake-coauthors": "Not among the record's authors: Marlowe, Petra; Okonjo, Daniel.",
+    "erratum-not-retraction": "Confirmed by Crossref.",
+    "retraction-missed": "It has been retracted. Confirmed by Crossref.",
 }
 
 
@@ -79,8 +111,8 @@ def test_case(name, check, add_records, services, monkeypatch):
     assert len(result.references) == expect.get("count", 1)
     if expect["verdict"] == "mixed":
         rows, problems = MIXED[name]
-        assert [(own["label"], own["verdict"]) for own in result.references] == rows
-        assert [(own["label"], own["line"]) for own in result.problems] == problems
+        assert [(reference["label"], reference["verdict"]) for reference in result.references] == rows
+        assert [(problem["label"], problem["line"]) for problem in result.problems] == problems
         return
     first, written = result.references[0], values(result.references[0])
     if name == "statute":
@@ -88,9 +120,13 @@ def test_case(name, check, add_records, services, monkeypatch):
         written["year"] = written["title"][-4:]
     for field in expect.keys() & {"title", "venue", "year", "doi"}:
         assert squashed(written[field]) == squashed(str(expect[field]))
-    if "authors" in expect:
-        assert compare_authors(written["authors"], Record(title="", authors=expect["authors"])) == []
-    flags = wrong_fields(first) + ["retracted"] * first["retracted"]
+    if name in AUTHORS_AS_WRITTEN:
+        assert written["authors"] == AUTHORS_AS_WRITTEN[name]
+    elif "authors" in expect:
+        assert re.split(r",? and |, ", written["authors"]) == expect["authors"]
+    flags = wrong_fields(first)
+    if first["retracted"]:
+        flags.append("retracted")
     assert flags == expect.get("flags", [])
     if expect["verdict"] != "parse":
         assert result.code == {"ok": 0, "flag": 1, "unchecked": 3}[expect["verdict"]]
@@ -101,10 +137,4 @@ def test_case(name, check, add_records, services, monkeypatch):
             RECORDS[expect["record"]]["title"],
             RECORDS[expect["record"]]["year"],
         )
-    phrases = {
-        "too-new": "newer than the catalogue",
-        "outage": "Crossref and OpenAlex did not answer",
-        "doi-other-paper": "another work, “Deep learning”",
-        "fake-coauthors": "Marlowe, Petra; Okonjo, Daniel",
-    }
-    assert phrases.get(name, "") in first["reason"]
+    assert {reference["reason"] for reference in result.references} == {REASONS.get(name, CONFIRMED)}
