@@ -6,6 +6,8 @@ import json
 import pypdfium2
 import pytest
 
+from guard.drafts.readers import table
+from guard.drafts.readers.free_text import read_free_text
 from tests.helpers.drafts import BIB, FOREST_LINE, MEMORY_LINE, PARENT, is_all_correct
 
 CSL = [
@@ -125,3 +127,14 @@ def test_a_folder_is_read_with_its_sources_macros_and_without_its_other_json(che
     (folder / "log.json").write_text('{"title": 1}\n{"title": 2}\n')
     result = check(None, "paper")
     assert (result.verdicts, result.summary["problems"]) == (["mismatch"], 0)
+
+
+def test_one_line_in_the_table_adds_a_format(check, monkeypatch, tmp_path):
+    reader = table.Reader(
+        (".rtf",), read_free_text, signature=b"REV", extract=lambda content: content[3:].decode()[::-1]
+    )
+    monkeypatch.setattr(table, "READERS", (reader, *table.READERS))
+    content = "REV" + TEXTS["bare.txt"][::-1]
+    assert is_all_correct(check(content, "named.rtf").references)
+    assert is_all_correct(check(content, "unnamed").references)
+    assert [file["path"] for file in check(None, ".").files] == ["named.rtf"]

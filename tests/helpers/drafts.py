@@ -16,9 +16,9 @@ PARENT = "@proceedings{nc, title={Neural Computation}, date={1997-11}}"
 
 
 def is_all_correct(references):
-    return [[field["status"] for field in reference["fields"].values()] for reference in references] == [
-        ["correct"] * 4
-    ] * 2
+    """Whether they are two references, each with four fields that are confirmed."""
+    statuses = [[field["status"] for field in reference["fields"].values()] for reference in references]
+    return statuses == [["correct"] * 4] * 2
 
 
 WRONG = (

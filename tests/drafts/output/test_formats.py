@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+from guard.drafts.output.formats import FORMATS
 from tests.helpers.drafts import OPEN_YEAR, SLIP
 
 HOSTILE = "@article{+cmd, title={=1+1 <script>[red]\x1b[2J}, author={Doe, John}, year=2020}"
@@ -19,7 +20,7 @@ def test_a_drafts_text_stays_text(citeprobe, tmp_path):
     assert "&lt;script&gt;" in page and "<script>" not in page
 
 
-@pytest.mark.parametrize("name", ["text", "json", "sarif", "csv", "html"])
+@pytest.mark.parametrize("name", ["text", *FORMATS])
 def test_every_format_says_what_was_not_compared_and_a_findings_severity_and_source(citeprobe, tmp_path, name):
     (tmp_path / "open.bib").write_text(OPEN_YEAR % 1)
     (tmp_path / "a.bib").write_text(SLIP.replace("{slip", "{k"))
