@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import openai
+import pytest
+
+from tests.helpers.paths import ROOT
 
 BIN = Path(sys.executable).parent
 
@@ -36,6 +39,25 @@ def serving(*arguments, services=None, commands=BIN, **environment):
                 yield client
         finally:
             server.terminate()
+
+
+@contextmanager
+def installed(config, folder, subdirectory="", pip_options=()):
+    """A distribution as a user gets it, in a fresh environment away from the checkout. Gives its folder of commands."""
+    if not (source := config.getoption("install_from")):
+        pytest.skip("run by make test-install")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    pip = [folder / "bin" / "pip", "--quiet"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.delenv("PYTHONPATH", raising=False)
+        if source == "wheel":
+            subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT / subdirectory], check=True)
+            [package] = folder.glob("*.whl")
+        else:
+            package = f"git+{ROOT.as_uri()}" + (f"#subdirectory={subdirectory}" if subdirectory else "")
+        subprocess.run([*pip, "install", *pip_options, "--constraint", ROOT / "constraints.txt", package], check=True)
+        yield folder / "bin"
 
 
 def eventually(condition):

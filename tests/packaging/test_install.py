@@ -1,16 +1,13 @@
-"""The package as a user gets it: in a fresh environment, away from the checkout."""
+"""The full distribution as a user gets it: in a fresh environment, away from the checkout."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import httpx
 import pytest
 
 from guard.cli.options import DEFAULT_MODEL, SMALL_MODEL
-from tests.helpers.commands import run, serving
-from tests.helpers.paths import ROOT
+from tests.helpers.commands import installed, run, serving
 from tests.helpers.real_models import first_available
 
 KUHN = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)'
@@ -18,19 +15,8 @@ KUHN = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)'
 
 @pytest.fixture(scope="module")
 def commands(request, tmp_path_factory):
-    if not (source := request.config.getoption("install_from")):
-        pytest.skip("run by make test-install")
-    folder = tmp_path_factory.mktemp("installed")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    pip, package = [folder / "bin" / "pip", "--quiet"], f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
-        [package] = folder.glob("*.whl")
-    subprocess.run([*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", package], check=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.delenv("PYTHONPATH", raising=False)
-        yield folder / "bin"
+    with installed(request.config, tmp_path_factory.mktemp("full"), pip_options=["--no-compile"]) as commands:
+        yield commands
 
 
 @pytest.mark.parametrize("model", [DEFAULT_MODEL, SMALL_MODEL])
