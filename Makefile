@@ -3,7 +3,7 @@ BIN := .venv/bin
 FROM ?= wheel
 VLLM_VENV ?= .venv-vllm
 
-.PHONY: setup serve test test-install test-vllm lint
+.PHONY: setup serve test test-install test-vllm lint docs
 
 setup: .venv/.installed
 
@@ -13,9 +13,9 @@ serve: setup
 test: setup
 	$(BIN)/pytest $(ARGS)
 
-# FROM=git installs the last commit in place of a wheel.
+# FROM=git installs the last commit in place of a wheel. ARGS='-k lite' tries the light distribution alone.
 test-install: setup
-	$(BIN)/pytest tests/packaging/test_install.py --install-from $(FROM) $(ARGS)
+	$(BIN)/pytest tests/packaging --install-from $(FROM) $(ARGS)
 
 test-vllm: $(VLLM_VENV)/.installed
 	$(VLLM_VENV)/bin/pytest --vllm tests/engine/test_contract.py tests/engine/test_vllm.py $(ARGS)
@@ -24,6 +24,10 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python docs/generate_options.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "citeprobe needs Python 3.11 or newer: make PYTHON=python3.12")'
