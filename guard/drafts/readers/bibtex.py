@@ -1,5 +1,6 @@
 """BibTeX as a draft's bibliography."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,16 +9,30 @@ from guard.evidence.citation import Citation
 from guard.references.bibtex_file import FIELD_NAMES, BibtexEntry, read_bibtex
 from guard.references.years import year_fault
 
+_ENTRY_START = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
+_CITES = re.compile(r"(?m)^[^%\n]*(?:\d{4}|```)")
+
+
+def is_bib(text: str) -> bool:
+    """A chat reply can have an entry among its other references, so the text around the entries must cite nothing."""
+    first = _ENTRY_START.search(text)
+    return first is not None and not _CITES.search(text[: first.start()] + text.rpartition("}")[2])
+
+
+def count_bib(text: str) -> int:
+    return len(_ENTRY_START.findall(text))
+
 
 def add_entries(
     draft: Draft, entries: list[BibtexEntry], cited: Collection[str] | None = None, offset: int = 0
 ) -> None:
-    """All of them, or those whose lower-case key is cited. `offset` is where their text starts in the draft's."""
+    """Adds every entry, or with `cited` only those lower-case keys. `offset` is where their text starts."""
     for entry in entries:
         if cited is None or entry.key.lower() in cited or not entry.key:
             start = entry.start + offset
             fields = {
-                name: replace(own, start=own.start + offset, end=own.end + offset) for name, own in entry.fields.items()
+                name: replace(written, start=written.start + offset, end=written.end + offset)
+                for name, written in entry.fields.items()
             }
             error = None if fields else entry.error
             draft.entries.append(

@@ -1,16 +1,20 @@
 """Reference managers' exports: RIS and CSL-JSON."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import rispy
 
 from guard.drafts.draft import Draft, Entry, Problem, located
-from guard.errors import UserError
+from guard.errors import TooLarge, UserError
 from guard.evidence.citation import Citation, Kind
 from guard.evidence.matching.identifiers import find_arxiv_doi
+from guard.json_limits import count_values
 from guard.references import Field
 from guard.references.years import find_year, year_fault
 from guard.text import valid_unicode, without_tags
@@ -41,15 +45,26 @@ _CSL_KINDS: dict[str, Kind] = {
     "chapter": "book",
 }
 _REMARKS = {"abstract", "notes_abstract", "note", "notes", "research_notes", "annote", "references"}
-RIS_START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
+_RIS_START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
 _RIS_TAG = re.compile(r"(?m)^[ \t]*([A-Za-z][A-Za-z0-9])[ \xa0]+[-–](?:[ \xa0]|$)")
+_CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
+# Only uploads have this limit.
+MOST_JSON_VALUES = 750_000
+
+
+def is_ris(text: str) -> bool:
+    return bool(_RIS_START.search(text))
+
+
+def count_ris(text: str) -> int:
+    return len(_RIS_START.findall(text))
 
 
 def read_ris(draft: Draft) -> None:
-    starts = [match.start() for match in RIS_START.finditer(draft.text)]
+    starts = [match.start() for match in _RIS_START.finditer(draft.text)]
     for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(draft.text)], strict=False), start=1):
         text = _RIS_TAG.sub(lambda match: f"{match[1].upper()}  - ", "\n".join(draft.text[start:end].splitlines()))
-        # A record at a time, and closed, because rispy drops one that lacks its ER.
+        # Each record is read alone and closed, because rispy drops one that lacks its ER.
         record = rispy.loads(text + "\nER  - \n", mapping=_RIS_TAGS, skip_unknown_tags=True)[0]
         # BT is a book's own title, and anything else's container.
         if book := record.get("book"):
@@ -60,6 +75,23 @@ def read_ris(draft: Draft) -> None:
         }
         kind = _RIS_KINDS.get(record.get("type_of_reference", "").upper(), "other")
         _add_entry(draft, start, end, str(record.get("id") or number), values, kind, record)
+
+
+def is_csl(text: str) -> bool:
+    return bool(re.match(r"\s*\[\s*\{", text))
+
+
+def may_be_csl_file(file: Path) -> bool:
+    """A project's folder holds other JSON too. A file that cannot be opened is left for the report to name."""
+    with suppress(OSError), file.open("rb") as stream:
+        return bool(_CSL_START.match(stream.read(100_000).removeprefix(codecs.BOM_UTF8)))
+    return True
+
+
+def count_csl(text: str) -> int:
+    if count_values(text.encode(errors="replace"), MOST_JSON_VALUES) > MOST_JSON_VALUES:
+        raise TooLarge(f"It has more than {MOST_JSON_VALUES:,} values.")
+    return text.count('"title"')
 
 
 def read_csl(draft: Draft) -> None:
@@ -91,14 +123,17 @@ def _items(text: str, count: int) -> Iterator[tuple[Any, int, int]]:
 
 
 def _csl_values(item: dict[str, Any]) -> dict[Field, Any]:
-    own = {key.lower(): value for key, value in item.items()}
-    authors = own.get("author") or own.get("authors") or []
+    members = {key.lower(): value for key, value in item.items()}
+    authors = members.get("author") or members.get("authors") or []
     return {
-        "title": own.get("title"),
+        "title": members.get("title"),
         "authors": list(map(_csl_name, authors)) if isinstance(authors, list) else _csl_name(authors),
-        "venue": own.get("container-title") or own.get("event-title") or own.get("venue") or own.get("journal"),
-        "year": _csl_date(own.get("issued")) or _csl_date(own.get("year")),
-        "doi": own.get("doi"),
+        "venue": members.get("container-title")
+        or members.get("event-title")
+        or members.get("venue")
+        or members.get("journal"),
+        "year": _csl_date(members.get("issued")) or _csl_date(members.get("year")),
+        "doi": members.get("doi"),
     }
 
 
@@ -145,6 +180,6 @@ def _arxiv_of(item: Mapping[str, Any]) -> str | None:
     """A remark can mention another work. Zotero gives the entry's own id a line there."""
     places: list[str] = []
     for key, value in item.items():
-        lines = [line for own in (value if isinstance(value, list) else [value]) for line in str(own).splitlines()]
-        places += (own for own in lines if key.lower() not in _REMARKS or own.lower().startswith("arxiv"))
+        lines = [line for part in (value if isinstance(value, list) else [value]) for line in str(part).splitlines()]
+        places += (line for line in lines if key.lower() not in _REMARKS or line.lower().startswith("arxiv"))
     return find_arxiv_doi(" ".join(places))
