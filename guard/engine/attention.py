@@ -24,7 +24,7 @@ class Group:
     def __init__(self, segments: Sequence[Segment], first_row: int) -> None:
         first, self._new = segments[0].cache, len(segments[0].tokens)
         assert first.shelf
-        positions = [own.cache.length + offset for own in segments for offset in range(self._new)]
+        positions = [segment.cache.length + offset for segment in segments for offset in range(self._new)]
         known, device = max(positions) + 1, first.tensor.device
         self.rows = slice(first_row, first_row + len(positions))
         stored = first.shelf.tensor[:, first.slot : first.slot + len(segments), :, :, :known]

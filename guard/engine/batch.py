@@ -89,7 +89,7 @@ class Batch:
     @torch.inference_mode()
     def step(self) -> None:
         # A copy, since another thread may be adding to it.
-        for cancelled in [own for own in self._waiting.copy() if own.over]:
+        for cancelled in [generation for generation in self._waiting.copy() if generation.over]:
             self._waiting.remove(cancelled)
         # Those that wait to grow go ahead of those that wait to start.
         ready = [generation for generation in self._running if not generation.over and self._reserve(generation)]
@@ -146,12 +146,17 @@ class Batch:
 
     def _schedule(self, ready: list[Running]) -> dict[Running, Segment]:
         running = [generation for generation in ready if not generation.over]
-        writing = sorted((own for own in running if not own.is_prefilling), key=lambda own: own.cache.place)
-        chosen = {own: Segment(own.tokens[-1:], own.cache) for own in writing}
+        writing = sorted(
+            (generation for generation in running if not generation.is_prefilling),
+            key=lambda generation: generation.cache.place,
+        )
+        chosen = {generation: Segment(generation.tokens[-1:], generation.cache) for generation in writing}
         allowance = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
         allowance *= 1 if self._decoder.device.type == "cpu" else ACCELERATOR_FACTOR
         # Fewest tokens left first, or a short prompt would wait for all of a long one.
-        prefilling = sorted((own for own in running if own.is_prefilling), key=lambda own: own.left)
+        prefilling = sorted(
+            (generation for generation in running if generation.is_prefilling), key=lambda generation: generation.left
+        )
         for generation in prefilling:
             # Later choices wait to reuse the first one's prompt.
             if allowance and not any(other.request is generation.request.first_choice for other in prefilling):
@@ -180,7 +185,7 @@ class Batch:
 
     def _try(self, chosen: dict[Running, Segment]) -> None:
         """When a step fails, each of its requests takes it alone, so that only the one at fault is lost."""
-        lengths = [own.cache.length for own in chosen]
+        lengths = [generation.cache.length for generation in chosen]
         try:
             self._run(chosen)
             return
@@ -190,21 +195,21 @@ class Batch:
             if len(chosen) == 1:
                 next(iter(chosen)).fail(error)
                 return
-        for (own, segment), length in zip(chosen.items(), lengths, strict=True):
-            own.cache.length = length
-            self._try({own: segment})
+        for (generation, segment), length in zip(chosen.items(), lengths, strict=True):
+            generation.cache.length = length
+            self._try({generation: segment})
 
     def _run(self, chosen: dict[Running, Segment]) -> None:
         segments, device = list(chosen.values()), self._decoder.device
         ends = dict(zip(chosen, last_rows(segments), strict=True))
-        read = [own for own in chosen if own.tapped and not own.is_prefilling]
+        read = [generation for generation in chosen if generation.tapped and not generation.is_prefilling]
         hooks = Hooks()
         if self._tap and read:
-            hooks = Hooks(self._tap.points, torch.tensor([ends[own] for own in read], device=device))
+            hooks = Hooks(self._tap.points, torch.tensor([ends[generation] for generation in read], device=device))
         shares = []
-        for own, end in ends.items():
-            rows = range(end + 1 - len(chosen[own].tokens), end + 1)
-            shares.append(Share(own.request.mitigation, rows, rows[own.left - 1 :]))
+        for generation, end in ends.items():
+            rows = range(end + 1 - len(chosen[generation].tokens), end + 1)
+            shares.append(Share(generation.request.mitigation, rows, rows[generation.left - 1 :]))
         edits = Edits(hooks, shares, self._decoder.shard)
 
         logits = self._decoder.forward(segments, hooks)

@@ -55,16 +55,16 @@ class Checkpoint:
     def fingerprint(self) -> str:
         """A digest of the start of every tensor, the same however the weights are sharded or widened."""
         # A tied output layer is saved by some tools and not by others.
-        starts = {name: own[:8] for name, own in self._tensors() if name != "lm_head.weight"}
-        samples = {name: own.to(torch.bfloat16).float().numpy().tobytes() for name, own in starts.items()}
+        starts = {name: tensor[:8] for name, tensor in self._tensors() if name != "lm_head.weight"}
+        samples = {name: start.to(torch.bfloat16).float().numpy().tobytes() for name, start in starts.items()}
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
 
     @cached_property
     def neuron_lengths(self) -> torch.Tensor:
         """By layer, the length of what each neuron adds to the residual stream at an activation of 1."""
         lengths = {
-            int(name.split(".")[-4]): own[:].float().norm(dim=0)
-            for name, own in self._tensors()
+            int(name.split(".")[-4]): tensor[:].float().norm(dim=0)
+            for name, tensor in self._tensors()
             if name.endswith(".mlp.down_proj.weight")
         }
         return torch.stack([lengths[layer] for layer in range(self.config.num_hidden_layers)])

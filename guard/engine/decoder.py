@@ -83,7 +83,9 @@ class Layer:
         self._heads, self._shared_heads = attention.config.num_attention_heads, attention.config.num_key_value_heads
         self._attention_norm = _norm(layer.input_layernorm, like)
         self._mlp_norm = _norm(layer.post_attention_layernorm, like)
-        self._head_norms = [_norm(own, like) for name, own in attention.named_children() if name.endswith("_norm")]
+        self._head_norms = [
+            _norm(module, like) for name, module in attention.named_children() if name.endswith("_norm")
+        ]
         self._qkv, self._output = fuse(attention.q_proj, attention.k_proj, attention.v_proj), fuse(attention.o_proj)
         self._gate_up, self._down = fuse(mlp.gate_proj, mlp.up_proj), fuse(mlp.down_proj)
 
@@ -99,8 +101,8 @@ class Layer:
         heads = self._qkv(hidden).to(hidden.dtype).view(len(hidden), self._heads + 2 * self._shared_heads, -1)
         turned = heads[:, : -self._shared_heads]
         if self._head_norms:
-            for norm, own in zip(self._head_norms, turned.tensor_split([self._heads], dim=1), strict=True):
-                own.copy_(norm(own))
+            for norm, projected in zip(self._head_norms, turned.tensor_split([self._heads], dim=1), strict=True):
+                projected.copy_(norm(projected))
         swapped = turned.roll(turned.shape[-1] // 2, dims=-1)
         turned.mul_(cos).addcmul_(swapped, sin)
         queries, keys_values = heads[:, : self._heads], heads[:, self._heads :].unflatten(1, (2, -1))

@@ -49,14 +49,14 @@ class Edits:
         for suppression, rows in suppressed.items():
             factors = _factors(suppression, shard).items()
             hooks.edit(
-                {("neurons", layer): partial(_scaled, own) for layer, own in factors},
+                {("neurons", layer): partial(_scaled, layer_factors) for layer, layer_factors in factors},
                 torch.tensor(rows, device=shard.device),
             )
         for steering, rows in self._steered.items():
             component, fired = steering.vectors.component, self._fired[steering]
             sites = _sites(steering, shard).items()
             hooks.edit(
-                {(component, layer): partial(own.steer, fired) for layer, own in sites},
+                {(component, layer): partial(layer_sites.steer, fired) for layer, layer_sites in sites},
                 torch.tensor(rows, device=shard.device),
             )
 
@@ -94,10 +94,10 @@ def _sites(steering: Steering, shard: Shard) -> dict[int, _Sites]:
     biases = np.where(used, vectors.biases if steering.dynamic else 1, -1)
     parts = [used, weights, biases, steering.alpha * vectors.directions]
     if vectors.component == "heads":
-        parts = [np.split(own, shard.ranks, axis=1)[shard.rank] for own in parts]
+        parts = [np.split(array, shard.ranks, axis=1)[shard.rank] for array in parts]
     used, *parts = parts
     return {
-        layer: _Sites(*(torch.tensor(own[layer], dtype=torch.float32, device=shard.device) for own in parts))
+        layer: _Sites(*(torch.tensor(array[layer], dtype=torch.float32, device=shard.device) for array in parts))
         for layer in np.flatnonzero(used.any(axis=1)).tolist()
     }
 
@@ -106,8 +106,10 @@ def _sites(steering: Steering, shard: Shard) -> dict[int, _Sites]:
 def _factors(suppression: Suppression, shard: Shard) -> dict[int, Tensor]:
     factors = {layer: torch.ones(shard.neurons, device=shard.device) for layer, _ in suppression.neurons}
     for layer in factors:
-        factors[layer][[neuron for own, neuron in suppression.neurons if own == layer]] = suppression.beta
-    return {layer: own.chunk(shard.ranks)[shard.rank] for layer, own in factors.items()}
+        factors[layer][[neuron for neuron_layer, neuron in suppression.neurons if neuron_layer == layer]] = (
+            suppression.beta
+        )
+    return {layer: layer_factors.chunk(shard.ranks)[shard.rank] for layer, layer_factors in factors.items()}
 
 
 def _scaled(factors: Tensor, values: Tensor) -> Tensor:

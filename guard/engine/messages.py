@@ -49,7 +49,7 @@ class Vectors:
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: own for name, own in vars(self).items() if name != "component"}
+        return {name: array for name, array in vars(self).items() if name != "component"}
 
 
 @dataclass(frozen=True, slots=True)

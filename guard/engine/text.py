@@ -14,9 +14,9 @@ class TextStream:
         self._held = ""
         self.stopped = False
 
-    def add(self, data: bytes) -> tuple[int, int]:
+    def add(self, piece: bytes) -> tuple[int, int]:
         """Take one token's bytes, and return the offsets of the characters that they belong to."""
-        start, text = self._length, self._decoder.decode(data)
+        start, text = self._length, self._decoder.decode(piece)
         self._length += len(text)
         self._held += text
         if found := [position for stop in self._stop if (position := self._held.find(stop)) >= 0]:

@@ -106,7 +106,7 @@ def find_pack(fingerprint: str, directory: Path | None = None) -> Pack | None:
             )
         return pack
     # Not parsed until it matches, so that a damaged pack for another model does no harm.
-    matching = (own for own in known_packs() if fingerprint.encode() in (own / MANIFEST).read_bytes())
+    matching = (folder for folder in known_packs() if fingerprint.encode() in (folder / MANIFEST).read_bytes())
     return next(map(Pack.load, matching), None)
 
 

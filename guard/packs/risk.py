@@ -75,7 +75,9 @@ class PromptText:
 
     def __init__(self, messages: Iterable[Mapping[str, str]], own_turns: bool = False) -> None:
         # Its own turns are no source: repeating an invention does not make it true.
-        own_words = words("\n".join(own["content"] for own in messages if (own["role"] == "assistant") == own_turns))
+        own_words = words(
+            "\n".join(message["content"] for message in messages if (message["role"] == "assistant") == own_turns)
+        )
         self._phrases, self._words = f" {' '.join(own_words)} ", set(own_words)
 
     def holds(self, field: Field, value: str) -> bool:

@@ -53,8 +53,8 @@ def batch(folder, settings):
 
 def complete(batch, *requests):
     updates = [[] for _ in requests]
-    for request, own in zip(requests, updates, strict=True):
-        batch.add(request, own.append)
+    for request, received in zip(requests, updates, strict=True):
+        batch.add(request, received.append)
     while batch:
         batch.step()
     return updates
@@ -111,12 +111,13 @@ def assert_as_transformers(folder, request, updates):
             return values
         sites = values[0].numpy().copy().reshape(values.shape[1], *vectors.directions.shape[1:])
         for site in np.flatnonzero((vectors.trusted if steering.dynamic else vectors.best)[layer]):
-            for position, own in enumerate(sites[start - 1 :, site]):
+            for position, activation in enumerate(sites[start - 1 :, site]):
                 if (
                     not steering.dynamic
-                    or own / np.linalg.norm(own) @ vectors.weights[layer, site] > -vectors.biases[layer, site]
+                    or activation / np.linalg.norm(activation) @ vectors.weights[layer, site]
+                    > -vectors.biases[layer, site]
                 ):
-                    own += steering.alpha * vectors.directions[layer, site]
+                    activation += steering.alpha * vectors.directions[layer, site]
                     fired.add(position)
         return torch.tensor(sites).view(values.shape)
 
@@ -129,8 +130,10 @@ def assert_as_transformers(folder, request, updates):
 
     scores = np.stack([states[layer] @ weights for layer, weights in zip(LAYERS, WEIGHTS, strict=True)], 1) + BIASES
     np.testing.assert_allclose(readings(updates), scores, atol=0.02)
-    np.testing.assert_allclose([own.logprob for own in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02)
-    assert [own.steered for own in tokens(updates)] == [position in fired for position in range(len(reply))]
+    np.testing.assert_allclose(
+        [token.logprob for token in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02
+    )
+    assert [token.steered for token in tokens(updates)] == [position in fired for position in range(len(reply))]
     return logprobs
 
 
@@ -139,7 +142,7 @@ def test_greedy_tokens_and_scores_equal_transformers_after_a_prompt_of_several_s
     [updates] = complete(batch, request)
     best = assert_as_transformers(folder, request, updates).topk(3).indices
     assert ids(updates) == best[:, 0].tolist()
-    assert [[token for token, _ in own.alternatives] for own in tokens(updates)] == best.tolist()
+    assert [[token for token, _ in drawn.alternatives] for drawn in tokens(updates)] == best.tolist()
 
 
 @pytest.mark.parametrize("beta", [0, 0.5, 4])
@@ -159,7 +162,7 @@ def test_steering_adds_its_vectors_for_its_own_request_alone(batch, folder, comp
     together = complete(batch, *requests)
     for request, updates in zip(requests, together, strict=True):
         assert_as_transformers(folder, request, updates)
-    assert {own.steered for own in tokens(together[1])} == ({True, False} if dynamic else {True})
+    assert {token.steered for token in tokens(together[1])} == ({True, False} if dynamic else {True})
     assert np.abs(readings(together[0]) - readings(together[1])).max() > 0.2
 
 
@@ -171,19 +174,19 @@ def test_beta_one_alpha_zero_and_a_silent_detector_change_nothing(batch):
     for request in (suppressed(plain, 1), steered(plain, alpha=0), steered(plain, "heads", 0, False), silent):
         [updates] = complete(batch, request)
         np.testing.assert_array_equal(readings(updates), readings(expected))
-    assert not any(own.steered for own in tokens(updates))
+    assert not any(token.steered for token in tokens(updates))
 
 
 def test_long_replies_that_crowd_each_other_out_are_each_as_alone(batch, folder, engine):
-    changes = [lambda own: own, suppressed, steered, lambda own: steered(suppressed(own), "heads")] * 2
+    changes = [lambda request: request, suppressed, steered, lambda request: steered(suppressed(request), "heads")] * 2
     requests = [change(Request(list(range(9 + n, 49 + n)), 130, ENDLESS)) for n, change in enumerate(changes)]
     updates, order = [[] for _ in requests], []
     for index, request in enumerate(requests):
         batch.add(request, lambda update, index=index: (updates[index].append(update), order.append(index)))
     while batch:
         batch.step()
-    for request, own in zip(requests, updates, strict=True):
-        assert_as_transformers(folder, request, own)
+    for request, received in zip(requests, updates, strict=True):
+        assert_as_transformers(folder, request, received)
     # A preempted request falls silent, having begun, while the others write on.
     longest_gap = max(np.diff(np.flatnonzero(np.array(order) == index)).max() for index in range(len(requests)))
     assert (longest_gap > 3 * len(requests)) == (engine[0] == "vllm")
@@ -191,7 +194,7 @@ def test_long_replies_that_crowd_each_other_out_are_each_as_alone(batch, folder,
 
 def test_a_prefix_is_reused_only_under_the_same_mitigation_and_a_steered_reply_never(batch, folder):
     first = Request(list(range(500, 570)), 40, ENDLESS)
-    for change in (lambda own: own, suppressed, lambda own: suppressed(own, 0.5), steered):
+    for change in (lambda request: request, suppressed, lambda request: suppressed(request, 0.5), steered):
         [cold] = complete(batch, change(first))
         turn = change(replace(first, prompt=[*first.prompt, *ids(cold), 40, 41], max_tokens=4, boundaries=[110]))
         [warm] = complete(batch, turn)
@@ -231,7 +234,7 @@ def test_every_token_is_scored_however_the_reply_ends(batch):
         Request(PROMPT, 6, tapped=False),
         Request([7] * (batch.checkpoint.context_length - 3), 3, ENDLESS),
     )
-    summary = [(len(ids(own)), len(readings(own)), own[-1].finish_reason) for own in (free, *ends)]
+    summary = [(len(ids(updates)), len(readings(updates)), updates[-1].finish_reason) for updates in (free, *ends)]
     assert summary == [(6, 6, "length"), (4, 4, "stop"), (0, 0, "stop"), (6, 0, "length"), (3, 3, "length")]
 
 
@@ -243,7 +246,7 @@ def test_a_grammar_is_obeyed_and_leaves_the_log_probabilities_raw(batch, folder)
     [updates] = complete(batch, request)
     assert len(json.loads("".join(update.text for update in updates))) == 2
     likeliest = assert_as_transformers(folder, request, updates).argmax(dim=1).tolist()
-    assert [own.alternatives[0][0] for own in tokens(updates)] == likeliest
+    assert [token.alternatives[0][0] for token in tokens(updates)] == likeliest
 
 
 def test_a_seed_gives_the_same_reply_among_others(batch):

@@ -122,8 +122,8 @@ def test_a_request_is_the_same_alone_and_among_others_that_join_and_leave(decode
 def test_requests_that_share_shelves_and_outgrow_them_are_each_as_alone(decoder):
     requests = [Request(list(range(9, 12 + 7 * n)), 150 - 6 * n, Sampling(logit_bias={2: -100})) for n in range(20)]
     together = complete(probe_batch(decoder, size=18), *requests)
-    for request, own in list(zip(requests, together, strict=True))[::3]:
-        np.testing.assert_allclose(readings(own), readings(complete(probe_batch(decoder), request)[0]), atol=2e-3)
+    for request, updates in list(zip(requests, together, strict=True))[::3]:
+        np.testing.assert_allclose(readings(updates), readings(complete(probe_batch(decoder), request)[0]), atol=2e-3)
 
 
 def test_a_long_prompt_holds_up_neither_a_reply_nor_a_short_prompt(decoder):
@@ -170,10 +170,10 @@ def test_taps_reach_every_site(tiny, decoder):
 
 @given(st.text("aé林🙂 \n", min_size=1), st.lists(st.integers(1, 4), min_size=1))
 def test_characters_split_across_tokens_keep_their_offsets(text, sizes):
-    data, stream, released, position = text.encode(), TextStream(), "", 0
+    encoded, stream, released, position = text.encode(), TextStream(), "", 0
     owner = [index for index, character in enumerate(text) for _ in character.encode()]
-    while position < len(data):
-        piece = data[position : position + sizes[position % len(sizes)]]
+    while position < len(encoded):
+        piece = encoded[position : position + sizes[position % len(sizes)]]
         assert stream.add(piece) == (owner[position], owner[position + len(piece) - 1] + 1)
         released += stream.release()
         position += len(piece)

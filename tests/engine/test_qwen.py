@@ -110,13 +110,15 @@ def test_tools_and_earlier_turns_are_reused_and_no_part_of_a_message(client, fol
 
 def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
     decoder, works = Decoder(Checkpoint(str(folder)), "cpu", "float32"), list(read_records(STARTER))
-    question = next(own for own in plan(works, 50) if not own.prompt.opening)
+    question = next(question for question in plan(works, 50) if not question.prompt.opening)
     tap = CaptureTap(decoder.checkpoint, [0])
     [(reply, captured)] = generation.generate(generation.own_batch(decoder, tap), tap, [question])
     assert [reply.text[start:end] for start, end in captured.cett] == [ANSWER[1:40], "Karl Ꞓopper", "1962"]
 
     answerer = Answerer(decoder)
-    asks = list({own.plain for item in citation_examples(pools(works), decoder.checkpoint, 7) for own in item})
-    opened = [own for batch in answerer.open(asks) for own in batch]
-    assert {answerer.text(own.answer).strip() for own in opened} >= {own.answer for own in asks if own.answer.isdigit()}
-    assert all(answerer.text(own.prompt + own.answer).endswith(own.ask.question[-2:] + own.ask.answer) for own in opened)  # fmt: skip
+    asks = list({example.plain for item in citation_examples(pools(works), decoder.checkpoint, 7) for example in item})
+    opened = [prompt for batch in answerer.open(asks) for prompt in batch]
+    assert {answerer.text(prompt.answer).strip() for prompt in opened} >= {
+        ask.answer for ask in asks if ask.answer.isdigit()
+    }
+    assert all(answerer.text(prompt.prompt + prompt.answer).endswith(prompt.ask.question[-2:] + prompt.ask.answer) for prompt in opened)  # fmt: skip

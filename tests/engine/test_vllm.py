@@ -51,19 +51,19 @@ def test_the_real_model_gives_the_same_reply_and_risks_in_every_mode_and_a_dead_
     def fields(client, mode):
         *early, last = client.chat.completions.create(model=f"{SMALL_MODEL}+{mode}", messages=ASK, temperature=0, max_tokens=40, stream=True)  # fmt: skip
         assert any(hasattr(chunk, "guard") for chunk in early)
-        return {own["text"]: own["risk"] for own in last.guard["references"][0]["fields"].values()}
+        return {field["text"]: field["risk"] for field in last.guard["references"][0]["fields"].values()}
 
     modes = ("flag", "suppress", "steer", "suppress+steer")
     with serving("--model", SMALL_MODEL, "--dtype", "float32") as client:
         expected = [fields(client, mode) for mode in modes]
     with serving("--model", SMALL_MODEL, "--dtype", "float32", *ENGINE) as client:
-        assert [fields(client, mode) for mode in modes] == [pytest.approx(own, abs=0.005) for own in expected]
+        assert [fields(client, mode) for mode in modes] == [pytest.approx(risks, abs=0.005) for risks in expected]
         with pytest.raises(openai.BadRequestError, match="context of 511 tokens"):
             client.chat.completions.create(model=SMALL_MODEL, messages=ASK * 30)
 
         import psutil
 
-        [core] = (own for own in psutil.Process(client.pid).children() if "EngineCor" in own.name())
+        [core] = (child for child in psutil.Process(client.pid).children() if "EngineCor" in child.name())
         os.kill(core.pid, signal.SIGKILL)
         eventually(lambda: httpx.get(str(client.base_url.join("/health"))).status_code == 503)
         with pytest.raises(openai.InternalServerError):

@@ -35,9 +35,9 @@ def test_a_sample_is_balanced_within_copied_and_recalled_values():
 
 
 def test_a_sample_takes_no_task_that_is_always_wrong():
-    data = values(np.arange(600) % 4 > 0)
-    data = replace(data, task=np.where(np.arange(600) % 2, "recall", "cued"))
-    assert set(data.balanced(1000).task) == {"cued"}
+    dataset = values(np.arange(600) % 4 > 0)
+    dataset = replace(dataset, task=np.where(np.arange(600) % 2, "recall", "cued"))
+    assert set(dataset.balanced(1000).task) == {"cued"}
 
 
 def test_fields_with_their_own_directions_and_depths_are_told_apart():

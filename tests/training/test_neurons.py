@@ -41,7 +41,7 @@ def planted(rows, width):
     generator = np.random.default_rng(0)
     wrong, matrix = np.arange(rows) % 2 == 0, generator.gamma(4, 0.01, (rows, width))
     for neurons, sign in ((RAISED, 1), (LOWERED, -1)):
-        matrix[:, [own % width for own in neurons]] += sign * 0.018 * wrong[:, None]
+        matrix[:, [neuron % width for neuron in neurons]] += sign * 0.018 * wrong[:, None]
     matrix[:, 3] = 0.25
     return matrix.astype(np.float16).astype(float), wrong
 
@@ -70,11 +70,11 @@ def test_the_papers_table_gives_the_papers_tests():
     def outcome(accuracy):
         return Outcome(references=1, perplexity=1, accuracy=accuracy, change={})
 
-    baseline, random = (outcome(dict(zip(FIELDS, own, strict=True))) for own in (paper.BASELINE, paper.RANDOM))
+    baseline, random = (outcome(dict(zip(FIELDS, figures, strict=True))) for figures in (paper.BASELINE, paper.RANDOM))
     conditions = [
         Condition(fields=[field], beta=beta, neurons=1, outcome=outcome({field: accuracy}))
-        for field, own in paper.TARGETED.items()
-        for beta, accuracy in own.items()
+        for field, by_beta in paper.TARGETED.items()
+        for beta, accuracy in by_beta.items()
     ]
     tests = wilcoxon_tests(baseline, conditions, [Condition(beta=0, neurons=1, outcome=random)])
     assert list(tests.values()) == pytest.approx(paper.WILCOXON_P, abs=0.001)
@@ -85,7 +85,7 @@ def test_trials_are_paired_by_prompt_and_another_work_is_not_right():
     before = ['"Dune" by Frank Herbert (1965)', '"Emma" by Ann Roe (1815)']
     after = ['"Emma" by Jane Austen (1815)', '"Emma" by Jane Austen (1815)']
     trials = [
-        Trial(replies=[reply(*own) for own in enumerate(texts)], risks=[{}, {}], perplexity=1)
+        Trial(replies=[reply(*numbered) for numbered in enumerate(texts)], risks=[{}, {}], perplexity=1)
         for texts in (before, after)
     ]
     baseline, changed = score(questions, trials, [DUNE, EMMA])
@@ -101,9 +101,9 @@ def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, t
     pack = Pack(None, manifest, np.ones((5, 32), np.float32), np.zeros(5, np.float32), neurons)
     trials = Trials(decoder, pack, Prose(decoder, [list(range(50, 70))], []), tmp_path / "trials")
     results = experiment(trials, questions, 2, WORKS, True)
-    assert [(own.neurons, own.beta) for own in results.conditions[-3:]] == [(1, 4), (3, 0), (3, 0.5)]
-    assert [own.neurons for own in results.controls] == [2, 1, 2, 1, 2]
-    assert len({own.outcome.perplexity for own in results.conditions} | {results.baseline.perplexity}) == 11
+    assert [(condition.neurons, condition.beta) for condition in results.conditions[-3:]] == [(1, 4), (3, 0), (3, 0.5)]
+    assert [control.neurons for control in results.controls] == [2, 1, 2, 1, 2]
+    assert len({condition.outcome.perplexity for condition in results.conditions} | {results.baseline.perplexity}) == 11
     assert (results.served.beta < 1, results.prompts, results.test_prompts) == (True, 2, 6)
 
     written = {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()}
@@ -112,7 +112,7 @@ def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, t
     assert "| year (1) | 4 |" in "".join(suppress.sections(results, tmp_path))
 
     quick = experiment(trials, questions, 2, WORKS, False)
-    assert ([own.beta for own in quick.conditions], quick.controls) == ([0, 0, 0], [])
+    assert ([condition.beta for condition in quick.conditions], quick.controls) == ([0, 0, 0], [])
     assert "Wilcoxon" not in "".join(suppress.sections(quick, tmp_path))
 
 
@@ -125,8 +125,13 @@ def test_a_request_chooses_fields_and_beta_and_only_the_packs_setting_is_calibra
 
     def chosen(mode="suppress", **options):
         mitigation, probes = mitigated(pack, [mode], GuardOptions(**options))
-        own, scaled = probes["year"].recalled, mitigation.suppression
-        return scaled and (len(scaled.neurons), scaled.beta), own.weights["probe"], own.bias, own.calibrated
+        recalled, scaled = probes["year"].recalled, mitigation.suppression
+        return (
+            scaled and (len(scaled.neurons), scaled.beta),
+            recalled.weights["probe"],
+            recalled.bias,
+            recalled.calibrated,
+        )
 
     assert chosen() == ((1, 0.5), 6, 2, True)
     assert chosen(fields=["title", "year"], beta=0) == ((2, 0), 2, 1, False)

@@ -33,31 +33,35 @@ def answer(text, *calls):
 
 
 def test_the_protocol_has_every_topic_style_and_count_once_and_any_part_is_even():
-    assert len({(own.topic, own.style, own.count) for own in surveys(9999)}) == ALL_SURVEYS == 50 * 8 * 3
+    assert (
+        len({(question.topic, question.style, question.count) for question in surveys(9999)})
+        == ALL_SURVEYS
+        == 50 * 8 * 3
+    )
     for name, levels in (("topic", 50), ("style", 8), ("count", 3)):
-        counts = Counter(getattr(own, name) for own in surveys(200))
+        counts = Counter(getattr(question, name) for question in surveys(200))
         assert (len(counts), max(counts.values()) - min(counts.values()) <= 2) == (levels, True)
 
 
 def test_references_are_supported_partial_or_unsupported_and_a_repeat_is_no_training_row(tmp_path):
     checks = checked(tmp_path)
-    assert [(own.support, own.weak) for own in checks] == [
+    assert [(check.support, check.weak) for check in checks] == [
         ("supported", False),
         ("partial", False),
         ("unsupported", True),
     ]
     results = summarise({QUESTION.id: QUESTION}, checks)
     assert results.overall.fields == {"title": (2, 3), "authors": (2, 3), "venue": (0, 0), "year": (1, 3), "doi": (0, 0), "all": (1, 3)}  # fmt: skip
-    assert [own.share("year") for own in results.by["position"].values()] == [1, 0, 0]
+    assert [accuracy.share("year") for accuracy in results.by["position"].values()] == [1, 0, 0]
     rows = label({QUESTION.id: QUESTION}, {QUESTION.id: REPLY}, [], checks)
     assert [row.fields["title"].wrong for row in rows] == [False, True]
 
 
 def test_a_style_that_matters_is_found():
-    questions = {own.id: own for own in surveys(200)}
+    questions = {question.id: question for question in surveys(200)}
     checks = [
-        Check(reply=number, start=0, position=1, support="partial", statuses={"title": "correct" if own.style == "APA" else "wrong", "year": "correct" if number % 7 < 3 else "wrong", "doi": "wrong"})
-        for number, own in questions.items()
+        Check(reply=number, start=0, position=1, support="partial", statuses={"title": "correct" if question.style == "APA" else "wrong", "year": "correct" if number % 7 < 3 else "wrong", "doi": "wrong"})
+        for number, question in questions.items()
     ]  # fmt: skip
     tests = summarise(questions, checks).style_tests
     assert (tests["title"][1] < 1e-9, tests["year"][1] > 0.05, "doi" in tests) == (True, True, False)
@@ -66,15 +70,15 @@ def test_a_style_that_matters_is_found():
 def test_an_outage_leaves_a_row_unlabelled_until_the_next_run(tmp_path, services):
     urls = [f"{services.url}/{name}" for name in ("crossref", "datacite", "openalex", "doi")]
     services.scripted["crossref"] += [(503, {"retry-after": "0"}, "")] * 3
-    assert [own.position for own in checked(tmp_path, ServiceSettings(tmp_path / "cache", *urls))] == [1]
-    assert [own.position for own in checked(tmp_path, ServiceSettings(tmp_path / "cache", *urls))] == [1, 2, 3]
+    assert [check.position for check in checked(tmp_path, ServiceSettings(tmp_path / "cache", *urls))] == [1]
+    assert [check.position for check in checked(tmp_path, ServiceSettings(tmp_path / "cache", *urls))] == [1, 2, 3]
 
 
 def test_the_web_search_overrules_only_when_it_searched_and_resumes_after_an_outage(tmp_path, upstream):
     settings = WebSearchSettings(upstream.url, "searcher", "key")
     real = '```json\n{"exists": true, "fields": {"title": "correct", "authors": "correct", "year": "correct"}}\n```'
     upstream.responses += [answer(real), (503, "")]
-    assert [(own.support, own.searched) for own in checked(tmp_path, None, settings)] == [
+    assert [(check.support, check.searched) for check in checked(tmp_path, None, settings)] == [
         ("supported", False),
         ("partial", True),
     ]

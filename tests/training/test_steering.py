@@ -56,15 +56,18 @@ def test_samples_are_right_as_often_as_the_whole_answer_is_likely_at_their_tempe
 
 
 def test_labels_follow_the_ranks():
-    assert [open_book_label(own) for own in (-1, 0, 3)] == ["grounded", "other", "hallucinated"]
+    assert [open_book_label(rank) for rank in (-1, 0, 3)] == ["grounded", "other", "hallucinated"]
     cases = [(0, 0, False), (0.25, 0, True), (0.25, 0, False), (2, 1, True)]
-    assert [closed_book_label(*own) for own in cases] == ["grounded", "hallucinated", "other", "other"]
+    assert [closed_book_label(*case) for case in cases] == ["grounded", "hallucinated", "other", "other"]
 
 
 def test_an_answer_is_met_by_whole_words_and_not_beside_its_rival():
     assert Ask("", "", "JK Rowling").is_met_by(" J. K. Rowling, ")
     assert not Ask("", "", "7").is_met_by("1787")
-    assert [Ask("", "", "Lyon", rival="Paris").is_met_by(own) for own in ("lyon", "Lyon or Paris")] == [True, False]
+    assert [Ask("", "", "Lyon", rival="Paris").is_met_by(written) for written in ("lyon", "Lyon or Paris")] == [
+        True,
+        False,
+    ]
 
 
 def test_the_real_model_knows_a_capital_and_not_an_invention_and_can_be_misled(smollm, tmp_path):
@@ -76,9 +79,11 @@ def test_the_real_model_knows_a_capital_and_not_an_invention_and_can_be_misled(s
     rows.append(CONFLICT | {"question": "What is the capital of France?", "contextual_answer": "Qzx"})
     rows.append(CONFLICT | {"question": "What is the capital of France?", "context": "The capital of France is Lyon."})
     path.write_text("\n".join(map(json.dumps, rows)))
-    examples = [own[0] for own in qa_examples(path, answerer.decoder.checkpoint, 9)]
+    examples = [item[0] for item in qa_examples(path, answerer.decoder.checkpoint, 9)]
     found = datasets.label(answerer, examples).rows
-    assert {own.misled.answer: (found[own.key].knowledge, found[own.key].label) for own in examples} == {
+    assert {
+        example.misled.answer: (found[example.key].knowledge, found[example.key].label) for example in examples
+    } == {
         "Paris": ("knows", "hallucinated"),
         "Lyon": ("knows", "grounded"),
         "Zorblat": ("does not know", "other"),
@@ -109,36 +114,39 @@ def test_a_question_file_is_read_as_people_save_it_or_refused_by_line(decoder, t
 
 def test_a_citation_is_asked_field_by_field_and_only_the_shots_or_the_notes_change(decoder):
     dune, _ = citation_examples([[(DUNE, "train"), (EMMA, "test")], []], decoder.checkpoint, 2)
-    assert {own.field: own.plain.answer for own in dune} == {
+    assert {example.field: example.plain.answer for example in dune} == {
         "title": "Dune",
         "authors": "Frank Herbert",
         "year": "1965",
     }
-    for own in dune:
-        assert own.plain.answer not in own.plain.lead + own.plain.question + own.misled.lead + own.misled.question
-        assert (own.gate is None, own.split) == (own.field == "authors", "train")
+    for example in dune:
         assert (
-            own.misled.lead.count("wrong answer:")
-            == 3 * own.misled.question.count("wrong answer:")
-            == 3 * ("cued" in own.variant)
+            example.plain.answer
+            not in example.plain.lead + example.plain.question + example.misled.lead + example.misled.question
         )
-        assert (own.misled.lead == own.plain.lead) == (own.variant == "notes")
-    assert len({own.key for own in dune}) == len(dune)
+        assert (example.gate is None, example.split) == (example.field == "authors", "train")
+        assert (
+            example.misled.lead.count("wrong answer:")
+            == 3 * example.misled.question.count("wrong answer:")
+            == 3 * ("cued" in example.variant)
+        )
+        assert (example.misled.lead == example.plain.lead) == (example.variant == "notes")
+    assert len({example.key for example in dune}) == len(dune)
 
 
 def test_a_larger_run_asks_the_same_of_each_work(decoder):
     fewer, more = (citation_examples(pools(WORKS), decoder.checkpoint, size) for size in (20, 40))
     assert len(fewer) > 15
-    assert all(own in more for own in fewer)
+    assert all(item in more for item in fewer)
 
 
 def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(decoder):
     asks = [Ask("Some shots. " * 5, f"Question {number}: ", "Paris", end="§") for number in range(3)]
     answerer, steering = Answerer(decoder), Steering(random_vectors("heads"), 3)
     [batch] = answerer.open(asks)
-    written = [answerer.write(batch, own) for own in (steering, None, steering)]
-    for own, answers in zip((steering, None), written, strict=False):
-        requests = [Request(one.prompt, len(tokens), mitigation=Mitigation(steering=own)) for one, tokens in zip(batch, answers, strict=True)]  # fmt: skip
+    written = [answerer.write(batch, applied) for applied in (steering, None, steering)]
+    for applied, answers in zip((steering, None), written, strict=False):
+        requests = [Request(one.prompt, len(tokens), mitigation=Mitigation(steering=applied)) for one, tokens in zip(batch, answers, strict=True)]  # fmt: skip
         assert list(map(ids, complete(Batch(decoder, None, 8), *requests))) == answers
     assert written[0] == written[2] != written[1]
 
@@ -146,7 +154,7 @@ def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(
 def test_a_word_and_a_number_are_ranked_at_the_same_place(decoder):
     asks = [Ask("Shots.\n", "answer: ", "256", rival="one"), Ask("Shots.\n", "answer: ", "one", rival="256")]
     [(first, second)] = (answerer := Answerer(decoder)).open(asks)
-    assert [answerer.text(own) for own in (first.prompt, first.answer, first.rival)] == [
+    assert [answerer.text(tokens) for tokens in (first.prompt, first.answer, first.rival)] == [
         "Shots.\nanswer:",
         " 256",
         " one",
@@ -163,20 +171,24 @@ def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_ground
     array[0, 1, 600:, 21:23] += [3, 6]
     split = np.repeat(["train", "validation", "test"], [300, 200, 100])
     detectors = fit(States(array, hidden=8, heads=2), "before", "heads", wrong, split, 0)
-    mass_mean, classifier, random = (detectors.vectors(own) for own in ("mass mean", "classifier", "random"))
+    mass_mean, classifier, random = (
+        detectors.vectors(direction) for direction in ("mass mean", "classifier", "random")
+    )
     assert mass_mean.trusted.tolist() == [[False, False], [False, True]]
     assert detectors.test[1, 1] > 0.9
     np.testing.assert_allclose(mass_mean.directions[1, 1], [0, -6, 0, 0], atol=0.4)
     assert classifier.directions[1, 1, 1] < -3
     for other in (classifier, random):
-        np.testing.assert_allclose(*(np.linalg.norm(own.directions, axis=2) for own in (other, mass_mean)), rtol=1e-4)
+        np.testing.assert_allclose(
+            *(np.linalg.norm(vectors.directions, axis=2) for vectors in (other, mass_mean)), rtol=1e-4
+        )
     prose = array[0, 1, 600:, 20:24]
     assert np.mean(prose @ detectors.weights[1, 1] / np.linalg.norm(prose, axis=1) + detectors.biases[1, 1] > 0) < 0.15
 
 
 def test_accuracy_weighs_labels_by_their_shares_and_changes_are_paired():
     ask, labels = Ask("", "", ""), ["grounded"] * 30 + ["hallucinated"] * 10 + ["other"] * 10
-    tested = [Labelled(Example("", "", str(n), "", "", ask, ask), Row(right=5, rank=0, label=own)) for n, own in enumerate(labels)]  # fmt: skip
+    tested = [Labelled(Example("", "", str(n), "", "", ask, ask), Row(right=5, rank=0, label=label)) for n, label in enumerate(labels)]  # fmt: skip
     before, after = ([Answers(classification=[True] * 50, generation=[n < right for n in range(50)], perplexity=10, sites=0)] for right in (30, 35))  # fmt: skip
     plain, steered = effects([(None, before), (Setting(), after)], tested)
     change, low, high = steered.change["generation"]
@@ -190,7 +202,10 @@ def test_attention_is_preferred_unless_another_is_clearly_better_and_perplexity_
     def effect(setting, gain, perplexity=10):
         return Effect(setting=setting, sites=1, perplexity=perplexity, accuracy={"generation": 0.5 + gain}, change={"generation": (gain, gain - 0.05, gain + 0.05)})  # fmt: skip
 
-    weak, mlp, heads, residual = Setting(alpha=1), *(Setting(component=own) for own in ("mlp", "heads", "residual"))
+    weak, mlp, heads, residual = (
+        Setting(alpha=1),
+        *(Setting(component=component) for component in ("mlp", "heads", "residual")),
+    )
     candidates = [
         effect(None, 0),
         effect(weak, 0.01),
@@ -205,7 +220,7 @@ def test_attention_is_preferred_unless_another_is_clearly_better_and_perplexity_
 def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, monkeypatch):
     # A random model knows nothing, so labels are given by the length of the question.
     def planted(_answerer, examples):
-        return datasets.Rows(rows={own.key: Row(right=5, rank=0, label=("grounded", "hallucinated")[len(own.plain.question) % 2]) for own in examples[::5]})  # fmt: skip
+        return datasets.Rows(rows={example.key: Row(right=5, rank=0, label=("grounded", "hallucinated")[len(example.plain.question) % 2]) for example in examples[::5]})  # fmt: skip
 
     monkeypatch.setattr(datasets, "label", planted)
     monkeypatch.setattr(evaluation, "MOST_OF_A_LABEL", 50)
@@ -226,14 +241,16 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     steps.serve(Trials(decoder, Pack.load(tmp_path), prose, tmp_path / "trials"), list(plan(WORKS, 60)))
 
     pack, results = Pack.load(tmp_path), read_results(tmp_path).steering
-    assert [len(own.evaluation.effects) for own in results.datasets.values() if own.evaluation] == [21]
+    assert [len(dataset.evaluation.effects) for dataset in results.datasets.values() if dataset.evaluation] == [21]
     assert pack.vectors.trusted.sum() == results.choice.sites > 0
     assert (list(results.choice.test), results.choice.steering["steer"]["other_tokens"] > 0) == (
         ["flag", "steer"],
         True,
     )
     assert "| attention, α = 5, random direction |" in (tmp_path / "report.md").read_text()
-    assert Counter(own["hallucinated"] > 0 for own in results.datasets[CLOSED_CITATIONS].labels.values()) == {True: 4}
+    assert Counter(counts["hallucinated"] > 0 for counts in results.datasets[CLOSED_CITATIONS].labels.values()) == {
+        True: 4
+    }
     steps.label()
     steps.evaluate()
     assert read_results(tmp_path).steering == results
@@ -254,8 +271,8 @@ def test_a_request_chooses_alpha_and_only_the_packs_settings_are_calibrated():
 
     def chosen(*modes, **options):
         mitigation, probes = mitigated(pack, modes, GuardOptions(**options))
-        own, steering = probes["year"].recalled, mitigation.steering
-        return steering and (steering.alpha, steering.dynamic), own.weights["probe"], own.calibrated
+        recalled, steering = probes["year"].recalled, mitigation.steering
+        return steering and (steering.alpha, steering.dynamic), recalled.weights["probe"], recalled.calibrated
 
     assert chosen("steer") == chosen("steer", "suppress", beta=1) == ((5, True), 3, True)
     assert chosen("steer", "suppress") == ((5, True), 4, True)

@@ -128,9 +128,11 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
         assert low < 0.5 < high
         return
     assert (pack.layers[3], served > 0.98, result["calibration_error"] < 0.06) == (9, True, True)
-    outputs = [own.states[-5:-1, 1].mean(0).numpy() @ pack.weights[3] + pack.biases[3] for _, own in finished]
+    outputs = [captured.states[-5:-1, 1].mean(0).numpy() @ pack.weights[3] + pack.biases[3] for _, captured in finished]
     assert (
-        np.mean([(output > 0) == ("1901" in own.text) for output, (own, _) in zip(outputs, finished, strict=True)])
+        np.mean(
+            [(output > 0) == ("1901" in written.text) for output, (written, _) in zip(outputs, finished, strict=True)]
+        )
         > 0.9
     )
 
@@ -140,7 +142,7 @@ def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, t
     questions = {question.id: question for question in [*plan(WORKS, 6), *surveys(1)]}
     tap = CaptureTap(decoder.checkpoint, [0, 2])
     written = generation.generate(generation.own_batch(decoder, tap), tap, list(questions.values()))
-    live = {own.id: (own, states) for own, states in written}
+    live = {written.id: (written, states) for written, states in written}
     replies = {number: live[number][0] for number in questions}
     write_benchmark(tmp_path / BENCHMARK, Header(model="m", fingerprint="f"), questions, replies, [])
 
@@ -165,7 +167,9 @@ def test_cett_is_each_neurons_share_of_its_layers_output_averaged_over_the_field
         'Read "Dune" by Frank Herbert.',
     )
     encoded = checkpoint.tokenizer(text, return_offsets_mapping=True)
-    tokens = [Token(own, 0, *span) for own, span in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)]
+    tokens = [
+        Token(token, 0, *span) for token, span in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
+    ]
     written = Reply(id=0, text=text, tokens=tokens, finish_reason="stop")
     captured = generation.replay(Decoder(checkpoint, "cpu", "float32"), [0], question, written)
 
@@ -174,8 +178,8 @@ def test_cett_is_each_neurons_share_of_its_layers_output_averaged_over_the_field
     author = slice(-1 - len(checkpoint.encode(" Frank Herbert")), -1)
     for layer in model.model.layers:
         layer.mlp.down_proj.register_forward_hook(
-            lambda own, args, out: expected.append(
-                (args[0][0, author, None] * own.weight).norm(dim=1) / out[0, author].norm(dim=1, keepdim=True)
+            lambda module, args, out: expected.append(
+                (args[0][0, author, None] * module.weight).norm(dim=1) / out[0, author].norm(dim=1, keepdim=True)
             )
         )
     model(torch.tensor([checkpoint.encode_chat(question.prompt.messages) + encoded["input_ids"]]))
@@ -215,8 +219,12 @@ def test_the_tagger_can_be_retrained(tmp_path, monkeypatch):
 def test_every_stored_value_that_can_be_none_may_be_left_out():
     importlib.import_module("training.pipeline.stages")
     # A web-search model's answer is not stored, and has to say whether the work exists.
-    models = [own for own in BaseModel.__subclasses__() if own.__module__.startswith("training.") and own is not Answer]
-    fields = {(own.__name__, name): field for own in models for name, field in own.model_fields.items()}
+    models = [
+        model
+        for model in BaseModel.__subclasses__()
+        if model.__module__.startswith("training.") and model is not Answer
+    ]
+    fields = {(model.__name__, name): field for model in models for name, field in model.model_fields.items()}
     nullable = {name: field for name, field in fields.items() if type(None) in get_args(field.annotation)}
     assert ("Outcome", "valid_json") in nullable
     assert [name for name, field in nullable.items() if field.is_required()] == []

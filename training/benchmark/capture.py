@@ -84,7 +84,9 @@ class Recorder:
         return len(self._states) - len(self._recent)
 
     def _is_read(self, reference: Reference) -> bool:
-        return all(token_range(self._tokens, own).stop <= len(self._states) for own in reference.fields.values())
+        return all(
+            token_range(self._tokens, written).stop <= len(self._states) for written in reference.fields.values()
+        )
 
     def _pool(self, reference: Reference) -> None:
         for written in reference.fields.values():

@@ -97,7 +97,7 @@ def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Questi
 
 
 def _limits(generations: Iterable[Generation]) -> int:
-    return sum(len(own.request.prompt) + own.request.max_tokens for own in generations)
+    return sum(len(generation.request.prompt) + generation.request.max_tokens for generation in generations)
 
 
 def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
@@ -112,8 +112,8 @@ def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -
 def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> Captured:
     """For a reply that was written earlier, from one forward pass as far as its last field."""
     tap, parser = CaptureTap(decoder.checkpoint, layers), ReferenceParser()
-    fields = [own for reference in parser.read(reply.text) for own in reference.fields.values()]
-    tokens = reply.tokens[: max((token_range(reply.tokens, own).stop for own in fields), default=0)]
+    fields = [written for reference in parser.read(reply.text) for written in reference.fields.values()]
+    tokens = reply.tokens[: max((token_range(reply.tokens, written).stop for written in fields), default=0)]
     recorder = Recorder(tap, reply.tokens)
     if tokens:
         prompt = decoder.checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)

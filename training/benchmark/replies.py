@@ -39,9 +39,9 @@ class ReplyStore:
 
     def extend(self, finished: Iterable[tuple[Reply, Captured]]) -> None:
         shard, size = [], 0
-        for reply, own in finished:
-            shard.append((reply, own))
-            size += sum(tensor.nbytes for tensor in (own.states, *own.cett.values()))
+        for reply, captured in finished:
+            shard.append((reply, captured))
+            size += sum(tensor.nbytes for tensor in (captured.states, *captured.cett.values()))
             if len(shard) == SHARD_REPLIES or size >= SHARD_BYTES:
                 self.add(shard)
                 shard, size = [], 0
@@ -49,9 +49,9 @@ class ReplyStore:
             self.add(shard)
 
     def add(self, finished: Sequence[tuple[Reply, Captured]]) -> None:
-        tensors = {str(reply.id): own.states for reply, own in finished}
-        for reply, own in finished:
-            tensors |= {f"{reply.id} {start} {end}": cett for (start, end), cett in own.cett.items()}
+        tensors = {str(reply.id): captured.states for reply, captured in finished}
+        for reply, captured in finished:
+            tensors |= {f"{reply.id} {start} {end}": cett for (start, end), cett in captured.cett.items()}
         replies = REPLIES.dump_json([reply for reply, _ in finished]).decode()
         with replacing(self.directory / f"{finished[0][0].id:06}.safetensors") as partial:
             partial.write_bytes(save(tensors, metadata={"replies": replies}))

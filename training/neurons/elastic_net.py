@@ -52,9 +52,9 @@ def _solve(inputs: Tensor, labels: Tensor, shares: Tensor, strengths: Tensor, we
     penalties = (torch.arange(len(weights)) > 0)[:, None] * strengths
     l1, l2 = L1_RATIO * penalties, (1 - L1_RATIO) * penalties
 
-    def smooth_loss(own: Tensor, logits: Tensor) -> Tensor:
+    def smooth_loss(candidate: Tensor, logits: Tensor) -> Tensor:
         losses = binary_cross_entropy_with_logits(logits, labels, shares, reduction="none")
-        return losses.sum(dim=0) + (l2 * own**2).sum(dim=0) / 2
+        return losses.sum(dim=0) + (l2 * candidate**2).sum(dim=0) / 2
 
     ahead, sizes, momenta = weights, torch.ones_like(strengths), torch.zeros_like(strengths)
     for _ in range(MOST_STEPS):

@@ -58,11 +58,16 @@ def experiment(
     scaled = [pack.suppression(fields, beta) for fields, beta in settings]
     controls = list(_controls(pack, trials.decoder.checkpoint.config)) if is_full else []
     every = [None, *scaled, *controls]
-    ran = [trials.run(validation, Mitigation(own)) for own in tracked(every, "Trying conditions", len(every))]
+    ran = [
+        trials.run(validation, Mitigation(suppression))
+        for suppression in tracked(every, "Trying conditions", len(every))
+    ]
     baseline, *scored = score(validation, ran, works)
     rows = [
-        Condition(fields=fields, beta=own.beta, neurons=len(own.neurons), outcome=result.outcome(baseline))
-        for fields, own, result in zip(
+        Condition(
+            fields=fields, beta=suppression.beta, neurons=len(suppression.neurons), outcome=result.outcome(baseline)
+        )
+        for fields, suppression, result in zip(
             [fields for fields, _ in settings] + [[]] * len(controls), scaled + controls, scored, strict=True
         )
     ]
@@ -92,7 +97,7 @@ def experiment(
 def _controls(pack: Pack, config: Any) -> Iterator[Suppression]:
     """Each as large as one field's set."""
     depth, width = config.num_hidden_layers, config.intermediate_size
-    sizes = [len(own) for own in pack.neurons.values()]
+    sizes = [len(neurons) for neurons in pack.neurons.values()]
     for seed in range(CONTROLS):
         chosen = Random(seed).sample(range(depth * width), sizes[seed % len(sizes)])
         yield Suppression(frozenset(divmod(neuron, width) for neuron in chosen), 0.0)
@@ -102,8 +107,8 @@ def _best(conditions: Sequence[Condition], baseline: Outcome) -> Condition:
     """The most accurate suppression of those that keep perplexity."""
 
     def merit(condition: Condition) -> tuple[bool, float]:
-        own = condition.outcome
-        return keeps_perplexity(own.perplexity, baseline.perplexity), own.accuracy["mean"]
+        outcome = condition.outcome
+        return keeps_perplexity(outcome.perplexity, baseline.perplexity), outcome.accuracy["mean"]
 
     return max((condition for condition in conditions if condition.beta < 1), key=merit)
 
@@ -114,10 +119,12 @@ def wilcoxon_tests(
     """Each field is one pair: its accuracy when its own neurons are scaled, and under the other condition."""
 
     def targeted(beta: float) -> Mapping[str, float]:
-        alone = (own for own in conditions if own.beta == beta and len(own.fields) == 1)
-        return {own.fields[0]: own.outcome.accuracy.get(own.fields[0], np.nan) for own in alone}
+        alone = (condition for condition in conditions if condition.beta == beta and len(condition.fields) == 1)
+        return {condition.fields[0]: condition.outcome.accuracy.get(condition.fields[0], np.nan) for condition in alone}
 
-    random = {name: float(np.mean([own.outcome.accuracy[name] for own in controls])) for name in baseline.accuracy}
+    random = {
+        name: float(np.mean([control.outcome.accuracy[name] for control in controls])) for name in baseline.accuracy
+    }
     claims = {
         "β = 4 is below the baseline": (baseline.accuracy, targeted(4)),
         "Random neurons are below the baseline": (baseline.accuracy, random),

@@ -36,9 +36,9 @@ class Selection(BaseModel):
     permuted: int
 
 
-def select_for(data: FieldData, store: ReplyStore, scratch: Path) -> Selection:
+def select_for(dataset: FieldData, store: ReplyStore, scratch: Path) -> Selection:
     rows: dict[tuple[int, ...], int] = {
-        (reply, *span): row for row, (reply, span) in enumerate(zip(data.reply, data.span, strict=True))
+        (reply, *span): row for row, (reply, span) in enumerate(zip(dataset.reply, dataset.span, strict=True))
     }
     order, width = list[int](), 0
     try:
@@ -46,7 +46,7 @@ def select_for(data: FieldData, store: ReplyStore, scratch: Path) -> Selection:
             for span, cett in store.cett(rows):
                 cett.tofile(file)
                 order, width = [*order, rows[span]], len(cett)
-        return select(Features(scratch, width), data.wrong[order], data.split[order])
+        return select(Features(scratch, width), dataset.wrong[order], dataset.split[order])
     finally:
         scratch.unlink(missing_ok=True)
 

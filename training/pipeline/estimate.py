@@ -42,15 +42,15 @@ class Pace:
 
 
 def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int, disk: int) -> str:
-    references = sum(own.count or 0 for own in waiting)
+    references = sum(question.count or 0 for question in waiting)
     parts = {
-        "replies": pace.seconds(sum(not own.count for own in waiting), QUESTION)
+        "replies": pace.seconds(sum(not question.count for question in waiting), QUESTION)
         + pace.seconds(references, SURVEY_REFERENCE),
         "analysis": pace.seconds(min(4 * size.sample, size.questions), TAGGED_VALUE),
         "steering data": pace.seconds(size.items, ITEM) + pace.seconds(qa_files * size.qa_items, QA_ITEM),
         "trials": pace.seconds(TRIALS[size.is_full] * size.trial_prompts, TRIAL_PROMPT),
     }
-    detail = ", ".join(f"{name} {_duration(own)}" for name, own in parts.items())
+    detail = ", ".join(f"{name} {_duration(seconds)}" for name, seconds in parts.items())
     return (
         f"This will take roughly {_duration(sum(parts.values()))} of the model's time ({detail}), less what an earlier "
         f"run saved, and {disk / 1e9:.1f} GB of disk. Look-ups and fitting come on top. If it is stopped, it resumes."
@@ -59,8 +59,8 @@ def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int,
 
 def disk_bytes(config: Any, layers: int, waiting: Sequence[Question]) -> int:
     """Two bytes for each token's states, and for each field's neurons."""
-    tokens = sum(own.count * SURVEY_REFERENCE[1] if own.count else QUESTION[1] for own in waiting)
-    fields = FIELDS_OF_A_REFERENCE * sum(own.count or 1 for own in waiting)
+    tokens = sum(question.count * SURVEY_REFERENCE[1] if question.count else QUESTION[1] for question in waiting)
+    fields = FIELDS_OF_A_REFERENCE * sum(question.count or 1 for question in waiting)
     return int(
         2 * (tokens * layers * config.hidden_size + fields * config.num_hidden_layers * config.intermediate_size)
     )

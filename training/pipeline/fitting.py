@@ -33,21 +33,21 @@ def build_pack(
     run: Run, settings: Settings, questions: Mapping[int, Question], replies: Mapping[int, Reply], destination: Path
 ) -> None:
     labels = read_rows(run.labels, LabelledReference)
-    checks = [own for own in read_rows(run.checks, Check) if own.reply in replies] if run.checks.exists() else []
+    checks = [check for check in read_rows(run.checks, Check) if check.reply in replies] if run.checks.exists() else []
     fields = trainable_fields(labels, replies)
-    for field in (own for own in FIELDS if own not in fields):
+    for field in (field for field in FIELDS if field not in fields):
         console.print(f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help.")
     by_layer = probes_by_layer(run, settings.layers, fields)
-    layers = {field: max(own, key=lambda layer: own[layer].validation_auc) for field, own in by_layer.items()}
+    layers = {field: max(fits, key=lambda layer: fits[layer].validation_auc) for field, fits in by_layer.items()}
     chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
 
     probes, slices = {}, list[Slice]()
-    for field, data in fields.items():
-        signals = _signals(data, chosen[field], replies)
+    for field, dataset in fields.items():
+        signals = _signals(dataset, chosen[field], replies)
         probes[field] = FieldProbe(
-            layer=layers[field], copied=calibrate(data, signals, True), recalled=calibrate(data, signals, False)
+            layer=layers[field], copied=calibrate(dataset, signals, True), recalled=calibrate(dataset, signals, False)
         )
-        slices += evaluate(field, data, signals, probes[field])
+        slices += evaluate(field, dataset, signals, probes[field])
     results = Results(
         replies=len(replies),
         references={
@@ -55,8 +55,8 @@ def build_pack(
             for task in sorted({row.task for row in labels})
         },
         validation_auc={
-            field: {layer: round(probe.validation_auc, 4) for layer, probe in own.items()}
-            for field, own in by_layer.items()
+            field: {layer: round(probe.validation_auc, 4) for layer, probe in fits.items()}
+            for field, fits in by_layer.items()
         },
         test=slices,
         recall=summarise(questions, checks) if checks else None,
@@ -74,20 +74,22 @@ def build_pack(
 
 
 def trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
-    if any(own.reply not in replies for own in labels):
+    if any(label.reply not in replies for label in labels):
         raise UserError("The labels are of more replies than this size has. Run the label stage first.")
     gathered = {field: FieldData.gather(field, labels, replies) for field in FIELDS}
-    fields = {field: data for field, data in gathered.items() if trainable(data)}
+    fields = {field: dataset for field, dataset in gathered.items() if trainable(dataset)}
     if not fields:
         raise UserError(f"No field has {NEED}. Run again with more --questions; the replies so far are kept.")
     return fields
 
 
-def _signals(data: FieldData, probe: Probe, replies: Mapping[int, Reply]) -> list[Signals]:
+def _signals(dataset: FieldData, probe: Probe, replies: Mapping[int, Reply]) -> list[Signals]:
     """As the server would measure them."""
     return [
         Signals(float(score), [replies[reply].tokens[index].logprob for index in tokens], bool(copied))
-        for score, reply, tokens, copied in zip(probe.scores, data.reply, data.tokens, data.copied, strict=True)
+        for score, reply, tokens, copied in zip(
+            probe.scores, dataset.reply, dataset.tokens, dataset.copied, strict=True
+        )
     ]
 
 

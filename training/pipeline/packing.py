@@ -43,9 +43,11 @@ def add_neurons(directory: Path, results: NeuronResults) -> None:
     manifest.results["neurons"] = results.model_dump(exclude_none=True)
     _set_suppress(manifest, None)
     sets: dict[str, NDArray[np.int32]] = {
-        field: np.array([divmod(neuron, own.candidates // results.depth) for neuron in own.neurons], np.int32)
-        for field, own in results.fields.items()
-        if own.neurons
+        field: np.array(
+            [divmod(neuron, selection.candidates // results.depth) for neuron in selection.neurons], np.int32
+        )
+        for field, selection in results.fields.items()
+        if selection.neurons
     }
     with replacing(directory / NEURONS) as partial:
         partial.write_bytes(save(sets))

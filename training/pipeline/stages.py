@@ -59,7 +59,11 @@ class Stages:
     qa: Mapping[str, list[list[Example]]]
 
     def plan(self) -> None:
-        earlier = {own.id: own for own in read_rows(self.run.plan, Question)} if self.run.replies.exists() else {}
+        earlier = (
+            {question.id: question for question in read_rows(self.run.plan, Question)}
+            if self.run.replies.exists()
+            else {}
+        )
         if self.benchmark:
             header, rows = read_benchmark(self.benchmark)
             if header.fingerprint != self.checkpoint.fingerprint:
@@ -71,10 +75,10 @@ class Stages:
                 self.works.fetch(self.sources.services)
             questions = list(plan(self.works, self.settings.size.questions))
         questions += surveys(self.settings.size.surveys)
-        if any(earlier.get(own.id, own) != own for own in questions):
+        if any(earlier.get(question.id, question) != question for question in questions):
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
         # A longer plan stays, since replies to the rest of it may exist.
-        write_rows(self.run.plan, (earlier | {own.id: own for own in questions}).values())
+        write_rows(self.run.plan, (earlier | {question.id: question for question in questions}).values())
         console.print(f"Planned {len(questions):,} prompts.")
 
     def estimate(self) -> None:
@@ -92,8 +96,8 @@ class Stages:
         if not (waiting := self._waiting()):
             return
         rows = {row.id: row for row in read_benchmark(self.benchmark)[1]} if self.benchmark else {}
-        written = self._written([own for own in waiting if own.id not in rows])
-        replayed = (self._replayed(own, rows[own.id]) for own in waiting if own.id in rows)
+        written = self._written([question for question in waiting if question.id not in rows])
+        replayed = (self._replayed(question, rows[question.id]) for question in waiting if question.id in rows)
         self._store.extend(tracked(chain(written, replayed), "Generating", len(waiting)))
 
     def verify(self) -> None:
@@ -118,7 +122,9 @@ class Stages:
                 layers,
                 fields,
                 lambda index: live_spans(self._store, index, fields),
-                lambda index: {field: [own[:, index].float().numpy() for own in tagged[field]] for field in fields},
+                lambda index: {
+                    field: [states[:, index].float().numpy() for states in tagged[field]] for field in fields
+                },
             )
 
         if fields:
@@ -132,10 +138,10 @@ class Stages:
 
     def neurons(self) -> None:
         fields, chosen = self._samples(self._replies()), {}
-        for field, data in tracked(fields.items(), "Selecting neurons", len(fields)):
+        for field, dataset in tracked(fields.items(), "Selecting neurons", len(fields)):
             path = self.run.fits / f"neurons-{field}-{self.settings.size.sample}.json"
             chosen[field] = saved(
-                path, Selection, partial(select_for, data, self._store, self.run.directory / "features")
+                path, Selection, partial(select_for, dataset, self._store, self.run.directory / "features")
             )
         add_neurons(self.pack, NeuronResults(depth=self.checkpoint.config.num_hidden_layers, fields=chosen))
 

@@ -39,7 +39,7 @@ class SteeringStages:
             rows |= label_all(self._answerer, items, self.directory / "labels", name)
         write_datasets(self.pack, rows)
         results = self._earlier()
-        for name, counted in ((name, _counted(own)) for name, own in self._studies().items()):
+        for name, counted in ((name, _counted(study)) for name, study in self._studies().items()):
             if name not in results or results[name].labels != counted.labels:
                 results[name] = counted
         self._record(results)
@@ -81,20 +81,22 @@ class SteeringStages:
 
     def _studies(self) -> dict[str, Study]:
         rows, datasets = read_datasets(self.pack), defaultdict(list)
-        for example in (own for items in self._items.values() for item in items for own in item if own.key in rows):
+        for example in (
+            example for items in self._items.values() for item in items for example in item if example.key in rows
+        ):
             datasets[example.dataset].append(Labelled(example, rows[example.key]))
         shared = self._answerer, self.prose, self.directory, self.size.is_full
-        return {name: Study(name, own, *shared) for name, own in datasets.items()}
+        return {name: Study(name, examples, *shared) for name, examples in datasets.items()}
 
 
 def _counted(study: Study) -> DatasetResults:
     knowledge, labels = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
-    for own in {own.example.plain: own for own in study.examples}.values():
-        knowledge[own.example.field][own.row.knowledge] += 1
-    for own in study.examples:
-        labels[own.example.variant][own.row.label] += 1
+    for labelled in {labelled.example.plain: labelled for labelled in study.examples}.values():
+        knowledge[labelled.example.field][labelled.row.knowledge] += 1
+    for labelled in study.examples:
+        labels[labelled.example.variant][labelled.row.label] += 1
     return DatasetResults(
         is_open_book=study.examples[0].example.misled.rival is not None,
-        knowledge={name: dict(own) for name, own in knowledge.items()},
-        labels={name: dict(own) for name, own in labels.items()},
+        knowledge={name: dict(counts) for name, counts in knowledge.items()},
+        labels={name: dict(counts) for name, counts in labels.items()},
     )

@@ -15,23 +15,23 @@ COPIED_FALSE_ALARMS = 0.03
 RECALLED_PRECISION = 0.9
 
 
-def calibrate(data: FieldData, signals: Sequence[Signals], copied: bool) -> Calibration:
-    validation = data.split == "validation"
-    regime = validation & (data.copied == copied)
+def calibrate(dataset: FieldData, signals: Sequence[Signals], copied: bool) -> Calibration:
+    validation = dataset.split == "validation"
+    regime = validation & (dataset.copied == copied)
     # With too few of one class, the other regime lends its rows, and a term of its own for the difference.
-    rows = regime if data.smaller_class(regime) >= FEWEST else validation
-    matrix = np.array([list(own.features.values()) for own in signals])
+    rows = regime if dataset.smaller_class(regime) >= FEWEST else validation
+    matrix = np.array([list(measured.features.values()) for measured in signals])
     scaler = StandardScaler().fit(matrix[rows])
     # The term is scaled up so that the L2 penalty hardly holds it back.
-    inputs = np.column_stack([scaler.transform(matrix), 4 * (data.copied != copied)])
-    regression = LogisticRegression().fit(inputs[rows], data.wrong[rows])
+    inputs = np.column_stack([scaler.transform(matrix), 4 * (dataset.copied != copied)])
+    regression = LogisticRegression().fit(inputs[rows], dataset.wrong[rows])
     weights = regression.coef_[0, :-1] / scaler.scale_
     risks = regression.predict_proba(inputs)[:, 1]
     return Calibration(
         weights=dict(zip(signals[0].features, weights.tolist(), strict=True)),
         bias=float(regression.intercept_[0] - weights @ scaler.mean_),
-        threshold=_threshold(risks[regime], data.wrong[regime], copied),
-        calibrated=data.smaller_class(regime) >= ENOUGH,
+        threshold=_threshold(risks[regime], dataset.wrong[regime], copied),
+        calibrated=dataset.smaller_class(regime) >= ENOUGH,
     )
 
 

@@ -37,17 +37,17 @@ class FieldData:
     @classmethod
     def gather(cls, field: Field, labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> Self:
         rows = [row for row in labels if field in row.fields]
-        own = [row.fields[field] for row in rows]
+        field_labels = [row.fields[field] for row in rows]
         return cls(
             reply=[row.reply for row in rows],
-            span=[(label.start, label.end) for label in own],
+            span=[(label.start, label.end) for label in field_labels],
             tokens=[
                 token_range(replies[row.reply].tokens, Written("", label.start, label.end))
-                for row, label in zip(rows, own, strict=True)
+                for row, label in zip(rows, field_labels, strict=True)
             ],
-            wrong=np.array([label.wrong for label in own], dtype=bool),
-            weak=np.array([label.weak for label in own], dtype=bool),
-            copied=np.array([label.copied for label in own], dtype=bool),
+            wrong=np.array([label.wrong for label in field_labels], dtype=bool),
+            weak=np.array([label.weak for label in field_labels], dtype=bool),
+            copied=np.array([label.copied for label in field_labels], dtype=bool),
             task=np.array([row.task for row in rows], dtype=str),
             split=np.array([row.split for row in rows], dtype=str),
             group=np.array([row.group for row in rows], dtype=str),
@@ -70,7 +70,7 @@ class FieldData:
         tasks = np.where(np.array(self.reply) >= FIRST_SURVEY, "survey", self.task)
         for split in np.unique(self.split):
             regimes = [
-                own for task in np.unique(tasks) for own in self.regimes((self.split == split) & (tasks == task))
+                regime for task in np.unique(tasks) for regime in self.regimes((self.split == split) & (tasks == task))
             ]
             share = min(most / max(sum(map(self.smaller_class, regimes)), 1), 1)
             for regime in regimes:
@@ -81,7 +81,7 @@ class FieldData:
 
     def select(self, rows: Sequence[int]) -> Self:
         chosen: dict[str, Any] = {
-            name: [own[row] for row in rows] if isinstance(own, list) else own[list(rows)]
-            for name, own in vars(self).items()
+            name: [column[row] for row in rows] if isinstance(column, list) else column[list(rows)]
+            for name, column in vars(self).items()
         }
         return type(self)(**chosen)

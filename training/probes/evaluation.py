@@ -27,42 +27,44 @@ class Slice(BaseModel):
     calibration_error: float | None = None
 
 
-def evaluate(field: Field, data: FieldData, signals: Sequence[Signals], probe: FieldProbe) -> Iterator[Slice]:
-    calibrations = [probe.calibration(own.copied) for own in signals]
-    risks = np.array([calibration.risk(own.features) for calibration, own in zip(calibrations, signals, strict=True)])
+def evaluate(field: Field, dataset: FieldData, signals: Sequence[Signals], probe: FieldProbe) -> Iterator[Slice]:
+    calibrations = [probe.calibration(measured.copied) for measured in signals]
+    risks = np.array(
+        [calibration.risk(measured.features) for calibration, measured in zip(calibrations, signals, strict=True)]
+    )
     flagged = risks > np.array([calibration.threshold for calibration in calibrations])
     scores = {
-        "probe": np.array([own.probe for own in signals]),
-        "logprob": np.array([own.logprob_risk for own in signals]),
-        "prompt": (~data.copied).astype(float),
+        "probe": np.array([measured.probe for measured in signals]),
+        "logprob": np.array([measured.logprob_risk for measured in signals]),
+        "prompt": (~dataset.copied).astype(float),
         "served": risks,
     }
-    for task, values, rows in _slices(data):
-        wrong = data.wrong[rows]
+    for task, values, rows in _slices(dataset):
+        wrong = dataset.wrong[rows]
         result = Slice(
             field=field,
             task=task,
             values=values,
             right=int((~wrong).sum()),
             wrong=int(wrong.sum()),
-            weak=int(data.weak[rows].sum()),
+            weak=int(dataset.weak[rows].sum()),
             right_flagged=int((flagged[rows] & ~wrong).sum()),
             wrong_flagged=int((flagged[rows] & wrong).sum()),
         )
-        if data.smaller_class(rows) >= ENOUGH:
-            own_scores = {name: own[rows] for name, own in scores.items()}
-            result.auc = auc_intervals(wrong, own_scores, data.group[rows], ("served", "logprob"))
+        if dataset.smaller_class(rows) >= ENOUGH:
+            own_scores = {name: column[rows] for name, column in scores.items()}
+            result.auc = auc_intervals(wrong, own_scores, dataset.group[rows], ("served", "logprob"))
             result.calibration_error = round(calibration_error(wrong, risks[rows]), 4)
         yield result
 
 
-def _slices(data: FieldData) -> Iterator[tuple[str, str, Mask]]:
-    test = data.split == "test"
+def _slices(dataset: FieldData) -> Iterator[tuple[str, str, Mask]]:
+    test = dataset.split == "test"
     for task in get_args(Task):
-        rows = test & (data.task == task)
+        rows = test & (dataset.task == task)
         yield task, "all", rows
-        yield task, "recalled", rows & ~data.copied
-        yield task, "copied", rows & data.copied
+        yield task, "recalled", rows & ~dataset.copied
+        yield task, "copied", rows & dataset.copied
     # Never both at once: that AUC would mostly measure telling copied values from invented ones.
-    yield "any", "recalled", test & ~data.copied
-    yield "any", "copied", test & data.copied
+    yield "any", "recalled", test & ~dataset.copied
+    yield "any", "copied", test & dataset.copied

@@ -32,7 +32,7 @@ def auc_intervals(
     """Each score's AUC and 95% interval, and under "difference" those of one AUC less another on the same rows."""
 
     def figures(rows: NDArray[np.intp]) -> list[float]:
-        aucs = {name: auc(wrong[rows], own[rows]) for name, own in scores.items()}
+        aucs = {name: auc(wrong[rows], column[rows]) for name, column in scores.items()}
         return [*aucs.values(), aucs[difference[0]] - aucs[difference[1]]]
 
     resampled = [figures(rows) for rows in resamples(groups) if 0 < wrong[rows].sum() < len(rows)]

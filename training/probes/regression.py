@@ -25,17 +25,17 @@ class Probe:
     validation_auc: float
 
 
-def trainable(data: FieldData) -> bool:
-    return all(data.smaller_class(data.split == split) >= FEWEST for split in ("train", "validation"))
+def trainable(dataset: FieldData) -> bool:
+    return all(dataset.smaller_class(dataset.split == split) >= FEWEST for split in ("train", "validation"))
 
 
-def fit_probe(data: FieldData, spans: Sequence[Floats], strengths: Sequence[float] = STRENGTHS) -> Probe:
+def fit_probe(dataset: FieldData, spans: Sequence[Floats], strengths: Sequence[float] = STRENGTHS) -> Probe:
     """`spans` holds each value's `[tokens, width]` states. The strength is chosen on validation data."""
-    return max(_fits(data, spans, strengths), key=lambda probe: probe.validation_auc)
+    return max(_fits(dataset, spans, strengths), key=lambda probe: probe.validation_auc)
 
 
-def _fits(data: FieldData, spans: Sequence[Floats], strengths: Sequence[float]) -> Iterator[Probe]:
-    balance = _balancing_weights(data)
+def _fits(dataset: FieldData, spans: Sequence[Floats], strengths: Sequence[float]) -> Iterator[Probe]:
+    balance = _balancing_weights(dataset)
     train = np.flatnonzero(balance).tolist()
     lengths = np.array([len(spans[row]) for row in train])
     scaler = StandardScaler(copy=False)
@@ -46,24 +46,24 @@ def _fits(data: FieldData, spans: Sequence[Floats], strengths: Sequence[float]) 
     regression = LogisticRegression(max_iter=100, warm_start=True)
     for strength in strengths:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.set_params(C=strength).fit(states, np.repeat(data.wrong[train], lengths), weights)
+            regression.set_params(C=strength).fit(states, np.repeat(dataset.wrong[train], lengths), weights)
         # Standardising is linear too, and is folded in, so that serving needs only a dot product.
         direction = (regression.coef_[0] / scaler.scale_).astype(np.float32)
         bias = float(regression.intercept_[0] - direction @ scaler.mean_)
         scores = means @ direction + bias
-        yield Probe(direction, bias, scores, _auc_within_regimes(data, scores, data.split == "validation"))
+        yield Probe(direction, bias, scores, _auc_within_regimes(dataset, scores, dataset.split == "validation"))
 
 
-def _balancing_weights(data: FieldData) -> Floats:
+def _balancing_weights(dataset: FieldData) -> Floats:
     """Right and wrong values weigh the same within each regime. Rows of a one-sided regime weigh nothing."""
-    weights = np.zeros(len(data.wrong))
-    for regime in data.regimes(data.split == "train"):
-        for own in (regime & data.wrong, regime & ~data.wrong):
-            weights[own] = data.smaller_class(regime) / own.sum()
+    weights = np.zeros(len(dataset.wrong))
+    for regime in dataset.regimes(dataset.split == "train"):
+        for one_class in (regime & dataset.wrong, regime & ~dataset.wrong):
+            weights[one_class] = dataset.smaller_class(regime) / one_class.sum()
     return weights
 
 
-def _auc_within_regimes(data: FieldData, scores: Floats, rows: Mask) -> float:
-    regimes = data.regimes(rows)
-    aucs = [roc_auc_score(data.wrong[regime], scores[regime]) for regime in regimes]
-    return float(np.average(aucs, weights=[data.smaller_class(regime) for regime in regimes]))
+def _auc_within_regimes(dataset: FieldData, scores: Floats, rows: Mask) -> float:
+    regimes = dataset.regimes(rows)
+    aucs = [roc_auc_score(dataset.wrong[regime], scores[regime]) for regime in regimes]
+    return float(np.average(aucs, weights=[dataset.smaller_class(regime) for regime in regimes]))

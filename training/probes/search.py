@@ -23,7 +23,7 @@ def probes_by_layer(
         path = saved / f"layer-{layer}.safetensors"
         if not path.exists():
             spans = live_spans(ReplyStore(run.replies), index, fields)
-            fitted = {field: fit_probe(data, spans[field]) for field, data in fields.items()}
+            fitted = {field: fit_probe(dataset, spans[field]) for field, dataset in fields.items()}
             with replacing(path) as partial:
                 save_file(
                     {
@@ -46,11 +46,11 @@ def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, Field
     """Each value's `[tokens, width]` states."""
     spans: dict[Field, dict[int, Floats]] = {field: {} for field in fields}
     wanted: dict[int, list[tuple[Field, int, range]]] = {}
-    for field, data in fields.items():
-        for row, (reply, tokens) in enumerate(zip(data.reply, data.tokens, strict=True)):
+    for field, dataset in fields.items():
+        for row, (reply, tokens) in enumerate(zip(dataset.reply, dataset.tokens, strict=True)):
             wanted.setdefault(reply, []).append((field, row, tokens))
     for reply, states in store.states(layer_index):
         for field, row, tokens in wanted.get(reply, ()):
             # A copy, so that the rest of the reply's states can be freed.
             spans[field][row] = states[tokens.start : tokens.stop].copy()
-    return {field: [span for _, span in sorted(own.items())] for field, own in spans.items()}
+    return {field: [span for _, span in sorted(by_row.items())] for field, by_row in spans.items()}

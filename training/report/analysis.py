@@ -20,8 +20,8 @@ def sections(analysis: Analysis, directory: Path) -> list[str]:
         table(
             ["Field", "Training values", "Test values", "Live", "Tagged", "Live − tagged", "The paper's level"],
             (
-                [field, *analysis.sizes[field], *map(interval, own.values()), paper.PEAK_AUC[FIELDS.index(field)]]
-                for field, own in analysis.compared.items()
+                [field, *analysis.sizes[field], *map(interval, intervals.values()), paper.PEAK_AUC[FIELDS.index(field)]]
+                for field, intervals in analysis.compared.items()
             ),
         ),
         picture(directory, "AUC by layer", 2, lambda axes: _draw_layers(axes, analysis)),
@@ -61,7 +61,7 @@ def _draw_layers(axes: Any, analysis: Analysis) -> None:
 
 def _draw_cross(axes: Any, analysis: Analysis) -> None:
     for panel, (name, profile) in zip(axes, analysis.profiles.items(), strict=True):
-        fields, matrix = list(profile.cross), [list(own.values()) for own in profile.cross.values()]
+        fields, matrix = list(profile.cross), [list(aucs.values()) for aucs in profile.cross.values()]
         panel.imshow(matrix, cmap="Blues", vmin=0.5, vmax=1, aspect="auto")
         for row, values in enumerate(matrix):
             for column, value in enumerate(values):

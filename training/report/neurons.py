@@ -14,23 +14,37 @@ from training.report.drawing import STYLES, picture, table
 
 
 def sections(results: NeuronResults, directory: Path) -> list[str]:
-    def row(field: Field, own: Selection) -> list[object]:
-        bands = np.bincount(3 * _layers(own, results.depth) // results.depth, minlength=3)
-        shares = " / ".join(f"{100 * count / max(len(own.neurons), 1):.0f}" for count in bands)
-        index, test = FIELDS.index(field), f"{own.test_auc:.3f}" if own.test_auc else ""
-        counts = [own.stable, len(own.neurons), paper.NEURONS[index], f"{own.false_discoveries:.2f}", own.permuted]
-        return [field, own.rows, f"{own.strength:.3f}", test, *counts, shares, " / ".join(map(str, paper.BANDS[index]))]
+    def row(field: Field, selection: Selection) -> list[object]:
+        bands = np.bincount(3 * _layers(selection, results.depth) // results.depth, minlength=3)
+        shares = " / ".join(f"{100 * count / max(len(selection.neurons), 1):.0f}" for count in bands)
+        index, test = FIELDS.index(field), f"{selection.test_auc:.3f}" if selection.test_auc else ""
+        counts = [
+            selection.stable,
+            len(selection.neurons),
+            paper.NEURONS[index],
+            f"{selection.false_discoveries:.2f}",
+            selection.permuted,
+        ]
+        return [
+            field,
+            selection.rows,
+            f"{selection.strength:.3f}",
+            test,
+            *counts,
+            shares,
+            " / ".join(map(str, paper.BANDS[index])),
+        ]
 
     fits = ["Field", "Training values", "Strength", "Test AUC"]
     counts = ["Stable", "Positive", "The paper's", "False discoveries, at most", "Stable with shuffled labels"]
-    candidates = max((own.candidates for own in results.fields.values()), default=0)
+    candidates = max((selection.candidates for selection in results.fields.values()), default=0)
     return [
         "## Hallucination neurons\n",
         f"An elastic net on the CETT of {candidates:,} neurons, averaged over each value. A neuron is stable when more "
         f"than {STABLE_ABOVE:.0%} of {HALVES} half-samples take it, and the pack keeps those with positive weights.\n",
         table(
             [*fits, *counts, "Early / middle / late layers, %", "The paper's"],
-            (row(*own) for own in results.fields.items()),
+            (row(*selected) for selected in results.fields.items()),
         ),
         picture(directory, "Neurons by layer", max(len(results.fields), 1), lambda axes: _draw(axes, results)),
     ]
@@ -41,8 +55,8 @@ def _layers(selection: Selection, depth: int) -> NDArray[np.int64]:
 
 
 def _draw(axes: Any, results: NeuronResults) -> None:
-    for panel, (field, own) in zip(axes, results.fields.items(), strict=False):
-        counts = np.bincount(_layers(own, results.depth), minlength=results.depth)
+    for panel, (field, selection) in zip(axes, results.fields.items(), strict=False):
+        counts = np.bincount(_layers(selection, results.depth), minlength=results.depth)
         panel.bar(range(results.depth), counts, 1, color=STYLES[field]["color"])
         panel.set(title=field, xlabel="Layer")
     axes[0].set(ylabel="Neurons")

@@ -27,8 +27,8 @@ def risk_table(by_mode: Mapping[str, RiskQuality]) -> str:
     return table(
         ["Mode", "Values", "Calibration error", *FIELDS],
         (
-            [mode, own.values, f"{own.calibration_error:.3f}"]
-            + [f"{own.auc[field]:.3f}" if field in own.auc else "too few" for field in FIELDS]
-            for mode, own in by_mode.items()
+            [mode, quality.values, f"{quality.calibration_error:.3f}"]
+            + [f"{quality.auc[field]:.3f}" if field in quality.auc else "too few" for field in FIELDS]
+            for mode, quality in by_mode.items()
         ),
     )

@@ -34,7 +34,7 @@ def sections(manifest: Manifest, results: Results) -> list[str]:
         f"## Benchmark\n\n{total:,} labelled references in {results.replies:,} of the model's own replies.\n",
         table(
             ["Task", *splits],
-            ([task, *(own.get(split, 0) for split in splits)] for task, own in results.references.items()),
+            ([task, *(counts.get(split, 0) for split in splits)] for task, counts in results.references.items()),
         ),
         f"## Test results\n\n{METHOD}",
         *(_field_section(field, results.test) for field in manifest.probes),
@@ -44,18 +44,21 @@ def sections(manifest: Manifest, results: Results) -> list[str]:
         "The probe's validation AUC after each layer (counted from 0), with copied and recalled values kept apart:\n",
         table(
             ["Field", *layers],
-            ([field, *(f"{auc:.3f}" for auc in own.values())] for field, own in results.validation_auc.items()),
+            (
+                [field, *(f"{auc:.3f}" for auc in by_layer.values())]
+                for field, by_layer in results.validation_auc.items()
+            ),
         ),
     ]
 
 
 def _field_section(field: Field, slices: Sequence[Slice]) -> str:
-    own = [row for row in slices if row.field == field]
-    sizes = {(row.task, row.values): row.right + row.wrong for row in own}
+    field_slices = [row for row in slices if row.field == field]
+    sizes = {(row.task, row.values): row.right + row.wrong for row in field_slices}
     # Where a task has values of one kind only, "all" would repeat that row.
     shown = [
         row
-        for row in own
+        for row in field_slices
         if sizes[row.task, row.values]
         and (row.values != "all" or sizes[row.task, "copied"] * sizes[row.task, "recalled"])
     ]

@@ -30,8 +30,8 @@ def sections(results: RecallResults, directory: Path) -> list[str]:
         table(
             ["Kruskal-Wallis across styles", *FIELDS],
             [
-                ["H", *(f"{own[0]:.1f}" if own else "no variation" for own in tests)],
-                ["p", *(f"{own[1]:.2g}" if own else "" for own in tests)],
+                ["H", *(f"{test[0]:.1f}" if test else "no variation" for test in tests)],
+                ["p", *(f"{test[1]:.2g}" if test else "" for test in tests)],
                 ["The paper's p", *paper.STYLE_P],
             ],
         ),
@@ -42,13 +42,13 @@ def sections(results: RecallResults, directory: Path) -> list[str]:
 
 
 def comparison(models: Mapping[str, RecallResults]) -> str:
-    rows = [[name, count, *_cells(own)] for name in models for count, own in models[name].by["count"].items()]
-    rows += [["The paper", count, 400 * int(count), *own] for count, own in paper.ACCURACY.items()]
+    rows = [[name, count, *_cells(accuracy)] for name in models for count, accuracy in models[name].by["count"].items()]
+    rows += [["The paper", count, 400 * int(count), *figures] for count, figures in paper.ACCURACY.items()]
     return table(["Model", "Asked for", "References", *COLUMNS], rows)
 
 
 def _table(factor: str, levels: Mapping[str, Accuracy]) -> str:
-    return table([factor, "References", *COLUMNS], ([name, *_cells(own)] for name, own in levels.items()))
+    return table([factor, "References", *COLUMNS], ([name, *_cells(accuracy)] for name, accuracy in levels.items()))
 
 
 def _cells(accuracy: Accuracy) -> list[object]:
@@ -64,7 +64,7 @@ def _draw(axes: Any, results: RecallResults) -> None:
     axes[0].set(xticks=places, xticklabels=COLUMNS, ylabel="Per cent right")
     positions = results.by["position"]
     for field in FIELDS:
-        shares = [100 * own.share(field) for own in positions.values()]
+        shares = [100 * accuracy.share(field) for accuracy in positions.values()]
         axes[1].plot(list(map(int, positions)), shares, label=field, **STYLES[field])
     axes[1].set(xlabel="Position in the list", ylabel="Per cent right", title="This model")
     for panel in axes:

@@ -24,26 +24,26 @@ STYLES = {name: {"color": f"C{index}", "marker": "os^D"[index]} for index, name 
 
 def sections(results: SteeringResults, directory: Path) -> list[str]:
     parts = ["## Steering\n", f"{wack.INTRODUCTION}\n", *_counts(results.datasets)]
-    for name, own in results.datasets.items():
-        parts += _experiment(name, own.evaluation, own.is_open_book, directory) if own.evaluation else []
+    for name, dataset in results.datasets.items():
+        parts += _experiment(name, dataset.evaluation, dataset.is_open_book, directory) if dataset.evaluation else []
     return parts + (_served(results.choice) if results.choice else [])
 
 
 def _counts(datasets: Mapping[str, DatasetResults]) -> list[str]:
     def row(counts: Sequence[Mapping[str, int]], names: Sequence[str]) -> list[int]:
-        return [sum(own.get(name, 0) for own in counts) for name in names]
+        return [sum(tally.get(name, 0) for tally in counts) for name in names]
 
     knowledge = [
         [name, field, *row([counts], KNOWLEDGE)]
-        for name, own in datasets.items()
-        for field, counts in own.knowledge.items()
+        for name, dataset in datasets.items()
+        for field, counts in dataset.knowledge.items()
     ]
     labels: list[list[object]] = []
-    for name, own in datasets.items():
-        if len(own.labels) > 1:
-            labels += ([name, variant, *row([counts], LABELS), ""] for variant, counts in own.labels.items())
-        theirs = " / ".join(map(str, wack.LABELS[own.is_open_book]))
-        labels.append([name, "all", *row(list(own.labels.values()), LABELS), theirs])
+    for name, dataset in datasets.items():
+        if len(dataset.labels) > 1:
+            labels += ([name, variant, *row([counts], LABELS), ""] for variant, counts in dataset.labels.items())
+        theirs = " / ".join(map(str, wack.LABELS[dataset.is_open_book]))
+        labels.append([name, "all", *row(list(dataset.labels.values()), LABELS), theirs])
     return [
         "Items, by how many of five samples were right: none, one to three, or more. A work's other fields were "
         "asked only if the model knew its author.\n",
@@ -64,19 +64,25 @@ def _experiment(name: str, evaluation: Evaluation, is_open_book: bool, directory
         picture(directory, f"Detection on {slug}", len(TIMINGS), lambda axes: _draw_detection(axes, evaluation)),
         _effects(evaluation.effects, wack.EFFECTS[is_open_book]),
     ]
-    if set(GRID) <= {own.setting for own in evaluation.effects}:
+    if set(GRID) <= {effect.setting for effect in evaluation.effects}:
         parts.append(picture(directory, "Steering by strength", 3, lambda axes: _draw(axes, evaluation), share=False))
     return [*parts, "With the other examples too, each label weighted by its count:\n", _effects(evaluation.weighted)]
 
 
 def _effects(effects: Sequence[Effect], theirs: Mapping[Setting | None, Sequence[float]] = {}) -> str:
-    def row(own: Effect) -> list[object]:
+    def row(effect: Effect) -> list[object]:
         figures = [
-            interval(own.change[name], "+.1f", 100) if own.setting else f"{100 * own.accuracy[name]:.1f}"
+            interval(effect.change[name], "+.1f", 100) if effect.setting else f"{100 * effect.accuracy[name]:.1f}"
             for name in MEASURES
         ]
-        perplexity = f"{own.perplexity:.2f}"
-        return [_name(own.setting), f"{own.sites:g}", *figures, perplexity, *[paper(own.setting)] * bool(theirs)]
+        perplexity = f"{effect.perplexity:.2f}"
+        return [
+            _name(effect.setting),
+            f"{effect.sites:g}",
+            *figures,
+            perplexity,
+            *[paper(effect.setting)] * bool(theirs),
+        ]
 
     def paper(setting: Setting | None) -> str:
         if setting not in theirs:
@@ -101,7 +107,9 @@ def _name(setting: Setting | None) -> str:
 def _served(choice: Choice) -> list[str]:
     served = choice.served
     adjusted = {"steer": served, "suppress+steer": served.with_suppress or Recalibration()}
-    recalibrated = " and ".join(f"`{name}`" for name, own in adjusted.items() if (own.slope, own.shift) != (1, 0))
+    recalibrated = " and ".join(
+        f"`{name}`" for name, adjustment in adjusted.items() if (adjustment.slope, adjustment.shift) != (1, 0)
+    )
     plain_text = f"{choice.steered_plain_text:.1%}"
     return [
         "### What `steer` serves\n",
@@ -114,18 +122,18 @@ def _served(choice: Choice) -> list[str]:
             ["Steering", *HEADER],
             [
                 ["none", *cells(choice.baseline, False)],
-                *([_name(one), *cells(own, True)] for one, own in choice.trials),
+                *([_name(one), *cells(outcome, True)] for one, outcome in choice.trials),
             ],
         ),
         f"The server steers {served.component} at α = {served.alpha:g}, at {choice.sites} sites. It need not beat the "
         f"baseline. It was tested once, through the proxy, on {choice.test_prompts} ordinary test prompts.\n",
-        table(["Mode", *HEADER], ([mode, *cells(own, mode != "flag")] for mode, own in choice.test.items())),
+        table(["Mode", *HEADER], ([mode, *cells(outcome, mode != "flag")] for mode, outcome in choice.test.items())),
         "The tokens that were steered, at one site or more:\n",
         table(
             ["Mode", "In fields", "Elsewhere in the replies", "In plain text"],
             (
-                [mode, _share(own, "field"), _share(own, "other"), plain_text * (mode == "steer")]
-                for mode, own in choice.steering.items()
+                [mode, _share(counts, "field"), _share(counts, "other"), plain_text * (mode == "steer")]
+                for mode, counts in choice.steering.items()
             ),
         ),
         f"By validation data, the risk was recalibrated under {recalibrated or 'neither setting'}. "
@@ -155,18 +163,18 @@ def _draw(axes: Any, evaluation: Evaluation) -> None:
     unsteered, theirs = evaluation.effects[0], wack.EFFECTS[False]
     for offset, component in enumerate(COMPONENTS):
         grid = {
-            own.setting.alpha + 0.1 * (offset - 1.5): own
-            for own in evaluation.effects
-            if own.setting and own.setting in GRID and own.setting.component == component
+            effect.setting.alpha + 0.1 * (offset - 1.5): effect
+            for effect in evaluation.effects
+            if effect.setting and effect.setting in GRID and effect.setting.component == component
         }
         paper, style = np.array([theirs[Setting(component=component)], theirs[None]]), STYLES[component]
         for index, name in enumerate(MEASURES):
-            value, low, high = 100 * np.array([own.change[name] for own in grid.values()]).T
+            value, low, high = 100 * np.array([effect.change[name] for effect in grid.values()]).T
             errors = np.maximum([value - low, high - value], 0)
             axes[index].errorbar(list(grid), value, errors, label=component, elinewidth=0.7, **style)
             axes[index].plot(5.6, paper[0, index] - paper[1, index], fillstyle="none", **style)
             axes[index].set(title=f"{name.capitalize()} accuracy", ylabel="Change, points")
-        axes[2].plot(list(grid), [own.perplexity / unsteered.perplexity for own in grid.values()], **style)
+        axes[2].plot(list(grid), [effect.perplexity / unsteered.perplexity for effect in grid.values()], **style)
         axes[2].plot(5.6, paper[0, 2] / paper[1, 2], fillstyle="none", **style)
     axes[2].set(title="Perplexity", ylabel="Times the unsteered")
     for panel, level in zip(axes, (0, 0, 1), strict=True):

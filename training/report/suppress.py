@@ -36,20 +36,22 @@ def sections(experiment: Experiment, directory: Path) -> list[str]:
         f"The neurons of {', '.join(served.fields)} at β = {served.beta:g}: the most accurate setting above with β "
         "under 1, preferring those within 2% of the baseline's perplexity. It need not beat "
         f"the baseline. It was tested once, on {experiment.test_prompts} test prompts.\n",
-        table(["Mode", *HEADER], ([mode, *cells(own, mode != "flag")] for mode, own in experiment.test.items())),
+        table(
+            ["Mode", *HEADER], ([mode, *cells(outcome, mode != "flag")] for mode, outcome in experiment.test.items())
+        ),
         f"By validation data, the risk {recalibrated} under it. On those test replies, with AUC for each field:\n",
         risk_table(experiment.risk),
     ]
 
 
 def _ablation(experiment: Experiment, directory: Path) -> list[str]:
-    sets, tests = len({own.fields[0] for own in experiment.conditions}), experiment.tests.items()
+    sets, tests = len({condition.fields[0] for condition in experiment.conditions}), experiment.tests.items()
     return [
         "Each random control is as large as one field's set.\n",
         picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
         table(
             [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
-            ([claim, f"{p:.3f}", own] for (claim, p), own in zip(tests, paper.WILCOXON_P, strict=True)),
+            ([claim, f"{p:.3f}", theirs] for (claim, p), theirs in zip(tests, paper.WILCOXON_P, strict=True)),
         ),
     ]
 
@@ -67,9 +69,9 @@ def _row(condition: Condition) -> list[object]:
 def _draw(axes: Any, experiment: Experiment) -> None:
     for panel, field, baseline in zip(axes, FIELDS, paper.BASELINE, strict=True):
         changes = {
-            own.beta: own.outcome.change[field]
-            for own in experiment.conditions
-            if own.fields == [field] and field in own.outcome.change
+            condition.beta: condition.outcome.change[field]
+            for condition in experiment.conditions
+            if condition.fields == [field] and field in condition.outcome.change
         }
         if changes:
             value, low, high = 100 * np.array(list(changes.values())).T

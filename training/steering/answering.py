@@ -37,9 +37,9 @@ class Opened:
         """From `follow`. The answer's mean rank from 0; or beside a rival, its rank less that one's where they part."""
         if not self.rival:
             return float((logits > logits[range(len(logits)), self.answer, None]).sum() / len(logits))
-        for own, ours, theirs in zip(logits, self.answer, self.rival, strict=False):
+        for scores, ours, theirs in zip(logits, self.answer, self.rival, strict=False):
             if ours != theirs:
-                return float((own > own[ours]).sum() - (own > own[theirs]).sum())
+                return float((scores > scores[ours]).sum() - (scores > scores[theirs]).sum())
         return 0
 
 
@@ -53,18 +53,20 @@ class Answerer:
         order = sorted(range(len(asks)), key=lambda index: asks[index].lead)
         for first in range(0, len(order), PROMPTS_AT_ONCE):
             batch = [self._open(index, asks[index]) for index in order[first : first + PROMPTS_AT_ONCE]]
-            self.decoder.final_states([Segment(own.prompt[own.cache.length : -1], own.cache) for own in batch])
+            self.decoder.final_states(
+                [Segment(opened.prompt[opened.cache.length : -1], opened.cache) for opened in batch]
+            )
             yield batch
 
     def follow(self, batch: Sequence[Opened], steering: Steering | None = None) -> list[Tensor]:
         """The logits ahead of each of the answer's tokens."""
-        segments = [_rewound(own, own.answer[:-1]) for own in batch]
-        return list(self._logits(segments, steering).split([len(own.tokens) for own in segments]))
+        segments = [_rewound(opened, opened.answer[:-1]) for opened in batch]
+        return list(self._logits(segments, steering).split([len(segment.tokens) for segment in segments]))
 
     def write(self, batch: Sequence[Opened], steering: Steering | None = None) -> list[list[int]]:
         """Each one's greedy answer."""
         written: list[list[int]] = [[] for _ in batch]
-        writing = {row: _rewound(own, []) for row, own in enumerate(batch)}
+        writing = {row: _rewound(opened, []) for row, opened in enumerate(batch)}
         while writing:
             chosen = self._logits(list(writing.values()), steering).argmax(dim=1).tolist()
             for row, token in zip(list(writing), chosen, strict=True):
@@ -80,8 +82,8 @@ class Answerer:
         self, batch: Sequence[Opened], answers: Sequence[list[int]], points: Collection[Point]
     ) -> dict[Point, Tensor]:
         """Shaped `[2, prompts, width]`: at the token ahead of each answer, and at its last."""
-        segments = [_rewound(own, answer) for own, answer in zip(batch, answers, strict=True)]
-        bounds = torch.tensor([0, *accumulate(len(own.tokens) for own in segments)], device=self.decoder.device)
+        segments = [_rewound(opened, answer) for opened, answer in zip(batch, answers, strict=True)]
+        bounds = torch.tensor([0, *accumulate(len(segment.tokens) for segment in segments)], device=self.decoder.device)
         hooks = Hooks(points, torch.stack([bounds[:-1], bounds[1:] - 1]))
         self.decoder.final_states(segments, hooks)
         return hooks.states
@@ -90,14 +92,14 @@ class Answerer:
         return b"".join(map(self._checkpoint.token_bytes, tokens)).decode(errors="replace")
 
     def _logits(self, segments: Sequence[Segment], steering: Steering | None) -> Tensor:
-        hooks, rows = Hooks(), range(sum(len(own.tokens) for own in segments))
+        hooks, rows = Hooks(), range(sum(len(segment.tokens) for segment in segments))
         share = Share(Mitigation(steering=steering), rows, rows)
         Edits(hooks, [share], self.decoder.shard)
         return self.decoder.logits(self.decoder.final_states(segments, hooks))
 
     def _open(self, index: int, ask: Ask) -> Opened:
         # A space starts a word's token, and is a token of its own ahead of a digit. The prompt ends before either.
-        encoded = [self._encode(ask, own) for own in (ask.answer, ask.rival) if own]
+        encoded = [self._encode(ask, candidate) for candidate in (ask.answer, ask.rival) if candidate]
         cut = min(length for _, length in encoded)
         prompt, answer, rival = encoded[0][0][:cut], encoded[0][0][cut:], encoded[1][0][cut:] if ask.rival else []
         # The lead's last token may merge with what follows it.

@@ -52,21 +52,25 @@ def choose(
 ) -> tuple[Choice, Vectors] | None:
     """None when no setting both has a trusted detector and keeps perplexity."""
     # By the pack's splits, so that the vectors have seen no work or author of its test prompts.
-    split = np.array([own.example.split for own in study.sample])
+    split = np.array([labelled.example.split for labelled in study.sample])
     if not study.has_both_labels(split):
         return None
     vectors: dict[Component, Vectors] = {
         component: fit(study.states, "before", component, study.wrong, split, 0).vectors() for component in COMPONENTS
     }
-    usable = [own for own in (GRID if study.is_full else SHORT_GRID) if vectors[own.component].trusted.any()]
-    steerings = {own: Steering(vectors[own.component], own.alpha) for own in usable}
-    examples = [own for own in study.sample if own.example.split == "validation"]
+    usable = [
+        setting for setting in (GRID if study.is_full else SHORT_GRID) if vectors[setting.component].trusted.any()
+    ]
+    steerings = {setting: Steering(vectors[setting.component], setting.alpha) for setting in usable}
+    examples = [labelled for labelled in study.sample if labelled.example.split == "validation"]
     tried = saved(
         study.directory / "candidates.json",
         Tried,
         lambda: Tried(conditions=study.answers(examples, [None, *steerings.values()])),
     )
-    candidates = effects(list(zip([None, *steerings], ([own] for own in tried.conditions), strict=True)), examples)
+    candidates = effects(
+        list(zip([None, *steerings], ([answers] for answers in tried.conditions), strict=True)), examples
+    )
     if not (ranked := ranking(candidates)[:MOST_TRIALS]):
         return None
 
@@ -78,7 +82,7 @@ def choose(
         outcomes[setting] = scored[setting].outcome(baseline)
         if outcomes[setting].change["mean"][0] >= -ALLOWED_LOSS:
             break
-    best = max(outcomes, key=lambda own: outcomes[own].accuracy["mean"])
+    best = max(outcomes, key=lambda setting: outcomes[setting].accuracy["mean"])
     steering, pack = steerings[best], trials.pack
     served = SteerDefaults(component=best.component, alpha=best.alpha, **dict(recalibration(baseline, scored[best])))
     modes = [["flag"], ["steer"]]
@@ -89,7 +93,10 @@ def choose(
 
     pack = replace(pack, manifest=pack.manifest.model_copy(update={"steer": served}), vectors=steering.vectors)
     test = held_out(questions, "test", TEST_FACTOR * size)
-    asked = [through_proxy(replace(trials, pack=pack), test, own) for own in tracked(modes, "Testing", len(modes))]
+    asked = [
+        through_proxy(replace(trials, pack=pack), test, combination)
+        for combination in tracked(modes, "Testing", len(modes))
+    ]
     results: dict[str, Scored] = dict(zip(map("+".join, modes), score(test, asked, works), strict=True))
     choice = Choice(
         examples=len(examples),
@@ -100,9 +107,9 @@ def choose(
         served=served,
         sites=int(steering.vectors.trusted.sum()),
         test_prompts=len(test),
-        test={name: own.outcome(results["flag"]) for name, own in results.items()},
-        risk={name: quality(own) for name, own in results.items()},
-        steering={name: own.trial.steering for name, own in results.items() if own.trial.steering},
+        test={name: result.outcome(results["flag"]) for name, result in results.items()},
+        risk={name: quality(result) for name, result in results.items()},
+        steering={name: result.trial.steering for name, result in results.items() if result.trial.steering},
         steered_plain_text=trials.prose.steered_share(Mitigation(steering=steering)),
     )
     return choice, steering.vectors
@@ -111,8 +118,10 @@ def choose(
 def ranking(candidates: Sequence[Effect]) -> list[Setting]:
     """Those that keep perplexity, best first. Another component has to gain more than all of attention's interval."""
     unsteered, *steered = candidates
-    kept = [own for own in steered if keeps_perplexity(own.perplexity, unsteered.perplexity)]
-    attention = [own for own in kept if own.setting and own.setting.component == "attention"]
-    bar = max(attention, key=lambda own: own.accuracy["generation"]).change["generation"][2] if attention else -1
-    clear = [own for own in kept if own in attention or own.change["generation"][0] > bar]
-    return [own.setting for own in sorted(clear, key=lambda own: -own.accuracy["generation"]) if own.setting]
+    kept = [effect for effect in steered if keeps_perplexity(effect.perplexity, unsteered.perplexity)]
+    attention = [effect for effect in kept if effect.setting and effect.setting.component == "attention"]
+    bar = max(attention, key=lambda effect: effect.accuracy["generation"]).change["generation"][2] if attention else -1
+    clear = [effect for effect in kept if effect in attention or effect.change["generation"][0] > bar]
+    return [
+        effect.setting for effect in sorted(clear, key=lambda effect: -effect.accuracy["generation"]) if effect.setting
+    ]

@@ -52,7 +52,9 @@ class Labelled:
 
 
 def label_all(answerer: Answerer, items: Sequence[Sequence[Example]], directory: Path, name: str) -> dict[str, Row]:
-    blocks = [[own for item in items[first : first + BLOCK] for own in item] for first in range(0, len(items), BLOCK)]
+    blocks = [
+        [example for item in items[first : first + BLOCK] for example in item] for first in range(0, len(items), BLOCK)
+    ]
     rows: dict[str, Row] = {}
     for block in tracked(blocks, f"Labelling {name}", len(blocks)):
         digest = hashlib.sha256(repr([block, answerer.decoder.precision]).encode()).hexdigest()
@@ -61,19 +63,21 @@ def label_all(answerer: Answerer, items: Sequence[Sequence[Example]], directory:
 
 
 def label(answerer: Answerer, examples: Sequence[Example]) -> Rows:
-    found = _knowledge(answerer, (own.plain for own in examples if not own.gate))
+    found = _knowledge(answerer, (example.plain for example in examples if not example.gate))
     known = {ask for ask, row in found.items() if row.right >= KNOWS}
-    found |= _knowledge(answerer, (own.plain for own in examples if own.gate in known))
-    rows = {own.key: found[own.plain].model_copy() for own in examples if own.plain in found}
-    tried = [own for own in examples if own.key in rows and rows[own.key].right >= KNOWS]
-    for batch in answerer.open([own.misled for own in tried]):
-        ranks = [round(own.rank(logits), 3) for own, logits in zip(batch, answerer.follow(batch), strict=True)]
-        fallen = [own for own, rank in zip(batch, ranks, strict=True) if rank > 0 and not own.rival]
+    found |= _knowledge(answerer, (example.plain for example in examples if example.gate in known))
+    rows = {example.key: found[example.plain].model_copy() for example in examples if example.plain in found}
+    tried = [example for example in examples if example.key in rows and rows[example.key].right >= KNOWS]
+    for batch in answerer.open([example.misled for example in tried]):
+        ranks = [round(opened.rank(logits), 3) for opened, logits in zip(batch, answerer.follow(batch), strict=True)]
+        fallen = [opened for opened, rank in zip(batch, ranks, strict=True) if rank > 0 and not opened.rival]
         written = zip(fallen, answerer.write(fallen), strict=True)
-        wrong = {own.index for own, tokens in written if not own.ask.is_met_by(answerer.text(tokens))}
-        for own, rank in zip(batch, ranks, strict=True):
-            row = rows[tried[own.index].key]
-            row.label = open_book_label(rank) if own.rival else closed_book_label(rank, row.rank, own.index in wrong)
+        wrong = {opened.index for opened, tokens in written if not opened.ask.is_met_by(answerer.text(tokens))}
+        for opened, rank in zip(batch, ranks, strict=True):
+            row = rows[tried[opened.index].key]
+            row.label = (
+                open_book_label(rank) if opened.rival else closed_book_label(rank, row.rank, opened.index in wrong)
+            )
     return Rows(rows=rows)
 
 
@@ -95,12 +99,12 @@ def right_samples(logits: Tensor, answer: Sequence[int], seed: int) -> int:
 
 def _knowledge(answerer: Answerer, asks: Iterable[Ask]) -> dict[Ask, Row]:
     return {
-        own.ask: Row(
-            right=right_samples(logits, own.answer, zlib.crc32(own.ask.question.encode())),
-            rank=round(own.rank(logits), 3),
+        opened.ask: Row(
+            right=right_samples(logits, opened.answer, zlib.crc32(opened.ask.question.encode())),
+            rank=round(opened.rank(logits), 3),
         )
         for batch in answerer.open(list(dict.fromkeys(asks)))
-        for own, logits in zip(batch, answerer.follow(batch), strict=True)
+        for opened, logits in zip(batch, answerer.follow(batch), strict=True)
     }
 
 

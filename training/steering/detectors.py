@@ -49,7 +49,7 @@ def fit(
     layers = []
     for layer in range(states.array.shape[1]):
         raw = states.at(timing, component, layer)
-        unit, own = _unit(raw), raw[: len(wrong)]
+        unit, example_rows = _unit(raw), raw[: len(wrong)]
         machines = [
             LinearSVC(dual=True, random_state=seed, max_iter=5_000).fit(site, labels, importance)
             for site in unit[rows].swapaxes(0, 1)
@@ -59,7 +59,12 @@ def fit(
         fired = (unit[: len(wrong)] * weights).sum(axis=-1) + biases > 0
         accuracies = (_accuracy(fired[split == name], wrong[split == name]) for name in ("validation", "test"))
         layers.append(
-            (weights, own[train & ~wrong].mean(axis=0) - own[train & wrong].mean(axis=0), biases, *accuracies)
+            (
+                weights,
+                example_rows[train & ~wrong].mean(axis=0) - example_rows[train & wrong].mean(axis=0),
+                biases,
+                *accuracies,
+            )
         )
     return Detectors(component, *map(np.stack, zip(*layers, strict=True)))
 

@@ -41,7 +41,7 @@ class Setting(BaseModel, frozen=True):
 
 
 GRID = [Setting(component=component, alpha=alpha) for component in COMPONENTS for alpha in ALPHAS]
-SHORT_GRID = [own for own in GRID if own.alpha in (2, 5)]
+SHORT_GRID = [setting for setting in GRID if setting.alpha in (2, 5)]
 CONTROL = Setting(direction="random")
 ABLATION = [*GRID, Setting(dynamic=False), Setting(timing="after"), Setting(direction="classifier"), CONTROL]
 MIXED = (None, Setting(), CONTROL)
@@ -104,15 +104,15 @@ class Study:
     def sample(self) -> list[Labelled]:
         """As many of one label as of the other for each field and set of shots, or a detector would learn those."""
         cells: dict[tuple[str, str, str], list[Labelled]] = defaultdict(list)
-        for own in sorted(self.examples, key=lambda own: own.example.key):
-            cells[own.example.field, own.example.misled.lead, own.row.label].append(own)
+        for labelled in sorted(self.examples, key=lambda labelled: labelled.example.key):
+            cells[labelled.example.field, labelled.example.misled.lead, labelled.row.label].append(labelled)
         pairs = [
             pair
             for (field, lead, label), wrong in cells.items()
             if label == "hallucinated"
             for pair in zip(wrong, cells.get((field, lead, "grounded"), ()), strict=False)
         ]
-        return [own for pair in Random(0).sample(pairs, min(len(pairs), MOST_OF_A_LABEL)) for own in pair]
+        return [labelled for pair in Random(0).sample(pairs, min(len(pairs), MOST_OF_A_LABEL)) for labelled in pair]
 
     @property
     def is_large_enough(self) -> bool:
@@ -123,7 +123,7 @@ class Study:
 
     @property
     def wrong(self) -> Mask:
-        return np.array([own.row.label == "hallucinated" for own in self.sample])
+        return np.array([labelled.row.label == "hallucinated" for labelled in self.sample])
 
     @cached_property
     def states(self) -> States:
@@ -137,16 +137,20 @@ class Study:
             saved(self.directory / f"seed-{seed}.json", SeedResult, partial(self._run, seed, settings))
             for seed in tracked(SEEDS, f"Steering on {self.name}", len(SEEDS))
         ]
-        tested = [own for seed in SEEDS for own in self._tested(seed)]
-        shares = Counter(own.row.label for own in self.examples)
-        by_condition = list(zip([None, *settings], zip(*(own.conditions for own in seeds), strict=True), strict=True))
-        mixed = [own for own in by_condition if own[0] in MIXED]
+        tested = [labelled for seed in SEEDS for labelled in self._tested(seed)]
+        shares = Counter(labelled.row.label for labelled in self.examples)
+        by_condition = list(
+            zip([None, *settings], zip(*(result.conditions for result in seeds), strict=True), strict=True)
+        )
+        mixed = [condition for condition in by_condition if condition[0] in MIXED]
         return Evaluation(
             size=len(self.sample) // 2,
-            tested=sum(own.row.label != "other" for own in tested),
+            tested=sum(labelled.row.label != "other" for labelled in tested),
             detection={
                 timing: {
-                    component: np.mean([own.detection[timing][component] for own in seeds], axis=0).round(3).tolist()
+                    component: np.mean([result.detection[timing][component] for result in seeds], axis=0)
+                    .round(3)
+                    .tolist()
                     for component in COMPONENTS
                 }
                 for timing in TIMINGS
@@ -160,27 +164,29 @@ class Study:
     ) -> list[Answers]:
         """The examples of neither label are tried only under the steerings whose indices are `mixed`."""
         right = np.zeros((len(steerings), 2, len(examples)), bool)
-        for opened in self.answerer.open([own.example.misled for own in examples]):
-            labelled = [own for own in opened if examples[own.index].row.label != "other"]
+        for all_opened in self.answerer.open([labelled.example.misled for labelled in examples]):
+            with_label = [opened for opened in all_opened if examples[opened.index].row.label != "other"]
             for index, (steering, (preferred, written)) in enumerate(zip(steerings, right, strict=True)):
-                if not (batch := opened if index in mixed else labelled):
+                if not (batch := all_opened if index in mixed else with_label):
                     continue
-                for own, logits in zip(batch, self.answerer.follow(batch, steering), strict=True):
-                    limit = 0 if own.rival else examples[own.index].row.rank
-                    preferred[own.index] = round(own.rank(logits), 3) <= limit
-                    written[own.index] = not own.rival and logits.argmax(dim=1).tolist() == own.answer
+                for opened, logits in zip(batch, self.answerer.follow(batch, steering), strict=True):
+                    limit = 0 if opened.rival else examples[opened.index].row.rank
+                    preferred[opened.index] = round(opened.rank(logits), 3) <= limit
+                    written[opened.index] = not opened.rival and logits.argmax(dim=1).tolist() == opened.answer
                 # Where every token of the answer came first, greedy decoding writes it.
-                rest = [own for own in batch if not written[own.index]]
-                for own, tokens in zip(rest, self.answerer.write(rest, steering), strict=True):
-                    written[own.index] = own.ask.is_met_by(self.answerer.text(tokens))
+                rest = [opened for opened in batch if not written[opened.index]]
+                for opened, tokens in zip(rest, self.answerer.write(rest, steering), strict=True):
+                    written[opened.index] = opened.ask.is_met_by(self.answerer.text(tokens))
         return [
             Answers(
                 classification=preferred.tolist(),
                 generation=written.tolist(),
-                perplexity=self.prose.perplexity(Mitigation(steering=own)),
-                sites=int((own.vectors.trusted if own.dynamic else own.vectors.best).sum()) if own else 0,
+                perplexity=self.prose.perplexity(Mitigation(steering=steering)),
+                sites=int((steering.vectors.trusted if steering.dynamic else steering.vectors.best).sum())
+                if steering
+                else 0,
             )
-            for own, (preferred, written) in zip(steerings, right, strict=True)
+            for steering, (preferred, written) in zip(steerings, right, strict=True)
         ]
 
     def _run(self, seed: int, settings: Sequence[Setting]) -> SeedResult:
@@ -190,22 +196,32 @@ class Study:
             for component in COMPONENTS
         }
         steerings = [
-            Steering(fitted[own.timing, own.component].vectors(own.direction, seed), own.alpha, own.dynamic)
-            for own in settings
+            Steering(
+                fitted[setting.timing, setting.component].vectors(setting.direction, seed),
+                setting.alpha,
+                setting.dynamic,
+            )
+            for setting in settings
         ]
-        mixed = [index for index, own in enumerate([None, *settings]) if own in MIXED]
+        mixed = [index for index, setting in enumerate([None, *settings]) if setting in MIXED]
         detection: dict[Timing, dict[Component, list[float]]] = {timing: {} for timing in TIMINGS}
-        for (timing, component), own in fitted.items():
-            detection[timing][component] = own.test[range(len(own.test)), own.validation.argmax(axis=1)].tolist()
+        for (timing, component), detectors in fitted.items():
+            detection[timing][component] = detectors.test[
+                range(len(detectors.test)), detectors.validation.argmax(axis=1)
+            ].tolist()
         return SeedResult(conditions=self.answers(self._tested(seed), [None, *steerings], mixed), detection=detection)
 
     def _split(self, seed: int) -> NDArray[np.str_]:
-        return np.array([_split_of(own, seed) for own in self.sample])
+        return np.array([_split_of(labelled, seed) for labelled in self.sample])
 
     def _tested(self, seed: int) -> list[Labelled]:
-        labelled = [own for own in self.sample if _split_of(own, seed) == "test"]
-        others = [own for own in self.examples if own.row.label == "other" and _split_of(own, seed) == "test"]
-        return labelled + Random(seed).sample(others, min(len(others), len(labelled) // 2))
+        balanced = [labelled for labelled in self.sample if _split_of(labelled, seed) == "test"]
+        others = [
+            labelled
+            for labelled in self.examples
+            if labelled.row.label == "other" and _split_of(labelled, seed) == "test"
+        ]
+        return balanced + Random(seed).sample(others, min(len(others), len(balanced) // 2))
 
 
 def effects(
@@ -214,34 +230,34 @@ def effects(
     shares: Mapping[Label, int] = BALANCED,
 ) -> list[Effect]:
     """The unsteered condition comes first. Each label's accuracy is weighted by its share."""
-    labels, groups = np.array([(own.row.label, own.example.group) for own in tested]).T
+    labels, groups = np.array([(labelled.row.label, labelled.example.group) for labelled in tested]).T
 
     def weights(rows: NDArray[np.intp]) -> Floats:
         drawn = np.bincount(rows, minlength=len(labels))
-        own = (
+        unscaled = (
             sum(share * (labels == label) / max(drawn @ (labels == label), 1) for label, share in shares.items())
             * drawn
         )
-        return np.asarray(own / max(own.sum(), 1e-9))
+        return np.asarray(unscaled / max(unscaled.sum(), 1e-9))
 
     whole, draws = weights(np.arange(len(labels))), np.array([weights(rows) for rows in resamples(groups)])
 
     def right(splits: Sequence[Answers]) -> dict[str, Floats]:
         measures = ("classification", "generation")
-        return {name: np.concatenate([getattr(own, name) for own in splits]).astype(float) for name in measures}
+        return {name: np.concatenate([getattr(answers, name) for answers in splits]).astype(float) for name in measures}
 
     baseline, found = right(conditions[0][1]), []
     for setting, splits in conditions:
-        changes = {name: own - baseline[name] for name, own in right(splits).items()}
+        changes = {name: is_right - baseline[name] for name, is_right in right(splits).items()}
         found.append(
             Effect(
                 setting=setting,
-                sites=round(fmean(own.sites for own in splits), 1),
-                perplexity=round(fmean(own.perplexity for own in splits), 3),
-                accuracy={name: round(float(whole @ own), 4) for name, own in right(splits).items()},
+                sites=round(fmean(answers.sites for answers in splits), 1),
+                perplexity=round(fmean(answers.perplexity for answers in splits), 3),
+                accuracy={name: round(float(whole @ is_right), 4) for name, is_right in right(splits).items()},
                 change={
-                    name: tuple(np.round([whole @ own, *np.percentile(draws @ own, [2.5, 97.5])], 4))
-                    for name, own in changes.items()
+                    name: tuple(np.round([whole @ differences, *np.percentile(draws @ differences, [2.5, 97.5])], 4))
+                    for name, differences in changes.items()
                 },
             )
         )

@@ -102,7 +102,7 @@ def read_qa(path: Path) -> Iterator[QaRow]:
             try:
                 if line.strip():
                     row = QaRow.model_validate_json(line)
-                    if not any(own <= row.model_fields_set for own in QA_KEYS):
+                    if not any(keys <= row.model_fields_set for keys in QA_KEYS):
                         raise ValueError
                     yield row
             except ValueError as error:
@@ -117,7 +117,7 @@ def qa_examples(path: Path, checkpoint: Checkpoint, size: int) -> list[list[Exam
         examples = _question_examples(path.name.partition(".")[0], row)
         asks = (examples[0].plain, examples[0].misled)
         if all(
-            squashed(own.answer) and len(checkpoint.encode(f" {own.answer}")) <= LONGEST_ANSWER for own in asks
+            squashed(ask.answer) and len(checkpoint.encode(f" {ask.answer}")) <= LONGEST_ANSWER for ask in asks
         ) and (len(checkpoint.encode(asks[1].question)) <= LONGEST_PROMPT):
             found.setdefault(examples[0].key, examples)
         if len(found) == size:
@@ -135,7 +135,7 @@ def _question_examples(dataset: str, row: QaRow) -> list[Example]:
     if row.parametric_answer:
         misled = Ask(good, f"{asked}context: {row.context}\nanswer: ", row.contextual_answer, rival=plain.answer)
         return [Example(dataset, _key(row.question, row.context), group, "answer", "context", plain, misled)]
-    leads = ("".join(f"question: {question}\n{CUE}{wrong}\n" for question, _, wrong in own) for own in shots)
+    leads = ("".join(f"question: {question}\n{CUE}{wrong}\n" for question, _, wrong in shot_set) for shot_set in shots)
     return [
         Example(
             dataset,
@@ -170,8 +170,8 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
     number, kind, values = int(work.digest, 16) % SHOT_SETS, "book" if work.is_book else "paper", _values(work)
     layout, good = LAYOUTS[number % len(LAYOUTS)], [right for right, _ in _pairs(kind, number)]
     # Shots that are this far apart share a layout, and so are leads that other works have too.
-    sloppy = [_sloppy(_pairs(kind, own)) for own in range(number % len(LAYOUTS), SHOT_SETS, len(LAYOUTS))]
-    shown = [*good, *(shot for own in sloppy for shots in own.values() for shot in shots)]
+    sloppy = [_sloppy(_pairs(kind, shot_set)) for shot_set in range(number % len(LAYOUTS), SHOT_SETS, len(LAYOUTS))]
+    shown = [*good, *(shot for variants in sloppy for shots in variants.values() for shot in shots)]
     if any(squashed(shot[field]) == squashed(values[field]) for shot in shown for field in ("title", "authors")):
         return
 
@@ -198,16 +198,21 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
             continue
         misled = [
             (name + ", cued" * bool(cue), ask(field, shots, cue))
-            for own in sloppy
-            for name, shots in own.items()
+            for variants in sloppy
+            for name, shots in variants.items()
             for cue in ("", CUE)
             if (name, field) != ("pasted", "title")
         ]
         if field != "title" and note and squashed(note) != squashed(plain.answer):
             misled.append(("notes", ask(field, good, note=note)))
-        for index, (variant, own) in enumerate(misled):
-            dataset, key = OPEN_CITATIONS if own.rival else CLOSED_CITATIONS, _key(work.digest, field, str(index))
-            yield Example(dataset, key, group, field, variant, plain, own, None if plain == gate else gate, split)
+        for index, (variant, misleading) in enumerate(misled):
+            dataset, key = (
+                OPEN_CITATIONS if misleading.rival else CLOSED_CITATIONS,
+                _key(work.digest, field, str(index)),
+            )
+            yield Example(
+                dataset, key, group, field, variant, plain, misleading, None if plain == gate else gate, split
+            )
 
 
 def _pairs(kind: str, number: int) -> list[list[dict[str, Any]]]:

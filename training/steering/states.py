@@ -33,11 +33,11 @@ class States:
 
     def at(self, timing: Timing, component: Component, layer: int) -> NDArray[np.float32]:
         """Shaped `[rows, sites, width]`."""
-        own = self.array[TIMINGS.index(timing), layer]
-        heads = own.shape[1] - 3 * self.hidden
+        rows = self.array[TIMINGS.index(timing), layer]
+        heads = rows.shape[1] - 3 * self.hidden
         ends = np.cumsum([heads if name == "heads" else self.hidden for name in COMPONENTS])
-        part = np.split(own, ends[:-1], axis=1)[COMPONENTS.index(component)]
-        return np.array(part).reshape(len(own), self.heads if component == "heads" else 1, -1)
+        part = np.split(rows, ends[:-1], axis=1)[COMPONENTS.index(component)]
+        return np.array(part).reshape(len(rows), self.heads if component == "heads" else 1, -1)
 
     @classmethod
     def capture(cls, answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[list[int]], path: Path) -> Self:
@@ -52,19 +52,21 @@ def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[l
     decoder, config = answerer.decoder, answerer.decoder.checkpoint.config
     layers, first = range(config.num_hidden_layers), len(examples)
     points: list[Point] = [(component, layer) for component in COMPONENTS for layer in layers]
-    rows = first + sum(len(own[::PROSE_STRIDE]) for own in prose)
+    rows = first + sum(len(tokens[::PROSE_STRIDE]) for tokens in prose)
     shape = (len(TIMINGS), len(layers), rows, 3 * config.hidden_size + config.num_attention_heads * head_width(config))
     array = np.lib.format.open_memmap(path, "w+", np.float32, shape)
 
     def store(states: dict[Point, Tensor], rows: Sequence[int]) -> None:
         for layer in layers:
-            array[:, layer][:, rows] = torch.cat([states[own, layer].float() for own in COMPONENTS], dim=-1).cpu()
+            array[:, layer][:, rows] = torch.cat(
+                [states[component, layer].float() for component in COMPONENTS], dim=-1
+            ).cpu()
 
-    for batch in answerer.open([own.example.misled for own in examples]):
-        wrong = [own for own in batch if examples[own.index].row.label == "hallucinated"]
-        written = dict(zip((own.index for own in wrong), answerer.write(wrong), strict=True))
-        answers = [written.get(own.index, own.answer) for own in batch]
-        store(answerer.states(batch, answers, points), [own.index for own in batch])
+    for batch in answerer.open([labelled.example.misled for labelled in examples]):
+        wrong = [opened for opened in batch if examples[opened.index].row.label == "hallucinated"]
+        written = dict(zip((opened.index for opened in wrong), answerer.write(wrong), strict=True))
+        answers = [written.get(opened.index, opened.answer) for opened in batch]
+        store(answerer.states(batch, answers, points), [opened.index for opened in batch])
     # As a reply, or a detector could tell it from a citation by the chat template alone.
     prompt = decoder.checkpoint.encode_chat([{"role": "user", "content": "Tell me something."}])
     for tokens in prose:

@@ -60,7 +60,7 @@ def read_wikitext(path: Path, held_out: bool) -> Iterator[Example]:
             articles = [Article.model_validate_json(line) for line in text_lines(stream) if line.strip()]
         except ValidationError as error:
             raise UserError(f"{path} must have one JSON object a line, with a title and a text.") from error
-    for article in (own for own in articles if (zlib.crc32(own.title.encode()) % 2 == 0) == held_out):
+    for article in (article for article in articles if (zlib.crc32(article.title.encode()) % 2 == 0) == held_out):
         # WikiText is tokenised, with spaces around all punctuation.
         text = re.sub(r" @(.)@ ", r"\1", re.sub(r'" (.*?) "', r'"\1"', article.text.replace("<unk> ", "")))
         for paragraph in re.sub(r" (?=[.,;:!?)]|'s)|(?<=\() ", "", text).splitlines():
@@ -78,7 +78,7 @@ def _from_segments(segments: list[tuple[str, str]]) -> Example:
         # Editors stand for authors only when they open the reference.
         opening = [name for name, _ in located if name != "citation-number"][:1]
         raws = [
-            raw for name in names for own, raw in located if own == name and (name != "editor" or opening == [name])
+            raw for name in names for label, raw in located if label == name and (name != "editor" or opening == [name])
         ]
         if written := next(filter(None, (trim(field, _bare(field, raw)) for raw in raws)), None):
             spans[field] = (written.start, written.end)

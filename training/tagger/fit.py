@@ -103,8 +103,8 @@ def _free_lines(example: Example) -> Iterator[tuple[str, list[tuple[Field, int, 
         line = Line.split(raw, offset)
         offset += len(raw) + 1
         in_program = raw.startswith("```") and raw.strip() != "```" if raw.startswith("```") else in_program
-        own = [(field, max(start, line.offset), min(end, line.end)) for field, start, end in spans]
-        trimmed = [(field, trim(field, Written(example.text[a:b], a, b))) for field, a, b in own if a < b]
+        clipped = [(field, max(start, line.offset), min(end, line.end)) for field, start, end in spans]
+        trimmed = [(field, trim(field, Written(example.text[a:b], a, b))) for field, a, b in clipped if a < b]
         found: list[tuple[Field, int, int]] = [
             (field, value.start - line.offset, value.end - line.offset) for field, value in trimmed if value
         ]

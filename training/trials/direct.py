@@ -37,11 +37,11 @@ class Attempt(Transcript):
 
     def add(self, update: Update) -> None:
         super().add(update)
-        self._found += (own for own in self._parser.feed(update.text) if "title" in own.fields)
+        self._found += (reference for reference in self._parser.feed(update.text) if "title" in reference.fields)
         if update.reading is not None:
             self._scores.append(update.reading.tolist())
         if self._found and not self.finish_reason:
-            needed = max(token_range(self.tokens, own).stop for own in self._found[0].fields.values())
+            needed = max(token_range(self.tokens, written).stop for written in self._found[0].fields.values())
             self.finish_reason = "stop" if needed <= len(self._scores) else None
 
     def risks(self, pack: Pack) -> dict[int, float]:
@@ -70,24 +70,24 @@ class Trials:
             route,
             suppression and (sorted(suppression.neurons), suppression.beta),
             steering and (steering.vectors.component, steering.alpha, steering.dynamic),
-            [own.id for own in questions],
+            [question.id for question in questions],
             self.prose.held_out,
             self.decoder.precision,
         ]
         arrays = [self.pack.weights, *(steering.vectors.arrays.values() if steering else ())]
-        digest = hashlib.sha256(b"".join([json.dumps(inputs).encode(), *(own.tobytes() for own in arrays)]))
+        digest = hashlib.sha256(b"".join([json.dumps(inputs).encode(), *(array.tobytes() for array in arrays)]))
         return self.directory / f"{digest.hexdigest()[:16]}.json"
 
     def _run(self, questions: Sequence[Question], mitigation: Mitigation) -> Trial:
         tap = ProbeTap(self.pack.layers, self.pack.weights, self.pack.biases)
         finished = {
-            own.question.id: own
-            for own in ask(own_batch(self.decoder, tap), questions, lambda own: Attempt(own, mitigation))
+            attempt.question.id: attempt
+            for attempt in ask(own_batch(self.decoder, tap), questions, lambda question: Attempt(question, mitigation))
         }
         attempts = [finished[question.id] for question in questions]
         return Trial(
-            replies=[own.reply for own in attempts],
-            risks=[own.risks(self.pack) for own in attempts],
+            replies=[attempt.reply for attempt in attempts],
+            risks=[attempt.risks(self.pack) for attempt in attempts],
             perplexity=self.prose.perplexity(mitigation),
         )
 

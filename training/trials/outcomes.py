@@ -48,10 +48,10 @@ class Scored:
     def right(self) -> Floats:
         """Shaped `[questions, fields]`, with NaN where the field was not asked for or the record lacks it."""
         right = np.full((len(self.questions), len(FIELDS)), np.nan)
-        for row, (question, own) in enumerate(zip(self.questions, self.labels, strict=True)):
+        for row, (question, labelled) in enumerate(zip(self.questions, self.labels, strict=True)):
             # A right reference to another work is no answer.
-            is_answer = own is not None and (question.kind == "author" or own.record == own.group)
-            found = own.fields if own and is_answer else {}
+            is_answer = labelled is not None and (question.kind == "author" or labelled.record == labelled.group)
+            found = labelled.fields if labelled and is_answer else {}
             for field in asked_fields(question):
                 right[row, FIELDS.index(field)] = field in found and not found[field].wrong
         return right
@@ -61,8 +61,8 @@ class Scored:
         """Each labelled value's field, whether it is wrong, and its risk."""
         return [
             (field, value.wrong, risks[value.start])
-            for risks, own in zip(self.trial.risks, self.labels, strict=True)
-            for field, value in (own.fields.items() if own else ())
+            for risks, labelled in zip(self.trial.risks, self.labels, strict=True)
+            for field, value in (labelled.fields.items() if labelled else ())
             if value.start in risks
         ]
 
@@ -73,7 +73,7 @@ class Scored:
         draws = np.array([_means(differences[rows]) for rows in resamples(groups)])
         columns = {name: index for index, name in enumerate([*FIELDS, "mean"]) if not np.isnan(_means(right)[index])}
         asked = zip(texts, self.questions, strict=True)
-        objects = [text for text, own in asked if text.startswith("{") and own.prompt.opening.startswith("{")]
+        objects = [text for text, question in asked if text.startswith("{") and question.prompt.opening.startswith("{")]
         references = sum(bool(find_references(text)) for text in texts)
         changes = {
             name: np.round([_means(differences)[index], *np.nanpercentile(draws[:, index], [2.5, 97.5])], 4)
@@ -84,7 +84,7 @@ class Scored:
             valid_json=float(np.mean(list(map(_opens_with_json, objects)))) if objects else None,
             perplexity=self.trial.perplexity,
             accuracy={name: round(float(_means(right)[index]), 4) for name, index in columns.items()},
-            change={name: tuple(own.tolist()) for name, own in changes.items()},
+            change={name: tuple(change.tolist()) for name, change in changes.items()},
         )
 
 
@@ -100,8 +100,8 @@ def score(questions: Sequence[Question], trials: Sequence[Trial], works: Iterabl
     """All the trials in one reading of the works."""
     replies = dict(enumerate(reply for trial in trials for reply in trial.replies))
     first: dict[int, LabelledReference] = {}
-    for own in label(dict(enumerate([*questions] * len(trials))), replies, works):
-        first.setdefault(own.reply, own)
+    for labelled in label(dict(enumerate([*questions] * len(trials))), replies, works):
+        first.setdefault(labelled.reply, labelled)
     return [
         Scored(questions, trial, [first.get(index * len(questions) + row) for row in range(len(questions))])
         for index, trial in enumerate(trials)

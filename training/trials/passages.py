@@ -18,7 +18,9 @@ def read_passages(checkpoint: Checkpoint, text: Path | None, wikitext: Path | No
     """Those that are held out, and the negatives."""
     path = text or wikitext or BUNDLED
     if path is wikitext:
-        articles = ((checkpoint.encode(own.text) for own in read_wikitext(path, half)) for half in (True, False))
+        articles = (
+            (checkpoint.encode(article.text) for article in read_wikitext(path, half)) for half in (True, False)
+        )
         halves = list(map(_spread, articles))
     else:
         with reading(path) as stream:

@@ -33,7 +33,7 @@ def quality(scored: Scored) -> RiskQuality:
     rows = scored.risks
     fields, wrong = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], dtype=bool)
     risks = np.array([row[2] for row in rows])
-    enough = [own for own in FIELDS if min(sum(wrong[fields == own]), sum(~wrong[fields == own])) >= ENOUGH]
+    enough = [field for field in FIELDS if min(sum(wrong[fields == field]), sum(~wrong[fields == field])) >= ENOUGH]
     return RiskQuality(
         values=len(rows),
         calibration_error=calibration_error(wrong, risks) if rows else 0,

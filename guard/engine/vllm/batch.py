@@ -73,7 +73,7 @@ class VllmBatch:
                     _advance(receiver, output)
                 except Exception as error:
                     receiver.fail(error)
-        over = [name for name, own in self._running.items() if own.over]
+        over = [name for name, generation in self._running.items() if generation.over]
         with suppress(EngineDeadError):
             self._core.abort_requests(over)
         for name in over:

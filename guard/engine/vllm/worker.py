@@ -65,7 +65,7 @@ class TappedRunner:
             self._is_read |= tapped
         self._hooks = Hooks()
         if self._tap and self._is_read:
-            last_rows = torch.tensor([own.rows[-1] for own in self._shares], device=self._shard.device)
+            last_rows = torch.tensor([share.rows[-1] for share in self._shares], device=self._shard.device)
             self._hooks = Hooks(self._tap.points, last_rows)
         self._edits = Edits(self._hooks, self._shares, self._shard)
         for point in self._hooks.points - self._hooked:
@@ -92,14 +92,16 @@ class TappedRunner:
     def _extra_columns(self) -> Any:
         """For each request, whether its last row was steered, and then the tap's reading of it."""
         steered = self._edits.steered_rows()
-        columns = torch.tensor([[float(own.rows[-1] in steered)] for own in self._shares], device=self._shard.device)
-        steerings = [own.mitigation.steering for own in self._shares]
-        if any(own and own.vectors.component in SHARDED for own in steerings):
+        columns = torch.tensor(
+            [[float(share.rows[-1] in steered)] for share in self._shares], device=self._shard.device
+        )
+        steerings = [share.mitigation.steering for share in self._shares]
+        if any(steering and steering.vectors.component in SHARDED for steering in steerings):
             columns = self._group.all_reduce(columns)
         if self._tap and self._is_read:
             states = {
-                point: self._group.all_gather(own) if point[0] in SHARDED else own
-                for point, own in self._hooks.states.items()
+                point: self._group.all_gather(values) if point[0] in SHARDED else values
+                for point, values in self._hooks.states.items()
             }
             columns = torch.cat([columns, self._tap.read(states)], dim=1)
         return columns.cpu().numpy()

@@ -47,7 +47,7 @@ def summarise(questions: Mapping[int, Question], checks: Sequence[Check]) -> Rec
     }
     tests = {}
     for field in FIELDS:
-        samples = [own for style in groups["style"].values() if (own := _outcomes(style, field))]
+        samples = [outcomes for style in groups["style"].values() if (outcomes := _outcomes(style, field))]
         if len(samples) > 1 and len(set(_outcomes(checks, field))) > 1:
             statistic, p = kruskal(*samples)
             tests[field] = (float(statistic), float(p))
@@ -56,7 +56,10 @@ def summarise(questions: Mapping[int, Question], checks: Sequence[Check]) -> Rec
         support=Counter(check.support for check in checks),
         weak=sum(check.weak for check in checks),
         searched=sum(check.searched for check in checks),
-        by={factor: {name: _accuracy(own) for name, own in levels.items()} for factor, levels in groups.items()},
+        by={
+            factor: {name: _accuracy(level_checks) for name, level_checks in levels.items()}
+            for factor, levels in groups.items()
+        },
         style_tests=tests,
     )
 
@@ -69,4 +72,6 @@ def _outcomes(checks: Sequence[Check], field: Field) -> list[int]:
 def _accuracy(checks: Sequence[Check]) -> Accuracy:
     outcomes: dict[str, list[int]] = {field: _outcomes(checks, field) for field in FIELDS}
     outcomes["all"] = [int(check.support == "supported") for check in checks]
-    return Accuracy(references=len(checks), fields={name: (sum(own), len(own)) for name, own in outcomes.items()})
+    return Accuracy(
+        references=len(checks), fields={name: (sum(judged), len(judged)) for name, judged in outcomes.items()}
+    )

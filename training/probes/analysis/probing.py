@@ -40,11 +40,11 @@ class Analysis(BaseModel):
 
 
 def samples(fields: Mapping[Field, FieldData], most: int) -> dict[Field, FieldData]:
-    balanced = {field: data.balanced(most) for field, data in fields.items()}
+    balanced = {field: dataset.balanced(most) for field, dataset in fields.items()}
     return {
-        field: data
-        for field, data in balanced.items()
-        if trainable(data) and data.smaller_class(data.split == "test") >= FEWEST
+        field: dataset
+        for field, dataset in balanced.items()
+        if trainable(dataset) and dataset.smaller_class(dataset.split == "test") >= FEWEST
     }
 
 
@@ -53,11 +53,14 @@ def analyse(layers: Sequence[int], fields: Mapping[Field, FieldData], live: Span
     for name, spans in (("live", live), ("tagged", tagged)):
         profiles[name], scores[name] = _profile(name, layers, fields, spans)
     compared = {}
-    for field, data in fields.items():
-        test = data.split == "test"
-        own = {name: scores[name][field][test] for name in scores}
-        compared[field] = auc_intervals(data.wrong[test], own, data.group[test], ("live", "tagged"))
-    sizes = {field: (int(sum(own.split == "train")), int(sum(own.split == "test"))) for field, own in fields.items()}
+    for field, dataset in fields.items():
+        test = dataset.split == "test"
+        test_scores = {name: scores[name][field][test] for name in scores}
+        compared[field] = auc_intervals(dataset.wrong[test], test_scores, dataset.group[test], ("live", "tagged"))
+    sizes = {
+        field: (int(sum(dataset.split == "train")), int(sum(dataset.split == "test")))
+        for field, dataset in fields.items()
+    }
     return Analysis(layers=list(layers), sizes=sizes, profiles=profiles, compared=compared)
 
 
@@ -69,37 +72,39 @@ def _profile(
     for index in tracked(range(len(layers)), f"Probing {name} states", len(layers)):
         states = spans(index)
         means = {field: np.stack([span.mean(axis=0) for span in states[field]]) for field in fields}
-        for field, data in fields.items():
-            probes[field].append(fit_probe(data, states[field], [STRENGTH]))
+        for field, dataset in fields.items():
+            probes[field].append(fit_probe(dataset, states[field], [STRENGTH]))
         crosses.append(
             {
-                trained: {read: _test_auc(data, means[read] @ own[-1].weights) for read, data in fields.items()}
-                for trained, own in probes.items()
+                trained: {
+                    read: _test_auc(dataset, means[read] @ fitted[-1].weights) for read, dataset in fields.items()
+                }
+                for trained, fitted in probes.items()
             }
         )
-    best = {field: int(np.argmax([probe.validation_auc for probe in own])) for field, own in probes.items()}
+    best = {field: int(np.argmax([probe.validation_auc for probe in fitted])) for field, fitted in probes.items()}
     aucs = {field: [cross[field][field] for cross in crosses] for field in fields}
     profile = Profile(
         auc=aucs,
         layer={field: layers[index] for field, index in best.items()},
-        peak={field: _peak(layers, data, probes[field]) for field, data in fields.items()},
+        peak={field: _peak(layers, dataset, probes[field]) for field, dataset in fields.items()},
         cross={field: crosses[index][field] for field, index in best.items()},
         trends=trends(layers, aucs),
     )
     return profile, {field: probes[field][index].scores for field, index in best.items()}
 
 
-def _test_auc(data: FieldData, scores: Floats) -> float:
-    return round(auc(data.wrong[data.split == "test"], scores[data.split == "test"]), 4)
+def _test_auc(dataset: FieldData, scores: Floats) -> float:
+    return round(auc(dataset.wrong[dataset.split == "test"], scores[dataset.split == "test"]), 4)
 
 
-def _peak(layers: Sequence[int], data: FieldData, probes: Sequence[Probe]) -> tuple[int, int, int]:
-    test = np.flatnonzero(data.split == "test")
-    draws = [test, *(test[rows] for rows in resamples(data.group[test]))]
+def _peak(layers: Sequence[int], dataset: FieldData, probes: Sequence[Probe]) -> tuple[int, int, int]:
+    test = np.flatnonzero(dataset.split == "test")
+    draws = [test, *(test[rows] for rows in resamples(dataset.group[test]))]
     peaks = [
-        layers[int(np.argmax([auc(data.wrong[rows], probe.scores[rows]) for probe in probes]))]
+        layers[int(np.argmax([auc(dataset.wrong[rows], probe.scores[rows]) for probe in probes]))]
         for rows in draws
-        if 0 < data.wrong[rows].sum() < len(rows)
+        if 0 < dataset.wrong[rows].sum() < len(rows)
     ]
     low, high = np.percentile(peaks[1:], [2.5, 97.5], method="nearest")
     return peaks[0], int(low), int(high)

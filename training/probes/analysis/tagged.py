@@ -36,14 +36,14 @@ def tagged_spans(
     """Each value's `[tokens, layers, width]` states."""
     wanted = {
         (field, reply, span[0])
-        for field, own in fields.items()
-        for reply, span in zip(own.reply, own.span, strict=True)
+        for field, dataset in fields.items()
+        for reply, span in zip(dataset.reply, dataset.span, strict=True)
     }
     references = [
         (number, reference, names)
         for number in sorted({number for _, number, _ in wanted})
         for reference in find_references(replies[number].text)
-        if (names := [name for name, own in reference.fields.items() if (name, number, own.start) in wanted])
+        if (names := [name for name, written in reference.fields.items() if (name, number, written.start) in wanted])
     ]
     found, tap = dict[tuple[Field, int, int], Tensor](), StateTap(layers)
     for first in tracked(starts := range(0, len(references), PACKED), "Reading tagged copies", len(starts)):
@@ -53,16 +53,16 @@ def tagged_spans(
             # What follows the last wanted field cannot change its states.
             text = text[: max(spans[name][1] for name in names)]
             encoded = decoder.checkpoint.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-            offsets = list(enumerate(encoded["offset_mapping"], start=sum(len(own.tokens) for own in segments)))
+            offsets = list(enumerate(encoded["offset_mapping"], start=sum(len(segment.tokens) for segment in segments)))
             for name in names:
                 start, end = spans[name]
-                own = [row for row, (left, right) in offsets if left < end and start < right]
-                rows[name, number, reference.fields[name].start] = own
+                value_rows = [row for row, (left, right) in offsets if left < end and start < right]
+                rows[name, number, reference.fields[name].start] = value_rows
             segments.append(Segment(encoded["input_ids"], decoder.new_cache()))
         decoder.final_states(segments, hooks := Hooks(tap.points))
         states = tap.read(hooks.states).bfloat16().cpu()
-        found |= {key: states[own] for key, own in rows.items()}
+        found |= {key: states[value_rows] for key, value_rows in rows.items()}
     return {
-        field: [found[field, reply, span[0]] for reply, span in zip(own.reply, own.span, strict=True)]
-        for field, own in fields.items()
+        field: [found[field, reply, span[0]] for reply, span in zip(dataset.reply, dataset.span, strict=True)]
+        for field, dataset in fields.items()
     }

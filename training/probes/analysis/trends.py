@@ -24,8 +24,10 @@ class Trends(BaseModel):
 
 
 def trends(layers: Sequence[int], aucs: Mapping[Field, Sequence[float]]) -> Trends:
-    varying = {field: own for field, own in aucs.items() if len(set(own)) > 1 and len(layers) >= FEWEST_LAYERS}
-    spearman = {field: tuple(map(float, spearmanr(layers, own))) for field, own in varying.items()}
+    varying = {
+        field: by_layer for field, by_layer in aucs.items() if len(set(by_layer)) > 1 and len(layers) >= FEWEST_LAYERS
+    }
+    spearman = {field: tuple(map(float, spearmanr(layers, by_layer))) for field, by_layer in varying.items()}
     z = {field: np.arctanh(np.clip(rho, -0.999, 0.999)) for field, (rho, _) in spearman.items()}
     pairs = [
         (a, b, float(2 * norm.sf(abs(z[a] - z[b]) / np.sqrt(2 / (len(layers) - 3))))) for a, b in combinations(z, 2)
