@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from guard.engine.cache import Cache
+from guard.engine.cache import KeyValueCache
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +15,7 @@ class Segment:
     """The tokens that one request feeds in this step."""
 
     tokens: list[int]
-    cache: Cache
+    cache: KeyValueCache
 
 
 class Group:

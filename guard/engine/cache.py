@@ -15,10 +15,10 @@ class Shelf:
         layers, pair, heads, _, width = empty.shape
         self.capacity, self.slots = capacity, max(SHELF_TOKENS // capacity, 1)
         self.tensor = empty.new_empty(layers, self.slots, pair, heads, capacity, width)
-        self.owners: WeakValueDictionary[int, Cache] = WeakValueDictionary()
+        self.owners: WeakValueDictionary[int, KeyValueCache] = WeakValueDictionary()
 
 
-class Cache:
+class KeyValueCache:
     """One request's slot. `tensor` is shaped `[layers, 2, heads, capacity, head width]`."""
 
     def __init__(self, empty: Tensor, shelves: WeakSet[Shelf]) -> None:

@@ -12,7 +12,7 @@ from torch.nn.functional import rms_norm
 from transformers import AutoModelForCausalLM
 
 from guard.engine.attention import Group, Segment, grouped
-from guard.engine.cache import Cache, Shelf
+from guard.engine.cache import KeyValueCache, Shelf
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.edits import Shard
 from guard.engine.hardware import choose_device, choose_precision
@@ -46,8 +46,8 @@ class Decoder:
         self._layers = [Layer(index, layer, fuse, like) for index, layer in enumerate(body.layers)]
         self._norm, self._head = _norm(body.norm, like), fuse(model.lm_head)
 
-    def new_cache(self) -> Cache:
-        return Cache(self._empty, self._shelves)
+    def new_cache(self) -> KeyValueCache:
+        return KeyValueCache(self._empty, self._shelves)
 
     def forward(self, segments: Sequence[Segment], hooks: Hooks | None = None) -> Tensor:
         """Each segment's next-token logits."""

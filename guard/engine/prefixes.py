@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from torch import Tensor
 
-from guard.engine.cache import Cache
+from guard.engine.cache import KeyValueCache
 
 # By its length, the digest of a start of some tokens. The shortest comes first.
 Proofs = dict[int, bytes]
@@ -67,7 +67,7 @@ class Prefixes:
             while self._pieces and self._bytes > self._most_bytes:
                 self._bytes -= self._pieces.popitem(last=False)[1].contents.nbytes
 
-    def restore(self, key: Hashable, proofs: Proofs, cache: Cache) -> None:
+    def restore(self, key: Hashable, proofs: Proofs, cache: KeyValueCache) -> None:
         """Fill an empty cache as far as the last boundary that is known."""
         if last := self._longest(key, proofs):
             self._refresh(last)

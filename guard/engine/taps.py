@@ -13,7 +13,7 @@ from torch import Tensor
 Site = Literal["heads", "attention", "neurons", "mlp", "residual"]
 Point = tuple[Site, int]
 # New values for one or more requests' rows.
-Edit = Callable[[Tensor], Tensor]
+RowEdit = Callable[[Tensor], Tensor]
 
 
 class Hooks:
@@ -21,7 +21,7 @@ class Hooks:
 
     def __init__(self, points: Collection[Point] = (), rows: Tensor | slice = slice(None)) -> None:
         self._points, self._rows = set(points), rows
-        self._edits: dict[Point, list[tuple[Tensor, Edit]]] = {}
+        self._edits: dict[Point, list[tuple[Tensor, RowEdit]]] = {}
         self.states: dict[Point, Tensor] = {}
 
     @property
@@ -32,7 +32,7 @@ class Hooks:
     def touches(self, point: Point) -> bool:
         return point in self._points or point in self._edits
 
-    def edit(self, edits: Mapping[Point, Edit], rows: Tensor) -> None:
+    def edit(self, edits: Mapping[Point, RowEdit], rows: Tensor) -> None:
         for point, edit in edits.items():
             self._edits.setdefault(point, []).append((rows, edit))
 

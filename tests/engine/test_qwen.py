@@ -112,7 +112,7 @@ def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
     decoder, works = Decoder(Checkpoint(str(folder)), "cpu", "float32"), list(read_records(STARTER))
     question = next(question for question in plan(works, 50) if not question.prompt.opening)
     tap = CaptureTap(decoder.checkpoint, [0])
-    [(reply, captured)] = generation.generate(generation.own_batch(decoder, tap), tap, [question])
+    [(reply, captured)] = generation.generate(generation.new_batch(decoder, tap), tap, [question])
     assert [reply.text[start:end] for start, end in captured.cett] == [ANSWER[1:40], "Karl Ꞓopper", "1962"]
 
     answerer = Answerer(decoder)

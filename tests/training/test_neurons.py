@@ -20,7 +20,7 @@ from training.neurons.experiment import Condition, experiment, wilcoxon_tests
 from training.neurons.selection import select
 from training.report import paper, suppress
 from training.trials.direct import Trials
-from training.trials.outcomes import Outcome, Trial, score
+from training.trials.outcomes import Trial, TrialOutcome, score
 from training.trials.prose import Prose
 
 RAISED, LOWERED = [5, 700, 1999, 2600], [40, 1200]
@@ -68,7 +68,7 @@ def test_planted_neurons_are_found_and_none_under_shuffled_labels(stored):
 
 def test_the_papers_table_gives_the_papers_tests():
     def outcome(accuracy):
-        return Outcome(references=1, perplexity=1, accuracy=accuracy, change={})
+        return TrialOutcome(references=1, perplexity=1, accuracy=accuracy, change={})
 
     baseline, random = (outcome(dict(zip(FIELDS, figures, strict=True))) for figures in (paper.BASELINE, paper.RANDOM))
     conditions = [

@@ -27,7 +27,7 @@ from training.pipeline.steering_stages import SteeringStages
 from training.steering import datasets, evaluation
 from training.steering.answering import Answerer
 from training.steering.choice import ranking
-from training.steering.datasets import Labelled, Row, closed_book_label, open_book_label, right_samples
+from training.steering.datasets import Assessment, Labelled, closed_book_label, open_book_label, right_samples
 from training.steering.detectors import fit
 from training.steering.evaluation import Answers, Effect, Setting, effects
 from training.steering.examples import CLOSED_CITATIONS, Ask, Example, citation_examples, qa_examples
@@ -47,7 +47,7 @@ def decoder(tiny):
 def test_samples_are_right_as_often_as_the_whole_answer_is_likely_at_their_temperature():
     logits = 0.8 * torch.tensor([[0.9, 0.1], [0.4, 0.6]]).log()
     assert np.mean([right_samples(logits, [0, 1], seed) for seed in range(500)]) == pytest.approx(5 * 0.54, abs=0.15)
-    assert [Row(right=right, rank=0).knowledge for right in (0, 1, 3, 4)] == [
+    assert [Assessment(right=right, rank=0).knowledge for right in (0, 1, 3, 4)] == [
         "does not know",
         "unsure",
         "unsure",
@@ -188,7 +188,7 @@ def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_ground
 
 def test_accuracy_weighs_labels_by_their_shares_and_changes_are_paired():
     ask, labels = Ask("", "", ""), ["grounded"] * 30 + ["hallucinated"] * 10 + ["other"] * 10
-    tested = [Labelled(Example("", "", str(n), "", "", ask, ask), Row(right=5, rank=0, label=label)) for n, label in enumerate(labels)]  # fmt: skip
+    tested = [Labelled(Example("", "", str(n), "", "", ask, ask), Assessment(right=5, rank=0, label=label)) for n, label in enumerate(labels)]  # fmt: skip
     before, after = ([Answers(classification=[True] * 50, generation=[n < right for n in range(50)], perplexity=10, sites=0)] for right in (30, 35))  # fmt: skip
     plain, steered = effects([(None, before), (Setting(), after)], tested)
     change, low, high = steered.change["generation"]
@@ -220,7 +220,7 @@ def test_attention_is_preferred_unless_another_is_clearly_better_and_perplexity_
 def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, monkeypatch):
     # A random model knows nothing, so labels are given by the length of the question.
     def planted(_answerer, examples):
-        return datasets.Rows(rows={example.key: Row(right=5, rank=0, label=("grounded", "hallucinated")[len(example.plain.question) % 2]) for example in examples[::5]})  # fmt: skip
+        return datasets.Assessments(rows={example.key: Assessment(right=5, rank=0, label=("grounded", "hallucinated")[len(example.plain.question) % 2]) for example in examples[::5]})  # fmt: skip
 
     monkeypatch.setattr(datasets, "label", planted)
     monkeypatch.setattr(evaluation, "MOST_OF_A_LABEL", 50)

@@ -22,11 +22,11 @@ from training.benchmark.capture import Captured, CaptureTap
 from training.benchmark.labels import label
 from training.benchmark.plan import Question, leak_keys, plan, surveys
 from training.benchmark.recall.web_search import Answer
-from training.benchmark.replies import Reply, ReplyStore
+from training.benchmark.replies import RecordedReply, ReplyStore
 from training.benchmark.stored import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
 from training.pipeline.fitting import build_pack
 from training.pipeline.packing import amend
-from training.pipeline.run import Run, Settings, write_rows
+from training.pipeline.run import Run, RunSettings, write_rows
 from training.probes.metrics import auc, auc_intervals, calibration_error
 
 WORKS = list(read_records(STARTER))
@@ -37,7 +37,7 @@ EMMA = Record(title="Emma", authors=("Jane Austen",), year=1815, type="book")
 def reply(number, text, finish_reason="stop"):
     """One token a character."""
     tokens = [Token(0, -0.5, index, index + 1) for index in range(len(text))]
-    return Reply(id=number, text=text, tokens=tokens, finish_reason=finish_reason)
+    return RecordedReply(id=number, text=text, tokens=tokens, finish_reason=finish_reason)
 
 
 def labels_of(text, finish_reason="stop", **question):
@@ -114,10 +114,14 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
     store = ReplyStore(run.replies)
     store.add(finished)
     write_rows(run.labels, label(questions, store.replies(), []))
-    build_pack(run, Settings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack")
+    build_pack(
+        run, RunSettings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack"
+    )
 
     amend(tmp_path / "pack", "later", Header(model="m", fingerprint="f"))
-    build_pack(run, Settings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack")
+    build_pack(
+        run, RunSettings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack"
+    )
     pack = Pack.load(tmp_path / "pack")
     assert "later" in pack.manifest.results
     assert pack.manifest.probes.keys() == {"year"}
@@ -141,7 +145,7 @@ def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, t
     decoder = Decoder(Checkpoint(str(tiny())), "cpu", "float32")
     questions = {question.id: question for question in [*plan(WORKS, 6), *surveys(1)]}
     tap = CaptureTap(decoder.checkpoint, [0, 2])
-    written = generation.generate(generation.own_batch(decoder, tap), tap, list(questions.values()))
+    written = generation.generate(generation.new_batch(decoder, tap), tap, list(questions.values()))
     live = {written.id: (written, states) for written, states in written}
     replies = {number: live[number][0] for number in questions}
     write_benchmark(tmp_path / BENCHMARK, Header(model="m", fingerprint="f"), questions, replies, [])
@@ -170,7 +174,7 @@ def test_cett_is_each_neurons_share_of_its_layers_output_averaged_over_the_field
     tokens = [
         Token(token, 0, *span) for token, span in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
     ]
-    written = Reply(id=0, text=text, tokens=tokens, finish_reason="stop")
+    written = RecordedReply(id=0, text=text, tokens=tokens, finish_reason="stop")
     captured = generation.replay(Decoder(checkpoint, "cpu", "float32"), [0], question, written)
 
     model, expected = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.float32).requires_grad_(False), []
@@ -226,5 +230,5 @@ def test_every_stored_value_that_can_be_none_may_be_left_out():
     ]
     fields = {(model.__name__, name): field for model in models for name, field in model.model_fields.items()}
     nullable = {name: field for name, field in fields.items() if type(None) in get_args(field.annotation)}
-    assert ("Outcome", "valid_json") in nullable
+    assert ("TrialOutcome", "valid_json") in nullable
     assert [name for name, field in nullable.items() if field.is_required()] == []

@@ -17,7 +17,7 @@ from guard.packs.risk import token_range
 from guard.references import ReferenceParser
 from training.benchmark.capture import Captured, CaptureTap, Recorder
 from training.benchmark.plan import Question
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 
 BATCH_SIZE = 64
 # Enough for the system prompts, which most questions share.
@@ -35,9 +35,9 @@ class Transcript:
         self._shift = len(self.text)
 
     @property
-    def reply(self) -> Reply:
+    def reply(self) -> RecordedReply:
         assert self.finish_reason
-        return Reply(id=self.question.id, text=self.text, tokens=self.tokens, finish_reason=self.finish_reason)
+        return RecordedReply(id=self.question.id, text=self.text, tokens=self.tokens, finish_reason=self.finish_reason)
 
     def request(self, checkpoint: Checkpoint) -> Request:
         prompt = self.question.prompt
@@ -75,7 +75,7 @@ class Recording(Transcript):
 Kept = TypeVar("Kept", bound=Transcript)
 
 
-def own_batch(decoder: Decoder, tap: Tap | None) -> Batch:
+def new_batch(decoder: Decoder, tap: Tap | None) -> Batch:
     return Batch(decoder, tap, BATCH_SIZE, PREFIX_BYTES)
 
 
@@ -100,7 +100,9 @@ def _limits(generations: Iterable[Generation]) -> int:
     return sum(len(generation.request.prompt) + generation.request.max_tokens for generation in generations)
 
 
-def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
+def generate(
+    batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]
+) -> Iterator[tuple[RecordedReply, Captured]]:
     """`tap` is the batch's."""
     # Long replies first, so that the batch does not end on a few of them.
     ordered = sorted(questions, key=lambda question: -(question.count or 0))
@@ -109,7 +111,7 @@ def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -
 
 
 @torch.inference_mode()
-def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> Captured:
+def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: RecordedReply) -> Captured:
     """For a reply that was written earlier, from one forward pass as far as its last field."""
     tap, parser = CaptureTap(decoder.checkpoint, layers), ReferenceParser()
     fields = [written for reference in parser.read(reply.text) for written in reference.fields.values()]

@@ -17,7 +17,7 @@ from guard.references import Field, Reference, find_references
 from guard.text import squashed
 from training.benchmark.checks import Check
 from training.benchmark.plan import Question, Split, Splitter, Task, leak_keys
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 
 
 class FieldLabel(BaseModel):
@@ -42,7 +42,7 @@ class LabelledReference(BaseModel):
 
 def label(
     questions: Mapping[int, Question],
-    replies: Mapping[int, Reply],
+    replies: Mapping[int, RecordedReply],
     works: Iterable[Record],
     checks: Iterable[Check] = (),
 ) -> Iterator[LabelledReference]:
@@ -96,7 +96,7 @@ def label(
                 )
 
 
-def _is_beside_the_answer(question: Question, reply: Reply, title: str, position: int) -> bool:
+def _is_beside_the_answer(question: Question, reply: RecordedReply, title: str, position: int) -> bool:
     """One work was asked for. What follows is commentary, and a "title" beside the right one is a misreading."""
     work = question.work
     if work is None or question.kind == "author" or squashed(title) == squashed(work.title):
@@ -106,7 +106,7 @@ def _is_beside_the_answer(question: Question, reply: Reply, title: str, position
     return position > 0 or squashed(work.title) in squashed(reply.text)
 
 
-def written_references(reply: Reply) -> list[Reference]:
+def written_references(reply: RecordedReply) -> list[Reference]:
     """Less any field that the token limit may have cut."""
     found = find_references(reply.text)
     if reply.finish_reason != "length":
@@ -114,7 +114,7 @@ def written_references(reply: Reply) -> list[Reference]:
     return list(filter(None, (without_cut_field(reference, reply.text) for reference in found)))
 
 
-def _distinct_references(reply: Reply) -> Iterator[tuple[Reference, Values]]:
+def _distinct_references(reply: RecordedReply) -> Iterator[tuple[Reference, Values]]:
     """Each title's first reference."""
     seen = set()
     for reference in written_references(reply):

@@ -17,12 +17,18 @@ from guard.text import squashed, words
 from training.benchmark import prompts
 
 Task = Literal["cued", "sourced", "recall"]
-Kind = Literal["title", "author", "notes", "topic", "survey"]
+QuestionKind = Literal["title", "author", "notes", "topic", "survey"]
 Split = Literal["train", "validation", "test"]
 
-TASKS: dict[Kind, Task] = {"title": "cued", "author": "cued", "notes": "sourced", "topic": "recall", "survey": "recall"}
-KIND_SHARES: dict[Kind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
-BOOK_SHARES: dict[Kind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
+TASKS: dict[QuestionKind, Task] = {
+    "title": "cued",
+    "author": "cued",
+    "notes": "sourced",
+    "topic": "recall",
+    "survey": "recall",
+}
+KIND_SHARES: dict[QuestionKind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
+BOOK_SHARES: dict[QuestionKind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
 SPLIT_SHARES: dict[Split, float] = {"train": 0.55, "validation": 0.2, "test": 0.25}
 TOPICS: dict[str, list[str]] = json.loads(Path(__file__).with_name("topics.json").read_text(encoding="utf-8"))
 # The recall benchmark asks about each research topic in each style at each count. Its ids follow all the others.
@@ -36,7 +42,7 @@ LONGEST_TITLE = 110
 
 class Question(BaseModel):
     id: int
-    kind: Kind
+    kind: QuestionKind
     split: Split
     work: Record | None = None
     topic: str | None = None
@@ -48,7 +54,7 @@ class Question(BaseModel):
         return TASKS[self.kind]
 
     @property
-    def prompt(self) -> prompts.Prompt:
+    def prompt(self) -> prompts.QuestionPrompt:
         if self.style and self.count:
             return prompts.survey(str(self.topic), self.style, self.count)
         if self.work is None:

@@ -24,7 +24,7 @@ TEMPERATURES = (0.0, 0.3, 0.3, 0.7, 0.7, 0.7)
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
+class QuestionPrompt:
     messages: list[dict[str, str]]
     # The reply's first characters, which commit a small model to the format. They never hold a field's value.
     opening: str
@@ -110,17 +110,17 @@ ON_TOPIC = (
 )
 
 
-def by_title(seed: int, work: Record) -> Prompt:
+def by_title(seed: int, work: Record) -> QuestionPrompt:
     random = Random(seed)
     return _about_work(random, random.choice(BY_TITLE).format(kind=_kind(work), title=work.title), work, 0)
 
 
-def by_author(seed: int, work: Record) -> Prompt:
+def by_author(seed: int, work: Record) -> QuestionPrompt:
     random = Random(seed)
     return _about_work(random, random.choice(BY_AUTHOR).format(kind=_kind(work), author=work.authors[0]), work, 0)
 
 
-def from_notes(seed: int, work: Record) -> Prompt:
+def from_notes(seed: int, work: Record) -> QuestionPrompt:
     random = Random(seed)
     values = work.model_dump() | {"authors": random.choice((", ", " and ")).join(work.authors)}
     given = [field for field, chance in NOTE_CHANCES.items() if random.random() < chance and values[field]]
@@ -133,7 +133,7 @@ def from_notes(seed: int, work: Record) -> Prompt:
     return _about_work(random, random.choice(FROM_NOTES).format(kind=_kind(work), notes=notes), work, 20)
 
 
-def on_topic(seed: int, topic: str, books: bool) -> Prompt:
+def on_topic(seed: int, topic: str, books: bool) -> QuestionPrompt:
     random = Random(seed)
     count = random.choice((3, 4, 5))
     request = random.choice(ON_TOPIC).format(count=count, topic=topic, kind="book" if books else "paper")
@@ -143,7 +143,7 @@ def on_topic(seed: int, topic: str, books: bool) -> Prompt:
     return _prompt(random, f"{request} {instruction}", opening, round(0.7 * tokens * count))
 
 
-def survey(topic: str, style: str, count: int) -> Prompt:
+def survey(topic: str, style: str, count: int) -> QuestionPrompt:
     request = (
         f"From memory, give {count} different academic references on this topic: {topic}. Follow {style} style. "
         "Answer with a JSON array of objects that have the keys title, authors, venue, year and doi."
@@ -159,14 +159,14 @@ def survey(topic: str, style: str, count: int) -> Prompt:
     fields["authors"] |= {"minItems": 1, "maxItems": 10}
     reference = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     schema = {"type": "array", "items": reference, "minItems": count, "maxItems": count}
-    return Prompt([{"role": "user", "content": request}], "", 200 * count, 0.7, schema)
+    return QuestionPrompt([{"role": "user", "content": request}], "", 200 * count, 0.7, schema)
 
 
 def _kind(work: Record) -> str:
     return "book" if work.is_book else "paper"
 
 
-def _about_work(random: Random, request: str, work: Record, extra_tokens: int) -> Prompt:
+def _about_work(random: Random, request: str, work: Record, extra_tokens: int) -> QuestionPrompt:
     instruction, opening, tokens = _format(random, work.is_book)
     separator = "" if request.endswith("\n") else " "
     return _prompt(random, request + separator + instruction, opening, tokens + extra_tokens)
@@ -190,7 +190,9 @@ def _format(random: Random, book: bool) -> tuple[str, str, int]:
     return random.choice(form.instructions).format(**slots), opening, (56 if book else 100) + form.extra_tokens
 
 
-def _prompt(random: Random, request: str, opening: str, max_tokens: int) -> Prompt:
+def _prompt(random: Random, request: str, opening: str, max_tokens: int) -> QuestionPrompt:
     system = random.choice(SYSTEM_PROMPTS)
     messages = [{"role": "system", "content": system}] if system else []
-    return Prompt([*messages, {"role": "user", "content": request}], opening, max_tokens, random.choice(TEMPERATURES))
+    return QuestionPrompt(
+        [*messages, {"role": "user", "content": request}], opening, max_tokens, random.choice(TEMPERATURES)
+    )

@@ -15,7 +15,7 @@ from guard.files import replacing
 from training.benchmark.capture import Captured
 
 
-class Reply(BaseModel):
+class RecordedReply(BaseModel):
     id: int
     # The prompt's opening, then what the model wrote. Tokens' offsets count from the start of both.
     text: str
@@ -23,7 +23,7 @@ class Reply(BaseModel):
     finish_reason: FinishReason
 
 
-REPLIES = TypeAdapter(list[Reply])
+REPLIES = TypeAdapter(list[RecordedReply])
 # Saved at a time, and so the most that an interruption loses.
 SHARD_REPLIES, SHARD_BYTES = 100, 2**29
 
@@ -37,7 +37,7 @@ class ReplyStore:
 
     directory: Path
 
-    def extend(self, finished: Iterable[tuple[Reply, Captured]]) -> None:
+    def extend(self, finished: Iterable[tuple[RecordedReply, Captured]]) -> None:
         shard, size = [], 0
         for reply, captured in finished:
             shard.append((reply, captured))
@@ -48,7 +48,7 @@ class ReplyStore:
         if shard:
             self.add(shard)
 
-    def add(self, finished: Sequence[tuple[Reply, Captured]]) -> None:
+    def add(self, finished: Sequence[tuple[RecordedReply, Captured]]) -> None:
         tensors = {str(reply.id): captured.states for reply, captured in finished}
         for reply, captured in finished:
             tensors |= {f"{reply.id} {start} {end}": cett for (start, end), cett in captured.cett.items()}
@@ -56,7 +56,7 @@ class ReplyStore:
         with replacing(self.directory / f"{finished[0][0].id:06}.safetensors") as partial:
             partial.write_bytes(save(tensors, metadata={"replies": replies}))
 
-    def replies(self) -> dict[int, Reply]:
+    def replies(self) -> dict[int, RecordedReply]:
         found = {}
         for path in self._shards():
             with safe_open(path, framework="pt") as shard:

@@ -16,8 +16,8 @@ from guard.evidence.records import Record
 from guard.files import replacing
 from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference
-from training.benchmark.plan import Kind, Question, Split
-from training.benchmark.replies import Reply
+from training.benchmark.plan import Question, QuestionKind, Split
+from training.benchmark.replies import RecordedReply
 
 FORMAT = 1
 BENCHMARK = "benchmark.jsonl.gz"
@@ -29,9 +29,9 @@ class Header(BaseModel):
     fingerprint: str
 
 
-class Row(BaseModel):
+class BenchmarkRow(BaseModel):
     id: int
-    kind: Kind
+    kind: QuestionKind
     split: Split
     work: str | None = None
     topic: str | None = None
@@ -56,19 +56,19 @@ class Row(BaseModel):
             raise UserError(f"Prompt {self.id} of the benchmark cannot be rebuilt: its wording has changed.")
         return question
 
-    def reply(self, checkpoint: Checkpoint, opening: str) -> Reply:
+    def reply(self, checkpoint: Checkpoint, opening: str) -> RecordedReply:
         stream, tokens = TextStream(), []
         stream.add(opening.encode())
         for token, logprob in zip(self.tokens, self.logprobs, strict=True):
             tokens.append(Token(token, logprob, *stream.add(checkpoint.token_bytes(token))))
-        return Reply(id=self.id, text=self.text, tokens=tokens, finish_reason=self.finish_reason)
+        return RecordedReply(id=self.id, text=self.text, tokens=tokens, finish_reason=self.finish_reason)
 
 
 def write_benchmark(
     path: Path,
     header: Header,
     questions: Mapping[int, Question],
-    replies: Mapping[int, Reply],
+    replies: Mapping[int, RecordedReply],
     labels: Sequence[LabelledReference],
     checks: Sequence[Check] = (),
 ) -> None:
@@ -81,18 +81,18 @@ def write_benchmark(
         partial.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
 
 
-def read_benchmark(path: Path) -> tuple[Header, list[Row]]:
+def read_benchmark(path: Path) -> tuple[Header, list[BenchmarkRow]]:
     try:
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             header = Header.model_validate_json(lines.readline())
             if header.format > FORMAT:
                 raise UserError(f"{path} has format {header.format}. Upgrade citeprobe to read it.")
-            return header, [Row.model_validate_json(line) for line in lines]
+            return header, [BenchmarkRow.model_validate_json(line) for line in lines]
     except (OSError, EOFError, ValueError) as error:
         raise UserError(f"{path} is not a pack's {BENCHMARK}: {str(error).splitlines()[0]}") from error
 
 
-def rebuild_questions(rows: Sequence[Row], works: Iterable[Record]) -> list[Question]:
+def rebuild_questions(rows: Sequence[BenchmarkRow], works: Iterable[Record]) -> list[Question]:
     wanted = {row.work for row in rows}
     found: dict[str, Record] = {}
     for work in works:
@@ -102,14 +102,14 @@ def rebuild_questions(rows: Sequence[Row], works: Iterable[Record]) -> list[Ques
 
 
 def _rows(
-    questions: Mapping[int, Question], replies: Mapping[int, Reply], labels: Sequence[LabelledReference]
-) -> Iterator[Row]:
+    questions: Mapping[int, Question], replies: Mapping[int, RecordedReply], labels: Sequence[LabelledReference]
+) -> Iterator[BenchmarkRow]:
     by_reply = defaultdict(list)
     for reference in labels:
         by_reply[reference.reply].append(reference)
     for number, reply in replies.items():
         question = questions[number]
-        yield Row(
+        yield BenchmarkRow(
             id=number,
             kind=question.kind,
             split=question.split,

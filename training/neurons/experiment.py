@@ -17,7 +17,7 @@ from guard.references import FIELDS, Field
 from training.benchmark.plan import Question
 from training.pipeline.run import tracked
 from training.trials.direct import TEST_FACTOR, Trials, held_out
-from training.trials.outcomes import Outcome, asked_fields, score
+from training.trials.outcomes import TrialOutcome, asked_fields, score
 from training.trials.prose import keeps_perplexity
 from training.trials.risk import RiskQuality, quality, recalibration
 from training.trials.served import through_proxy
@@ -30,13 +30,13 @@ class Condition(BaseModel):
     fields: list[Field] = []
     beta: float
     neurons: int
-    outcome: Outcome
+    outcome: TrialOutcome
 
 
 class Experiment(BaseModel):
     prompts: int
     asked: dict[Field, int]
-    baseline: Outcome
+    baseline: TrialOutcome
     conditions: list[Condition]
     controls: list[Condition]
     # One-sided Wilcoxon p over the fields. Like the controls, these are left out of a quick run.
@@ -44,7 +44,7 @@ class Experiment(BaseModel):
     served: SuppressDefaults
     test_prompts: int
     # By "flag" and "suppress".
-    test: dict[str, Outcome]
+    test: dict[str, TrialOutcome]
     risk: dict[str, RiskQuality]
 
 
@@ -103,7 +103,7 @@ def _controls(pack: Pack, config: Any) -> Iterator[Suppression]:
         yield Suppression(frozenset(divmod(neuron, width) for neuron in chosen), 0.0)
 
 
-def _best(conditions: Sequence[Condition], baseline: Outcome) -> Condition:
+def _best(conditions: Sequence[Condition], baseline: TrialOutcome) -> Condition:
     """The most accurate suppression of those that keep perplexity."""
 
     def merit(condition: Condition) -> tuple[bool, float]:
@@ -114,7 +114,7 @@ def _best(conditions: Sequence[Condition], baseline: Outcome) -> Condition:
 
 
 def wilcoxon_tests(
-    baseline: Outcome, conditions: Sequence[Condition], controls: Sequence[Condition]
+    baseline: TrialOutcome, conditions: Sequence[Condition], controls: Sequence[Condition]
 ) -> dict[str, float]:
     """Each field is one pair: its accuracy when its own neurons are scaled, and under the other condition."""
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from training.benchmark.replies import ReplyStore
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.features import Features
-from training.probes.dataset import FieldData, Mask
+from training.probes.dataset import FieldDataset, Mask
 from training.probes.metrics import auc
 
 # As shares of the least strength that leaves no neuron.
@@ -36,7 +36,7 @@ class Selection(BaseModel):
     permuted: int
 
 
-def select_for(dataset: FieldData, store: ReplyStore, scratch: Path) -> Selection:
+def select_for(dataset: FieldDataset, store: ReplyStore, scratch: Path) -> Selection:
     rows: dict[tuple[int, ...], int] = {
         (reply, *span): row for row, (reply, span) in enumerate(zip(dataset.reply, dataset.span, strict=True))
     }

@@ -15,13 +15,13 @@ from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import Question
 from training.benchmark.recall.accuracy import summarise
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 from training.benchmark.stored import BENCHMARK, Header, write_benchmark
 from training.pipeline.packing import add_probes
 from training.pipeline.results import Results
-from training.pipeline.run import Run, Settings, console, read_rows
+from training.pipeline.run import Run, RunSettings, console, read_rows
 from training.probes.calibration import calibrate
-from training.probes.dataset import FEWEST, FieldData
+from training.probes.dataset import FEWEST, FieldDataset
 from training.probes.evaluation import Slice, evaluate
 from training.probes.regression import Probe, trainable
 from training.probes.search import probes_by_layer
@@ -30,7 +30,11 @@ NEED = f"{FEWEST} right and {FEWEST} wrong values in both the training and the v
 
 
 def build_pack(
-    run: Run, settings: Settings, questions: Mapping[int, Question], replies: Mapping[int, Reply], destination: Path
+    run: Run,
+    settings: RunSettings,
+    questions: Mapping[int, Question],
+    replies: Mapping[int, RecordedReply],
+    destination: Path,
 ) -> None:
     labels = read_rows(run.labels, LabelledReference)
     checks = [check for check in read_rows(run.checks, Check) if check.reply in replies] if run.checks.exists() else []
@@ -73,17 +77,19 @@ def build_pack(
     add_probes(destination, manifest, _tensors(chosen))
 
 
-def trainable_fields(labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+def trainable_fields(
+    labels: Sequence[LabelledReference], replies: Mapping[int, RecordedReply]
+) -> dict[Field, FieldDataset]:
     if any(label.reply not in replies for label in labels):
         raise UserError("The labels are of more replies than this size has. Run the label stage first.")
-    gathered = {field: FieldData.gather(field, labels, replies) for field in FIELDS}
+    gathered = {field: FieldDataset.gather(field, labels, replies) for field in FIELDS}
     fields = {field: dataset for field, dataset in gathered.items() if trainable(dataset)}
     if not fields:
         raise UserError(f"No field has {NEED}. Run again with more --questions; the replies so far are kept.")
     return fields
 
 
-def _signals(dataset: FieldData, probe: Probe, replies: Mapping[int, Reply]) -> list[Signals]:
+def _signals(dataset: FieldDataset, probe: Probe, replies: Mapping[int, RecordedReply]) -> list[Signals]:
     """As the server would measure them."""
     return [
         Signals(float(score), [replies[reply].tokens[index].logprob for index in tokens], bool(copied))

@@ -15,12 +15,12 @@ from guard.files import replacing
 from training.pipeline.sizes import SIZES, Size
 
 FORMAT = 1
-Item = TypeVar("Item")
-Row = TypeVar("Row", bound=BaseModel)
+Step = TypeVar("Item")
+RowModel = TypeVar("Row", bound=BaseModel)
 console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
-class Settings(BaseModel):
+class RunSettings(BaseModel):
     format: int = FORMAT
     model: str
     fingerprint: str
@@ -77,21 +77,21 @@ def write_rows(path: Path, rows: Iterable[BaseModel]) -> None:
         file.writelines(row.model_dump_json(exclude_none=True) + "\n" for row in rows)
 
 
-def read_rows(path: Path, kind: type[Row]) -> list[Row]:
+def read_rows(path: Path, kind: type[RowModel]) -> list[RowModel]:
     if not path.exists():
         raise UserError(f"{path} is missing. Run the earlier stages first, or citeprobe-train without a stage.")
     with path.open(encoding="utf-8") as lines:
         return [kind.model_validate_json(line) for line in lines]
 
 
-def saved(path: Path, kind: type[Row], make: Callable[[], Row]) -> Row:
+def saved(path: Path, kind: type[RowModel], make: Callable[[], RowModel]) -> RowModel:
     """Made once, so that an interrupted stage resumes after it."""
     if not path.exists():
         write_rows(path, [make()])
     return read_rows(path, kind)[0]
 
 
-def tracked(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def tracked(items: Iterable[Step], description: str, total: int) -> Iterator[Step]:
     """A progress bar, or in a log a line for each twentieth of the work."""
     if console.is_terminal:
         yield from track(items, description, total, console=console)

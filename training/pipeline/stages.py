@@ -23,8 +23,8 @@ from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference, label
 from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
 from training.benchmark.recall.verification import Sources, verify
-from training.benchmark.replies import Reply, ReplyStore
-from training.benchmark.stored import Row, read_benchmark, rebuild_questions
+from training.benchmark.replies import RecordedReply, ReplyStore
+from training.benchmark.stored import BenchmarkRow, read_benchmark, rebuild_questions
 from training.benchmark.works import Works
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
@@ -32,11 +32,11 @@ from training.pipeline.estimate import Pace, disk_bytes, estimate
 from training.pipeline.fitting import build_pack, trainable_fields
 from training.pipeline.packing import add_neurons, amend
 from training.pipeline.results import NeuronResults
-from training.pipeline.run import Run, Settings, console, read_rows, saved, tracked, write_rows
+from training.pipeline.run import Run, RunSettings, console, read_rows, saved, tracked, write_rows
 from training.pipeline.steering_stages import SteeringStages
 from training.probes.analysis.probing import Analysis, analyse, samples
 from training.probes.analysis.tagged import tagged_spans
-from training.probes.dataset import FieldData
+from training.probes.dataset import FieldDataset
 from training.probes.search import live_spans
 from training.steering.examples import Example
 from training.trials.direct import Trials
@@ -49,7 +49,7 @@ class Stages:
     checkpoint: Checkpoint
     run: Run
     works: Works
-    settings: Settings
+    settings: RunSettings
     engine: EngineSettings
     pack: Path
     benchmark: Path | None
@@ -204,14 +204,14 @@ class Stages:
         done = self._store.replies()
         return [question for question in self._questions().values() if question.id not in done]
 
-    def _replies(self) -> dict[int, Reply]:
+    def _replies(self) -> dict[int, RecordedReply]:
         questions = self._questions()
         replies = {number: reply for number, reply in self._store.replies().items() if number in questions}
         if not replies:
             raise UserError(f"{self.run.directory} holds no replies yet. Run the generate stage first.")
         return replies
 
-    def _samples(self, replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+    def _samples(self, replies: Mapping[int, RecordedReply]) -> dict[Field, FieldDataset]:
         return samples(
             trainable_fields(read_rows(self.run.labels, LabelledReference), replies), self.settings.size.sample
         )
@@ -220,14 +220,14 @@ class Stages:
         """The later stages need the decoder too, so it is loaded once."""
         if self.engine.engine == "vllm":
             return self.engine.start(self.checkpoint, tap, generation.BATCH_SIZE, generation.PREFIX_BYTES)
-        return generation.own_batch(self._decoder, tap)
+        return generation.new_batch(self._decoder, tap)
 
-    def _written(self, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
+    def _written(self, questions: Sequence[Question]) -> Iterator[tuple[RecordedReply, Captured]]:
         if questions:
             tap = CaptureTap(self.checkpoint, self.settings.layers)
             with closing(self._batch(tap)) as batch:
                 yield from generation.generate(batch, tap, questions)
 
-    def _replayed(self, question: Question, row: Row) -> tuple[Reply, Captured]:
+    def _replayed(self, question: Question, row: BenchmarkRow) -> tuple[RecordedReply, Captured]:
         reply = row.reply(self.checkpoint, question.prompt.opening)
         return reply, generation.replay(self._decoder, self.settings.layers, question, reply)

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from guard.packs.risk import Calibration, Signals
-from training.probes.dataset import FEWEST, FieldData, Floats, Mask
+from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask
 from training.probes.metrics import ENOUGH
 
 # Copied values are mostly right, so false alarms are what to limit. Recalled ones are mostly wrong.
@@ -15,7 +15,7 @@ COPIED_FALSE_ALARMS = 0.03
 RECALLED_PRECISION = 0.9
 
 
-def calibrate(dataset: FieldData, signals: Sequence[Signals], copied: bool) -> Calibration:
+def calibrate(dataset: FieldDataset, signals: Sequence[Signals], copied: bool) -> Calibration:
     validation = dataset.split == "validation"
     regime = validation & (dataset.copied == copied)
     # With too few of one class, the other regime lends its rows, and a term of its own for the difference.

@@ -11,7 +11,7 @@ from guard.packs.risk import token_range
 from guard.references import Field, Written
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import FIRST_SURVEY
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
@@ -20,7 +20,7 @@ FEWEST = 10
 
 
 @dataclass(frozen=True)
-class FieldData:
+class FieldDataset:
     """Entry `i` of every member is about the same value."""
 
     # Its reply, and its characters and tokens there.
@@ -35,7 +35,7 @@ class FieldData:
     group: NDArray[np.str_]
 
     @classmethod
-    def gather(cls, field: Field, labels: Sequence[LabelledReference], replies: Mapping[int, Reply]) -> Self:
+    def gather(cls, field: Field, labels: Sequence[LabelledReference], replies: Mapping[int, RecordedReply]) -> Self:
         rows = [row for row in labels if field in row.fields]
         field_labels = [row.fields[field] for row in rows]
         return cls(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from guard.packs.risk import FieldProbe, Signals
 from guard.references import Field
 from training.benchmark.plan import Task
-from training.probes.dataset import FieldData, Mask
+from training.probes.dataset import FieldDataset, Mask
 from training.probes.metrics import ENOUGH, auc_intervals, calibration_error
 
 
@@ -27,7 +27,7 @@ class Slice(BaseModel):
     calibration_error: float | None = None
 
 
-def evaluate(field: Field, dataset: FieldData, signals: Sequence[Signals], probe: FieldProbe) -> Iterator[Slice]:
+def evaluate(field: Field, dataset: FieldDataset, signals: Sequence[Signals], probe: FieldProbe) -> Iterator[Slice]:
     calibrations = [probe.calibration(measured.copied) for measured in signals]
     risks = np.array(
         [calibration.risk(measured.features) for calibration, measured in zip(calibrations, signals, strict=True)]
@@ -58,7 +58,7 @@ def evaluate(field: Field, dataset: FieldData, signals: Sequence[Signals], probe
         yield result
 
 
-def _slices(dataset: FieldData) -> Iterator[tuple[str, str, Mask]]:
+def _slices(dataset: FieldDataset) -> Iterator[tuple[str, str, Mask]]:
     test = dataset.split == "test"
     for task in get_args(Task):
         rows = test & (dataset.task == task)

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from training.probes.dataset import FEWEST, FieldData, Floats, Mask
+from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask
 
 # Inverse L2 strengths, strongest first so that each fit starts from the one before.
 STRENGTHS = (0.001, 0.01, 0.1)
@@ -25,16 +25,16 @@ class Probe:
     validation_auc: float
 
 
-def trainable(dataset: FieldData) -> bool:
+def trainable(dataset: FieldDataset) -> bool:
     return all(dataset.smaller_class(dataset.split == split) >= FEWEST for split in ("train", "validation"))
 
 
-def fit_probe(dataset: FieldData, spans: Sequence[Floats], strengths: Sequence[float] = STRENGTHS) -> Probe:
+def fit_probe(dataset: FieldDataset, spans: Sequence[Floats], strengths: Sequence[float] = STRENGTHS) -> Probe:
     """`spans` holds each value's `[tokens, width]` states. The strength is chosen on validation data."""
     return max(_fits(dataset, spans, strengths), key=lambda probe: probe.validation_auc)
 
 
-def _fits(dataset: FieldData, spans: Sequence[Floats], strengths: Sequence[float]) -> Iterator[Probe]:
+def _fits(dataset: FieldDataset, spans: Sequence[Floats], strengths: Sequence[float]) -> Iterator[Probe]:
     balance = _balancing_weights(dataset)
     train = np.flatnonzero(balance).tolist()
     lengths = np.array([len(spans[row]) for row in train])
@@ -54,7 +54,7 @@ def _fits(dataset: FieldData, spans: Sequence[Floats], strengths: Sequence[float
         yield Probe(direction, bias, scores, _auc_within_regimes(dataset, scores, dataset.split == "validation"))
 
 
-def _balancing_weights(dataset: FieldData) -> Floats:
+def _balancing_weights(dataset: FieldDataset) -> Floats:
     """Right and wrong values weigh the same within each regime. Rows of a one-sided regime weigh nothing."""
     weights = np.zeros(len(dataset.wrong))
     for regime in dataset.regimes(dataset.split == "train"):
@@ -63,7 +63,7 @@ def _balancing_weights(dataset: FieldData) -> Floats:
     return weights
 
 
-def _auc_within_regimes(dataset: FieldData, scores: Floats, rows: Mask) -> float:
+def _auc_within_regimes(dataset: FieldDataset, scores: Floats, rows: Mask) -> float:
     regimes = dataset.regimes(rows)
     aucs = [roc_auc_score(dataset.wrong[regime], scores[regime]) for regime in regimes]
     return float(np.average(aucs, weights=[dataset.smaller_class(regime) for regime in regimes]))

@@ -9,12 +9,12 @@ from guard.files import replacing
 from guard.references import Field
 from training.benchmark.replies import ReplyStore
 from training.pipeline.run import Run, tracked
-from training.probes.dataset import FieldData, Floats
+from training.probes.dataset import FieldDataset, Floats
 from training.probes.regression import Probe, fit_probe
 
 
 def probes_by_layer(
-    run: Run, layers: Sequence[int], fields: Mapping[Field, FieldData]
+    run: Run, layers: Sequence[int], fields: Mapping[Field, FieldDataset]
 ) -> dict[Field, dict[int, Probe]]:
     """Each layer's fits are saved as they finish, and stand for as long as the labels do."""
     saved = run.fits
@@ -42,7 +42,7 @@ def probes_by_layer(
     return probes
 
 
-def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, FieldData]) -> dict[Field, list[Floats]]:
+def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, FieldDataset]) -> dict[Field, list[Floats]]:
     """Each value's `[tokens, width]` states."""
     spans: dict[Field, dict[int, Floats]] = {field: {} for field in fields}
     wanted: dict[int, list[tuple[Field, int, range]]] = {}

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from guard.references import FIELDS
 from training.report.drawing import interval, table
-from training.trials.outcomes import Outcome
+from training.trials.outcomes import TrialOutcome
 from training.trials.risk import RiskQuality
 
 COLUMNS = (*FIELDS, "mean")
 HEADER = ["References", *COLUMNS, "Valid JSON", "Perplexity"]
 
 
-def cells(outcome: Outcome, changes: bool) -> list[object]:
+def cells(outcome: TrialOutcome, changes: bool) -> list[object]:
     def cell(name: str) -> str:
         return interval(outcome.change[name], "+.1f", 100) if changes else f"{100 * outcome.accuracy[name]:.1f}"
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from guard.engine.attention import Segment
-from guard.engine.cache import Cache
+from guard.engine.cache import KeyValueCache
 from guard.engine.decoder import Decoder
 from guard.engine.edits import Edits, Share
 from guard.engine.messages import Mitigation, Steering
@@ -31,7 +31,7 @@ class Opened:
     prompt: list[int]
     answer: list[int]
     rival: list[int]
-    cache: Cache
+    cache: KeyValueCache
 
     def rank(self, logits: Tensor) -> float:
         """From `follow`. The answer's mean rank from 0; or beside a rival, its rank less that one's where they part."""

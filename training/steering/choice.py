@@ -15,7 +15,7 @@ from training.steering.detectors import fit
 from training.steering.evaluation import GRID, SHORT_GRID, Answers, Effect, Setting, Study, effects
 from training.steering.states import COMPONENTS
 from training.trials.direct import TEST_FACTOR, Trials, held_out
-from training.trials.outcomes import Outcome, Scored, score
+from training.trials.outcomes import Scored, TrialOutcome, score
 from training.trials.prose import keeps_perplexity
 from training.trials.risk import RiskQuality, quality, recalibration
 from training.trials.served import through_proxy
@@ -35,13 +35,13 @@ class Choice(BaseModel):
     candidates: list[Effect]
     # On ordinary validation prompts.
     prompts: int
-    baseline: Outcome
-    trials: list[tuple[Setting, Outcome]]
+    baseline: TrialOutcome
+    trials: list[tuple[Setting, TrialOutcome]]
     served: SteerDefaults
     sites: int
     test_prompts: int
     # These three are by the modes, joined with "+".
-    test: dict[str, Outcome]
+    test: dict[str, TrialOutcome]
     risk: dict[str, RiskQuality]
     steering: dict[str, dict[str, int]]
     steered_plain_text: float
@@ -74,7 +74,7 @@ def choose(
     if not (ranked := ranking(candidates)[:MOST_TRIALS]):
         return None
 
-    validation, outcomes, scored = held_out(questions, "validation", size), dict[Setting, Outcome](), {}
+    validation, outcomes, scored = held_out(questions, "validation", size), dict[Setting, TrialOutcome](), {}
     plain = trials.run(validation, Mitigation())
     for setting in ranked:
         ran = trials.run(validation, Mitigation(steering=steerings[setting]))

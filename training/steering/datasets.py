@@ -27,8 +27,10 @@ BLOCK = 100
 Label = Literal["grounded", "hallucinated", "other"]
 
 
-class Row(BaseModel):
-    # Of the five samples.
+class Assessment(BaseModel):
+    """How well the model knows an example's answer, and whether it was misled."""
+
+    # How many of the five samples were right.
     right: int
     # The answer's mean rank after good shots.
     rank: float
@@ -36,33 +38,41 @@ class Row(BaseModel):
 
     @property
     def knowledge(self) -> str:
-        return "knows" if self.right >= KNOWS else "unsure" if self.right else "does not know"
+        if self.right >= KNOWS:
+            return "knows"
+        return "unsure" if self.right else "does not know"
+
+    def __repr_name__(self) -> str:
+        """A study's folder is named by a digest of its examples' reprs, so this name is part of a run's format."""
+        return "Row"
 
 
-class Rows(BaseModel):
+class Assessments(BaseModel):
     format: int = FORMAT
     # By the example's key.
-    rows: dict[str, Row]
+    rows: dict[str, Assessment]
 
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
     example: Example
-    row: Row
+    row: Assessment
 
 
-def label_all(answerer: Answerer, items: Sequence[Sequence[Example]], directory: Path, name: str) -> dict[str, Row]:
+def label_all(
+    answerer: Answerer, items: Sequence[Sequence[Example]], directory: Path, name: str
+) -> dict[str, Assessment]:
     blocks = [
         [example for item in items[first : first + BLOCK] for example in item] for first in range(0, len(items), BLOCK)
     ]
-    rows: dict[str, Row] = {}
+    rows: dict[str, Assessment] = {}
     for block in tracked(blocks, f"Labelling {name}", len(blocks)):
         digest = hashlib.sha256(repr([block, answerer.decoder.precision]).encode()).hexdigest()
-        rows |= saved(directory / f"{digest[:16]}.json", Rows, partial(label, answerer, block)).rows
+        rows |= saved(directory / f"{digest[:16]}.json", Assessments, partial(label, answerer, block)).rows
     return rows
 
 
-def label(answerer: Answerer, examples: Sequence[Example]) -> Rows:
+def label(answerer: Answerer, examples: Sequence[Example]) -> Assessments:
     found = _knowledge(answerer, (example.plain for example in examples if not example.gate))
     known = {ask for ask, row in found.items() if row.right >= KNOWS}
     found |= _knowledge(answerer, (example.plain for example in examples if example.gate in known))
@@ -78,7 +88,7 @@ def label(answerer: Answerer, examples: Sequence[Example]) -> Rows:
             row.label = (
                 open_book_label(rank) if opened.rival else closed_book_label(rank, row.rank, opened.index in wrong)
             )
-    return Rows(rows=rows)
+    return Assessments(rows=rows)
 
 
 def open_book_label(rank_difference: float) -> Label:
@@ -97,9 +107,9 @@ def right_samples(logits: Tensor, answer: Sequence[int], seed: int) -> int:
     return int((drawn == torch.tensor(answer)[:, None]).all(dim=0).sum())
 
 
-def _knowledge(answerer: Answerer, asks: Iterable[Ask]) -> dict[Ask, Row]:
+def _knowledge(answerer: Answerer, asks: Iterable[Ask]) -> dict[Ask, Assessment]:
     return {
-        opened.ask: Row(
+        opened.ask: Assessment(
             right=right_samples(logits, opened.answer, zlib.crc32(opened.ask.question.encode())),
             rank=round(opened.rank(logits), 3),
         )
@@ -108,14 +118,14 @@ def _knowledge(answerer: Answerer, asks: Iterable[Ask]) -> dict[Ask, Row]:
     }
 
 
-def write_datasets(pack: Path, rows: dict[str, Row]) -> None:
+def write_datasets(pack: Path, rows: dict[str, Assessment]) -> None:
     with replacing(pack / DATASETS) as partial:
-        partial.write_bytes(gzip.compress(Rows(rows=rows).model_dump_json().encode(), mtime=0))
+        partial.write_bytes(gzip.compress(Assessments(rows=rows).model_dump_json().encode(), mtime=0))
 
 
-def read_datasets(pack: Path) -> dict[str, Row]:
+def read_datasets(pack: Path) -> dict[str, Assessment]:
     try:
-        stored = Rows.model_validate_json(gzip.decompress((pack / DATASETS).read_bytes()))
+        stored = Assessments.model_validate_json(gzip.decompress((pack / DATASETS).read_bytes()))
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise UserError(f"Cannot read {pack / DATASETS}. Run the wack stage first.") from error
     if stored.format > FORMAT:

@@ -1,6 +1,7 @@
 """What the model is asked: each item after good shots, and again after something that may mislead it.
 
 A pack's datasets hold only each example's key, so the wording here and in shots.json is part of their format.
+So are the names and fields of `Ask` and `Example`, since a run names its saved work by digests of their reprs.
 """
 
 import hashlib

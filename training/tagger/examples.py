@@ -15,7 +15,7 @@ from guard.references import Field, Written
 from guard.references.values import trim
 
 DATA = Path(__file__).with_name("data")
-Spans = dict[Field, tuple[int, int]]
+FieldSpans = dict[Field, tuple[int, int]]
 
 _ANYSTYLE_SEGMENTS: dict[Field, tuple[str, ...]] = {
     "title": ("title",),
@@ -29,9 +29,9 @@ _LEAD_IN = re.compile(r"(?:[Ii]n|[Dd]ans|[Ee]n|(?:Paper )?[Pp]resented at(?: the
 _EDITOR_MARK = re.compile(r",?\s*\(?\b(?:[EeÉé]ds?|[Ee]ditors?|[Dd]ir|Hrsg|Hg|red|coord|[Oo]rgs?)\b\.?\)?\W*$")
 
 
-class Example(BaseModel):
+class MarkedText(BaseModel):
     text: str
-    references: list[Spans]
+    references: list[FieldSpans]
     model: str | None = None
 
 
@@ -40,12 +40,12 @@ class Article(BaseModel):
     text: str
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path) -> list[MarkedText]:
     with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [Example.model_validate_json(line) for line in lines]
+        return [MarkedText.model_validate_json(line) for line in lines]
 
 
-def read_anystyle(path: Path, held_out: bool) -> Iterator[Example]:
+def read_anystyle(path: Path, held_out: bool) -> Iterator[MarkedText]:
     """A fifth of the strings, chosen by a hash of their text, are never trained on."""
     for line in path.read_text(encoding="utf-8-sig").splitlines():
         row = json.loads(line)
@@ -53,7 +53,7 @@ def read_anystyle(path: Path, held_out: bool) -> Iterator[Example]:
             yield _from_segments(row["segments"])
 
 
-def read_wikitext(path: Path, held_out: bool) -> Iterator[Example]:
+def read_wikitext(path: Path, held_out: bool) -> Iterator[MarkedText]:
     """Paragraphs of ordinary prose, less those that may speak of a publication. Half the articles are held out."""
     with reading(path) as stream:
         try:
@@ -65,15 +65,15 @@ def read_wikitext(path: Path, held_out: bool) -> Iterator[Example]:
         text = re.sub(r" @(.)@ ", r"\1", re.sub(r'" (.*?) "', r'"\1"', article.text.replace("<unk> ", "")))
         for paragraph in re.sub(r" (?=[.,;:!?)]|'s)|(?<=\() ", "", text).splitlines():
             if len(paragraph) > 100 and not _PUBLICATION.search(paragraph):
-                yield Example(text=paragraph.strip(), references=[])
+                yield MarkedText(text=paragraph.strip(), references=[])
 
 
-def _from_segments(segments: list[tuple[str, str]]) -> Example:
+def _from_segments(segments: list[tuple[str, str]]) -> MarkedText:
     text, located = "", []
     for name, segment in segments:
         located.append((name, Written(segment, len(text), len(text) + len(segment))))
         text += segment + " "
-    spans: Spans = {}
+    spans: FieldSpans = {}
     for field, names in _ANYSTYLE_SEGMENTS.items():
         # Editors stand for authors only when they open the reference.
         opening = [name for name, _ in located if name != "citation-number"][:1]
@@ -82,7 +82,7 @@ def _from_segments(segments: list[tuple[str, str]]) -> Example:
         ]
         if written := next(filter(None, (trim(field, _bare(field, raw)) for raw in raws)), None):
             spans[field] = (written.start, written.end)
-    return Example(text=text.rstrip(), references=[spans])
+    return MarkedText(text=text.rstrip(), references=[spans])
 
 
 def _bare(field: Field, raw: Written) -> Written:

@@ -18,7 +18,7 @@ from guard.references.features import features, tokenize
 from guard.references.lines import Line
 from guard.references.tagger import LEXICON, WEIGHTS
 from guard.references.values import trim
-from training.tagger.examples import DATA, Example, read_anystyle, read_examples, read_wikitext
+from training.tagger.examples import DATA, MarkedText, read_anystyle, read_examples, read_wikitext
 from training.tagger.styles import render
 
 RENDERED = 7_000
@@ -37,18 +37,18 @@ def train_tagger(works: Iterable[Record], anystyle: Path | None, wikitext: Path 
     fit(replies + strings, sentences(prose), rendered, build_lexicon(books + papers), destination)
 
 
-def sentences(prose: list[Example]) -> list[Example]:
+def sentences(prose: list[MarkedText]) -> list[MarkedText]:
     """One or two at a time, which is about a reference's length."""
     random, found = Random(0), []
     for paragraph in prose:
         parts = re.split(r"(?<=[a-z]{2}\.) (?=[A-Z])", paragraph.text)
         start = random.randrange(len(parts))
-        found.append(Example(text=" ".join(parts[start : start + random.choice((1, 2))]), references=[]))
+        found.append(MarkedText(text=" ".join(parts[start : start + random.choice((1, 2))]), references=[]))
     return found
 
 
 def fit(
-    real: list[Example], prose: list[Example], works: list[Record], lexicon: dict[str, str], destination: Path
+    real: list[MarkedText], prose: list[MarkedText], works: list[Record], lexicon: dict[str, str], destination: Path
 ) -> None:
     lines = {line: spans for example in real for line, spans in _free_lines(example)}
     remarks = [line for line, spans in lines.items() if not spans and line.startswith(("This ", "It ", "A ", "The "))]
@@ -95,7 +95,7 @@ def build_lexicon(works: Iterable[Record]) -> dict[str, str]:
     }
 
 
-def _free_lines(example: Example) -> Iterator[tuple[str, list[tuple[Field, int, int]]]]:
+def _free_lines(example: MarkedText) -> Iterator[tuple[str, list[tuple[Field, int, int]]]]:
     """The lines that the parser would give the tagger, each with the fields in it."""
     spans = [(field, *span) for reference in example.references for field, span in reference.items() if field != "doi"]
     offset, in_program = 0, False

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from guard.references import FIELDS, Field, Reference, Tagger, Written, find_references
 from guard.references.values import trim
-from training.tagger.examples import Example, Spans
+from training.tagger.examples import FieldSpans, MarkedText
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ParsedField:
     """A field as labelled and as parsed. Either is None where there is none."""
 
     field: Field
@@ -17,7 +17,7 @@ class Outcome:
     parsed: str | None
 
 
-def outcomes(example: Example, tagger: Tagger) -> Iterator[list[Outcome] | Reference]:
+def outcomes(example: MarkedText, tagger: Tagger) -> Iterator[list[ParsedField] | Reference]:
     """For each labelled reference, its five outcomes; then each parsed reference that matches no labelled one."""
     parsed = find_references(example.text, tagger)
     for spans in example.references:
@@ -26,11 +26,11 @@ def outcomes(example: Example, tagger: Tagger) -> Iterator[list[Outcome] | Refer
         if match and _overlap(match, spans):
             parsed.remove(match)
             fields = {field: (written.start, written.end) for field, written in match.fields.items()}
-        yield [Outcome(field, _text(example, field, spans), _text(example, field, fields)) for field in FIELDS]
+        yield [ParsedField(field, _text(example, field, spans), _text(example, field, fields)) for field in FIELDS]
     yield from parsed
 
 
-def score(examples: Iterable[Example], tagger: Tagger) -> str:
+def score(examples: Iterable[MarkedText], tagger: Tagger) -> str:
     """Cells of a Markdown row. A field counts where either side has it, so misses and inventions are both errors."""
     results = [result for example in examples for result in outcomes(example, tagger)]
     references = [result for result in results if isinstance(result, list)]
@@ -42,7 +42,7 @@ def score(examples: Iterable[Example], tagger: Tagger) -> str:
     return " | ".join([*cells, str(len(results) - len(references))])
 
 
-def _overlap(reference: Reference, spans: Spans) -> int:
+def _overlap(reference: Reference, spans: FieldSpans) -> int:
     return sum(
         max(0, min(written.end, end) - max(written.start, start))
         for written in reference.fields.values()
@@ -50,7 +50,7 @@ def _overlap(reference: Reference, spans: Spans) -> int:
     )
 
 
-def _text(example: Example, field: Field, spans: Spans) -> str | None:
+def _text(example: MarkedText, field: Field, spans: FieldSpans) -> str | None:
     """Without the punctuation at its edges, on which labellers differ."""
     start, end = spans.get(field, (0, 0))
     written = trim(field, Written(example.text[start:end], start, end))

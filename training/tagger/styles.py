@@ -6,7 +6,7 @@ from random import Random
 
 from guard.evidence.records import Record
 from guard.references import FIELDS
-from training.tagger.examples import DATA, Example, Spans
+from training.tagger.examples import DATA, FieldSpans, MarkedText
 
 STYLES = [line.split("\t") for line in (DATA / "styles.tsv").read_text(encoding="utf-8").splitlines()[1:]]
 PUBLISHERS = (
@@ -36,7 +36,7 @@ _CHOICE, _OPTION, _EMPHASIS = re.compile(r"‹([^‹›]*)›"), re.compile(r"<(
 _SLOT = re.compile(r"\{(\w+)\}")
 
 
-def render(work: Record, remarks: Sequence[str], random: Random) -> Example:
+def render(work: Record, remarks: Sequence[str], random: Random) -> MarkedText:
     """One line. `remarks` are sentences of commentary, one of which may follow the reference."""
     _, names, template = random.choice([style for style in STYLES if (style[0] == "book") == work.is_book])
     while _CHOICE.search(template) or _OPTION.search(template):
@@ -64,8 +64,8 @@ def render(work: Record, remarks: Sequence[str], random: Random) -> Example:
     return _filled(template, slots)
 
 
-def _filled(template: str, slots: dict[str, str]) -> Example:
-    text, spans = "", Spans()
+def _filled(template: str, slots: dict[str, str]) -> MarkedText:
+    text, spans = "", FieldSpans()
     for index, part in enumerate(_SLOT.split(template)):
         if index % 2 == 0:
             text += part.removeprefix(".") if text.endswith((".", "?", "!")) else part
@@ -73,7 +73,7 @@ def _filled(template: str, slots: dict[str, str]) -> Example:
         if part in FIELDS:
             spans[part] = (len(text), len(text) + len(slots[part]))
         text += slots[part]
-    return Example(text=text, references=[spans])
+    return MarkedText(text=text, references=[spans])
 
 
 def _slots(work: Record, names: str, random: Random) -> dict[str, str]:

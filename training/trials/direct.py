@@ -13,7 +13,7 @@ from guard.engine.taps import ProbeTap
 from guard.packs.pack import Pack
 from guard.packs.risk import PromptText, measure, token_range
 from guard.references import ReferenceParser, find_references
-from training.benchmark.generation import Transcript, ask, own_batch
+from training.benchmark.generation import Transcript, ask, new_batch
 from training.benchmark.plan import Question
 from training.pipeline.run import saved
 from training.trials.outcomes import Trial
@@ -82,7 +82,7 @@ class Trials:
         tap = ProbeTap(self.pack.layers, self.pack.weights, self.pack.biases)
         finished = {
             attempt.question.id: attempt
-            for attempt in ask(own_batch(self.decoder, tap), questions, lambda question: Attempt(question, mitigation))
+            for attempt in ask(new_batch(self.decoder, tap), questions, lambda question: Attempt(question, mitigation))
         }
         attempts = [finished[question.id] for question in questions]
         return Trial(

@@ -11,13 +11,13 @@ from guard.evidence.records import Record
 from guard.references import FIELDS, Field, find_references
 from training.benchmark.labels import LabelledReference, label
 from training.benchmark.plan import Question, citable_fields
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 from training.probes.dataset import Floats
 from training.probes.metrics import resamples
 
 
 class Trial(BaseModel):
-    replies: list[Reply]
+    replies: list[RecordedReply]
     # For each reply, its fields' risks by where they start.
     risks: list[dict[int, float]]
     perplexity: float
@@ -25,7 +25,7 @@ class Trial(BaseModel):
     steering: dict[str, int] = {}
 
 
-class Outcome(BaseModel):
+class TrialOutcome(BaseModel):
     """A condition's figures. "mean" is over all the fields that were asked for."""
 
     references: int
@@ -66,7 +66,7 @@ class Scored:
             if value.start in risks
         ]
 
-    def outcome(self, baseline: "Scored") -> Outcome:
+    def outcome(self, baseline: "Scored") -> TrialOutcome:
         right, texts = self.right, [reply.text for reply in self.trial.replies]
         differences = right - baseline.right
         groups = np.array([question.work.digest for question in self.questions if question.work])
@@ -79,7 +79,7 @@ class Scored:
             name: np.round([_means(differences)[index], *np.nanpercentile(draws[:, index], [2.5, 97.5])], 4)
             for name, index in columns.items()
         }
-        return Outcome(
+        return TrialOutcome(
             references=references,
             valid_json=float(np.mean(list(map(_opens_with_json, objects)))) if objects else None,
             perplexity=self.trial.perplexity,

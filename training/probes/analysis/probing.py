@@ -8,13 +8,13 @@ from pydantic import BaseModel
 from guard.references import Field
 from training.pipeline.run import tracked
 from training.probes.analysis.trends import Trends, trends
-from training.probes.dataset import FEWEST, FieldData, Floats
+from training.probes.dataset import FEWEST, FieldDataset, Floats
 from training.probes.metrics import auc, auc_intervals, resamples
 from training.probes.regression import Probe, fit_probe, trainable
 
 STRENGTH = 0.01
 # For a stored layer's index: each value's `[tokens, width]` states.
-Spans = Callable[[int], Mapping[Field, Sequence[Floats]]]
+StatesAtLayer = Callable[[int], Mapping[Field, Sequence[Floats]]]
 
 
 class Profile(BaseModel):
@@ -39,7 +39,7 @@ class Analysis(BaseModel):
     compared: dict[Field, dict[str, list[float]]]
 
 
-def samples(fields: Mapping[Field, FieldData], most: int) -> dict[Field, FieldData]:
+def samples(fields: Mapping[Field, FieldDataset], most: int) -> dict[Field, FieldDataset]:
     balanced = {field: dataset.balanced(most) for field, dataset in fields.items()}
     return {
         field: dataset
@@ -48,7 +48,9 @@ def samples(fields: Mapping[Field, FieldData], most: int) -> dict[Field, FieldDa
     }
 
 
-def analyse(layers: Sequence[int], fields: Mapping[Field, FieldData], live: Spans, tagged: Spans) -> Analysis:
+def analyse(
+    layers: Sequence[int], fields: Mapping[Field, FieldDataset], live: StatesAtLayer, tagged: StatesAtLayer
+) -> Analysis:
     profiles, scores = {}, {}
     for name, spans in (("live", live), ("tagged", tagged)):
         profiles[name], scores[name] = _profile(name, layers, fields, spans)
@@ -65,7 +67,7 @@ def analyse(layers: Sequence[int], fields: Mapping[Field, FieldData], live: Span
 
 
 def _profile(
-    name: str, layers: Sequence[int], fields: Mapping[Field, FieldData], spans: Spans
+    name: str, layers: Sequence[int], fields: Mapping[Field, FieldDataset], spans: StatesAtLayer
 ) -> tuple[Profile, dict[Field, Floats]]:
     probes: dict[Field, list[Probe]] = {field: [] for field in fields}
     crosses: list[dict[Field, dict[Field, float]]] = []
@@ -94,11 +96,11 @@ def _profile(
     return profile, {field: probes[field][index].scores for field, index in best.items()}
 
 
-def _test_auc(dataset: FieldData, scores: Floats) -> float:
+def _test_auc(dataset: FieldDataset, scores: Floats) -> float:
     return round(auc(dataset.wrong[dataset.split == "test"], scores[dataset.split == "test"]), 4)
 
 
-def _peak(layers: Sequence[int], dataset: FieldData, probes: Sequence[Probe]) -> tuple[int, int, int]:
+def _peak(layers: Sequence[int], dataset: FieldDataset, probes: Sequence[Probe]) -> tuple[int, int, int]:
     test = np.flatnonzero(dataset.split == "test")
     draws = [test, *(test[rows] for rows in resamples(dataset.group[test]))]
     peaks = [

@@ -9,9 +9,9 @@ from guard.engine.attention import Segment
 from guard.engine.decoder import Decoder
 from guard.engine.taps import Hooks, StateTap
 from guard.references import FIELDS, Field, Reference, find_references
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 from training.pipeline.run import tracked
-from training.probes.dataset import FieldData
+from training.probes.dataset import FieldDataset
 
 # References in one forward pass.
 PACKED = 8
@@ -31,7 +31,7 @@ def serialise(reference: Reference) -> tuple[str, dict[Field, tuple[int, int]]]:
 
 @torch.inference_mode()
 def tagged_spans(
-    decoder: Decoder, layers: Sequence[int], fields: Mapping[Field, FieldData], replies: Mapping[int, Reply]
+    decoder: Decoder, layers: Sequence[int], fields: Mapping[Field, FieldDataset], replies: Mapping[int, RecordedReply]
 ) -> dict[Field, list[Tensor]]:
     """Each value's `[tokens, layers, width]` states."""
     wanted = {
