@@ -18,7 +18,7 @@ from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.experiment import Condition, experiment, wilcoxon_tests
 from training.neurons.selection import select
-from training.report import paper, suppress
+from training.report import citation_paper, suppress
 from training.trials.direct import Trials
 from training.trials.outcomes import Trial, TrialOutcome, score
 from training.trials.prose import Prose
@@ -70,14 +70,16 @@ def test_the_papers_table_gives_the_papers_tests():
     def outcome(accuracy):
         return TrialOutcome(references=1, perplexity=1, accuracy=accuracy, change={})
 
-    baseline, random = (outcome(dict(zip(FIELDS, figures, strict=True))) for figures in (paper.BASELINE, paper.RANDOM))
+    baseline, random = (
+        outcome(dict(zip(FIELDS, figures, strict=True))) for figures in (citation_paper.BASELINE, citation_paper.RANDOM)
+    )
     conditions = [
         Condition(fields=[field], beta=beta, neurons=1, outcome=outcome({field: accuracy}))
-        for field, by_beta in paper.TARGETED.items()
+        for field, by_beta in citation_paper.TARGETED.items()
         for beta, accuracy in by_beta.items()
     ]
     tests = wilcoxon_tests(baseline, conditions, [Condition(beta=0, neurons=1, outcome=random)])
-    assert list(tests.values()) == pytest.approx(paper.WILCOXON_P, abs=0.001)
+    assert list(tests.values()) == pytest.approx(citation_paper.WILCOXON_P, abs=0.001)
 
 
 def test_trials_are_paired_by_prompt_and_another_work_is_not_right():

@@ -8,10 +8,10 @@ from guard.errors import UserError
 from guard.evidence.settings import ServiceSettings
 from tests.helpers.commands import run
 from tests.training.test_training import reply
-from training.benchmark.checks import Check
 from training.benchmark.labels import label
 from training.benchmark.plan import ALL_SURVEYS, surveys
 from training.benchmark.recall.accuracy import summarise
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.verification import Sources, verify
 from training.benchmark.recall.web_search import WebSearchSettings
 from training.pipeline.run import read_rows

@@ -24,8 +24,8 @@ from training.benchmark.plan import Question, leak_keys, plan, surveys
 from training.benchmark.recall.web_search import Answer
 from training.benchmark.replies import RecordedReply, ReplyStore
 from training.benchmark.stored import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
-from training.pipeline.fitting import build_pack
 from training.pipeline.packing import amend
+from training.pipeline.probe_stage import build_pack
 from training.pipeline.run import Run, RunSettings, write_rows
 from training.probes.metrics import auc, auc_intervals, calibration_error
 

@@ -15,8 +15,8 @@ from guard.evidence.records import Record
 from guard.packs.risk import PromptText, token_range, without_cut_field
 from guard.references import Field, Reference, find_references
 from guard.text import squashed
-from training.benchmark.checks import Check
 from training.benchmark.plan import Question, Split, Splitter, Task, leak_keys
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.replies import RecordedReply
 
 

@@ -14,9 +14,9 @@ from guard.engine.text import TextStream
 from guard.errors import UserError
 from guard.evidence.records import Record
 from guard.files import replacing
-from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import Question, QuestionKind, Split
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.replies import RecordedReply
 
 FORMAT = 1

@@ -19,9 +19,9 @@ from guard.packs.pack import Pack
 from guard.references import Field
 from training.benchmark import generation
 from training.benchmark.capture import Captured, CaptureTap
-from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference, label
 from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.verification import Sources, verify
 from training.benchmark.replies import RecordedReply, ReplyStore
 from training.benchmark.stored import BenchmarkRow, read_benchmark, rebuild_questions
@@ -29,15 +29,15 @@ from training.benchmark.works import Works
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
 from training.pipeline.estimate import Pace, disk_bytes, estimate
-from training.pipeline.fitting import build_pack, trainable_fields
 from training.pipeline.packing import add_neurons, amend
+from training.pipeline.probe_stage import build_pack, trainable_fields
 from training.pipeline.results import NeuronResults
 from training.pipeline.run import Run, RunSettings, console, read_rows, saved, tracked, write_rows
 from training.pipeline.steering_stages import SteeringStages
 from training.probes.analysis.probing import Analysis, analyse, samples
 from training.probes.analysis.tagged import tagged_spans
+from training.probes.by_layer import live_spans
 from training.probes.dataset import FieldDataset
-from training.probes.search import live_spans
 from training.steering.examples import Example
 from training.trials.direct import Trials
 from training.trials.passages import Passages

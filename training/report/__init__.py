@@ -6,7 +6,7 @@ from guard.files import replacing
 from guard.packs.pack import Manifest
 from training.pipeline.results import Results
 from training.report import analysis, neurons, probes, recall, steering, suppress
-from training.report.paper import INTRODUCTION
+from training.report.citation_paper import INTRODUCTION
 
 
 def write_report(directory: Path, manifest: Manifest) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from guard.references import FIELDS, Field
 from training.probes.analysis.probing import Analysis, Profile
-from training.report import paper
+from training.report import citation_paper
 from training.report.drawing import STYLES, interval, picture, table
 
 
@@ -20,13 +20,18 @@ def sections(analysis: Analysis, directory: Path) -> list[str]:
         table(
             ["Field", "Training values", "Test values", "Live", "Tagged", "Live − tagged", "The paper's level"],
             (
-                [field, *analysis.sizes[field], *map(interval, intervals.values()), paper.PEAK_AUC[FIELDS.index(field)]]
+                [
+                    field,
+                    *analysis.sizes[field],
+                    *map(interval, intervals.values()),
+                    citation_paper.PEAK_AUC[FIELDS.index(field)],
+                ]
                 for field, intervals in analysis.compared.items()
             ),
         ),
         picture(directory, "AUC by layer", 2, lambda axes: _draw_layers(axes, analysis)),
         picture(directory, "Cross-field AUC", 2, lambda axes: _draw_cross(axes, analysis)),
-        f"The paper has {paper.CROSS_FIELD}.\n",
+        f"The paper has {citation_paper.CROSS_FIELD}.\n",
         *(part for name, profile in analysis.profiles.items() for part in _trends(name, profile)),
     ]
 
@@ -35,7 +40,13 @@ def _trends(name: str, profile: Profile) -> list[str]:
     def row(field: Field) -> list[object]:
         rho, index = profile.trends.spearman.get(field), FIELDS.index(field)
         trend = f"{rho[0]:+.2f} (p = {rho[1]:.2g})" if rho else "none"
-        return [field, trend, paper.SPEARMAN[index], interval(profile.peak[field], "d"), paper.PEAK_LAYER[index]]
+        return [
+            field,
+            trend,
+            citation_paper.SPEARMAN[index],
+            interval(profile.peak[field], "d"),
+            citation_paper.PEAK_LAYER[index],
+        ]
 
     parts = [
         f"### Trends with depth: {name}\n",

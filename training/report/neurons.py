@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from guard.references import FIELDS, Field
 from training.neurons.selection import HALVES, STABLE_ABOVE, Selection
 from training.pipeline.results import NeuronResults
-from training.report import paper
+from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table
 
 
@@ -21,7 +21,7 @@ def sections(results: NeuronResults, directory: Path) -> list[str]:
         counts = [
             selection.stable,
             len(selection.neurons),
-            paper.NEURONS[index],
+            citation_paper.NEURONS[index],
             f"{selection.false_discoveries:.2f}",
             selection.permuted,
         ]
@@ -32,7 +32,7 @@ def sections(results: NeuronResults, directory: Path) -> list[str]:
             test,
             *counts,
             shares,
-            " / ".join(map(str, paper.BANDS[index])),
+            " / ".join(map(str, citation_paper.BANDS[index])),
         ]
 
     fits = ["Field", "Training values", "Strength", "Test AUC"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from guard.references import FIELDS
 from training.benchmark.recall.accuracy import Accuracy, RecallResults
-from training.report import paper
+from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table
 
 COLUMNS = (*FIELDS, "all")
@@ -32,7 +32,7 @@ def sections(results: RecallResults, directory: Path) -> list[str]:
             [
                 ["H", *(f"{test[0]:.1f}" if test else "no variation" for test in tests)],
                 ["p", *(f"{test[1]:.2g}" if test else "" for test in tests)],
-                ["The paper's p", *paper.STYLE_P],
+                ["The paper's p", *citation_paper.STYLE_P],
             ],
         ),
         "The test takes references as independent, as the paper does. Those of one reply are not, so p is too small.\n",
@@ -43,7 +43,7 @@ def sections(results: RecallResults, directory: Path) -> list[str]:
 
 def comparison(models: Mapping[str, RecallResults]) -> str:
     rows = [[name, count, *_cells(accuracy)] for name in models for count, accuracy in models[name].by["count"].items()]
-    rows += [["The paper", count, 400 * int(count), *figures] for count, figures in paper.ACCURACY.items()]
+    rows += [["The paper", count, 400 * int(count), *figures] for count, figures in citation_paper.ACCURACY.items()]
     return table(["Model", "Asked for", "References", *COLUMNS], rows)
 
 
@@ -58,7 +58,7 @@ def _cells(accuracy: Accuracy) -> list[object]:
 def _draw(axes: Any, results: RecallResults) -> None:
     places = np.arange(len(COLUMNS))
     ours = [100 * results.overall.share(name) for name in COLUMNS]
-    theirs = np.average(list(paper.ACCURACY.values()), axis=0, weights=list(map(int, paper.ACCURACY)))
+    theirs = np.average(list(citation_paper.ACCURACY.values()), axis=0, weights=list(map(int, citation_paper.ACCURACY)))
     axes[0].bar_label(axes[0].bar(places - 0.2, ours, 0.4, label="This model"), fmt="%.1f")
     axes[0].bar_label(axes[0].bar(places + 0.2, theirs, 0.4, label="The paper", color="0.8", hatch="//"), fmt="%.1f")
     axes[0].set(xticks=places, xticklabels=COLUMNS, ylabel="Per cent right")

@@ -8,7 +8,7 @@ import numpy as np
 
 from guard.packs.pack import Recalibration
 from training.pipeline.results import DatasetResults, SteeringResults
-from training.report import wack
+from training.report import wack_paper
 from training.report.drawing import interval, picture, table
 from training.report.outcomes import HEADER, cells, risk_table
 from training.steering.choice import ALLOWED_LOSS, Choice
@@ -23,7 +23,7 @@ STYLES = {name: {"color": f"C{index}", "marker": "os^D"[index]} for index, name 
 
 
 def sections(results: SteeringResults, directory: Path) -> list[str]:
-    parts = ["## Steering\n", f"{wack.INTRODUCTION}\n", *_counts(results.datasets)]
+    parts = ["## Steering\n", f"{wack_paper.INTRODUCTION}\n", *_counts(results.datasets)]
     for name, dataset in results.datasets.items():
         parts += _experiment(name, dataset.evaluation, dataset.is_open_book, directory) if dataset.evaluation else []
     return parts + (_served(results.choice) if results.choice else [])
@@ -42,7 +42,7 @@ def _counts(datasets: Mapping[str, DatasetResults]) -> list[str]:
     for name, dataset in datasets.items():
         if len(dataset.labels) > 1:
             labels += ([name, variant, *row([counts], LABELS), ""] for variant, counts in dataset.labels.items())
-        theirs = " / ".join(map(str, wack.LABELS[dataset.is_open_book]))
+        theirs = " / ".join(map(str, wack_paper.LABELS[dataset.is_open_book]))
         labels.append([name, "all", *row(list(dataset.labels.values()), LABELS), theirs])
     return [
         "Items, by how many of five samples were right: none, one to three, or more. A work's other fields were "
@@ -62,7 +62,7 @@ def _experiment(name: str, evaluation: Evaluation, is_open_book: bool, directory
         "all. Accuracy is the mean of the two labels', in per cent. Changes are in points, with paired 95% intervals "
         "over whole authors or questions, uncorrected for their number. Sites are those that can be steered.\n",
         picture(directory, f"Detection on {slug}", len(TIMINGS), lambda axes: _draw_detection(axes, evaluation)),
-        _effects(evaluation.effects, wack.EFFECTS[is_open_book]),
+        _effects(evaluation.effects, wack_paper.EFFECTS[is_open_book]),
     ]
     if set(GRID) <= {effect.setting for effect in evaluation.effects}:
         parts.append(picture(directory, "Steering by strength", 3, lambda axes: _draw(axes, evaluation), share=False))
@@ -160,7 +160,7 @@ def _draw_detection(axes: Any, evaluation: Evaluation) -> None:
 
 
 def _draw(axes: Any, evaluation: Evaluation) -> None:
-    unsteered, theirs = evaluation.effects[0], wack.EFFECTS[False]
+    unsteered, theirs = evaluation.effects[0], wack_paper.EFFECTS[False]
     for offset, component in enumerate(COMPONENTS):
         grid = {
             effect.setting.alpha + 0.1 * (offset - 1.5): effect

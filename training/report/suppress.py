@@ -7,7 +7,7 @@ import numpy as np
 
 from guard.references import FIELDS
 from training.neurons.experiment import Condition, Experiment
-from training.report import paper
+from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table
 from training.report.outcomes import HEADER, cells, risk_table
 
@@ -51,7 +51,7 @@ def _ablation(experiment: Experiment, directory: Path) -> list[str]:
         picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
         table(
             [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
-            ([claim, f"{p:.3f}", theirs] for (claim, p), theirs in zip(tests, paper.WILCOXON_P, strict=True)),
+            ([claim, f"{p:.3f}", theirs] for (claim, p), theirs in zip(tests, citation_paper.WILCOXON_P, strict=True)),
         ),
     ]
 
@@ -59,15 +59,15 @@ def _ablation(experiment: Experiment, directory: Path) -> list[str]:
 def _row(condition: Condition) -> list[object]:
     fields, theirs = condition.fields, ""
     if len(fields) == 1:
-        theirs = f"{paper.TARGETED[fields[0]][condition.beta] - paper.BASELINE[FIELDS.index(fields[0])]:+.1f}"
+        theirs = f"{citation_paper.TARGETED[fields[0]][condition.beta] - citation_paper.BASELINE[FIELDS.index(fields[0])]:+.1f}"
     elif not fields:
-        theirs = f"{np.mean(paper.RANDOM) - np.mean(paper.BASELINE):+.1f} (mean)"
+        theirs = f"{np.mean(citation_paper.RANDOM) - np.mean(citation_paper.BASELINE):+.1f} (mean)"
     name = "random" if not fields else fields[0] if len(fields) == 1 else "all"
     return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *cells(condition.outcome, changes=True), theirs]
 
 
 def _draw(axes: Any, experiment: Experiment) -> None:
-    for panel, field, baseline in zip(axes, FIELDS, paper.BASELINE, strict=True):
+    for panel, field, baseline in zip(axes, FIELDS, citation_paper.BASELINE, strict=True):
         changes = {
             condition.beta: condition.outcome.change[field]
             for condition in experiment.conditions
@@ -77,7 +77,7 @@ def _draw(axes: Any, experiment: Experiment) -> None:
             value, low, high = 100 * np.array(list(changes.values())).T
             errors = np.maximum([value - low, high - value], 0)
             panel.errorbar(list(changes), value, errors, linestyle="", label="This model", **STYLES[field])
-        theirs = paper.TARGETED[field]
+        theirs = citation_paper.TARGETED[field]
         panel.plot(list(theirs), np.array(list(theirs.values())) - baseline, "x", color="0.4", label="The paper")
         panel.axhline(0, color="0.8", zorder=0)
         panel.set(title=field, xlabel="β")

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from scipy.stats import kruskal
 
 from guard.references import FIELDS, Field
-from training.benchmark.checks import Check
 from training.benchmark.plan import Question
+from training.benchmark.recall.source_checks import Check
 
 
 class Accuracy(BaseModel):

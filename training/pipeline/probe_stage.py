@@ -11,20 +11,20 @@ from guard.errors import UserError
 from guard.packs.pack import Manifest
 from guard.packs.risk import FieldProbe, Signals
 from guard.references import FIELDS, Field
-from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import Question
 from training.benchmark.recall.accuracy import summarise
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.replies import RecordedReply
 from training.benchmark.stored import BENCHMARK, Header, write_benchmark
 from training.pipeline.packing import add_probes
 from training.pipeline.results import Results
 from training.pipeline.run import Run, RunSettings, console, read_rows
+from training.probes.by_layer import probes_by_layer
 from training.probes.calibration import calibrate
 from training.probes.dataset import FEWEST, FieldDataset
 from training.probes.evaluation import Slice, evaluate
 from training.probes.regression import Probe, trainable
-from training.probes.search import probes_by_layer
 
 NEED = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
 
