@@ -10,7 +10,7 @@ import pytest
 from guard.cli.options import SMALL_MODEL
 from tests.helpers.commands import eventually, run, serving
 from tests.helpers.real_models import first_available
-from training.benchmark.replies import ReplyStore
+from training.benchmark.reply_store import ReplyStore
 
 ASK = [{"role": "user", "content": 'Cite "Pride and Prejudice". Answer with the lines Title:, Author: and Year:.'}]
 ENGINE = ["--engine", "vllm", "--vllm-args", "--max-model-len 512"]

@@ -14,7 +14,7 @@ from training.benchmark.recall.accuracy import summarise
 from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.verification import Sources, verify
 from training.benchmark.recall.web_search import WebSearchSettings
-from training.pipeline.run import read_rows
+from training.rows import read_rows
 
 RIGHT = {"title": "Long Short-Term Memory", "authors": ["Sepp Hochreiter", "Jürgen Schmidhuber"], "year": 1997}
 UNKNOWN = {"title": "Tidal Clocks of Shore Crabs", "authors": ["Ann Roe"], "year": 2011}

@@ -22,12 +22,14 @@ from training.benchmark.capture import Captured, CaptureTap
 from training.benchmark.labels import label
 from training.benchmark.plan import Question, leak_keys, plan, surveys
 from training.benchmark.recall.web_search import Answer
-from training.benchmark.replies import RecordedReply, ReplyStore
+from training.benchmark.replies import RecordedReply
+from training.benchmark.reply_store import ReplyStore
 from training.benchmark.stored import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
 from training.pipeline.packing import amend
 from training.pipeline.probe_stage import build_pack
-from training.pipeline.run import Run, RunSettings, write_rows
+from training.pipeline.run import Run, RunSettings
 from training.probes.metrics import auc, auc_intervals, calibration_error
+from training.rows import write_rows
 
 WORKS = list(read_records(STARTER))
 DUNE = Record(title="Dune", authors=("Frank Herbert",), year=1965, type="book")

@@ -15,7 +15,7 @@ from guard.evidence.records import Record
 from guard.packs.pack import Pack, SuppressDefaults
 from guard.references import FIELDS, Field
 from training.benchmark.plan import Question
-from training.pipeline.run import tracked
+from training.progress import tracked
 from training.trials.direct import TEST_FACTOR, Trials, held_out
 from training.trials.outcomes import TrialOutcome, asked_fields, score
 from training.trials.prose import keeps_perplexity

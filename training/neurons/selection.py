@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from training.benchmark.replies import ReplyStore
+from training.benchmark.reply_store import ReplyStore
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.features import Features
 from training.probes.dataset import FieldDataset, Mask

@@ -16,15 +16,18 @@ from training.benchmark.plan import Question
 from training.benchmark.recall.accuracy import summarise
 from training.benchmark.recall.source_checks import Check
 from training.benchmark.replies import RecordedReply
+from training.benchmark.reply_store import ReplyStore
 from training.benchmark.stored import BENCHMARK, Header, write_benchmark
 from training.pipeline.packing import add_probes
 from training.pipeline.results import Results
-from training.pipeline.run import Run, RunSettings, console, read_rows
+from training.pipeline.run import Run, RunSettings
 from training.probes.by_layer import probes_by_layer
 from training.probes.calibration import calibrate
 from training.probes.dataset import FEWEST, FieldDataset
 from training.probes.evaluation import Slice, evaluate
 from training.probes.regression import Probe, trainable
+from training.progress import console
+from training.rows import read_rows
 
 NEED = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
 
@@ -41,7 +44,7 @@ def build_pack(
     fields = trainable_fields(labels, replies)
     for field in (field for field in FIELDS if field not in fields):
         console.print(f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help.")
-    by_layer = probes_by_layer(run, settings.layers, fields)
+    by_layer = probes_by_layer(ReplyStore(run.replies), settings.layers, fields, run.fits)
     layers = {field: max(fits, key=lambda layer: fits[layer].validation_auc) for field, fits in by_layer.items()}
     chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
 

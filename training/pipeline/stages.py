@@ -23,7 +23,8 @@ from training.benchmark.labels import LabelledReference, label
 from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
 from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.verification import Sources, verify
-from training.benchmark.replies import RecordedReply, ReplyStore
+from training.benchmark.replies import RecordedReply
+from training.benchmark.reply_store import ReplyStore
 from training.benchmark.stored import BenchmarkRow, read_benchmark, rebuild_questions
 from training.benchmark.works import Works
 from training.neurons.experiment import experiment
@@ -32,12 +33,14 @@ from training.pipeline.estimate import Pace, disk_bytes, estimate
 from training.pipeline.packing import add_neurons, amend
 from training.pipeline.probe_stage import build_pack, trainable_fields
 from training.pipeline.results import NeuronResults
-from training.pipeline.run import Run, RunSettings, console, read_rows, saved, tracked, write_rows
+from training.pipeline.run import Run, RunSettings
 from training.pipeline.steering_stages import SteeringStages
 from training.probes.analysis.probing import Analysis, analyse, samples
 from training.probes.analysis.tagged import tagged_spans
 from training.probes.by_layer import live_spans
 from training.probes.dataset import FieldDataset
+from training.progress import console, tracked
+from training.rows import read_rows, saved, write_rows
 from training.steering.examples import Example
 from training.trials.direct import Trials
 from training.trials.passages import Passages

@@ -10,9 +10,9 @@ from guard.evidence.records import Record
 from training.benchmark.plan import Question, pools
 from training.pipeline.packing import add_steering
 from training.pipeline.results import DatasetResults, SteeringResults, read_results
-from training.pipeline.run import console
 from training.pipeline.sizes import Size
 from training.probes.metrics import ENOUGH
+from training.progress import console
 from training.steering.answering import Answerer
 from training.steering.choice import choose
 from training.steering.datasets import DATASETS, Labelled, label_all, read_datasets, write_datasets

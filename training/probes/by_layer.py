@@ -1,28 +1,28 @@
 """Fitting every field's probe at every stored layer."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from guard.files import replacing
 from guard.references import Field
-from training.benchmark.replies import ReplyStore
-from training.pipeline.run import Run, tracked
+from training.benchmark.reply_store import ReplyStore
 from training.probes.dataset import FieldDataset, Floats
 from training.probes.regression import Probe, fit_probe
+from training.progress import tracked
 
 
 def probes_by_layer(
-    run: Run, layers: Sequence[int], fields: Mapping[Field, FieldDataset]
+    store: ReplyStore, layers: Sequence[int], fields: Mapping[Field, FieldDataset], directory: Path
 ) -> dict[Field, dict[int, Probe]]:
-    """Each layer's fits are saved as they finish, and stand for as long as the labels do."""
-    saved = run.fits
+    """Each layer's fits are saved in `directory` as they finish, and are not made again."""
     probes: dict[Field, dict[int, Probe]] = {field: {} for field in fields}
     for index, layer in enumerate(tracked(layers, "Fitting probes", len(layers))):
-        path = saved / f"layer-{layer}.safetensors"
+        path = directory / f"layer-{layer}.safetensors"
         if not path.exists():
-            spans = live_spans(ReplyStore(run.replies), index, fields)
+            spans = live_spans(store, index, fields)
             fitted = {field: fit_probe(dataset, spans[field]) for field, dataset in fields.items()}
             with replacing(path) as partial:
                 save_file(

@@ -10,7 +10,8 @@ from guard.engine.messages import Component, Mitigation, Steering, Vectors
 from guard.evidence.records import Record
 from guard.packs.pack import SteerDefaults
 from training.benchmark.plan import Question
-from training.pipeline.run import saved, tracked
+from training.progress import tracked
+from training.rows import saved
 from training.steering.detectors import fit
 from training.steering.evaluation import GRID, SHORT_GRID, Answers, Effect, Setting, Study, effects
 from training.steering.states import COMPONENTS

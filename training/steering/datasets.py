@@ -15,7 +15,8 @@ from torch import Tensor
 
 from guard.errors import UserError
 from guard.files import replacing
-from training.pipeline.run import saved, tracked
+from training.progress import tracked
+from training.rows import saved
 from training.steering.answering import Answerer
 from training.steering.examples import Ask, Example
 

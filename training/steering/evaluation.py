@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from guard.engine.messages import Component, Mitigation, Steering
-from training.pipeline.run import saved, tracked
 from training.probes.dataset import Floats, Mask
 from training.probes.metrics import ENOUGH, resamples
+from training.progress import tracked
+from training.rows import saved
 from training.steering.answering import Answerer
 from training.steering.datasets import Label, Labelled
 from training.steering.detectors import ACCURACY_THRESHOLD, Direction, fit

@@ -15,7 +15,7 @@ from guard.packs.risk import PromptText, measure, token_range
 from guard.references import ReferenceParser, find_references
 from training.benchmark.generation import Transcript, ask, new_batch
 from training.benchmark.plan import Question
-from training.pipeline.run import saved
+from training.rows import saved
 from training.trials.outcomes import Trial
 from training.trials.prose import Prose
 

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from guard.references import Field
-from training.pipeline.run import tracked
 from training.probes.analysis.trends import Trends, trends
 from training.probes.dataset import FEWEST, FieldDataset, Floats
 from training.probes.metrics import auc, auc_intervals, resamples
 from training.probes.regression import Probe, fit_probe, trainable
+from training.progress import tracked
 
 STRENGTH = 0.01
 # For a stored layer's index: each value's `[tokens, width]` states.

@@ -10,8 +10,8 @@ from guard.engine.decoder import Decoder
 from guard.engine.taps import Hooks, StateTap
 from guard.references import FIELDS, Field, Reference, find_references
 from training.benchmark.replies import RecordedReply
-from training.pipeline.run import tracked
 from training.probes.dataset import FieldDataset
+from training.progress import tracked
 
 # References in one forward pass.
 PACKED = 8
