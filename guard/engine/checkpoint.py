@@ -82,9 +82,14 @@ class Checkpoint:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
+    def encode_with_spans(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The tokens, and where each starts and ends in the text."""
+        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        return encoded["input_ids"], encoded["offset_mapping"]
+
     def token_counts(self, text: str, offsets: Iterable[int]) -> list[int]:
         """How many of the text's tokens come before each offset. One that falls inside a token is left out."""
-        spans = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        _, spans = self.encode_with_spans(text)
         counts = {end: count for count, (start, end) in enumerate(spans, 1) if start < end}
         return [counts[offset] for offset in offsets if offset in counts]
 

@@ -117,8 +117,8 @@ def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
 
     answerer = Answerer(decoder)
     asks = list({example.plain for item in citation_examples(pools(works), decoder.checkpoint, 7) for example in item})
-    opened = [prompt for batch in answerer.open(asks) for prompt in batch]
-    assert {answerer.text(prompt.answer).strip() for prompt in opened} >= {
+    computed = [opened for batch in answerer.open(asks) for opened in batch]
+    assert {answerer.text(opened.answer).strip() for opened in computed} >= {
         ask.answer for ask in asks if ask.answer.isdigit()
     }
-    assert all(answerer.text(prompt.prompt + prompt.answer).endswith(prompt.ask.question[-2:] + prompt.ask.answer) for prompt in opened)  # fmt: skip
+    assert all(answerer.text(opened.prompt.tokens + opened.answer).endswith(opened.ask.question[-2:] + opened.ask.answer) for opened in computed)  # fmt: skip

@@ -146,7 +146,7 @@ def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(
     [batch] = answerer.open(asks)
     written = [answerer.write(batch, applied) for applied in (steering, None, steering)]
     for applied, answers in zip((steering, None), written, strict=False):
-        requests = [Request(one.prompt, len(tokens), mitigation=Mitigation(steering=applied)) for one, tokens in zip(batch, answers, strict=True)]  # fmt: skip
+        requests = [Request(opened.prompt.tokens, len(tokens), mitigation=Mitigation(steering=applied)) for opened, tokens in zip(batch, answers, strict=True)]  # fmt: skip
         assert list(map(ids, complete(Batch(decoder, None, 8), *requests))) == answers
     assert written[0] == written[2] != written[1]
 
@@ -154,7 +154,7 @@ def test_answers_from_one_computed_prompt_equal_the_servers_under_each_steering(
 def test_a_word_and_a_number_are_ranked_at_the_same_place(decoder):
     asks = [Ask("Shots.\n", "answer: ", "256", rival="one"), Ask("Shots.\n", "answer: ", "one", rival="256")]
     [(first, second)] = (answerer := Answerer(decoder)).open(asks)
-    assert [answerer.text(tokens) for tokens in (first.prompt, first.answer, first.rival)] == [
+    assert [answerer.text(tokens) for tokens in (first.prompt.tokens, first.answer, first.rival)] == [
         "Shots.\nanswer:",
         " 256",
         " one",

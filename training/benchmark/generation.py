@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import torch
 
-from guard.engine.attention import Segment
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Generation, Scheduler
 from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
-from guard.engine.taps import Hooks, Tap
+from guard.engine.passes import read_states
+from guard.engine.taps import Tap
 from guard.packs.risk import token_range
 from guard.references import ReferenceParser
 from training.benchmark.capture import Captured, CaptureTap, Recorder
@@ -119,7 +119,7 @@ def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: R
     recorder = Recorder(tap, reply.tokens)
     if tokens:
         prompt = decoder.checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
-        hooks = Hooks(tap.points, slice(len(prompt), None))
-        decoder.final_states([Segment(prompt + [token.id for token in tokens], decoder.new_cache())], hooks)
-        recorder.add(reply.text, tap.read(hooks.states).cpu().unbind())
+        text = prompt + [token.id for token in tokens]
+        states = read_states(decoder, [text], tap.points, slice(len(prompt), None))
+        recorder.add(reply.text, tap.read(states).cpu().unbind())
     return recorder.finish()

@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from guard.engine.attention import Segment
 from guard.engine.memory import head_width
 from guard.engine.messages import Component
-from guard.engine.taps import Hooks, Point
+from guard.engine.passes import read_states
+from guard.engine.taps import Point
 from guard.files import replacing
 from training.steering.answering import Answerer
 from training.steering.datasets import Labelled
@@ -70,7 +70,8 @@ def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[l
     # As a reply, or a detector could tell it from a citation by the chat template alone.
     prompt = decoder.checkpoint.encode_chat([{"role": "user", "content": "Tell me something."}])
     for tokens in prose:
-        hooks = Hooks(points, slice(len(prompt), None, PROSE_STRIDE))
-        decoder.final_states([Segment(prompt + tokens, decoder.new_cache())], hooks)
-        store(hooks.states, range(first, first := first + len(tokens[::PROSE_STRIDE])))
+        states = read_states(decoder, [prompt + tokens], points, slice(len(prompt), None, PROSE_STRIDE))
+        end = first + len(tokens[::PROSE_STRIDE])
+        store(states, range(first, end))
+        first = end
     array.flush()

@@ -4,11 +4,9 @@ from dataclasses import dataclass, field
 
 import torch
 
-from guard.engine.attention import Segment
 from guard.engine.decoder import Decoder
-from guard.engine.edits import Edits, Share
 from guard.engine.messages import Mitigation
-from guard.engine.taps import Hooks
+from guard.engine.passes import read_logits
 
 PERPLEXITY_ALLOWANCE = 1.02
 
@@ -31,15 +29,11 @@ class Prose:
     @torch.inference_mode()
     def _measure(self, mitigation: Mitigation) -> tuple[float, float]:
         if mitigation not in self._read:
-            decoder, losses, steered = self.decoder, [], 0
+            losses, steered = [], 0
             for tokens in self.held_out:
-                hooks, rows = Hooks(), range(len(tokens) - 1)
-                # The first token stands for the prompt.
-                share = Share(mitigation, rows, rows[1:])
-                edits = Edits(hooks, [share], decoder.shard)
-                logits = decoder.logits(decoder.final_states([Segment(tokens[:-1], decoder.new_cache())], hooks))
-                losses.append(-logits.log_softmax(dim=1)[rows, tokens[1:]])
-                steered += len(edits.steered_rows())
+                logits, steered_here = read_logits(self.decoder, tokens[:-1], mitigation)
+                losses.append(-logits.log_softmax(dim=1)[range(len(logits)), tokens[1:]])
+                steered += steered_here
             self._read[mitigation] = float(torch.cat(losses).mean().exp()), steered / sum(map(len, losses))
         return self._read[mitigation]
 

@@ -1,20 +1,23 @@
 """The states of a reference that is written out again with a tag around each field, and read without its prompt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import torch
 from torch import Tensor
 
-from guard.engine.attention import Segment
+from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.taps import Hooks, StateTap
+from guard.engine.passes import read_states
+from guard.engine.taps import StateTap
 from guard.references import FIELDS, Field, Reference, find_references
 from training.benchmark.replies import RecordedReply
 from training.probes.dataset import FieldDataset
 from training.progress import tracked
 
-# References in one forward pass.
+# This many references share a forward pass.
 PACKED = 8
+# A value is known by its field, its reply's id and where it starts in the reply.
+ValueKey = tuple[Field, int, int]
 
 
 def serialise(reference: Reference) -> tuple[str, dict[Field, tuple[int, int]]]:
@@ -34,35 +37,36 @@ def tagged_spans(
     decoder: Decoder, layers: Sequence[int], fields: Mapping[Field, FieldDataset], replies: Mapping[int, RecordedReply]
 ) -> dict[Field, list[Tensor]]:
     """Each value's `[tokens, layers, width]` states."""
-    wanted = {
-        (field, reply, span[0])
+    places = {
+        field: [(reply, start) for reply, (start, _) in zip(dataset.reply, dataset.span, strict=True)]
         for field, dataset in fields.items()
-        for reply, span in zip(dataset.reply, dataset.span, strict=True)
     }
-    references = [
-        (number, reference, names)
+    wanted = {(field, *place) for field in places for place in places[field]}
+    copies = [
+        _tagged_copy(decoder.checkpoint, reference, keys)
         for number in sorted({number for _, number, _ in wanted})
         for reference in find_references(replies[number].text)
-        if (names := [name for name, written in reference.fields.items() if (name, number, written.start) in wanted])
+        if (keys := wanted & {(field, number, written.start) for field, written in reference.fields.items()})
     ]
-    found, tap = dict[tuple[Field, int, int], Tensor](), StateTap(layers)
-    for first in tracked(starts := range(0, len(references), PACKED), "Reading tagged copies", len(starts)):
-        segments, rows = list[Segment](), {}
-        for number, reference, names in references[first : first + PACKED]:
-            text, spans = serialise(reference)
-            # What follows the last wanted field cannot change its states.
-            text = text[: max(spans[name][1] for name in names)]
-            encoded = decoder.checkpoint.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-            offsets = list(enumerate(encoded["offset_mapping"], start=sum(len(segment.tokens) for segment in segments)))
-            for name in names:
-                start, end = spans[name]
-                value_rows = [row for row, (left, right) in offsets if left < end and start < right]
-                rows[name, number, reference.fields[name].start] = value_rows
-            segments.append(Segment(encoded["input_ids"], decoder.new_cache()))
-        decoder.final_states(segments, hooks := Hooks(tap.points))
-        states = tap.read(hooks.states).bfloat16().cpu()
-        found |= {key: states[value_rows] for key, value_rows in rows.items()}
-    return {
-        field: [found[field, reply, span[0]] for reply, span in zip(dataset.reply, dataset.span, strict=True)]
-        for field, dataset in fields.items()
-    }
+    found, tap = dict[ValueKey, Tensor](), StateTap(layers)
+    packs = [copies[first : first + PACKED] for first in range(0, len(copies), PACKED)]
+    for packed in tracked(packs, "Reading tagged copies", len(packs)):
+        texts = [tokens for tokens, _ in packed]
+        states = tap.read(read_states(decoder, texts, tap.points)).bfloat16().cpu()
+        for (_, rows), copy_states in zip(packed, states.split(list(map(len, texts))), strict=True):
+            found |= {key: copy_states[value_rows] for key, value_rows in rows.items()}
+    return {field: [found[field, *place] for place in places[field]] for field in fields}
+
+
+def _tagged_copy(
+    checkpoint: Checkpoint, reference: Reference, keys: Collection[ValueKey]
+) -> tuple[list[int], dict[ValueKey, list[int]]]:
+    """The copy's tokens, and which of them hold each wanted value."""
+    text, spans = serialise(reference)
+    # What follows the last wanted field cannot change its states.
+    tokens, token_spans = checkpoint.encode_with_spans(text[: max(spans[field][1] for field, _, _ in keys)])
+    rows = {}
+    for key in keys:
+        start, end = spans[key[0]]
+        rows[key] = [row for row, (left, right) in enumerate(token_spans) if left < end and start < right]
+    return tokens, rows
