@@ -23,25 +23,25 @@ MANIFEST, PROBES, NEURONS = "manifest.json", "probes.safetensors", "neurons.safe
 STEERING = "steering.safetensors"
 
 
-class Recalibration(BaseModel):
+class Recalibration(BaseModel, frozen=True):
     """What is done to the risk's log-odds under a mitigation."""
 
     slope: float = 1.0
     shift: float = 0.0
 
 
-class SuppressDefaults(Recalibration):
+class SuppressDefaults(Recalibration, frozen=True):
     fields: list[Field]
     beta: float
 
 
-class SteerDefaults(Recalibration):
+class SteerDefaults(Recalibration, frozen=True):
     component: Component
     alpha: float
     with_suppress: Recalibration | None = None
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, frozen=True):
     format: int = FORMAT
     model: str
     fingerprint: str

@@ -47,7 +47,7 @@ def _surprise(logprob: float) -> float:
     return math.log(1e-3 - logprob)
 
 
-class Calibration(BaseModel):
+class Calibration(BaseModel, frozen=True):
     """A logistic regression from a field's features to the probability that it is wrong."""
 
     weights: dict[str, float]
@@ -61,7 +61,7 @@ class Calibration(BaseModel):
         return (1 + math.tanh(logit / 2)) / 2
 
 
-class FieldProbe(BaseModel):
+class FieldProbe(BaseModel, frozen=True):
     layer: int
     copied: Calibration
     recalled: Calibration

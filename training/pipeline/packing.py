@@ -27,10 +27,9 @@ def add_probes(directory: Path, manifest: Manifest, tensors: bytes) -> None:
 
 
 def amend(directory: Path, part: str, results: BaseModel, suppress: SuppressDefaults | None = None) -> None:
-    manifest = Pack.load(directory).manifest
-    manifest.results[part] = results.model_dump(exclude_none=True)
+    manifest = _with_results(Pack.load(directory).manifest, part, results)
     if suppress and suppress != manifest.suppress:
-        _set_suppress(manifest, suppress)
+        manifest = _with_suppress(manifest, suppress)
     _write_manifest(directory, manifest)
 
 
@@ -39,36 +38,36 @@ def add_neurons(directory: Path, results: NeuronResults) -> None:
     manifest = Pack.load(directory).manifest
     if manifest.results.get("neurons") == results.model_dump(mode="json", exclude_none=True):
         return
-    manifest.results.pop("suppress", None)
-    manifest.results["neurons"] = results.model_dump(exclude_none=True)
-    _set_suppress(manifest, None)
-    sets: dict[str, NDArray[np.int32]] = {
-        field: np.array(
-            [divmod(neuron, selection.candidates // results.depth) for neuron in selection.neurons], np.int32
-        )
-        for field, selection in results.fields.items()
-        if selection.neurons
-    }
+    kept = {part: figures for part, figures in manifest.results.items() if part != "suppress"}
+    manifest = _with_suppress(manifest.model_copy(update={"results": kept}), None)
+    sets: dict[str, NDArray[np.int32]] = {}
+    for field, selection in results.fields.items():
+        if selection.neurons:
+            width = selection.candidates // results.depth
+            sets[field] = np.array([divmod(neuron, width) for neuron in selection.neurons], np.int32)
     with replacing(directory / NEURONS) as partial:
         partial.write_bytes(save(sets))
-        _write_manifest(directory, manifest)
+        _write_manifest(directory, _with_results(manifest, "neurons", results))
 
 
 def add_steering(directory: Path, results: SteeringResults, vectors: Vectors | None = None) -> None:
     """Without vectors, the pack does not serve `steer`."""
-    manifest = Pack.load(directory).manifest
-    manifest.results["steering"] = results.model_dump(exclude_none=True)
-    manifest.steer = results.choice.served if results.choice else None
+    manifest = _with_results(Pack.load(directory).manifest, "steering", results)
     if vectors:
         with replacing(directory / STEERING) as partial:
             partial.write_bytes(save(vectors.arrays))
-    _write_manifest(directory, manifest)
+    served = results.choice.served if results.choice else None
+    _write_manifest(directory, manifest.model_copy(update={"steer": served}))
 
 
-def _set_suppress(manifest: Manifest, suppress: SuppressDefaults | None) -> None:
-    manifest.suppress = suppress
-    if manifest.steer:
-        manifest.steer.with_suppress = None
+def _with_results(manifest: Manifest, part: str, results: BaseModel) -> Manifest:
+    return manifest.model_copy(update={"results": manifest.results | {part: results.model_dump(exclude_none=True)}})
+
+
+def _with_suppress(manifest: Manifest, suppress: SuppressDefaults | None) -> Manifest:
+    """The risk under both mitigations was measured with the earlier suppression, so that goes."""
+    steer = manifest.steer.model_copy(update={"with_suppress": None}) if manifest.steer else None
+    return manifest.model_copy(update={"suppress": suppress, "steer": steer})
 
 
 def _write_manifest(directory: Path, manifest: Manifest) -> None:

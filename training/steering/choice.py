@@ -89,8 +89,11 @@ def choose(
     modes = [["flag"], ["steer"]]
     if suppress := pack.manifest.suppress:
         both = trials.run(validation, Mitigation(pack.suppression(suppress.fields, suppress.beta), steering))
-        served.with_suppress = recalibration(baseline, *score(validation, [both], works))
-        modes = [["flag"], ["suppress"], ["steer"], *[["suppress", "steer"]] * study.is_full]
+        with_suppress = recalibration(baseline, *score(validation, [both], works))
+        served = served.model_copy(update={"with_suppress": with_suppress})
+        modes = [["flag"], ["suppress"], ["steer"]]
+        if study.is_full:
+            modes.append(["suppress", "steer"])
 
     pack = replace(pack, manifest=pack.manifest.model_copy(update={"steer": served}), vectors=steering.vectors)
     test = held_out(questions, "test", TEST_FACTOR * size)

@@ -29,7 +29,7 @@ class Attempt(Transcript):
     def __init__(self, question: Question, mitigation: Mitigation) -> None:
         super().__init__(question)
         self._mitigation, self._parser = mitigation, ReferenceParser()
-        self._found = self._parser.feed(self.text)
+        self._found = list(self._parser.feed(self.text))
         self._scores: list[list[float]] = []
 
     def request(self, checkpoint: Checkpoint) -> Request:
