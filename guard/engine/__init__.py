@@ -1,1 +1,1 @@
-"""Runs a model and reads its hidden states. `messages` and `pack` can be imported without torch."""
+"""Runs a model and reads its hidden states. `messages` can be imported without torch or NumPy."""

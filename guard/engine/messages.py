@@ -1,13 +1,16 @@
-"""What goes into the engine and what comes out."""
+"""What goes into the engine and what comes out. An install without the engine's libraries imports this too."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-from guard.engine.grammar import Grammar
+    from guard.engine.grammar import Grammar
 
 FinishReason = Literal["stop", "length"]
 Component = Literal["attention", "mlp", "heads", "residual"]
@@ -83,7 +86,7 @@ class Request:
     # have, so that reuse confirms no part of a message. The ends of the prompt and of the reply are always boundaries.
     boundaries: Sequence[int] = ()
     # For the later choices of one prompt.
-    first_choice: "Request | None" = None
+    first_choice: Request | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,12 +73,11 @@ class FieldProbe(BaseModel, frozen=True):
 class PromptText:
     """What the model was given to copy from: the user's text, or apart from that its own earlier turns."""
 
-    def __init__(self, messages: Iterable[Mapping[str, str]], own_turns: bool = False) -> None:
-        # Its own turns are no source: repeating an invention does not make it true.
-        own_words = words(
-            "\n".join(message["content"] for message in messages if (message["role"] == "assistant") == own_turns)
-        )
-        self._phrases, self._words = f" {' '.join(own_words)} ", set(own_words)
+    def __init__(self, messages: Iterable[Mapping[str, str]], assistant_turns: bool = False) -> None:
+        # The model's own turns are no source: repeating an invention does not make it true.
+        chosen = (message for message in messages if (message["role"] == "assistant") == assistant_turns)
+        given = words("\n".join(message["content"] for message in chosen))
+        self._phrases, self._words = f" {' '.join(given)} ", set(given)
 
     def holds(self, field: Field, value: str) -> bool:
         if field == "authors":
