@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from guard.errors import UserError
-from guard.files import replacing
+from guard.toolkit.files import UserError, replacing
 
 RowModel = TypeVar("RowModel", bound=BaseModel)
 

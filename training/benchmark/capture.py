@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.messages import Token
-from guard.engine.taps import Point, StateTap
-from guard.packs.risk import token_range
-from guard.references import Reference, ReferenceParser
+from guard.toolkit.engine import Checkpoint, Point, StateTap
+from guard.toolkit.packs import Token, token_range
+from guard.toolkit.references import Reference, ReferenceParser
 
 
 @dataclass

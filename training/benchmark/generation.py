@@ -6,15 +6,20 @@ from typing import TypeVar
 
 import torch
 
-from guard.engine.batch import Batch
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.generation import Generation, Scheduler
-from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
-from guard.engine.passes import read_states
-from guard.engine.taps import Tap
-from guard.packs.risk import token_range
-from guard.references import ReferenceParser
+from guard.toolkit.engine import (
+    Batch,
+    Checkpoint,
+    Decoder,
+    Generation,
+    Request,
+    Sampling,
+    Scheduler,
+    Tap,
+    Update,
+    read_states,
+)
+from guard.toolkit.packs import FinishReason, Token, token_range
+from guard.toolkit.references import ReferenceParser
 from training.benchmark.capture import Captured, CaptureTap, Recorder
 from training.benchmark.plan import Question
 from training.benchmark.replies import RecordedReply

@@ -5,16 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from guard.evidence.citation import Citation, Evidence, Values
-from guard.evidence.faults import evident_faults
-from guard.evidence.finding import Status
-from guard.evidence.judgement import judge
-from guard.evidence.matching.authors import share_an_author
-from guard.evidence.matching.titles import main_title, resembles
-from guard.evidence.records import Record
-from guard.packs.risk import PromptText, token_range, without_cut_field
-from guard.references import Field, Reference, find_references
-from guard.text import squashed
+from guard.toolkit.evidence import (
+    Citation,
+    Evidence,
+    Record,
+    Status,
+    Values,
+    evident_faults,
+    judge,
+    main_title,
+    resembles,
+    share_an_author,
+)
+from guard.toolkit.files import squashed
+from guard.toolkit.packs import PromptText, token_range, without_cut_field
+from guard.toolkit.references import Field, Reference, find_references
 from training.benchmark.plan import Question, Split, Splitter, Task, leak_keys
 from training.benchmark.recall.source_checks import Check
 from training.benchmark.replies import RecordedReply

@@ -10,10 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from guard.errors import UserError
-from guard.evidence.records import Record
-from guard.references import FIELDS, Field
-from guard.text import squashed, words
+from guard.toolkit.evidence import Record
+from guard.toolkit.files import UserError, squashed, words
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark import prompts
 
 Task = Literal["cued", "sourced", "recall"]

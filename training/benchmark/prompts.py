@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from guard.evidence.records import Record
+from guard.toolkit.evidence import Record
 
 STYLES = ("APA", "MLA", "Chicago", "Harvard", "Vancouver", "IEEE", "ACM", "AMA")
 SYSTEM_PROMPTS = (

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from guard.engine.messages import FinishReason, Token
+from guard.toolkit.packs import FinishReason, Token
 
 
 class RecordedReply(BaseModel):

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from safetensors import safe_open
 from safetensors.torch import save
 
-from guard.files import replacing
+from guard.toolkit.files import replacing
 from training.benchmark.capture import Captured
 from training.benchmark.replies import RecordedReply
 

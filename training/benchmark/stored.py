@@ -8,12 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.messages import FinishReason, Token
-from guard.engine.text import TextStream
-from guard.errors import UserError
-from guard.evidence.records import Record
-from guard.files import replacing
+from guard.toolkit.engine import Checkpoint, TextStream
+from guard.toolkit.evidence import Record
+from guard.toolkit.files import UserError, replacing
+from guard.toolkit.packs import FinishReason, Token
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import Question, QuestionKind, Split
 from training.benchmark.recall.source_checks import Check

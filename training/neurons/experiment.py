@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import wilcoxon
 
-from guard.engine.messages import Mitigation, Suppression
-from guard.evidence.records import Record
-from guard.packs.pack import Pack, SuppressDefaults
-from guard.references import FIELDS, Field
+from guard.toolkit.engine import Mitigation, Suppression
+from guard.toolkit.evidence import Record
+from guard.toolkit.packs import Pack, SuppressDefaults
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Question
 from training.progress import tracked
 from training.trials.direct import TEST_FACTOR, Trials, held_out

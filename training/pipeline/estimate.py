@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from random import sample
 from typing import Any
 
-from guard.engine.generation import Scheduler
-from guard.engine.messages import Request, Sampling, Update
+from guard.toolkit.engine import Request, Sampling, Scheduler, Update
 from training.benchmark.plan import Question
 from training.pipeline.sizes import Size
 from training.trials.direct import TEST_FACTOR

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors.numpy import save
 
-from guard.engine.messages import Vectors
-from guard.files import replacing
-from guard.packs.pack import MANIFEST, NEURONS, PROBES, STEERING, Manifest, Pack, SuppressDefaults
+from guard.toolkit.engine import Vectors
+from guard.toolkit.files import replacing
+from guard.toolkit.packs import MANIFEST, NEURONS, PROBES, STEERING, Manifest, Pack, SuppressDefaults
 from training.pipeline.results import NeuronResults, SteeringResults
 from training.report import write_report
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save
 
-from guard.errors import UserError
-from guard.packs.pack import Manifest
-from guard.packs.risk import FieldProbe, Signals
-from guard.references import FIELDS, Field
+from guard.toolkit.files import UserError
+from guard.toolkit.packs import FieldProbe, Manifest, Signals
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import Question
 from training.benchmark.recall.accuracy import summarise

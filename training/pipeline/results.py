@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from guard.packs.pack import Pack
-from guard.references import Field
+from guard.toolkit.packs import Pack
+from guard.toolkit.references import Field
 from training.benchmark.recall.accuracy import RecallResults
 from training.neurons.experiment import Experiment
 from training.neurons.selection import Selection

@@ -9,14 +9,10 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.generation import Scheduler
-from guard.engine.starting import EngineSettings
-from guard.engine.taps import Tap
-from guard.errors import UserError
-from guard.packs.pack import Pack
-from guard.references import Field
+from guard.toolkit.engine import Checkpoint, Decoder, EngineSettings, Scheduler, Tap
+from guard.toolkit.files import UserError
+from guard.toolkit.packs import Pack
+from guard.toolkit.references import Field
 from training.benchmark import generation
 from training.benchmark.capture import Captured, CaptureTap
 from training.benchmark.labels import LabelledReference, label

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from guard.evidence.records import Record
+from guard.toolkit.evidence import Record
 from training.benchmark.plan import Question, pools
 from training.pipeline.packing import add_steering
 from training.pipeline.results import DatasetResults, SteeringResults, read_results

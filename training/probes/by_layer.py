@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from guard.files import replacing
-from guard.references import Field
+from guard.toolkit.files import replacing
+from guard.toolkit.references import Field
 from training.benchmark.reply_store import ReplyStore
 from training.probes.dataset import FieldDataset, Floats
 from training.probes.regression import Probe, fit_probe

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from guard.packs.risk import Calibration, Signals
+from guard.toolkit.packs import Calibration, Signals
 from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask
 from training.probes.metrics import ENOUGH
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from guard.packs.risk import token_range
-from guard.references import Field, Written
+from guard.toolkit.packs import token_range
+from guard.toolkit.references import Field, Written
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import FIRST_SURVEY
 from training.benchmark.replies import RecordedReply

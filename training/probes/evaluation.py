@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 from pydantic import BaseModel
 
-from guard.packs.risk import FieldProbe, Signals
-from guard.references import Field
+from guard.toolkit.packs import FieldProbe, Signals
+from guard.toolkit.references import Field
 from training.benchmark.plan import Task
 from training.probes.dataset import FieldDataset, Mask
 from training.probes.metrics import ENOUGH, auc_intervals, calibration_error

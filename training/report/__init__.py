@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from guard.files import replacing
-from guard.packs.pack import Manifest
+from guard.toolkit.files import replacing
+from guard.toolkit.packs import Manifest
 from training.pipeline.results import Results
 from training.report import analysis, neurons, probes, recall, steering, suppress
 from training.report.citation_paper import INTRODUCTION

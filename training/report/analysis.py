@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from guard.references import FIELDS, Field
+from guard.toolkit.references import FIELDS, Field
 from training.probes.analysis.probing import Analysis, Profile
 from training.report import citation_paper
 from training.report.drawing import STYLES, interval, picture, table

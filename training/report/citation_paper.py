@@ -1,6 +1,6 @@
 """What the citation paper reports for Qwen2.5-32B-Instruct. Rows of five are in the order of FIELDS."""
 
-from guard.references import Field
+from guard.toolkit.references import Field
 
 INTRODUCTION = (
     '"The paper" is [Where Fake Citations Are Made](https://arxiv.org/abs/2604.18880), '

@@ -6,8 +6,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from guard.files import replacing
-from guard.references import FIELDS
+from guard.toolkit.files import replacing
+from guard.toolkit.references import FIELDS
 
 # A line differs by its marker too, so that nothing rests on colour alone.
 STYLES = {field: {"color": f"C{index}", "marker": "os^Dv"[index]} for index, field in enumerate(FIELDS)}

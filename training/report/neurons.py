@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from guard.references import FIELDS, Field
+from guard.toolkit.references import FIELDS, Field
 from training.neurons.selection import HALVES, STABLE_ABOVE, Selection
 from training.pipeline.results import NeuronResults
 from training.report import citation_paper

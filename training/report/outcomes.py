@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from guard.references import FIELDS
+from guard.toolkit.references import FIELDS
 from training.report.drawing import interval, table
 from training.trials.outcomes import TrialOutcome
 from training.trials.risk import RiskQuality

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from guard.packs.pack import Manifest
-from guard.packs.risk import Calibration
-from guard.references import FIELDS, Field
+from guard.toolkit.packs import Calibration, Manifest
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Split
 from training.pipeline.results import Results
 from training.probes.evaluation import Slice

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from guard.references import FIELDS
+from guard.toolkit.references import FIELDS
 from training.benchmark.recall.accuracy import Accuracy, RecallResults
 from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from guard.packs.pack import Recalibration
+from guard.toolkit.packs import Recalibration
 from training.pipeline.results import DatasetResults, SteeringResults
 from training.report import wack_paper
 from training.report.drawing import interval, picture, table

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from guard.references import FIELDS
+from guard.toolkit.references import FIELDS
 from training.neurons.experiment import Condition, Experiment
 from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from guard.engine.decoder import Decoder
-from guard.engine.messages import Steering
-from guard.engine.passes import Continuer, HeldPrompt
-from guard.engine.taps import Point
+from guard.toolkit.engine import Continuer, Decoder, HeldPrompt, Point, Steering
 from training.steering.examples import Ask
 
 PROMPTS_AT_ONCE, LONGEST_REPLY = 32, 20

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from pydantic import BaseModel
 
-from guard.engine.messages import Component, Mitigation, Steering, Vectors
-from guard.evidence.records import Record
-from guard.packs.pack import SteerDefaults
+from guard.toolkit.engine import Component, Mitigation, Steering, Vectors
+from guard.toolkit.evidence import Record
+from guard.toolkit.packs import SteerDefaults
 from training.benchmark.plan import Question
 from training.progress import tracked
 from training.rows import saved

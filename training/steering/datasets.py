@@ -13,8 +13,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from guard.errors import UserError
-from guard.files import replacing
+from guard.toolkit.files import UserError, replacing
 from training.progress import tracked
 from training.rows import saved
 from training.steering.answering import Answerer

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
 
-from guard.engine.messages import Component, Vectors
+from guard.toolkit.engine import Component, Vectors
 from training.probes.dataset import Floats, Mask
 from training.steering.states import States, Timing
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from guard.engine.messages import Component, Mitigation, Steering
+from guard.toolkit.engine import Component, Mitigation, Steering
 from training.probes.dataset import Floats, Mask
 from training.probes.metrics import ENOUGH, resamples
 from training.progress import tracked

@@ -15,11 +15,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from guard.engine.checkpoint import Checkpoint
-from guard.errors import UserError
-from guard.evidence.records import Record, reading, text_lines
-from guard.references import FIELDS, Field
-from guard.text import squashed, words
+from guard.toolkit.engine import Checkpoint
+from guard.toolkit.evidence import Record, reading, text_lines
+from guard.toolkit.files import UserError, squashed, words
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Split, citable_fields, leak_keys
 
 CLOSED_CITATIONS, OPEN_CITATIONS = "citations, closed book", "citations, open book"

@@ -10,11 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from guard.engine.memory import head_width
-from guard.engine.messages import Component
-from guard.engine.passes import read_states
-from guard.engine.taps import Point
-from guard.files import replacing
+from guard.toolkit.engine import Component, Point, head_width, read_states
+from guard.toolkit.files import replacing
 from training.steering.answering import Answerer
 from training.steering.datasets import Labelled
 

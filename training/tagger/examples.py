@@ -9,10 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from guard.errors import UserError
-from guard.evidence.records import reading, text_lines
-from guard.references import Field, Written
-from guard.references.values import trim
+from guard.toolkit.evidence import reading, text_lines
+from guard.toolkit.files import UserError
+from guard.toolkit.references import Field, Written, trim
 
 DATA = Path(__file__).with_name("data")
 FieldSpans = dict[Field, tuple[int, int]]

@@ -11,13 +11,9 @@ from random import Random
 
 import pycrfsuite
 
-from guard.evidence.records import Record
-from guard.files import replacing
-from guard.references import Field, Written
-from guard.references.features import features, tokenize
-from guard.references.lines import Line
-from guard.references.tagger import LEXICON, WEIGHTS
-from guard.references.values import trim
+from guard.toolkit.evidence import Record
+from guard.toolkit.files import replacing
+from guard.toolkit.references import LEXICON, WEIGHTS, Field, Line, Written, features, tokenize, trim
 from training.tagger.examples import DATA, MarkedText, read_anystyle, read_examples, read_wikitext
 from training.tagger.styles import render
 

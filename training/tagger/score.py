@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from guard.references import FIELDS, Field, Reference, Tagger, Written, find_references
-from guard.references.values import trim
+from guard.toolkit.references import FIELDS, Field, Reference, Tagger, Written, find_references, trim
 from training.tagger.examples import FieldSpans, MarkedText
 
 

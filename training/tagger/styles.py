@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from random import Random
 
-from guard.evidence.records import Record
-from guard.references import FIELDS
+from guard.toolkit.evidence import Record
+from guard.toolkit.references import FIELDS
 from training.tagger.examples import DATA, FieldSpans, MarkedText
 
 STYLES = [line.split("\t") for line in (DATA / "styles.tsv").read_text(encoding="utf-8").splitlines()[1:]]

@@ -6,13 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.messages import Mitigation, Request, Sampling, Update
-from guard.engine.taps import ProbeTap
-from guard.packs.pack import Pack
-from guard.packs.risk import PromptText, measure, token_range
-from guard.references import ReferenceParser, find_references
+from guard.toolkit.engine import Checkpoint, Decoder, Mitigation, ProbeTap, Request, Sampling, Update
+from guard.toolkit.packs import Pack, PromptText, measure, token_range
+from guard.toolkit.references import ReferenceParser, find_references
 from training.benchmark.generation import Transcript, ask, new_batch
 from training.benchmark.plan import Question
 from training.rows import saved

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from guard.evidence.records import Record
-from guard.references import FIELDS, Field, find_references
+from guard.toolkit.evidence import Record
+from guard.toolkit.references import FIELDS, Field, find_references
 from training.benchmark.labels import LabelledReference, label
 from training.benchmark.plan import Question, citable_fields
 from training.benchmark.replies import RecordedReply

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from guard.engine.checkpoint import Checkpoint
-from guard.errors import UserError
-from guard.evidence.records import reading, text_lines
+from guard.toolkit.engine import Checkpoint
+from guard.toolkit.evidence import reading, text_lines
+from guard.toolkit.files import UserError
 from training.tagger.examples import read_wikitext
 
 Passages = list[list[int]]

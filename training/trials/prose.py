@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 
 import torch
 
-from guard.engine.decoder import Decoder
-from guard.engine.messages import Mitigation
-from guard.engine.passes import read_logits
+from guard.toolkit.engine import Decoder, Mitigation, read_logits
 
 PERPLEXITY_ALLOWANCE = 1.02
 

@@ -5,8 +5,8 @@ from pydantic import BaseModel
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from guard.packs.pack import Recalibration
-from guard.references import FIELDS, Field
+from guard.toolkit.packs import Recalibration
+from guard.toolkit.references import FIELDS, Field
 from training.probes.metrics import ENOUGH, auc, calibration_error
 from training.trials.outcomes import Scored
 

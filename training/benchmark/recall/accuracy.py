@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pydantic import BaseModel
 from scipy.stats import kruskal
 
-from guard.references import FIELDS, Field
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Question
 from training.benchmark.recall.source_checks import Check
 

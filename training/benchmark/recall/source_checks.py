@@ -4,10 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from guard import references
-from guard.evidence.citation import Citation
-from guard.evidence.finding import Finding, Status
-from guard.evidence.records import Record
+from guard.toolkit import references
+from guard.toolkit.evidence import Citation, Finding, Record, Status
 
 Support = Literal["supported", "partial", "unsupported"]
 

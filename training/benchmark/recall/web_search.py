@@ -7,10 +7,9 @@ from typing import Any
 import httpx
 from pydantic import BaseModel
 
-from guard import references
-from guard.errors import UserError
-from guard.evidence.citation import Citation
-from guard.evidence.finding import Status
+from guard.toolkit import references
+from guard.toolkit.evidence import Citation, Status
+from guard.toolkit.files import UserError
 from training.benchmark.recall.source_checks import Check, support_of
 
 INSTRUCTIONS = """\

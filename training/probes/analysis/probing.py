@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from guard.references import Field
+from guard.toolkit.references import Field
 from training.probes.analysis.trends import Trends, trends
 from training.probes.dataset import FEWEST, FieldDataset, Floats
 from training.probes.metrics import auc, auc_intervals, resamples

@@ -5,11 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 import torch
 from torch import Tensor
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.passes import read_states
-from guard.engine.taps import StateTap
-from guard.references import FIELDS, Field, Reference, find_references
+from guard.toolkit.engine import Checkpoint, Decoder, StateTap, read_states
+from guard.toolkit.references import FIELDS, Field, Reference, find_references
 from training.benchmark.replies import RecordedReply
 from training.probes.dataset import FieldDataset
 from training.progress import tracked

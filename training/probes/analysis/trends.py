@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import norm, pearsonr, rankdata, spearmanr
 
-from guard.references import Field
+from guard.toolkit.references import Field
 
 PERMUTATIONS = 10_000
 # Fisher's z needs more than three points.

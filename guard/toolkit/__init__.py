@@ -1,0 +1,1 @@
+"""All that `training` may use of `guard`. Each module lists its names in `__all__`, and defines nothing."""

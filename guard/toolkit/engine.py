@@ -1,0 +1,43 @@
+"""What training may use of `guard.engine`. Importing it loads torch.
+
+Replies come from a `Scheduler`, as they do in the server, and a `Tap` reads the model while it writes. Text that is
+already written goes through `read_states`, `read_logits` or a `Continuer`.
+"""
+
+from guard.engine.batch import Batch
+from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
+from guard.engine.generation import Generation, Scheduler
+from guard.engine.memory import head_width
+from guard.engine.messages import Component, Mitigation, Request, Sampling, Steering, Suppression, Update, Vectors
+from guard.engine.passes import Continuer, HeldPrompt, read_logits, read_states
+from guard.engine.starting import EngineSettings
+from guard.engine.taps import Point, ProbeTap, StateTap, Tap
+from guard.engine.text import TextStream
+
+__all__ = [
+    "Batch",
+    "Checkpoint",
+    "Component",
+    "Continuer",
+    "Decoder",
+    "EngineSettings",
+    "Generation",
+    "HeldPrompt",
+    "Mitigation",
+    "Point",
+    "ProbeTap",
+    "Request",
+    "Sampling",
+    "Scheduler",
+    "StateTap",
+    "Steering",
+    "Suppression",
+    "Tap",
+    "TextStream",
+    "Update",
+    "Vectors",
+    "head_width",
+    "read_logits",
+    "read_states",
+]
