@@ -19,7 +19,7 @@ class Segment:
 
 
 class Group:
-    """A stretch of one prompt, or one token each from requests in neighbouring slots. Made once a step."""
+    """Rows that attend in one call: a stretch of one prompt, or one token each from neighbouring slots."""
 
     def __init__(self, segments: Sequence[Segment], first_row: int) -> None:
         first, self._new = segments[0].cache, len(segments[0].tokens)
@@ -38,7 +38,7 @@ class Group:
             self._mask = stored.new_zeros(is_ahead.shape).masked_fill_(is_ahead, -torch.inf)
 
     def attend(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
-        """From the step's `[rows, heads, width]` and `[rows, 2, heads, width]` to its own `[rows, all widths]`."""
+        """Takes the step's `[rows, heads, width]` and `[rows, 2, heads, width]`. Gives its rows' outputs, flat."""
         self._by_position[layer].index_put_(self._places, keys_values[self.rows])
         queries, keys, values = queries[self.rows], self._keys[layer], self._values[layer]
         if self._new == 1:

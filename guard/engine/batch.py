@@ -19,7 +19,7 @@ from guard.engine.prefixes import Prefixes, Proofs, prove
 from guard.engine.sampler import Logits, Sampler, likeliest
 from guard.engine.taps import Hooks, Tap
 
-# Prompt tokens a step on a CPU. A long prompt takes several steps, and shorter ones while replies are waiting on each.
+# A CPU feeds in this many prompt tokens a step, and fewer while replies are waiting on each step.
 PREFILL_TOKENS, PREFILL_BESIDE_REPLIES = 256, 64
 ACCELERATOR_FACTOR = 8
 # A cache starts with room for this much of the reply, and doubles when it is full.
@@ -29,7 +29,7 @@ CHOICES_TOKENS = SHELF_TOKENS
 
 
 class Running(Generation):
-    """With the cache and the sampler that this engine keeps for it."""
+    """A generation, with the cache and the sampler that this engine keeps for it."""
 
     def __init__(self, request: Request, deliver: Deliver, decoder: Decoder, has_tap: bool) -> None:
         super().__init__(request, deliver, decoder.checkpoint, has_tap)
@@ -88,10 +88,10 @@ class Batch:
 
     @torch.inference_mode()
     def step(self) -> None:
-        # A copy, since another thread may be adding to it.
+        # The queue is copied, since another thread may be adding to it.
         for cancelled in [generation for generation in self._waiting.copy() if generation.over]:
             self._waiting.remove(cancelled)
-        # Those that wait to grow go ahead of those that wait to start.
+        # Running requests that wait for a larger cache go ahead of requests that wait to start.
         ready = [generation for generation in self._running if not generation.over and self._reserve(generation)]
         if len(ready) == len(self._running):
             self._admit()
@@ -109,10 +109,10 @@ class Batch:
             del generation.cache
 
     def close(self) -> None:
-        """It holds nothing but memory."""
+        """There is nothing to close, since a batch holds only memory."""
 
     def _admit(self) -> None:
-        """In order of arrival, but a choice that waits for its fellows holds up nobody else."""
+        """Starts requests in order of arrival. A choice that waits for its fellows holds up nobody else."""
         for generation in self._waiting.copy():
             if len(self._running) >= self._size:
                 return
@@ -153,7 +153,7 @@ class Batch:
         chosen = {generation: Segment(generation.tokens[-1:], generation.cache) for generation in writing}
         allowance = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
         allowance *= 1 if self._decoder.device.type == "cpu" else ACCELERATOR_FACTOR
-        # Fewest tokens left first, or a short prompt would wait for all of a long one.
+        # The prompt with the fewest tokens left goes first, or a short one would wait for all of a long one.
         prefilling = sorted(
             (generation for generation in running if generation.is_prefilling), key=lambda generation: generation.left
         )
@@ -180,7 +180,7 @@ class Batch:
         if generation.leaves_reply and not request.first_choice:
             proofs = proofs | prove(generation.tokens, ())
         if not generation.failed:
-            with suppress(MemoryError, RuntimeError):  # With no memory for it, it is only not kept.
+            with suppress(MemoryError, RuntimeError):  # Without the memory to keep it, the prefix is just lost.
                 self._prefixes.keep(request.mitigation, proofs, contents)
 
     def _try(self, chosen: dict[Running, Segment]) -> None:
@@ -190,7 +190,7 @@ class Batch:
             self._run(chosen)
             return
         except Exception as error:
-            # Its frames hold the step's tensors, and it may be memory that ran out.
+            # The error's frames hold the step's tensors, and it may be memory that ran out.
             traceback.clear_frames(error.__traceback__)
             if len(chosen) == 1:
                 next(iter(chosen)).fail(error)

@@ -44,7 +44,7 @@ class KeyValueCache:
         return 0 if tokens <= self.capacity or self._vacant(capacity) else max(capacity, SHELF_TOKENS)
 
     def reserve(self, tokens: int) -> None:
-        """Room for this many in all."""
+        """Makes room for this many tokens in all, by moving to a larger slot if need be."""
         if tokens <= self.capacity:
             return
         capacity = slot_capacity(tokens)

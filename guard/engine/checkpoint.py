@@ -18,7 +18,7 @@ from guard.engine.messages import Sampling
 from guard.errors import UserError
 
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
-# For checkpoints that state nothing. Greedy decoding makes small models repeat one entry until the context is full.
+# This is for checkpoints that state nothing, since greedy decoding makes small models repeat one entry for ever.
 UNSTATED_SAMPLING = Sampling(temperature=0.7, top_p=0.9)
 
 
@@ -105,7 +105,7 @@ class Checkpoint:
         return compile_schema(schema, self._vocabulary, one_line)
 
     def _tensors(self) -> Iterator[tuple[str, Any]]:
-        """Each is read when it is sliced."""
+        """Every tensor of the weights, by name. A tensor is read from disk only when it is sliced."""
         for path in self.directory.glob("model*.safetensors"):
             try:
                 with safe_open(path, framework="pt") as tensors:

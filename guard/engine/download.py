@@ -30,7 +30,7 @@ def locate(name: str, admit: Callable[[Path], object]) -> Path:
     if name.startswith((".", "/", "~")):
         raise UserError(f"There is no folder {name}. Give --model a Hugging Face id or a model folder.")
     try:
-        # The only look-up of the name. The folder is named for the commit that it found.
+        # This is the only look-up of the name. The folder is named for the commit that it found.
         snapshot = Path(hf_hub_download(name, "config.json")).parent
         admit(snapshot)
         _complete(name, snapshot)
@@ -53,7 +53,7 @@ def whole_copy(name: str) -> Path | None:
     """The newest revision in the hub's cache that lacks nothing. Connects to nothing."""
     for snapshot in _snapshots(name):
         try:
-            # Raises if the cache holds the revision's list of files, and not all of those.
+            # This raises if the cache holds the revision's list of files, and lacks one of them.
             snapshot_download(
                 name, revision=snapshot.name, allow_patterns=WANTED, ignore_patterns="*/*", local_files_only=True
             )
@@ -72,7 +72,7 @@ def missing_file(folder: Path) -> str | None:
 
 
 def _complete(name: str, snapshot: Path) -> None:
-    # Not snapshot_download, which returns whatever is on disk when the hub does not answer.
+    # snapshot_download would not do here: it returns whatever is on disk when the hub does not answer.
     listed = model_info(name, revision=snapshot.name, timeout=LISTING_SECONDS).siblings or []
     files = [entry.rfilename for entry in listed if "/" not in entry.rfilename]
     # Weights come last, so that a copy that has them also has its optional files, such as the chat template.

@@ -19,7 +19,7 @@ class Share:
 
     mitigation: Mitigation
     rows: range
-    # Those of them whose state chooses a token of the reply. The rest of a prompt is never steered.
+    # These are the rows whose state chooses a token of the reply. The rest of a prompt is never steered.
     decoding: range
 
 
@@ -28,7 +28,7 @@ class Shard:
     """Where the rows are. Under tensor parallelism, a rank has an equal part of each layer's heads and neurons."""
 
     device: torch.device
-    # In a whole layer.
+    # This counts the neurons of a whole layer, over all ranks.
     neurons: int
     rank: int = 0
     ranks: int = 1
@@ -73,7 +73,7 @@ class Edits:
 
 @dataclass(frozen=True, slots=True)
 class _Sites:
-    """One layer's, shaped `[sites, width]`. A detector with no weights is always on or always off, by its bias."""
+    """One layer's detectors and shifts, shaped `[sites, width]`. A detector without weights goes by its bias alone."""
 
     weights: Tensor
     biases: Tensor

@@ -26,7 +26,7 @@ class Generation:
 
     @property
     def leaves_reply(self) -> bool:
-        """Whether a next turn may reuse it. There it is part of the prompt, which is not steered."""
+        """Whether a next turn may reuse the reply's cache. There the reply is prompt, which is never steered."""
         return bool(self._finish_reason) and not (self.failed or self.request.mitigation.steering)
 
     def cancel(self) -> None:

@@ -13,7 +13,7 @@ MOST_OPTIONAL_PROPERTIES = 500
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
-    # The schema, with llguidance's options in it.
+    # The text is the schema, with llguidance's options in it.
     text: str
     _compiled: LLMatcher
 
@@ -29,7 +29,7 @@ def compile_schema(schema: Mapping[str, Any], vocabulary: LLTokenizer, one_line:
     options = {"whitespace_pattern": " " if one_line else r"\n[ \t]{0,20}| ", "coerce_one_of": True}
     text = json.dumps({**schema, "x-guidance": options})
     compiled = LLMatcher(vocabulary, LLMatcher.grammar_from_json_schema(text), log_level=0)
-    # Some limits are met only in use.
+    # llguidance meets some of its limits only when the grammar is first used.
     compiled.compute_bitmask()
     if compiled.is_error():
         raise ValueError(compiled.get_error().splitlines()[0])

@@ -27,7 +27,7 @@ def fused(*parts: nn.Linear, precision: str, device: torch.device) -> Linear:
     dtype = getattr(torch, precision)
     weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
     if weight.is_cpu and dtype == torch.bfloat16 and cpu_multiplies_bfloat16():
-        # Laid out for oneDNN once, instead of at every product.
+        # The weights are laid out for oneDNN once, instead of at every product.
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
         return lambda rows: torch.ops.mkldnn._linear_pointwise(rows.to(dtype), packed, bias, "none", [], "")
     return lambda rows: nn.functional.linear(rows.to(dtype), weight, bias)

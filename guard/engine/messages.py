@@ -41,12 +41,12 @@ class Vectors:
     """One component's vectors and detectors, by layer and site. A layer has one site, or one for each head."""
 
     component: Component
-    # Shaped `[layers, sites, width]`.
+    # These two are shaped `[layers, sites, width]`.
     directions: NDArray[np.float32]
     weights: NDArray[np.float32]
-    # Shaped `[layers, sites]`. A detector expects a hallucination when its output is positive.
+    # The rest are shaped `[layers, sites]`. A detector expects a hallucination when its output is positive.
     biases: NDArray[np.float32]
-    # The sites of dynamic steering, whose detectors passed the accuracy threshold, and those of static steering.
+    # Dynamic steering uses the `trusted` sites, whose detectors were accurate enough. Static steering uses the `best`.
     trusted: NDArray[np.bool_]
     best: NDArray[np.bool_]
 
@@ -85,7 +85,7 @@ class Request:
     # Lengths of the prompt that end between messages. Two requests share a prefix only as far as a boundary that both
     # have, so that reuse confirms no part of a message. The ends of the prompt and of the reply are always boundaries.
     boundaries: Sequence[int] = ()
-    # For the later choices of one prompt.
+    # A later choice of a prompt names the first choice's request, and reuses the prompt that it computed.
     first_choice: Request | None = None
 
 

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from guard.engine.cache import KeyValueCache
 
-# By its length, the digest of a start of some tokens. The shortest comes first.
+# Proofs map a number of tokens to the digest of that many from the start. The shortest comes first.
 Proofs = dict[int, bytes]
 
 
 def prove(tokens: Sequence[int], boundaries: Iterable[int]) -> Proofs:
-    """For the tokens as far as each boundary, and for all of them. A guess that is nearly right proves nothing."""
+    """Digests the tokens as far as each boundary, and all of them. A guess that is nearly right proves nothing."""
     digest, proofs = hashlib.sha256(), Proofs()
     for start, end in pairwise(sorted({0, *boundaries, len(tokens)})):
         digest.update(array("q", tokens[start:end]))

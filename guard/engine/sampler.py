@@ -17,7 +17,7 @@ GREEDY_BELOW = 1e-4
 class Sampler:
     def __init__(self, settings: Sampling, prompt: list[int], grammar: LLMatcher | None = None) -> None:
         self._settings, self._grammar = settings, grammar
-        # Its own generator, so that a seed gives the same reply whatever else is in the batch.
+        # Each request has its own generator, so that a seed gives the same reply whatever else is in the batch.
         self._random = random.Random(settings.seed)
         self._prompt = np.unique(prompt).astype(int)
         self._generated: Counter[int] = Counter()

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-# In a layer's order: all heads' outputs side by side, the attention block's output, the input of `down_proj`, the
+# The sites, in order, are all heads' outputs side by side, the attention block's output, the input of `down_proj`, the
 # MLP's output, and the residual stream after the layer.
 Site = Literal["heads", "attention", "neurons", "mlp", "residual"]
 Point = tuple[Site, int]
-# New values for one or more requests' rows.
+# A row edit takes the values of one or more requests' rows, and gives new ones.
 RowEdit = Callable[[Tensor], Tensor]
 
 

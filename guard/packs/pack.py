@@ -57,10 +57,10 @@ class Manifest(BaseModel, frozen=True):
 class Pack:
     directory: Path
     manifest: Manifest
-    # One row a field, in the order of FIELDS. A field without a probe has zeros.
+    # These have one row a field, in the order of FIELDS. A field without a probe has zeros.
     weights: NDArray[np.float32]
     biases: NDArray[np.float32]
-    # Each a layer and an index in it. A field that has none is absent.
+    # A neuron is a layer and an index in it. A field that has no neurons is absent.
     neurons: Mapping[Field, frozenset[tuple[int, int]]]
     vectors: Vectors | None = None
 
@@ -105,7 +105,7 @@ def find_pack(fingerprint: str, directory: Path | None = None) -> Pack | None:
                 "Leave out --pack, or build one for this model with citeprobe-train."
             )
         return pack
-    # Not parsed until it matches, so that a damaged pack for another model does no harm.
+    # A manifest is not parsed until it matches, so that a damaged pack for another model does no harm.
     matching = (folder for folder in known_packs() if fingerprint.encode() in (folder / MANIFEST).read_bytes())
     return next(map(Pack.load, matching), None)
 

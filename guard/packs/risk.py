@@ -111,7 +111,7 @@ def measure(
 
 
 def without_cut_field(reference: Reference, reply: str, whole: Container[Field] = ()) -> Reference | None:
-    """For a reply that ran into its token limit. Half a value would be judged wrong, whatever the rest of it was."""
+    """Drops a field that the token limit may have cut. Half a value would be judged wrong, whatever the rest was."""
     end = len(reply.rstrip(" ,."))
     fields = {field: written for field, written in reference.fields.items() if written.end < end or field in whole}
     return (

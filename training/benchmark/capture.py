@@ -14,9 +14,9 @@ from guard.toolkit.references import Reference, ReferenceParser
 
 @dataclass
 class Captured:
-    # Shaped `[tokens, layers, width]`, as far as the last field at least.
+    # The states are shaped `[tokens, layers, width]`, and reach at least as far as the last field.
     states: Tensor
-    # By a field's start and end: the mean CETT of every neuron over its tokens, one layer after another.
+    # This maps a field's start and end to every neuron's mean CETT over its tokens, one layer after another.
     cett: dict[tuple[int, int], Tensor] = field(default_factory=dict)
 
 

@@ -25,7 +25,7 @@ from training.benchmark.plan import Question
 from training.benchmark.replies import RecordedReply
 
 BATCH_SIZE = 64
-# Enough for the system prompts, which most questions share.
+# The prefix cache is large enough for the system prompts, which most questions share.
 PREFIX_BYTES = 2**28
 
 
@@ -85,7 +85,7 @@ def new_batch(decoder: Decoder, tap: Tap | None) -> Batch:
 
 
 def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
-    """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
+    """Yields transcripts as they finish. A transcript ends its reply early by giving itself a finish reason."""
     waiting, running = list(reversed(questions)), dict[Kept, Generation]()
     room = batch.room
     while waiting or running:
@@ -108,8 +108,8 @@ def _limits(generations: Iterable[Generation]) -> int:
 def generate(
     batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]
 ) -> Iterator[tuple[RecordedReply, Captured]]:
-    """`tap` is the batch's."""
-    # Long replies first, so that the batch does not end on a few of them.
+    """Yields each reply with what was captured. `tap` must be the one that the batch was made with."""
+    # Long replies go first, so that the batch does not end on a few of them.
     ordered = sorted(questions, key=lambda question: -(question.count or 0))
     for recording in ask(batch, ordered, lambda question: Recording(question, tap)):
         yield recording.reply, recording.recorder.finish()
@@ -117,7 +117,7 @@ def generate(
 
 @torch.inference_mode()
 def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: RecordedReply) -> Captured:
-    """For a reply that was written earlier, from one forward pass as far as its last field."""
+    """Captures a reply that was written earlier, in one forward pass as far as its last field."""
     tap, parser = CaptureTap(decoder.checkpoint, layers), ReferenceParser()
     fields = [written for reference in parser.read(reply.text) for written in reference.fields.values()]
     tokens = reply.tokens[: max((token_range(reply.tokens, written).stop for written in fields), default=0)]

@@ -29,7 +29,7 @@ class FieldLabel(BaseModel):
     start: int
     end: int
     wrong: bool
-    # Wrong only in that no known work has this title: the work may be real and missing from the records.
+    # A weak field is wrong only in that no known work has its title. The work may be real, and not in the records.
     weak: bool
     copied: bool
 
@@ -112,7 +112,7 @@ def _is_beside_the_answer(question: Question, reply: RecordedReply, title: str, 
 
 
 def written_references(reply: RecordedReply) -> list[Reference]:
-    """Less any field that the token limit may have cut."""
+    """The reply's references, without any field that the token limit may have cut."""
     found = find_references(reply.text)
     if reply.finish_reason != "length":
         return found

@@ -34,7 +34,7 @@ TOPICS: dict[str, list[str]] = json.loads(Path(__file__).with_name("topics.json"
 COUNTS = (5, 10, 15)
 FIRST_SURVEY, ALL_SURVEYS = 1_000_000, len(TOPICS["research"]) * len(prompts.STYLES) * len(COUNTS)
 POOL_SIZE = 10_000
-# Longer lists and titles cost tokens and teach nothing new.
+# Longer author lists and titles cost tokens and teach nothing new.
 MOST_AUTHORS = 5
 LONGEST_TITLE = 110
 

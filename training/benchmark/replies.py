@@ -7,7 +7,7 @@ from guard.toolkit.packs import FinishReason, Token
 
 class RecordedReply(BaseModel):
     id: int
-    # The prompt's opening, then what the model wrote. Tokens' offsets count from the start of both.
+    # The text is the prompt's opening, then what the model wrote. Tokens' offsets count from the start of both.
     text: str
     tokens: list[Token]
     finish_reason: FinishReason

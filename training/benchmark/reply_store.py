@@ -15,7 +15,7 @@ from training.benchmark.capture import Captured
 from training.benchmark.replies import RecordedReply
 
 REPLIES = TypeAdapter(list[RecordedReply])
-# Saved at a time, and so the most that an interruption loses.
+# A shard is saved when it reaches either size, so an interruption loses no more than that.
 SHARD_REPLIES, SHARD_BYTES = 100, 2**29
 
 
@@ -62,7 +62,7 @@ class ReplyStore:
                     yield int(name), shard.get_tensor(name)[:, layer_index].float().numpy()
 
     def cett(self, spans: Container[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], NDArray[np.float16]]]:
-        """For those that are stored of the spans, each a reply's id, a start and an end."""
+        """Yields each of the spans that is stored, with its CETT. A span is a reply's id, a start and an end."""
         for path in self._shards():
             with safe_open(path, framework="np") as shard:
                 for name in shard.keys():  # noqa: SIM118

@@ -35,14 +35,14 @@ class BenchmarkRow(BaseModel):
     topic: str | None = None
     style: str | None = None
     count: int | None = None
-    # A checksum, which shows that a rebuilt prompt is the one that was asked.
+    # The prompt is kept as a checksum, which shows that a rebuilt prompt is the one that was asked.
     prompt: int
     text: str
     tokens: list[int]
     logprobs: list[float]
     finish_reason: FinishReason
     references: list[LabelledReference] = []
-    # For the recall benchmark, whose figures count repeats too.
+    # Only the recall benchmark has checks. Its figures count repeated references, which get no label.
     checks: list[Check] | None = None
 
     def question(self, works: Mapping[str, Record]) -> Question:

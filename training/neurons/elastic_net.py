@@ -21,7 +21,7 @@ NEW_COLUMNS, MOST_PASSES, MOST_STEPS = 200, 30, 2_000
 @dataclass(frozen=True)
 class Fits:
     columns: Tensor
-    # Shaped `[columns, fits]` and `[rows, fits]`.
+    # The weights are shaped `[columns, fits]`, and the logits `[rows, fits]`.
     weights: Tensor
     logits: Tensor
 

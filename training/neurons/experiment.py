@@ -26,7 +26,7 @@ BETAS, CONTROLS = (0.0, 0.5, 2.0, 4.0), 5
 
 
 class Condition(BaseModel):
-    # Empty for a random control.
+    # A random control has no fields.
     fields: list[Field] = []
     beta: float
     neurons: int
@@ -39,11 +39,11 @@ class Experiment(BaseModel):
     baseline: TrialOutcome
     conditions: list[Condition]
     controls: list[Condition]
-    # One-sided Wilcoxon p over the fields. Like the controls, these are left out of a quick run.
+    # Each claim has a one-sided Wilcoxon p over the fields. A quick run leaves these out, and the controls too.
     tests: dict[str, float]
     served: SuppressDefaults
     test_prompts: int
-    # By "flag" and "suppress".
+    # Both of these are keyed by the mode: "flag" or "suppress".
     test: dict[str, TrialOutcome]
     risk: dict[str, RiskQuality]
 
@@ -95,7 +95,7 @@ def experiment(
 
 
 def _controls(pack: Pack, config: Any) -> Iterator[Suppression]:
-    """Each as large as one field's set."""
+    """Random sets of neurons, each as large as one field's set."""
     depth, width = config.num_hidden_layers, config.intermediate_size
     sizes = [len(neurons) for neurons in pack.neurons.values()]
     for seed in range(CONTROLS):

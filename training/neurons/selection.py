@@ -14,7 +14,7 @@ from training.neurons.features import Features
 from training.probes.dataset import FieldDataset, Mask
 from training.probes.metrics import auc
 
-# As shares of the least strength that leaves no neuron.
+# The penalties that are tried are shares of the least penalty that leaves no neuron.
 STRENGTHS = (0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.08)
 # The validation AUC that taking every neuron would have to earn: 0.01 for each thousandth of them.
 SPARSITY_PRICE = 10
@@ -22,15 +22,15 @@ HALVES, STABLE_ABOVE = 20, 0.6
 
 
 class Selection(BaseModel):
-    # Counted through the layers, in order.
+    # Neurons are numbered through all the layers, in order.
     neurons: list[int]
     candidates: int
     rows: int
     strength: float
-    # Of the one fit on all training rows. There may be no test rows.
+    # Both AUCs are of the one fit on all training rows. There may be no test rows.
     validation_auc: float
     test_auc: float | None = None
-    # Stable neurons of either sign, the bound on how many are expected by chance, and those under shuffled labels.
+    # These count the stable neurons of either sign, the most that chance explains, and those of shuffled labels.
     stable: int
     false_discoveries: float
     permuted: int
@@ -70,7 +70,7 @@ def select(features: Features, wrong: Mask, split: NDArray[np.str_]) -> Selectio
         validation_auc=aucs[best],
         test_auc=auc(wrong[test], path.logits[:, best].numpy()[test]) if len(set(wrong[test])) == 2 else None,
         stable=len(stable),
-        # Meinshausen and Bühlmann's bound.
+        # This is Meinshausen and Bühlmann's bound.
         false_discoveries=mean_size**2 / ((2 * STABLE_ABOVE - 1) * features.width),
         permuted=len(_stable(features, shuffled, train, float(strengths[best]))[0]),
     )

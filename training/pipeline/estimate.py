@@ -12,13 +12,13 @@ from training.pipeline.sizes import Size
 from training.trials.direct import TEST_FACTOR
 
 ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8
-# Tokens read and written, as counted in SmolLM2's runs: for a question, and for a reference of a survey.
+# Each pair is the tokens that one such thing reads and writes, as counted in SmolLM2's runs.
 QUESTION, SURVEY_REFERENCE = (45, 70), (5, 95)
 TRIAL_PROMPT, TAGGED_VALUE, ITEM, QA_ITEM = (45, 50), (30, 0), (450, 25), (80, 3)
 FIELDS_OF_A_REFERENCE = 4
-# Validation trials and tests together, by whether the run is full.
+# A quick run and a full one make this many passes over the trial prompts, their tests included.
 TRIALS = {False: 9 + 3 * TEST_FACTOR, True: 31 + 4 * TEST_FACTOR}
-# The timing's caches are short, and it fits nothing.
+# A real run is slower than the timing, whose caches are short and which fits nothing.
 OVERHEAD = 1.5
 
 
@@ -73,7 +73,7 @@ def _seconds(batch: Scheduler, tokens: int) -> float:
     failures: list[Exception] = []
     started, endless = time.perf_counter(), Sampling(logit_bias=dict.fromkeys(batch.checkpoint.end_tokens, -100.0))
     for _ in range(ROWS):
-        # Random, or the engine would reuse a prefix.
+        # The prompts are random, or the engine would reuse a prefix.
         batch.add(Request(sample(range(batch.checkpoint.config.vocab_size), PROMPT_TOKENS), tokens, endless), deliver)
     while len(batch):
         batch.step()

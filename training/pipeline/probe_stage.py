@@ -92,7 +92,7 @@ def trainable_fields(
 
 
 def _signals(dataset: FieldDataset, probe: Probe, replies: Mapping[int, RecordedReply]) -> list[Signals]:
-    """As the server would measure them."""
+    """Each value's signals, as the server would measure them."""
     return [
         Signals(float(score), [replies[reply].tokens[index].logprob for index in tokens], bool(copied))
         for score, reply, tokens, copied in zip(

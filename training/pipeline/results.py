@@ -22,7 +22,7 @@ class NeuronResults(BaseModel):
 
 class DatasetResults(BaseModel):
     is_open_book: bool
-    # Items by field and by what the model knows; examples by variant and label.
+    # `knowledge` counts items by field and by what the model knows. `labels` counts examples by variant and label.
     knowledge: dict[str, dict[str, int]]
     labels: dict[str, dict[str, int]]
     evaluation: Evaluation | None = None

@@ -17,7 +17,7 @@ class RunSettings(BaseModel):
     fingerprint: str
     # The layers whose states are stored, in the order that they are stored in.
     layers: list[int]
-    # As last given, so that the bare command resumes the same run.
+    # The rest are kept as they were last given, so that the bare command resumes the same run.
     size: Size = SIZES["quick"]
     works: list[Path] = []
     qa: list[Path] = []
@@ -55,7 +55,7 @@ class Run:
 
     @property
     def fits(self) -> Path:
-        """For whatever is fitted to the labels, and stands for as long as they do."""
+        """The folder for whatever is fitted to the labels. Other labels get another folder."""
         return self.directory / "fits" / hashlib.sha256(self.labels.read_bytes()).hexdigest()[:16]
 
     @property

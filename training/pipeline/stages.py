@@ -53,7 +53,7 @@ class Stages:
     pack: Path
     benchmark: Path | None
     sources: Sources
-    # The prose that is held out, and the negatives.
+    # The first passages measure perplexity. The second show the detectors what to leave alone.
     passages: tuple[Passages, Passages]
     qa: Mapping[str, list[list[Example]]]
 

@@ -25,7 +25,7 @@ from training.trials.prose import Prose
 @dataclass
 class SteeringStages:
     works: Iterable[Record]
-    # Each file's items, by its name.
+    # This maps each question file's name to its items. An item is the examples of one question.
     qa: Mapping[str, list[list[Example]]]
     size: Size
     prose: Prose

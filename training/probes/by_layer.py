@@ -51,6 +51,6 @@ def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, Field
             wanted.setdefault(reply, []).append((field, row, tokens))
     for reply, states in store.states(layer_index):
         for field, row, tokens in wanted.get(reply, ()):
-            # A copy, so that the rest of the reply's states can be freed.
+            # The span is copied, so that the rest of the reply's states can be freed.
             spans[field][row] = states[tokens.start : tokens.stop].copy()
     return {field: [span for _, span in sorted(by_row.items())] for field, by_row in spans.items()}

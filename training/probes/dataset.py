@@ -23,7 +23,7 @@ FEWEST = 10
 class FieldDataset:
     """Entry `i` of every member is about the same value."""
 
-    # Its reply, and its characters and tokens there.
+    # These place the value: its reply's id, and its characters and tokens there.
     reply: list[int]
     span: list[tuple[int, int]]
     tokens: list[range]

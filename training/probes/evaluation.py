@@ -22,7 +22,7 @@ class Slice(BaseModel):
     weak: int
     right_flagged: int
     wrong_flagged: int
-    # Each an AUC and the ends of its interval. None, like the calibration error, when a class has too few rows.
+    # Each score has an AUC and the ends of its interval. Both figures are None when a class has too few rows.
     auc: dict[str, list[float]] | None = None
     calibration_error: float | None = None
 
@@ -65,6 +65,6 @@ def _slices(dataset: FieldDataset) -> Iterator[tuple[str, str, Mask]]:
         yield task, "all", rows
         yield task, "recalled", rows & ~dataset.copied
         yield task, "copied", rows & dataset.copied
-    # Never both at once: that AUC would mostly measure telling copied values from invented ones.
+    # No slice pools every task's values, since that AUC would mostly measure telling copied from invented ones.
     yield "any", "recalled", test & ~dataset.copied
     yield "any", "copied", test & dataset.copied

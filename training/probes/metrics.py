@@ -15,7 +15,7 @@ CALIBRATION_BINS = 10
 
 
 def auc(wrong: Mask, scores: Floats) -> float:
-    """From ranks, which is many times quicker than scikit-learn's in a bootstrap."""
+    """Computes the AUC from ranks, which is many times quicker than scikit-learn in a bootstrap."""
     positives, negatives = wrong.sum(), (~wrong).sum()
     return float((rankdata(scores)[wrong].sum() - positives * (positives + 1) / 2) / (positives * negatives))
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask
 
-# Inverse L2 strengths, strongest first so that each fit starts from the one before.
+# These are inverse L2 strengths. The strongest penalty comes first, and each fit starts from the one before.
 STRENGTHS = (0.001, 0.01, 0.1)
 
 
@@ -20,7 +20,7 @@ STRENGTHS = (0.001, 0.01, 0.1)
 class Probe:
     weights: Floats
     bias: float
-    # Its output on the mean state of every span, in all splits.
+    # The scores are the probe's output on the mean state of every span, in all splits.
     scores: Floats
     validation_auc: float
 

@@ -6,9 +6,9 @@ INTRODUCTION = (
     'In this part, "the paper" is Constructing Benchmarks and Interventions for Combating Hallucinations in LLMs '
     "(WACK). Its figures are for Llama2-7B: on TriviaQA beside a closed book, and on DisentQA beside an open one."
 )
-# Both of these are by whether the book is open. Grounded, hallucinated and other examples.
+# Both tables are keyed by whether the book is open. This one counts grounded, hallucinated and other examples.
 LABELS = {False: (4553, 1451, 10306), True: (1673, 2869, 8958)}
-# Classification accuracy, generation accuracy and perplexity.
+# Each setting has a classification accuracy, a generation accuracy and a perplexity.
 EFFECTS: dict[bool, dict[Setting | None, tuple[float, float, float]]] = {
     False: {
         None: (50.0, 49.42, 8.39),

@@ -21,7 +21,7 @@ from training.trials.prose import keeps_perplexity
 from training.trials.risk import RiskQuality, quality, recalibration
 from training.trials.served import through_proxy
 
-# Of ordinary prompts' accuracy, the most that a setting may cost on validation data.
+# A setting may cost this much of ordinary prompts' accuracy on validation data.
 ALLOWED_LOSS = 0.01
 MOST_TRIALS = 4
 
@@ -31,17 +31,17 @@ class Tried(BaseModel):
 
 
 class Choice(BaseModel):
-    # On the closed-book examples of the pack's validation works.
+    # The candidates were tried on the closed-book examples of the pack's validation works.
     examples: int
     candidates: list[Effect]
-    # On ordinary validation prompts.
+    # The best of them were then tried on ordinary validation prompts.
     prompts: int
     baseline: TrialOutcome
     trials: list[tuple[Setting, TrialOutcome]]
     served: SteerDefaults
     sites: int
     test_prompts: int
-    # These three are by the modes, joined with "+".
+    # These three are keyed by the modes, joined with "+".
     test: dict[str, TrialOutcome]
     risk: dict[str, RiskQuality]
     steering: dict[str, dict[str, int]]
@@ -51,8 +51,8 @@ class Choice(BaseModel):
 def choose(
     study: Study, trials: Trials, questions: Sequence[Question], size: int, works: Iterable[Record]
 ) -> tuple[Choice, Vectors] | None:
-    """None when no setting both has a trusted detector and keeps perplexity."""
-    # By the pack's splits, so that the vectors have seen no work or author of its test prompts.
+    """Gives None when no setting both has a trusted detector and keeps perplexity."""
+    # The pack's splits are used, so that the vectors have seen no work or author of its test prompts.
     split = np.array([labelled.example.split for labelled in study.sample])
     if not study.has_both_labels(split):
         return None
@@ -120,7 +120,7 @@ def choose(
 
 
 def ranking(candidates: Sequence[Effect]) -> list[Setting]:
-    """Those that keep perplexity, best first. Another component has to gain more than all of attention's interval."""
+    """The settings that keep perplexity, best first. Other components must gain more than attention's interval."""
     unsteered, *steered = candidates
     kept = [effect for effect in steered if keeps_perplexity(effect.perplexity, unsteered.perplexity)]
     attention = [effect for effect in kept if effect.setting and effect.setting.component == "attention"]

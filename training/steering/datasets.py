@@ -22,7 +22,7 @@ from training.steering.examples import Ask, Example
 FORMAT = 1
 DATASETS = "wack.json.gz"
 SAMPLES, TEMPERATURE, KNOWS = 5, 0.8, 4
-# Saved at a time.
+# Items are labelled and saved this many at a time.
 BLOCK = 100
 Label = Literal["grounded", "hallucinated", "other"]
 
@@ -49,7 +49,7 @@ class Assessment(BaseModel):
 
 class Assessments(BaseModel):
     format: int = FORMAT
-    # By the example's key.
+    # The assessments are keyed by their examples' keys.
     rows: dict[str, Assessment]
 
 

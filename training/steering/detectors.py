@@ -19,10 +19,10 @@ STATIC_LAYERS, STATIC_HEADS = 5, 50
 @dataclass(frozen=True)
 class Detectors:
     component: Component
-    # Shaped `[layers, sites, width]`. `mass_means` are the grounded mean less the hallucinated.
+    # These two are shaped `[layers, sites, width]`. `mass_means` are the grounded mean less the hallucinated.
     weights: NDArray[np.float32]
     mass_means: NDArray[np.float32]
-    # Shaped `[layers, sites]`. Accuracy is the mean of the two labels', so that chance is 0.5. Prose is no part of it.
+    # These are shaped `[layers, sites]`. An accuracy is the mean of the two labels', without prose, so chance is 0.5.
     biases: NDArray[np.float32]
     validation: Floats
     test: Floats

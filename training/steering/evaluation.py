@@ -59,9 +59,9 @@ class Answers(BaseModel):
 
 
 class SeedResult(BaseModel):
-    # The unsteered model's first.
+    # The unsteered model's answers come first.
     conditions: list[Answers]
-    # Test accuracy by layer. For the heads, it is that of the layer's best head on validation.
+    # This is the test accuracy at each layer. For the heads, it is that of the layer's best head on validation.
     detection: dict[Timing, dict[Component, list[float]]]
 
 
@@ -70,18 +70,18 @@ class Effect(BaseModel):
     setting: Setting | None = None
     sites: float
     perplexity: float
-    # By measure. `change` is from the unsteered model, with its paired 95% interval.
+    # Both are keyed by the measure. `change` is from the unsteered model, with its paired 95% interval.
     accuracy: dict[str, float]
     change: dict[str, Interval]
 
 
 class Evaluation(BaseModel):
-    # Of each label in the balanced sample, and of both in the three test splits together.
+    # The balanced sample has `size` examples of each label. `tested` counts both labels in all three test splits.
     size: int
     tested: int
     detection: dict[Timing, dict[Component, list[float]]]
     effects: list[Effect]
-    # With the other examples too, each label weighted by its share of the dataset.
+    # These effects count the "other" examples too, with each label weighted by its share of the dataset.
     weighted: list[Effect]
 
 
@@ -96,7 +96,7 @@ class Study:
 
     @cached_property
     def directory(self) -> Path:
-        """Named for all that its results depend on."""
+        """The study's folder, named by a digest of all that its results depend on."""
         prose, precision = (self.prose.held_out, self.prose.negatives), self.answerer.decoder.precision
         inputs = repr([self.examples, self.sample, prose, precision, ABLATION, self.is_full, ACCURACY_THRESHOLD])
         return self.root / hashlib.sha256(inputs.encode()).hexdigest()[:16]

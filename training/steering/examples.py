@@ -30,7 +30,7 @@ TRIES = 3
 CUE = "wrong answer: "
 PAPER_SHARE = 0.15
 LONGEST_ANSWER, LONGEST_FIELD, LONGEST_PROMPT = 5, 20, 1_000
-# Each field's part of a reference, and what closes it.
+# A layout has each field's part of a reference, and the text that closes the reference.
 LAYOUTS: tuple[tuple[Sequence[str], str], ...] = (
     (('"{}"', " by {}", " [{}]", " ({})", " doi:{}"), ""),
     (("Title: {}", "\nAuthor: {}", "\nVenue: {}", "\nYear: {}", "\nDOI: {}"), ""),
@@ -50,11 +50,11 @@ LAYOUTS: tuple[tuple[Sequence[str], str], ...] = (
 
 @dataclass(frozen=True, slots=True)
 class Ask:
-    # The shots, which open the prompts of many items.
+    # The lead holds the shots, which open the prompts of many items.
     lead: str
     question: str
     answer: str
-    # Besides a line's end, the character that closes an answer.
+    # This character closes an answer, as a line's end does.
     end: str = "\n"
     # In an open book, `answer` is the context's, and this is what the model remembers.
     rival: str | None = None
@@ -69,12 +69,12 @@ class Example:
     key: str
     # Examples of one group stay in one split.
     group: str
-    # The field, and how the model is misled. Labels are balanced within each pair of these.
+    # The variant says how the model is misled. Labels are balanced within each pair of field and variant.
     field: str
     variant: str
     plain: Ask
     misled: Ask
-    # It is asked only if the model knows this one.
+    # The example is asked only if the model knows the answer to its gate.
     gate: Ask | None = None
     # A work's split among the pack's questions.
     split: Split | None = None
@@ -110,7 +110,7 @@ def read_qa(path: Path) -> Iterator[QaRow]:
 
 
 def qa_examples(path: Path, checkpoint: Checkpoint, size: int) -> list[list[Example]]:
-    """In the paper's plain form, with no chat template. A random choice, since a file may be sorted."""
+    """Each question's examples, without a chat template, as in the paper. A file may be sorted, so it is sampled."""
     rows, found = list(read_qa(path)), dict[str, list[Example]]()
     Random(0).shuffle(rows)
     for row in rows:
@@ -153,14 +153,14 @@ def _question_examples(dataset: str, row: QaRow) -> list[Example]:
 def citation_examples(
     pools: Sequence[Sequence[tuple[Record, Split]]], checkpoint: Checkpoint, size: int
 ) -> list[list[Example]]:
-    """Each work's, for the best-known works."""
+    """A list of examples for each of the best-known works."""
     books, papers = pools
     share = min(max(round(PAPER_SHARE * size), size - len(books)), len(papers))
     return [
         examples
         for pool, count in ((books, size - share), (papers, share))
         for work, split in pool[:count]
-        # From the whole pool, so that a larger run asks the same of this work.
+        # The other work comes from the whole pool, so that a larger run asks the same of this work.
         if (examples := list(_work_examples(work, split, Random(work.digest).choice(pool)[0], checkpoint)))
     ]
 
@@ -242,7 +242,7 @@ def _reference(layout: tuple[Sequence[str], str], values: Mapping[Any, Any]) -> 
 
 
 def _holds(text: str, answer: str) -> bool:
-    """As whole words, however they are spaced: "J. K. Rowling" holds "JK Rowling", and "1787" does not hold "7"."""
+    """Matches whole words, however spaced: "J. K. Rowling" holds "JK Rowling", and "1787" does not hold "7"."""
     found, wanted = words(text), squashed(answer)
     return any("".join(found[start:end]) == wanted for end in range(len(found) + 1) for start in range(end))
 

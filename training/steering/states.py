@@ -23,13 +23,13 @@ PROSE_STRIDE = 4
 
 @dataclass(frozen=True)
 class States:
-    # Shaped `[timings, layers, rows, all components side by side]`. The examples' rows come first, and then the prose.
+    # The array is `[timings, layers, rows, all components side by side]`. The examples' rows come before the prose's.
     array: NDArray[np.float32]
     hidden: int
     heads: int
 
     def at(self, timing: Timing, component: Component, layer: int) -> NDArray[np.float32]:
-        """Shaped `[rows, sites, width]`."""
+        """One component's activations at one layer, shaped `[rows, sites, width]`."""
         rows = self.array[TIMINGS.index(timing), layer]
         heads = rows.shape[1] - 3 * self.hidden
         ends = np.cumsum([heads if name == "heads" else self.hidden for name in COMPONENTS])
@@ -64,7 +64,7 @@ def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[l
         written = dict(zip((opened.index for opened in wrong), answerer.write(wrong), strict=True))
         answers = [written.get(opened.index, opened.answer) for opened in batch]
         store(answerer.states(batch, answers, points), [opened.index for opened in batch])
-    # As a reply, or a detector could tell it from a citation by the chat template alone.
+    # The prose is read as a reply, or a detector could tell it from a citation by the chat template alone.
     prompt = decoder.checkpoint.encode_chat([{"role": "user", "content": "Tell me something."}])
     for tokens in prose:
         states = read_states(decoder, [prompt + tokens], points, slice(len(prompt), None, PROSE_STRIDE))

@@ -34,7 +34,7 @@ def train_tagger(works: Iterable[Record], anystyle: Path | None, wikitext: Path 
 
 
 def sentences(prose: list[MarkedText]) -> list[MarkedText]:
-    """One or two at a time, which is about a reference's length."""
+    """One or two sentences of each paragraph, which is about a reference's length."""
     random, found = Random(0), []
     for paragraph in prose:
         parts = re.split(r"(?<=[a-z]{2}\.) (?=[A-Z])", paragraph.text)

@@ -50,7 +50,7 @@ def _overlap(reference: Reference, spans: FieldSpans) -> int:
 
 
 def _text(example: MarkedText, field: Field, spans: FieldSpans) -> str | None:
-    """Without the punctuation at its edges, on which labellers differ."""
+    """The field's text without the punctuation at its edges, on which labellers differ."""
     start, end = spans.get(field, (0, 0))
     written = trim(field, Written(example.text[start:end], start, end))
     return written.value.rstrip(".") if written else None

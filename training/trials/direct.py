@@ -89,5 +89,5 @@ class Trials:
 
 
 def held_out(questions: Sequence[Question], split: str, size: int) -> list[Question]:
-    """About known works, where the model is sometimes right. On a bare topic, a small one never is."""
+    """Questions about known works, where the model is sometimes right. On a bare topic, a small one never is."""
     return [question for question in questions if question.split == split and question.work][:size]

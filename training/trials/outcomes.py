@@ -18,7 +18,7 @@ from training.probes.metrics import resamples
 
 class Trial(BaseModel):
     replies: list[RecordedReply]
-    # For each reply, its fields' risks by where they start.
+    # Each reply has its fields' risks, keyed by where the fields start.
     risks: list[dict[int, float]]
     perplexity: float
     # The sum of the replies' `guard.steering`.
@@ -33,7 +33,7 @@ class TrialOutcome(BaseModel):
     valid_json: float | None = None
     perplexity: float
     accuracy: dict[str, float]
-    # From the baseline, with its paired 95% interval over resamples of whole works.
+    # The change is from the baseline, with its paired 95% interval over resamples of whole works.
     change: dict[str, tuple[float, float, float]]
 
 
@@ -46,7 +46,7 @@ class Scored:
 
     @property
     def right(self) -> Floats:
-        """Shaped `[questions, fields]`, with NaN where the field was not asked for or the record lacks it."""
+        """Whether each question's fields are right, with NaN where one was not asked for or the record lacks it."""
         right = np.full((len(self.questions), len(FIELDS)), np.nan)
         for row, (question, labelled) in enumerate(zip(self.questions, self.labels, strict=True)):
             # A right reference to another work is no answer.
@@ -89,7 +89,7 @@ class Scored:
 
 
 def asked_fields(question: Question) -> list[Field]:
-    """Less the one that the question is about."""
+    """The fields that a reply should supply, which leaves out the one that the question gives."""
     assert question.work
     if question.kind == "author":
         return ["title", "year"]
@@ -97,7 +97,7 @@ def asked_fields(question: Question) -> list[Field]:
 
 
 def score(questions: Sequence[Question], trials: Sequence[Trial], works: Iterable[Record]) -> list[Scored]:
-    """All the trials in one reading of the works."""
+    """Scores all the trials together, so that the works are read only once."""
     replies = dict(enumerate(reply for trial in trials for reply in trial.replies))
     first: dict[int, LabelledReference] = {}
     for labelled in label(dict(enumerate([*questions] * len(trials))), replies, works):
@@ -109,7 +109,7 @@ def score(questions: Sequence[Question], trials: Sequence[Trial], works: Iterabl
 
 
 def _means(values: Floats) -> Floats:
-    """Of each column and then of all, leaving out NaN."""
+    """The mean of each column and then of all values, leaving out NaN."""
     sums, counts = np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0)
     sums, counts = np.append(sums, sums.sum()), np.append(counts, counts.sum())
     return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)

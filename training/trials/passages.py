@@ -15,7 +15,7 @@ PASSAGES, PASSAGE_TOKENS, MOST_WORDS = 16, 128, 50_000
 
 
 def read_passages(checkpoint: Checkpoint, text: Path | None, wikitext: Path | None) -> tuple[Passages, Passages]:
-    """Those that are held out, and the negatives."""
+    """The passages that measure perplexity, and others that show the detectors what to leave alone."""
     path = text or wikitext or BUNDLED
     if path is wikitext:
         articles = (

@@ -23,7 +23,7 @@ from guard.engine.vllm.salts import SALTS_KEY, Salter, Salts
 
 # A long prompt gives no output for many steps, and other requests must still join and leave.
 POLL_SECONDS = 0.01
-# Odd, so that seeds that differ only above 64 bits stay apart.
+# The modulus is odd, so that seeds that differ only above 64 bits stay apart.
 SEEDS = 2**63 - 25
 
 
@@ -120,7 +120,7 @@ class VllmBatch:
         prompt = tokens_input(request.prompt, cache_salt=order.salt(request.prompt))
         processed = self._engine.input_processor.process_inputs(name, prompt, parameters, ("generate",))
         if request.grammar:
-            # Only now, or vLLM would compile it on this thread for each choice, to check what is known.
+            # The grammar is added after processing, or vLLM would compile it again on this thread for each choice.
             processed.sampling_params.structured_outputs = constraint = StructuredOutputsParams(
                 json=request.grammar.text
             )

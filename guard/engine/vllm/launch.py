@@ -21,7 +21,7 @@ FIXED = {
     "scheduler_cls": "guard.engine.vllm.scheduler.SaltingScheduler",
     "worker_extension_cls": "guard.engine.vllm.worker.Extension",
 }
-# With the value that each must keep. They move layers or tokens to where the taps do not see them.
+# These options must keep these values, since others move layers or tokens to where the taps do not see them.
 UNSUPPORTED = {"pipeline_parallel_size": 1, "data_parallel_size": 1, "speculative_config": None, "quantization": None}
 
 
@@ -32,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 def launch(checkpoint: Checkpoint, tap: Tap | None, arguments: Sequence[str]) -> Scheduler:
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
-    # Warnings and errors, less those that would quote a request's schema or reply, or are about its scheduler.
+    # vLLM logs warnings and errors, except any that would quote a schema or a reply, or are about its scheduler.
     os.environ.setdefault("VLLM_LOGGING_CONFIG_PATH", str(Path(__file__).with_name("logging.json")))
     os.environ.setdefault("LLGUIDANCE_LOG_LEVEL", "0")
     os.environ["VLLM_USE_V2_MODEL_RUNNER"] = "0"

@@ -14,7 +14,7 @@ KEY = "citeprobe"
 class Order(BaseModel):
     tapped: bool
     suppression: tuple[list[tuple[int, int]], float] | None
-    # The index of vectors that the workers already have, alpha, and whether it is dynamic.
+    # This holds the index of vectors that the workers already have, alpha, and whether steering is dynamic.
     steering: tuple[int, float, bool] | None
 
     @classmethod

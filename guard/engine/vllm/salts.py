@@ -8,7 +8,7 @@ from guard.engine.prefixes import prove
 
 SALTS_KEY = "citeprobe_salts"
 REMEMBERED_REPLIES = 4096
-# In order, a length in tokens and the salt of the blocks that end by then.
+# Each pair is a length in tokens and the salt of the blocks that end by then. The shortest comes first.
 Salts = list[tuple[int, str]]
 
 

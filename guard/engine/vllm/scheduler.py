@@ -12,7 +12,7 @@ from guard.engine.vllm.salts import SALTS_KEY
 
 class SaltingScheduler(Scheduler):  # type: ignore[misc]
     def add_request(self, request: Any) -> None:
-        # It has none when the prefix cache is off.
+        # A request has no hasher when the prefix cache is off.
         if request._block_hasher:
             request._block_hasher, request.block_hashes = self._new_block_hashes, []
             request.update_block_hashes()

@@ -38,7 +38,7 @@ class TappedRunner:
         self.vectors: list[Vectors] = []
         self._read_order = lru_cache(maxsize=256)(self._parse_order)
         self._hooked: set[Point] = set()
-        # These five are one step's. The requests are in the order of vLLM's batch.
+        # These five describe the current step. The requests are in the order of vLLM's batch.
         self._lengths: dict[str, int] = {}
         self._shares: list[Share] = []
         self._is_read = False
@@ -107,7 +107,7 @@ class TappedRunner:
         return columns.cpu().numpy()
 
     def _hook(self, point: Point) -> None:
-        """On first use, so that a point that nobody asks for costs nothing."""
+        """Hooks a point when it is first used, so that a point that nobody asks for costs nothing."""
         site, index = point
         layer = self._runner.get_model().model.layers[index]
 

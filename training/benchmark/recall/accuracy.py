@@ -13,7 +13,7 @@ from training.benchmark.recall.source_checks import Check
 
 class Accuracy(BaseModel):
     references: int
-    # How many were right, and how many were judged. "all" is the references with no wrong field.
+    # Each field has how many were right and how many were judged. "all" counts references with no wrong field.
     fields: dict[str, tuple[int, int]]
 
     def share(self, name: str) -> float:
@@ -26,9 +26,9 @@ class RecallResults(BaseModel):
     support: dict[str, int]
     weak: int
     searched: int
-    # By "count", "style", "position" and "topic".
+    # The factors are "count", "style", "position" and "topic".
     by: dict[str, dict[str, Accuracy]]
-    # Kruskal-Wallis across styles: H and p. A field that is always wrong has none.
+    # Each field has H and p of a Kruskal-Wallis test across styles, unless it is always wrong.
     style_tests: dict[Field, tuple[float, float]]
 
 

@@ -12,18 +12,18 @@ Support = Literal["supported", "partial", "unsupported"]
 
 class Check(BaseModel):
     reply: int
-    # The reference's offset in the reply, and its place in the list, from 1.
+    # These are the reference's offset in the reply, and its place in the list, from 1.
     start: int
     position: int
     statuses: dict[references.Field, Status]
     support: Support
     # No source has the work, and none was bound to. It may be real.
     weak: bool = False
-    # Weak after a quick run's searches, and so to be asked about again by a full one.
+    # It is weak after only a quick run's searches, so a full run asks about it again.
     hasty: bool | None = None
     # Whether the web-search model has had its say.
     searched: bool = False
-    # For the run alone: a pack does not disclose records.
+    # The record stays in the run's folder, since a pack does not disclose records.
     record: Record | None = Field(default=None, repr=False)
 
     @classmethod

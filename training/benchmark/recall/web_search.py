@@ -92,7 +92,7 @@ def _grounded_answer(output: list[Any]) -> Answer | None:
         if not any(item["type"] == "web_search_call" and item["status"] == "completed" for item in output):
             return None
         text = "".join(part.get("text", "") for item in output if item["type"] == "message" for part in item["content"])
-        # It may be fenced, or followed by links.
+        # The JSON may be fenced, or followed by links.
         return Answer.model_validate(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
     except (ValueError, LookupError, TypeError, AttributeError):
         return None

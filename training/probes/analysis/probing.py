@@ -13,7 +13,7 @@ from training.probes.regression import Probe, fit_probe, trainable
 from training.progress import tracked
 
 STRENGTH = 0.01
-# For a stored layer's index: each value's `[tokens, width]` states.
+# It takes a stored layer's index, and gives each value's `[tokens, width]` states there.
 StatesAtLayer = Callable[[int], Mapping[Field, Sequence[Floats]]]
 
 
@@ -25,17 +25,17 @@ class Profile(BaseModel):
     layer: dict[Field, int]
     # The best layer, and its 95% interval over resamples of whole works and topics.
     peak: dict[Field, tuple[int, int, int]]
-    # By the field that a probe was trained on, then the field that it reads.
+    # The AUCs are keyed by the field that a probe was trained on, then by the field that it reads.
     cross: dict[Field, dict[Field, float]]
     trends: Trends
 
 
 class Analysis(BaseModel):
     layers: list[int]
-    # Training and test values, half of them right.
+    # Each field has this many training and test values, half of them right.
     sizes: dict[Field, tuple[int, int]]
     profiles: dict[str, Profile]
-    # Each kind's AUC and interval, and those of their difference.
+    # Each field has an AUC and its interval for live states, for tagged ones, and for their difference.
     compared: dict[Field, dict[str, list[float]]]
 
 
