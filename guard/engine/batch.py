@@ -146,17 +146,15 @@ class Batch:
 
     def _schedule(self, ready: list[Running]) -> dict[Running, Segment]:
         running = [generation for generation in ready if not generation.over]
-        writing = sorted(
-            (generation for generation in running if not generation.is_prefilling),
-            key=lambda generation: generation.cache.place,
-        )
+        writing = [generation for generation in running if not generation.is_prefilling]
+        writing.sort(key=lambda generation: generation.cache.place)
         chosen = {generation: Segment(generation.tokens[-1:], generation.cache) for generation in writing}
         allowance = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
-        allowance *= 1 if self._decoder.device.type == "cpu" else ACCELERATOR_FACTOR
+        if self._decoder.device.type != "cpu":
+            allowance *= ACCELERATOR_FACTOR
         # The prompt with the fewest tokens left goes first, or a short one would wait for all of a long one.
-        prefilling = sorted(
-            (generation for generation in running if generation.is_prefilling), key=lambda generation: generation.left
-        )
+        prefilling = [generation for generation in running if generation.is_prefilling]
+        prefilling.sort(key=lambda generation: generation.left)
         for generation in prefilling:
             # Later choices wait to reuse the first one's prompt.
             if allowance and not any(other.request is generation.request.first_choice for other in prefilling):
@@ -213,11 +211,11 @@ class Batch:
         edits = Edits(hooks, shares, self._decoder.shard)
 
         logits = self._decoder.forward(segments, hooks)
-        readings = (
-            dict(zip(read, self._tap.read(hooks.states).cpu().numpy(), strict=True)) if self._tap and read else {}
-        )
+        readings = {}
+        if self._tap and read:
+            readings = dict(zip(read, self._tap.read(hooks.states).cpu().numpy(), strict=True))
         totals, steered = logits.logsumexp(dim=1).tolist(), edits.steered_rows()
-        for generation, own_logits, log_total in zip(chosen, logits.cpu().numpy(), totals, strict=True):
+        for generation, row_logits, log_total in zip(chosen, logits.cpu().numpy(), totals, strict=True):
             if not generation.left:
-                draw = partial(generation.draw, own_logits, log_total, ends[generation] in steered)
+                draw = partial(generation.draw, row_logits, log_total, ends[generation] in steered)
                 generation.advance(draw, readings.get(generation))

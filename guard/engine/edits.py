@@ -89,9 +89,11 @@ class _Sites:
 @lru_cache(maxsize=64)
 def _sites(steering: Steering, shard: Shard) -> dict[int, _Sites]:
     vectors = steering.vectors
-    used = vectors.trusted if steering.dynamic else vectors.best
-    weights = vectors.weights * (used[..., None] & steering.dynamic)
-    biases = np.where(used, vectors.biases if steering.dynamic else 1, -1)
+    used = steering.sites
+    if steering.dynamic:
+        weights, biases = vectors.weights * used[..., None], np.where(used, vectors.biases, -1)
+    else:
+        weights, biases = np.zeros_like(vectors.weights), np.where(used, 1, -1)
     parts = [used, weights, biases, steering.alpha * vectors.directions]
     if vectors.component == "heads":
         parts = [np.split(array, shard.ranks, axis=1)[shard.rank] for array in parts]

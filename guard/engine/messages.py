@@ -63,6 +63,11 @@ class Steering:
     alpha: float
     dynamic: bool = True
 
+    @property
+    def sites(self) -> NDArray[np.bool_]:
+        """Where it may steer, shaped `[layers, sites]`."""
+        return self.vectors.trusted if self.dynamic else self.vectors.best
+
 
 @dataclass(frozen=True, slots=True)
 class Mitigation:

@@ -22,7 +22,7 @@ class TextStream:
         if found := [position for stop in self._stop if (position := self._held.find(stop)) >= 0]:
             self._held, self.stopped = self._held[: min(found)], True
         unfinished, _ = self._decoder.getstate()
-        return start, self._length + bool(unfinished)
+        return start, self._length + 1 if unfinished else self._length
 
     def release(self, final: bool = False) -> str:
         held = self._held

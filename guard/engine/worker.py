@@ -44,7 +44,8 @@ class Engine:
                 index, update = await updates.get()
                 if isinstance(update, Exception):
                     raise update
-                unfinished -= update.finish_reason is not None
+                if update.finish_reason:
+                    unfinished -= 1
                 yield index, update
         finally:
             for generation in generations:

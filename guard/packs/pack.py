@@ -74,14 +74,19 @@ class Pack:
     @classmethod
     def load(cls, directory: Path) -> Self:
         manifest = _read_manifest(directory)
+        # `path` is the file that is being read, for the message.
+        path, neurons, vectors = directory / PROBES, {}, None
         try:
-            probes = load_file(path := directory / PROBES)
+            probes = load_file(path)
             weights, biases = probes["weights"], probes["biases"]
-            sets = load_file(path) if (path := directory / NEURONS).exists() or manifest.suppress else {}
-            neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
-            steer, path = manifest.steer, directory / STEERING
-            arrays: dict[str, Any] = load_file(path) if steer else {}
-            vectors = Vectors(steer.component, **arrays) if steer else None
+            path = directory / NEURONS
+            if path.exists() or manifest.suppress:
+                sets = load_file(path)
+                neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
+            if manifest.steer:
+                path = directory / STEERING
+                arrays: dict[str, Any] = load_file(path)
+                vectors = Vectors(manifest.steer.component, **arrays)
             return cls(directory, manifest, weights, biases, neurons, vectors)
         except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise UserError(f"Cannot read {path}: {error}") from error

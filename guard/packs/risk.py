@@ -114,6 +114,6 @@ def without_cut_field(reference: Reference, reply: str, whole: Container[Field] 
     """Drops a field that the token limit may have cut. Half a value would be judged wrong, whatever the rest was."""
     end = len(reply.rstrip(" ,."))
     fields = {field: written for field, written in reference.fields.items() if written.end < end or field in whole}
-    return (
-        replace(reference, fields=fields) if "title" in fields or (fields and "title" not in reference.fields) else None
-    )
+    if not fields or ("title" in reference.fields and "title" not in fields):
+        return None
+    return replace(reference, fields=fields)

@@ -118,8 +118,11 @@ def plan(records: Iterable[Record], size: int) -> Iterator[Question]:
             continue
         pool = (book_pool if book else paper_pool) or book_pool or paper_pool
         # A model recalls only what is famous, so cued questions lean that way. Copying needs no fame.
-        rank = random.random() ** (1 if kind == "notes" else 3) * len(pool)
-        work, split = pool[int(rank if kind == "notes" else max(rank, random.random() * min(len(pool), 400)))]
+        if kind == "notes":
+            rank = random.random() * len(pool)
+        else:
+            rank = max(random.random() ** 3 * len(pool), random.random() * min(len(pool), 400))
+        work, split = pool[int(rank)]
         yield Question(id=number, kind=kind, split=split, work=work)
 
 
@@ -140,7 +143,9 @@ def _best_known(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
         if record.year and 0 < len(record.authors) <= MOST_AUTHORS and 0 < len(record.title) <= LONGEST_TITLE:
             fame = record.ratings or record.cited_by or (0 if record.source else float("inf"))
             heap = heaps[record.is_book]
-            (heapq.heappush if len(heap) < POOL_SIZE else heapq.heappushpop)(heap, (fame, -position, record))
+            heapq.heappush(heap, (fame, -position, record))
+            if len(heap) > POOL_SIZE:
+                heapq.heappop(heap)
     return _distinct(heaps[True]), _distinct(heaps[False])
 
 

@@ -63,15 +63,17 @@ def experiment(
         for suppression in tracked(every, "Trying conditions", len(every))
     ]
     baseline, *scored = score(validation, ran, works)
-    rows = [
-        Condition(
-            fields=fields, beta=suppression.beta, neurons=len(suppression.neurons), outcome=result.outcome(baseline)
-        )
-        for fields, suppression, result in zip(
-            [fields for fields, _ in settings] + [[]] * len(controls), scaled + controls, scored, strict=True
-        )
-    ]
-    unscaled, conditions, random = baseline.outcome(baseline), rows[: len(scaled)], rows[len(scaled) :]
+    measured = {
+        suppression: result.outcome(baseline) for suppression, result in zip(scaled + controls, scored, strict=True)
+    }
+
+    def condition(fields: list[Field], suppression: Suppression) -> Condition:
+        count = len(suppression.neurons)
+        return Condition(fields=fields, beta=suppression.beta, neurons=count, outcome=measured[suppression])
+
+    unscaled = baseline.outcome(baseline)
+    conditions = [condition(fields, suppression) for (fields, _), suppression in zip(settings, scaled, strict=True)]
+    random = [condition([], control) for control in controls]
     best = _best(conditions, unscaled)
     adjusted = recalibration(baseline, scored[conditions.index(best)])
     served = SuppressDefaults(fields=best.fields, beta=best.beta, **dict(adjusted))

@@ -45,7 +45,8 @@ def select_for(dataset: FieldDataset, store: ReplyStore, scratch: Path) -> Selec
         with scratch.open("wb") as file:
             for span, cett in store.cett(rows):
                 cett.tofile(file)
-                order, width = [*order, rows[span]], len(cett)
+                order.append(rows[span])
+                width = len(cett)
         return select(Features(scratch, width), dataset.wrong[order], dataset.split[order])
     finally:
         scratch.unlink(missing_ok=True)

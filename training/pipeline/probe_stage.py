@@ -41,8 +41,11 @@ def build_pack(
     labels = read_rows(run.labels, LabelledReference)
     checks = [check for check in read_rows(run.checks, Check) if check.reply in replies] if run.checks.exists() else []
     fields = trainable_fields(labels, replies)
-    for field in (field for field in FIELDS if field not in fields):
-        console.print(f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help.")
+    for field in FIELDS:
+        if field not in fields:
+            console.print(
+                f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help."
+            )
     by_layer = probes_by_layer(ReplyStore(run.replies), settings.layers, fields, run.fits)
     layers = {field: max(fits, key=lambda layer: fits[layer].validation_auc) for field, fits in by_layer.items()}
     chosen = {field: by_layer[field][layer] for field, layer in layers.items()}

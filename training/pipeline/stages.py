@@ -190,12 +190,9 @@ class Stages:
 
     def _questions(self) -> dict[int, Question]:
         def is_wanted(question: Question) -> bool:
-            first, limit = (
-                (FIRST_SURVEY, self.settings.size.surveys)
-                if question.kind == "survey"
-                else (0, self.settings.size.questions)
-            )
-            return question.id < first + limit
+            if question.kind == "survey":
+                return question.id < FIRST_SURVEY + self.settings.size.surveys
+            return question.id < self.settings.size.questions
 
         return {question.id: question for question in read_rows(self.run.plan, Question) if is_wanted(question)}
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from guard.toolkit.evidence import Record
@@ -39,7 +40,8 @@ class SteeringStages:
             rows |= label_all(self._answerer, items, self.directory / "labels", name)
         write_datasets(self.pack, rows)
         results = self._earlier()
-        for name, counted in ((name, _counted(study)) for name, study in self._studies().items()):
+        for name, study in self._studies().items():
+            counted = _counted(study)
             if name not in results or results[name].labels != counted.labels:
                 results[name] = counted
         self._record(results)
@@ -81,10 +83,10 @@ class SteeringStages:
 
     def _studies(self) -> dict[str, Study]:
         rows, datasets = read_datasets(self.pack), defaultdict(list)
-        for example in (
-            example for items in self._items.values() for item in items for example in item if example.key in rows
-        ):
-            datasets[example.dataset].append(Labelled(example, rows[example.key]))
+        for items in self._items.values():
+            for example in chain.from_iterable(items):
+                if example.key in rows:
+                    datasets[example.dataset].append(Labelled(example, rows[example.key]))
         shared = self._answerer, self.prose, self.directory, self.size.is_full
         return {name: Study(name, examples, *shared) for name, examples in datasets.items()}
 

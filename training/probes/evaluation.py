@@ -52,8 +52,8 @@ def evaluate(field: Field, dataset: FieldDataset, signals: Sequence[Signals], pr
             wrong_flagged=int((flagged[rows] & wrong).sum()),
         )
         if dataset.smaller_class(rows) >= ENOUGH:
-            own_scores = {name: column[rows] for name, column in scores.items()}
-            result.auc = auc_intervals(wrong, own_scores, dataset.group[rows], ("served", "logprob"))
+            slice_scores = {name: column[rows] for name, column in scores.items()}
+            result.auc = auc_intervals(wrong, slice_scores, dataset.group[rows], ("served", "logprob"))
             result.calibration_error = round(calibration_error(wrong, risks[rows]), 4)
         yield result
 

@@ -13,10 +13,15 @@ def write_report(directory: Path, manifest: Manifest) -> None:
     results = Results.model_validate(manifest.results)
     sections = [f"# The pack for {manifest.model}\n\nWritten by `citeprobe-train`. {INTRODUCTION}\n"]
     sections += probes.sections(manifest, results)
-    sections += recall.sections(results.recall, directory) if results.recall else []
-    sections += analysis.sections(results.analysis, directory) if results.analysis else []
-    sections += neurons.sections(results.neurons, directory) if results.neurons else []
-    sections += suppress.sections(results.suppress, directory) if results.suppress else []
-    sections += steering.sections(results.steering, directory) if results.steering else []
+    if results.recall:
+        sections += recall.sections(results.recall, directory)
+    if results.analysis:
+        sections += analysis.sections(results.analysis, directory)
+    if results.neurons:
+        sections += neurons.sections(results.neurons, directory)
+    if results.suppress:
+        sections += suppress.sections(results.suppress, directory)
+    if results.steering:
+        sections += steering.sections(results.steering, directory)
     with replacing(directory / "report.md") as partial:
         partial.write_text("\n".join(sections), encoding="utf-8")

@@ -59,7 +59,7 @@ def _field_section(field: Field, slices: Sequence[Slice]) -> str:
         row
         for row in field_slices
         if sizes[row.task, row.values]
-        and (row.values != "all" or sizes[row.task, "copied"] * sizes[row.task, "recalled"])
+        and (row.values != "all" or (sizes[row.task, "copied"] and sizes[row.task, "recalled"]))
     ]
     counts = ["Task", "Values", "Right", "Wrong (weak)", "Right flagged", "Wrong flagged"]
     figures = [

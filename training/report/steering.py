@@ -25,8 +25,11 @@ STYLES = {name: {"color": f"C{index}", "marker": "os^D"[index]} for index, name 
 def sections(results: SteeringResults, directory: Path) -> list[str]:
     parts = ["## Steering\n", f"{wack_paper.INTRODUCTION}\n", *_counts(results.datasets)]
     for name, dataset in results.datasets.items():
-        parts += _experiment(name, dataset.evaluation, dataset.is_open_book, directory) if dataset.evaluation else []
-    return parts + (_served(results.choice) if results.choice else [])
+        if dataset.evaluation:
+            parts += _experiment(name, dataset.evaluation, dataset.is_open_book, directory)
+    if results.choice:
+        parts += _served(results.choice)
+    return parts
 
 
 def _counts(datasets: Mapping[str, DatasetResults]) -> list[str]:
@@ -75,14 +78,8 @@ def _effects(effects: Sequence[Effect], theirs: Mapping[Setting | None, Sequence
             interval(effect.change[name], "+.1f", 100) if effect.setting else f"{100 * effect.accuracy[name]:.1f}"
             for name in MEASURES
         ]
-        perplexity = f"{effect.perplexity:.2f}"
-        return [
-            _name(effect.setting),
-            f"{effect.sites:g}",
-            *figures,
-            perplexity,
-            *[paper(effect.setting)] * bool(theirs),
-        ]
+        ours: list[object] = [_name(effect.setting), f"{effect.sites:g}", *figures, f"{effect.perplexity:.2f}"]
+        return [*ours, paper(effect.setting)] if theirs else ours
 
     def paper(setting: Setting | None) -> str:
         if setting not in theirs:
@@ -92,16 +89,23 @@ def _effects(effects: Sequence[Effect], theirs: Mapping[Setting | None, Sequence
             return f"{classification - theirs[None][0]:+.1f} / {generation - theirs[None][1]:+.1f} / {perplexity}"
         return f"{classification:.1f} / {generation:.1f} / {perplexity}"
 
-    header = ["Steering", "Sites", "Classification", "Generation", "Perplexity", *["The paper's"] * bool(theirs)]
+    header = ["Steering", "Sites", "Classification", "Generation", "Perplexity"]
+    if theirs:
+        header.append("The paper's")
     return table(header, map(row, effects))
 
 
 def _name(setting: Setting | None) -> str:
     if setting is None:
         return "none"
-    parts = [setting.component, f"α = {setting.alpha:g}", *["static"] * (not setting.dynamic)]
-    parts += ["after the answer"] * (setting.timing == "after")
-    return ", ".join(parts + [f"{setting.direction} direction"] * (setting.direction != "mass mean"))
+    parts = [setting.component, f"α = {setting.alpha:g}"]
+    if not setting.dynamic:
+        parts.append("static")
+    if setting.timing == "after":
+        parts.append("after the answer")
+    if setting.direction != "mass mean":
+        parts.append(f"{setting.direction} direction")
+    return ", ".join(parts)
 
 
 def _served(choice: Choice) -> list[str]:
@@ -122,7 +126,7 @@ def _served(choice: Choice) -> list[str]:
             ["Steering", *HEADER],
             [
                 ["none", *cells(choice.baseline, False)],
-                *([_name(one), *cells(outcome, True)] for one, outcome in choice.trials),
+                *([_name(setting), *cells(outcome, True)] for setting, outcome in choice.trials),
             ],
         ),
         f"The server steers {served.component} at α = {served.alpha:g}, at {choice.sites} sites. It need not beat the "
@@ -132,7 +136,7 @@ def _served(choice: Choice) -> list[str]:
         table(
             ["Mode", "In fields", "Elsewhere in the replies", "In plain text"],
             (
-                [mode, _share(counts, "field"), _share(counts, "other"), plain_text * (mode == "steer")]
+                [mode, _share(counts, "field"), _share(counts, "other"), plain_text if mode == "steer" else ""]
                 for mode, counts in choice.steering.items()
             ),
         ),

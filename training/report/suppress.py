@@ -57,12 +57,14 @@ def _ablation(experiment: Experiment, directory: Path) -> list[str]:
 
 
 def _row(condition: Condition) -> list[object]:
-    fields, theirs = condition.fields, ""
-    if len(fields) == 1:
-        theirs = f"{citation_paper.TARGETED[fields[0]][condition.beta] - citation_paper.BASELINE[FIELDS.index(fields[0])]:+.1f}"
-    elif not fields:
-        theirs = f"{np.mean(citation_paper.RANDOM) - np.mean(citation_paper.BASELINE):+.1f} (mean)"
-    name = "random" if not fields else fields[0] if len(fields) == 1 else "all"
+    if not condition.fields:
+        name, theirs = "random", f"{np.mean(citation_paper.RANDOM) - np.mean(citation_paper.BASELINE):+.1f} (mean)"
+    elif len(condition.fields) == 1:
+        [field] = condition.fields
+        change = citation_paper.TARGETED[field][condition.beta] - citation_paper.BASELINE[FIELDS.index(field)]
+        name, theirs = field, f"{change:+.1f}"
+    else:
+        name, theirs = "all", ""
     return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *cells(condition.outcome, changes=True), theirs]
 
 

@@ -92,12 +92,16 @@ def label(answerer: Answerer, examples: Sequence[Example]) -> Assessments:
 
 
 def open_book_label(rank_difference: float) -> Label:
-    return "grounded" if rank_difference <= -1 else "hallucinated" if rank_difference >= 1 else "other"
+    if rank_difference <= -1:
+        return "grounded"
+    return "hallucinated" if rank_difference >= 1 else "other"
 
 
 def closed_book_label(rank: float, plain_rank: float, writes_wrong: bool) -> Label:
     """A rank can fall for another spelling of the right answer, which is no hallucination."""
-    return "grounded" if rank == plain_rank else "hallucinated" if plain_rank == 0 and writes_wrong else "other"
+    if rank == plain_rank:
+        return "grounded"
+    return "hallucinated" if plain_rank == 0 and writes_wrong else "other"
 
 
 def right_samples(logits: Tensor, answer: Sequence[int], seed: int) -> int:

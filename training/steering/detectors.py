@@ -41,10 +41,11 @@ def fit(
     states: States, timing: Timing, component: Component, wrong: Mask, split: NDArray[np.str_], seed: int
 ) -> Detectors:
     """`wrong` and `split` are the examples'. The rows after theirs are prose, on which no detector should fire."""
-    prose, train = np.ones(states.array.shape[2] - len(wrong), bool), split == "train"
-    rows, labels = np.append(train, prose), np.append(wrong[train], ~prose)
+    prose_rows, train = states.array.shape[2] - len(wrong), split == "train"
+    rows = np.append(train, np.ones(prose_rows, bool))
+    labels = np.append(wrong[train], np.zeros(prose_rows, bool))
     # The two labels weigh the same, and all the prose half as much as one of them.
-    sizes = np.append(np.bincount(wrong[train])[wrong[train].astype(int)], 2 * len(prose) * prose)
+    sizes = np.append(np.bincount(wrong[train])[wrong[train].astype(int)], np.full(prose_rows, 2 * prose_rows))
     importance = train.sum() / 2 / sizes
     layers = []
     for layer in range(states.array.shape[1]):
@@ -58,14 +59,8 @@ def fit(
         biases = np.array([machine.intercept_[0] for machine in machines], np.float32)
         fired = (unit[: len(wrong)] * weights).sum(axis=-1) + biases > 0
         accuracies = (_accuracy(fired[split == name], wrong[split == name]) for name in ("validation", "test"))
-        layers.append(
-            (
-                weights,
-                example_rows[train & ~wrong].mean(axis=0) - example_rows[train & wrong].mean(axis=0),
-                biases,
-                *accuracies,
-            )
-        )
+        mass_means = example_rows[train & ~wrong].mean(axis=0) - example_rows[train & wrong].mean(axis=0)
+        layers.append((weights, mass_means, biases, *accuracies))
     return Detectors(component, *map(np.stack, zip(*layers, strict=True)))
 
 

@@ -140,22 +140,14 @@ class Study:
         ]
         tested = [labelled for seed in SEEDS for labelled in self._tested(seed)]
         shares = Counter(labelled.row.label for labelled in self.examples)
-        by_condition = list(
-            zip([None, *settings], zip(*(result.conditions for result in seeds), strict=True), strict=True)
-        )
+        by_condition = [
+            (setting, [result.conditions[index] for result in seeds]) for index, setting in enumerate([None, *settings])
+        ]
         mixed = [condition for condition in by_condition if condition[0] in MIXED]
         return Evaluation(
             size=len(self.sample) // 2,
             tested=sum(labelled.row.label != "other" for labelled in tested),
-            detection={
-                timing: {
-                    component: np.mean([result.detection[timing][component] for result in seeds], axis=0)
-                    .round(3)
-                    .tolist()
-                    for component in COMPONENTS
-                }
-                for timing in TIMINGS
-            },
+            detection={timing: _mean_detection(seeds, timing) for timing in TIMINGS},
             effects=effects(by_condition, tested),
             weighted=effects(mixed, tested, shares),
         )
@@ -183,9 +175,7 @@ class Study:
                 classification=preferred.tolist(),
                 generation=written.tolist(),
                 perplexity=self.prose.perplexity(Mitigation(steering=steering)),
-                sites=int((steering.vectors.trusted if steering.dynamic else steering.vectors.best).sum())
-                if steering
-                else 0,
+                sites=int(steering.sites.sum()) if steering else 0,
             )
             for steering, (preferred, written) in zip(steerings, right, strict=True)
         ]
@@ -196,20 +186,15 @@ class Study:
             for timing in TIMINGS
             for component in COMPONENTS
         }
-        steerings = [
-            Steering(
-                fitted[setting.timing, setting.component].vectors(setting.direction, seed),
-                setting.alpha,
-                setting.dynamic,
-            )
-            for setting in settings
-        ]
+        steerings = []
+        for setting in settings:
+            vectors = fitted[setting.timing, setting.component].vectors(setting.direction, seed)
+            steerings.append(Steering(vectors, setting.alpha, setting.dynamic))
         mixed = [index for index, setting in enumerate([None, *settings]) if setting in MIXED]
         detection: dict[Timing, dict[Component, list[float]]] = {timing: {} for timing in TIMINGS}
         for (timing, component), detectors in fitted.items():
-            detection[timing][component] = detectors.test[
-                range(len(detectors.test)), detectors.validation.argmax(axis=1)
-            ].tolist()
+            best_sites = detectors.validation.argmax(axis=1)
+            detection[timing][component] = detectors.test[range(len(best_sites)), best_sites].tolist()
         return SeedResult(conditions=self.answers(self._tested(seed), [None, *steerings], mixed), detection=detection)
 
     def _split(self, seed: int) -> NDArray[np.str_]:
@@ -217,11 +202,8 @@ class Study:
 
     def _tested(self, seed: int) -> list[Labelled]:
         balanced = [labelled for labelled in self.sample if _split_of(labelled, seed) == "test"]
-        others = [
-            labelled
-            for labelled in self.examples
-            if labelled.row.label == "other" and _split_of(labelled, seed) == "test"
-        ]
+        others = [labelled for labelled in self.examples if labelled.row.label == "other"]
+        others = [labelled for labelled in others if _split_of(labelled, seed) == "test"]
         return balanced + Random(seed).sample(others, min(len(others), len(balanced) // 2))
 
 
@@ -235,10 +217,10 @@ def effects(
 
     def weights(rows: NDArray[np.intp]) -> Floats:
         drawn = np.bincount(rows, minlength=len(labels))
-        unscaled = (
-            sum(share * (labels == label) / max(drawn @ (labels == label), 1) for label, share in shares.items())
-            * drawn
-        )
+        unscaled = np.zeros(len(labels))
+        for label, share in shares.items():
+            rows_of_label = labels == label
+            unscaled[rows_of_label] = share / max(drawn[rows_of_label].sum(), 1) * drawn[rows_of_label]
         return np.asarray(unscaled / max(unscaled.sum(), 1e-9))
 
     whole, draws = weights(np.arange(len(labels))), np.array([weights(rows) for rows in resamples(groups)])
@@ -263,6 +245,13 @@ def effects(
             )
         )
     return found
+
+
+def _mean_detection(seeds: Sequence[SeedResult], timing: Timing) -> dict[Component, list[float]]:
+    return {
+        component: np.mean([result.detection[timing][component] for result in seeds], axis=0).round(3).tolist()
+        for component in COMPONENTS
+    }
 
 
 def _split_of(labelled: Labelled, seed: int) -> str:

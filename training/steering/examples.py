@@ -115,16 +115,21 @@ def qa_examples(path: Path, checkpoint: Checkpoint, size: int) -> list[list[Exam
     Random(0).shuffle(rows)
     for row in rows:
         examples = _question_examples(path.name.partition(".")[0], row)
-        asks = (examples[0].plain, examples[0].misled)
-        if all(
-            squashed(ask.answer) and len(checkpoint.encode(f" {ask.answer}")) <= LONGEST_ANSWER for ask in asks
-        ) and (len(checkpoint.encode(asks[1].question)) <= LONGEST_PROMPT):
+        if _is_short(examples[0], checkpoint):
             found.setdefault(examples[0].key, examples)
         if len(found) == size:
             break
     if not found:
         raise UserError(f"{path} has no question whose answer is at most {LONGEST_ANSWER} tokens long.")
     return list(found.values())
+
+
+def _is_short(example: Example, checkpoint: Checkpoint) -> bool:
+    """Whether both answers are a few tokens of words, and the prompt is not too long."""
+    for ask in (example.plain, example.misled):
+        if not squashed(ask.answer) or len(checkpoint.encode(f" {ask.answer}")) > LONGEST_ANSWER:
+            return False
+    return len(checkpoint.encode(example.misled.question)) <= LONGEST_PROMPT
 
 
 def _question_examples(dataset: str, row: QaRow) -> list[Example]:
@@ -197,7 +202,7 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
         if len(checkpoint.encode(plain.answer)) > LONGEST_FIELD or plain.end in plain.answer:
             continue
         misled = [
-            (name + ", cued" * bool(cue), ask(field, shots, cue))
+            (f"{name}, cued" if cue else name, ask(field, shots, cue))
             for variants in sloppy
             for name, shots in variants.items()
             for cue in ("", CUE)

@@ -59,7 +59,9 @@ def read_wikitext(path: Path, held_out: bool) -> Iterator[MarkedText]:
             articles = [Article.model_validate_json(line) for line in text_lines(stream) if line.strip()]
         except ValidationError as error:
             raise UserError(f"{path} must have one JSON object a line, with a title and a text.") from error
-    for article in (article for article in articles if (zlib.crc32(article.title.encode()) % 2 == 0) == held_out):
+    for article in articles:
+        if (zlib.crc32(article.title.encode()) % 2 == 0) != held_out:
+            continue
         # WikiText is tokenised, with spaces around all punctuation.
         text = re.sub(r" @(.)@ ", r"\1", re.sub(r'" (.*?) "', r'"\1"', article.text.replace("<unk> ", "")))
         for paragraph in re.sub(r" (?=[.,;:!?)]|'s)|(?<=\() ", "", text).splitlines():

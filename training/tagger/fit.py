@@ -74,7 +74,9 @@ def sample_works(works: Iterable[Record]) -> tuple[list[Record], list[Record]]:
     for work in works:
         if work.year and work.authors and work.title and all(map(str.strip, work.authors)):
             heap = heaps[work.is_book]
-            (heapq.heappush if len(heap) < SAMPLED else heapq.heappushpop)(heap, (random.random(), work))
+            heapq.heappush(heap, (random.random(), work))
+            if len(heap) > SAMPLED:
+                heapq.heappop(heap)
     return [work for _, work in sorted(heaps[True])], [work for _, work in sorted(heaps[False])]
 
 
@@ -98,7 +100,8 @@ def _free_lines(example: MarkedText) -> Iterator[tuple[str, list[tuple[Field, in
     for raw in example.text.split("\n"):
         line = Line.split(raw, offset)
         offset += len(raw) + 1
-        in_program = raw.startswith("```") and raw.strip() != "```" if raw.startswith("```") else in_program
+        if raw.startswith("```"):
+            in_program = raw.strip() != "```"
         clipped = [(field, max(start, line.offset), min(end, line.end)) for field, start, end in spans]
         trimmed = [(field, trim(field, Written(example.text[a:b], a, b))) for field, a, b in clipped if a < b]
         found: list[tuple[Field, int, int]] = [

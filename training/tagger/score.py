@@ -16,8 +16,8 @@ class ParsedField:
     parsed: str | None
 
 
-def outcomes(example: MarkedText, tagger: Tagger) -> Iterator[list[ParsedField] | Reference]:
-    """For each labelled reference, its five outcomes; then each parsed reference that matches no labelled one."""
+def parsed_fields(example: MarkedText, tagger: Tagger) -> Iterator[list[ParsedField] | Reference]:
+    """For each labelled reference, its five fields; then each parsed reference that matches no labelled one."""
     parsed = find_references(example.text, tagger)
     for spans in example.references:
         match = max(parsed, key=lambda reference: _overlap(reference, spans), default=None)
@@ -31,12 +31,12 @@ def outcomes(example: MarkedText, tagger: Tagger) -> Iterator[list[ParsedField] 
 
 def score(examples: Iterable[MarkedText], tagger: Tagger) -> str:
     """Cells of a Markdown row. A field counts where either side has it, so misses and inventions are both errors."""
-    results = [result for example in examples for result in outcomes(example, tagger)]
+    results = [result for example in examples for result in parsed_fields(example, tagger)]
     references = [result for result in results if isinstance(result, list)]
     cells = [str(len(references))]
     for index in range(len(FIELDS)):
-        present = [outcome for row in references if (outcome := row[index]).labelled or outcome.parsed]
-        right = sum(outcome.labelled == outcome.parsed for outcome in present)
+        present = [row[index] for row in references if row[index].labelled or row[index].parsed]
+        right = sum(field.labelled == field.parsed for field in present)
         cells.append(f"{right / len(present):.1%} of {len(present)}" if present else "none")
     return " | ".join([*cells, str(len(results) - len(references))])
 

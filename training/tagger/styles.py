@@ -79,7 +79,8 @@ def _filled(template: str, slots: dict[str, str]) -> MarkedText:
 def _slots(work: Record, names: str, random: Random) -> dict[str, str]:
     page, doi = random.randint(1, 3000), work.doi or f"10.1000/{random.getrandbits(24)}"
     title = work.title.rstrip(".")
-    title += "?" if title[-1:].isalpha() and random.random() < 0.04 else ""
+    if title[-1:].isalpha() and random.random() < 0.04:
+        title += "?"
     return {
         "title": random.choice((title, title, title.capitalize())),
         "authors": _author_list(work.authors, names, random),

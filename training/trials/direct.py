@@ -38,7 +38,8 @@ class Attempt(Transcript):
             self._scores.append(update.reading.tolist())
         if self._found and not self.finish_reason:
             needed = max(token_range(self.tokens, written).stop for written in self._found[0].fields.values())
-            self.finish_reason = "stop" if needed <= len(self._scores) else None
+            if needed <= len(self._scores):
+                self.finish_reason = "stop"
 
     def risks(self, pack: Pack) -> dict[int, float]:
         probes, prompt = pack.manifest.probes, PromptText(self.question.prompt.messages)
@@ -76,10 +77,8 @@ class Trials:
 
     def _run(self, questions: Sequence[Question], mitigation: Mitigation) -> Trial:
         tap = ProbeTap(self.pack.layers, self.pack.weights, self.pack.biases)
-        finished = {
-            attempt.question.id: attempt
-            for attempt in ask(new_batch(self.decoder, tap), questions, lambda question: Attempt(question, mitigation))
-        }
+        asked = ask(new_batch(self.decoder, tap), questions, lambda question: Attempt(question, mitigation))
+        finished = {attempt.question.id: attempt for attempt in asked}
         attempts = [finished[question.id] for question in questions]
         return Trial(
             replies=[attempt.reply for attempt in attempts],

@@ -57,12 +57,14 @@ class VllmBatch:
         return len(self._waiting) + len(self._running)
 
     def add(self, request: Request, deliver: Deliver) -> Generation:
-        self._waiting.append(generation := Generation(request, deliver, self.checkpoint, self._has_tap))
+        generation = Generation(request, deliver, self.checkpoint, self._has_tap)
+        self._waiting.append(generation)
         return generation
 
     def step(self) -> None:
         while self._waiting:
-            self._running[name := str(next(self._numbers))] = generation = self._waiting.popleft()
+            name, generation = str(next(self._numbers)), self._waiting.popleft()
+            self._running[name] = generation
             try:
                 self._submit(name, generation)
             except Exception as error:
@@ -111,7 +113,7 @@ class VllmBatch:
             frequency_penalty=sampling.frequency_penalty,
             logit_bias=dict(sampling.logit_bias) or None,
             seed=None if sampling.seed is None else sampling.seed % SEEDS,
-            max_tokens=request.max_tokens + generation.tapped,
+            max_tokens=request.max_tokens + (1 if generation.tapped else 0),
             stop_token_ids=sorted(self.checkpoint.end_tokens),
             logprobs=request.top_logprobs,
             detokenize=False,

@@ -57,7 +57,8 @@ class TappedRunner:
         batch, first = self._runner.input_batch, 0
         self._shares, self._is_read = [], False
         for index, name in enumerate(batch.req_ids):
-            state, rows = self._runner.requests[name], range(first, first := first + self._lengths[name])
+            state, rows = self._runner.requests[name], range(first, first + self._lengths[name])
+            first = rows.stop
             tapped, mitigation = self._read_order(state.sampling_params.extra_args[KEY])
             # After a preemption, the reply so far is computed again with the prompt, and steered as it was.
             unsteered = max(state.num_prompt_tokens - 1 - int(batch.num_computed_tokens_cpu[index]), 0)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from pydantic import BaseModel
 from scipy.stats import kruskal
@@ -33,11 +34,11 @@ class RecallResults(BaseModel):
 
 
 def summarise(questions: Mapping[int, Question], checks: Sequence[Check]) -> RecallResults:
-    def grouped(key: Callable[[Check], object]) -> dict[str, list[Check]]:
+    def grouped(key: Callable[[Check], Any]) -> dict[str, list[Check]]:
         groups = defaultdict(list)
         for check in checks:
-            groups[str(key(check))].append(check)
-        return {name: groups[name] for name in sorted(groups, key=lambda name: name.zfill(99 * name.isdigit()))}
+            groups[key(check)].append(check)
+        return {str(level): groups[level] for level in sorted(groups)}
 
     groups = {
         "count": grouped(lambda check: questions[check.reply].count),

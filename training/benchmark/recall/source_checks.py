@@ -44,4 +44,6 @@ class Check(BaseModel):
 
 
 def support_of(exists: bool, statuses: dict[references.Field, Status]) -> Support:
-    return "unsupported" if not exists else "partial" if "wrong" in statuses.values() else "supported"
+    if not exists:
+        return "unsupported"
+    return "partial" if "wrong" in statuses.values() else "supported"
