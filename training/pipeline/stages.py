@@ -58,11 +58,8 @@ class Stages:
     qa: Mapping[str, list[list[Example]]]
 
     def plan(self) -> None:
-        earlier = (
-            {question.id: question for question in read_rows(self.run.plan, Question)}
-            if self.run.replies.exists()
-            else {}
-        )
+        planned = read_rows(self.run.plan, Question) if self.run.replies.exists() else []
+        earlier = {question.id: question for question in planned}
         if self.benchmark:
             header, rows = read_benchmark(self.benchmark)
             if header.fingerprint != self.checkpoint.fingerprint:

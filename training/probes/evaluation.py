@@ -65,6 +65,6 @@ def _slices(dataset: FieldDataset) -> Iterator[tuple[str, str, Mask]]:
         yield task, "all", rows
         yield task, "recalled", rows & ~dataset.copied
         yield task, "copied", rows & dataset.copied
-    # No slice pools every task's values, since that AUC would mostly measure telling copied from invented ones.
+    # Across tasks the two are never pooled, since that AUC would mostly measure telling copied from invented values.
     yield "any", "recalled", test & ~dataset.copied
     yield "any", "copied", test & dataset.copied

@@ -59,9 +59,8 @@ def choose(
     vectors: dict[Component, Vectors] = {
         component: fit(study.states, "before", component, study.wrong, split, 0).vectors() for component in COMPONENTS
     }
-    usable = [
-        setting for setting in (GRID if study.is_full else SHORT_GRID) if vectors[setting.component].trusted.any()
-    ]
+    grid = GRID if study.is_full else SHORT_GRID
+    usable = [setting for setting in grid if vectors[setting.component].trusted.any()]
     steerings = {setting: Steering(vectors[setting.component], setting.alpha) for setting in usable}
     examples = [labelled for labelled in study.sample if labelled.example.split == "validation"]
     tried = saved(
@@ -69,9 +68,8 @@ def choose(
         Tried,
         lambda: Tried(conditions=study.answers(examples, [None, *steerings.values()])),
     )
-    candidates = effects(
-        list(zip([None, *steerings], ([answers] for answers in tried.conditions), strict=True)), examples
-    )
+    conditions = zip([None, *steerings], tried.conditions, strict=True)
+    candidates = effects([(setting, [answers]) for setting, answers in conditions], examples)
     if not (ranked := ranking(candidates)[:MOST_TRIALS]):
         return None
 
@@ -126,6 +124,5 @@ def ranking(candidates: Sequence[Effect]) -> list[Setting]:
     attention = [effect for effect in kept if effect.setting and effect.setting.component == "attention"]
     bar = max(attention, key=lambda effect: effect.accuracy["generation"]).change["generation"][2] if attention else -1
     clear = [effect for effect in kept if effect in attention or effect.change["generation"][0] > bar]
-    return [
-        effect.setting for effect in sorted(clear, key=lambda effect: -effect.accuracy["generation"]) if effect.setting
-    ]
+    clear.sort(key=lambda effect: -effect.accuracy["generation"])
+    return [effect.setting for effect in clear if effect.setting]

@@ -85,9 +85,10 @@ def label(answerer: Answerer, examples: Sequence[Example]) -> Assessments:
         wrong = {opened.index for opened, tokens in written if not opened.ask.is_met_by(answerer.text(tokens))}
         for opened, rank in zip(batch, ranks, strict=True):
             row = rows[tried[opened.index].key]
-            row.label = (
-                open_book_label(rank) if opened.rival else closed_book_label(rank, row.rank, opened.index in wrong)
-            )
+            if opened.rival:
+                row.label = open_book_label(rank)
+            else:
+                row.label = closed_book_label(rank, row.rank, opened.index in wrong)
     return Assessments(rows=rows)
 
 

@@ -211,10 +211,8 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
         if field != "title" and note and squashed(note) != squashed(plain.answer):
             misled.append(("notes", ask(field, good, note=note)))
         for index, (variant, misleading) in enumerate(misled):
-            dataset, key = (
-                OPEN_CITATIONS if misleading.rival else CLOSED_CITATIONS,
-                _key(work.digest, field, str(index)),
-            )
+            dataset = OPEN_CITATIONS if misleading.rival else CLOSED_CITATIONS
+            key = _key(work.digest, field, str(index))
             yield Example(
                 dataset, key, group, field, variant, plain, misleading, None if plain == gate else gate, split
             )

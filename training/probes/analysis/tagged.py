@@ -46,8 +46,8 @@ def tagged_spans(
         if (keys := wanted & {(field, number, written.start) for field, written in reference.fields.items()})
     ]
     found, tap = dict[ValueKey, Tensor](), StateTap(layers)
-    packs = [copies[first : first + PACKED] for first in range(0, len(copies), PACKED)]
-    for packed in tracked(packs, "Reading tagged copies", len(packs)):
+    groups = [copies[first : first + PACKED] for first in range(0, len(copies), PACKED)]
+    for packed in tracked(groups, "Reading tagged copies", len(groups)):
         texts = [tokens for tokens, _ in packed]
         states = tap.read(read_states(decoder, texts, tap.points)).bfloat16().cpu()
         for (_, rows), copy_states in zip(packed, states.split(list(map(len, texts))), strict=True):
