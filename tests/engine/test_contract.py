@@ -12,10 +12,11 @@ from transformers import AutoModelForCausalLM
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppression, Vectors
+from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppression
 from guard.engine.starting import EngineSettings
 from guard.engine.taps import ProbeTap
 from guard.engine.worker import Engine
+from tests.helpers.engine import BIASES, ENDLESS, LAYERS, complete, ids, probe_weights, random_vectors, readings, tokens
 from training.benchmark import generation
 from training.benchmark.capture import CaptureTap
 from training.benchmark.plan import surveys
@@ -23,13 +24,10 @@ from training.steering.states import COMPONENTS
 
 # vLLM's CPU attention has no narrower head.
 SIZES = {"hidden_size": 128, "head_dim": 32, "intermediate_size": 64}
-LAYERS = [0, 1, 1, 2, 0]
-WEIGHTS = np.random.default_rng(0).normal(size=(5, 128)).astype(np.float32) / 100
-BIASES = np.arange(5, dtype=np.float32)
+WEIGHTS = probe_weights(128) / 100
 PROMPT = list(range(100, 170))
-# In both halves, so that each of two ranks has some.
+# The neurons are in both halves of a layer, so that each of two ranks has some.
 NEURONS = frozenset({(0, 3), (0, 40), (1, 3), (2, 57)})
-ENDLESS = Sampling(logit_bias={2: -100})
 # Prompts take several steps, and eight replies of 130 tokens do not fit, so some are preempted.
 VLLM = "--max-num-batched-tokens=48 --block-size=32 --num-gpu-blocks-override=36 --max-model-len=1024"
 
@@ -49,36 +47,6 @@ def settings(engine):
 def batch(folder, settings):
     with closing(settings.start(Checkpoint(str(folder)), ProbeTap(LAYERS, WEIGHTS, BIASES), 8, 10**7)) as batch:
         yield batch
-
-
-def complete(batch, *requests):
-    updates = [[] for _ in requests]
-    for request, received in zip(requests, updates, strict=True):
-        batch.add(request, received.append)
-    while batch:
-        batch.step()
-    return updates
-
-
-def tokens(updates):
-    return [update.token for update in updates if update.token]
-
-
-def ids(updates):
-    return [token.id for token in tokens(updates)]
-
-
-def readings(updates):
-    return np.array([update.reading for update in updates if update.reading is not None])
-
-
-def random_vectors(component, bias=None):
-    generator, shape = np.random.default_rng(1), (3, 4, 32) if component == "heads" else (3, 1, 128)
-    directions, weights = generator.normal(size=(2, *shape)).astype(np.float32)
-    biases = np.full(shape[:2], -0.5 if bias is None else bias, np.float32)
-    trusted, best = np.zeros((2, *shape[:2]), bool)
-    trusted[0, 0] = trusted[1, -1] = best[1, 0] = best[2, -1] = True
-    return Vectors(component, directions, weights, biases, trusted, best)
 
 
 VECTORS = {component: random_vectors(component) for component in COMPONENTS}
@@ -167,7 +135,7 @@ def test_steering_adds_its_vectors_for_its_own_request_alone(batch, folder, comp
 
 
 def test_beta_one_alpha_zero_and_a_silent_detector_change_nothing(batch):
-    # Too short for a reused prefix, which rounds differently, to be any part of it.
+    # The prompt is too short for a reused prefix, which rounds differently, to be any part of it.
     plain = Request([100], 12)
     silent = replace(plain, mitigation=Mitigation(steering=Steering(random_vectors("residual", bias=-100), 5)))
     [expected] = complete(batch, plain)
@@ -275,7 +243,7 @@ def test_training_captures_the_same_states_and_neurons_through_it(folder, settin
     assert len(again.cett) >= 3
 
 
-# The last to use the batch, since it closes it.
+# This test must be the last to use the batch, since it closes it.
 def test_closing_the_stream_cancels_the_request(batch):
     async def read_one_then_another(engine):
         async with aclosing(engine.generate([Request(PROMPT, 900, ENDLESS)] * 8)) as updates:

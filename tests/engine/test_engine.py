@@ -19,13 +19,12 @@ from guard.engine.sampler import Sampler
 from guard.engine.taps import Hooks, ProbeTap
 from guard.engine.text import TextStream
 from guard.errors import UserError
-from tests.engine.test_contract import complete, ids, readings
+from tests.helpers.engine import BIASES, LAYERS, complete, ids, probe_weights, readings
 
-LAYERS = [0, 1, 1, 2, 0]
-WEIGHTS = np.random.default_rng(0).normal(size=(5, 32)).astype(np.float32)
-BIASES = np.arange(5, dtype=np.float32)
+WEIGHTS = probe_weights(32)
 PROMPT = list(range(100, 117))
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+DEVICES = [device for device in PRESENT if PRESENT[device]]
 LLAMA3_ROPE = {"rope_type": "llama3", "rope_theta": 5e5, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}  # fmt: skip
 
 

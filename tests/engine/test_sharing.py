@@ -15,9 +15,8 @@ from guard.engine.messages import Mitigation, Request
 from guard.engine.taps import ProbeTap
 from guard.proxy.backends.prompting import build_prompt
 from guard.proxy.protocols.chat.schema import ChatRequest
-from tests.engine.test_contract import ENDLESS, complete, ids, readings
-from tests.engine.test_engine import BIASES, LAYERS, WEIGHTS
 from tests.helpers.commands import serving
+from tests.helpers.engine import BIASES, ENDLESS, LAYERS, complete, ids, probe_weights, readings
 
 SYSTEM = "You are the assistant of a bank, and answer briefly."
 
@@ -105,7 +104,7 @@ def test_short_choices_all_run_at_once(decoder):
 
 
 def test_replies_that_outgrow_the_budget_wait_and_are_each_as_alone(decoder):
-    tap = ProbeTap(LAYERS, WEIGHTS, BIASES)
+    tap = ProbeTap(LAYERS, probe_weights(32), BIASES)
     batch, request = Batch(decoder, tap, 32, budget=4096), Request(list(range(9, 440)), 90, ENDLESS)
     replies = [[] for _ in range(10)]
     for updates in replies:

@@ -7,7 +7,7 @@ from transformers import AutoModelForCausalLM
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from tests.training.test_training import reply
+from tests.helpers.benchmark import reply
 from training.probes.analysis.probing import analyse
 from training.probes.analysis.tagged import tagged_spans
 from training.probes.analysis.trends import trends

@@ -12,7 +12,7 @@ from guard.packs.risk import Calibration, FieldProbe
 from guard.proxy.errors import ApiError
 from guard.proxy.protocols.chat.schema import GuardOptions
 from guard.references import FIELDS
-from tests.training.test_training import DUNE, EMMA, WORKS, reply
+from tests.helpers.benchmark import DUNE, EMMA, WORKS, reply
 from training.benchmark.plan import Question, plan
 from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit

@@ -6,8 +6,8 @@ import pytest
 
 from guard.errors import UserError
 from guard.evidence.settings import ServiceSettings
+from tests.helpers.benchmark import reply
 from tests.helpers.commands import run
-from tests.training.test_training import reply
 from training.benchmark.labels import label
 from training.benchmark.plan import ALL_SURVEYS, surveys
 from training.benchmark.recall.accuracy import summarise

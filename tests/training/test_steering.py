@@ -17,8 +17,8 @@ from guard.packs.mitigation import mitigated
 from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
 from guard.packs.risk import Calibration, FieldProbe
 from guard.proxy.protocols.chat.schema import GuardOptions
-from tests.engine.test_contract import complete, ids, random_vectors
-from tests.training.test_training import DUNE, EMMA, WORKS
+from tests.helpers.benchmark import DUNE, EMMA, WORKS
+from tests.helpers.engine import complete, ids, random_vectors
 from training.benchmark.plan import plan, pools
 from training.pipeline.packing import add_steering
 from training.pipeline.results import read_results
@@ -125,11 +125,8 @@ def test_a_citation_is_asked_field_by_field_and_only_the_shots_or_the_notes_chan
             not in example.plain.lead + example.plain.question + example.misled.lead + example.misled.question
         )
         assert (example.gate is None, example.split) == (example.field == "authors", "train")
-        assert (
-            example.misled.lead.count("wrong answer:")
-            == 3 * example.misled.question.count("wrong answer:")
-            == 3 * ("cued" in example.variant)
-        )
+        cues = example.misled.lead.count("wrong answer:"), example.misled.question.count("wrong answer:")
+        assert cues == ((3, 1) if "cued" in example.variant else (0, 0))
         assert (example.misled.lead == example.plain.lead) == (example.variant == "notes")
     assert len({example.key for example in dune}) == len(dune)
 
@@ -166,7 +163,7 @@ def test_a_word_and_a_number_are_ranked_at_the_same_place(decoder):
 def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_grounded():
     generator, wrong = np.random.default_rng(0), np.arange(600) % 2 == 0
     array = generator.normal(size=(2, 2, 800, 32)).astype(np.float32)
-    # The second of two heads, in the second layer. Prose looks wrong there too, but for one other channel.
+    # The signal is in the second head of the second layer. Prose looks wrong there too, but for one other channel.
     array[0, 1, :600, 21] += np.where(wrong, 3, -3)
     array[0, 1, 600:, 21:23] += [3, 6]
     split = np.repeat(["train", "validation", "test"], [300, 200, 100])

@@ -12,10 +12,11 @@ from transformers import AutoModelForCausalLM
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Token
-from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.records import Record
 from guard.packs.pack import Pack
 from guard.paths import shipped_models
 from guard.references import Tagger, find_references
+from tests.helpers.benchmark import DUNE, EMMA, WORKS, reply
 from tests.helpers.commands import run as run_command
 from training.benchmark import generation
 from training.benchmark.capture import Captured, CaptureTap
@@ -30,16 +31,6 @@ from training.pipeline.probe_stage import build_pack
 from training.pipeline.run import Run, RunSettings
 from training.probes.metrics import auc, auc_intervals, calibration_error
 from training.rows import write_rows
-
-WORKS = list(read_records(STARTER))
-DUNE = Record(title="Dune", authors=("Frank Herbert",), year=1965, type="book")
-EMMA = Record(title="Emma", authors=("Jane Austen",), year=1815, type="book")
-
-
-def reply(number, text, finish_reason="stop"):
-    """One token a character."""
-    tokens = [Token(0, -0.5, index, index + 1) for index in range(len(text))]
-    return RecordedReply(id=number, text=text, tokens=tokens, finish_reason=finish_reason)
 
 
 def labels_of(text, finish_reason="stop", **question):
@@ -84,7 +75,7 @@ def test_repeats_cut_fields_and_other_splits_works_are_left_out():
     ]
 
 
-def test_metrics():
+def test_auc_calibration_error_and_intervals_match_known_values():
     generator = np.random.default_rng(0)
     wrong = generator.random(400) < 0.3
     scores = (wrong + generator.normal(size=400)).round(1)
@@ -109,7 +100,7 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
         )
         wrong = generator.random() < 0.6
         written = reply(number, f'{{"title": "{work.title}", "author": "Ada", "year": {1900 + wrong}}}')
-        # Far from standardised, so that the saved weights must have the scaling folded in.
+        # The states are far from standardised, so that the saved weights must have the scaling folded in.
         states = 20 + 5 * generator.normal(size=(len(written.text), 2, 8))
         states[-5:-1, 1, 3] += 10 * wrong * planted
         finished.append((written, Captured(torch.tensor(states, dtype=torch.float32))))
