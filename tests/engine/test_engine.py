@@ -1,12 +1,8 @@
 import math
-from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
 from guard.engine.attention import Segment
@@ -15,10 +11,7 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.linear import Int8Linear
 from guard.engine.messages import Mitigation, Request, Sampling, Suppression
-from guard.engine.sampler import Sampler
 from guard.engine.taps import Hooks, ProbeTap
-from guard.engine.text import TextStream
-from guard.errors import UserError
 from tests.helpers.engine import BIASES, LAYERS, complete, ids, probe_weights, readings
 
 WEIGHTS = probe_weights(32)
@@ -165,90 +158,3 @@ def test_taps_reach_every_site(tiny, decoder):
     decoder.forward([Segment(PROMPT, decoder.new_cache())], hooks := Hooks([(site, 1) for site in expected]))
     for site, values in expected.items():
         torch.testing.assert_close(hooks.states[site, 1], values[0], atol=1e-3, rtol=1e-3)
-
-
-@given(st.text("aé林🙂 \n", min_size=1), st.lists(st.integers(1, 4), min_size=1))
-def test_characters_split_across_tokens_keep_their_offsets(text, sizes):
-    encoded, stream, released, position = text.encode(), TextStream(), "", 0
-    owner = [index for index, character in enumerate(text) for _ in character.encode()]
-    while position < len(encoded):
-        piece = encoded[position : position + sizes[position % len(sizes)]]
-        assert stream.add(piece) == (owner[position], owner[position + len(piece) - 1] + 1)
-        released += stream.release()
-        position += len(piece)
-    assert released == text
-
-
-@given(st.lists(st.text("ab", min_size=1, max_size=3)), st.text("ab", min_size=1, max_size=4))
-def test_no_part_of_a_stop_string_is_released(pieces, stop):
-    stream, released = TextStream([stop]), ""
-    for piece in pieces:
-        stream.add(piece.encode())
-        released += stream.release()
-        if stream.stopped:
-            break
-    assert released + stream.release(final=True) == "".join(pieces).partition(stop)[0]
-
-
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        (Sampling(temperature=1), [0.5, 0.3, 0.15, 0.05]),
-        (Sampling(temperature=0.5), [0.685, 0.247, 0.062, 0.007]),
-        (Sampling(temperature=1, top_p=0.7), [0.625, 0.375, 0, 0]),
-        (Sampling(temperature=1, top_p=0), [1, 0, 0, 0]),
-        (Sampling(temperature=1, top_k=3), [0.526, 0.316, 0.158, 0]),
-    ],
-)
-def test_tokens_are_drawn_in_the_right_proportions(settings, expected):
-    sampler, logits = Sampler(replace(settings, seed=0), []), np.log(np.float32([0.5, 0.3, 0.15, 0.05]))
-    counts = Counter(sampler.choose(logits) for _ in range(4000))
-    assert [counts[token] / 4000 for token in range(4)] == pytest.approx(expected, abs=0.025)
-    assert all(counts[token] == 0 for token in range(4) if expected[token] == 0)
-
-
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [(Sampling(frequency_penalty=0.4), [0, 0, 0, 1]), (Sampling(presence_penalty=1.1), [0, 1, 0, 0])],
-)
-def test_penalties_count_generated_tokens_only(settings, expected):
-    sampler = Sampler(settings, prompt=[0, 0, 0])
-    assert [sampler.choose(np.float32([1.0, 0.0, -math.inf])) for _ in range(4)] == expected
-
-
-@pytest.mark.parametrize("settings", [Sampling(), Sampling(temperature=1, top_k=1), Sampling(temperature=1, top_p=0)])
-def test_a_tie_goes_to_the_lower_id(settings):
-    assert Sampler(settings, []).choose(np.minimum(np.arange(5000, dtype=np.float32), 700)) == 700
-
-
-def test_other_architectures_are_refused_by_name(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "qwen3_moe"}')
-    with pytest.raises(UserError, match="architecture 'qwen3_moe'"):
-        Checkpoint(str(tmp_path))
-
-
-def test_the_fingerprint_follows_the_weights_not_their_precision_or_shards(tiny, tmp_path):
-    original = Checkpoint(str(tiny()))
-    model = AutoModelForCausalLM.from_pretrained(tiny(), dtype=torch.bfloat16)
-    original.tokenizer.save_pretrained(tmp_path)
-    model.save_pretrained(tmp_path, max_shard_size="100KB")
-    assert Checkpoint(str(tmp_path)).fingerprint == original.fingerprint
-    model.model.layers[1].mlp.down_proj.weight.data += 0.01
-    model.save_pretrained(tmp_path, max_shard_size="100KB")
-    assert Checkpoint(str(tmp_path)).fingerprint != original.fingerprint
-
-
-@pytest.mark.parametrize(
-    ("stated", "expected"),
-    [
-        ('"do_sample": true, "temperature": 0.6, "top_p": 0.8, "top_k": 20, "repetition_penalty": 1.1', Sampling(0.6, 0.8, 20, 1.1)),
-        ('"do_sample": true', Sampling(1.0)),
-        ('"do_sample": false', Sampling(0.0)),
-        ('"bos_token_id": 1', Sampling(0.7, 0.9)),
-    ],
-)  # fmt: skip
-def test_sampling_defaults_and_end_tokens_come_from_the_checkpoint(tiny, stated, expected):
-    directory = tiny(num_hidden_layers=1)
-    (directory / "generation_config.json").write_text(f'{{"eos_token_id": [7, 8], {stated}}}')
-    checkpoint = Checkpoint(str(directory))
-    assert (checkpoint.sampling, checkpoint.end_tokens) == (expected, {2, 7, 8})

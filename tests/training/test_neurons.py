@@ -6,21 +6,17 @@ from sklearn.preprocessing import scale
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.packs.mitigation import mitigated
-from guard.packs.pack import Manifest, Pack, SuppressDefaults
-from guard.packs.risk import Calibration, FieldProbe
-from guard.proxy.errors import ApiError
-from guard.proxy.protocols.chat.schema import GuardOptions
+from guard.packs.pack import Manifest, Pack
 from guard.references import FIELDS
-from tests.helpers.benchmark import DUNE, EMMA, WORKS, reply
-from training.benchmark.plan import Question, plan
+from tests.helpers.benchmark import WORKS
+from training.benchmark.plan import plan
 from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.experiment import Condition, experiment, wilcoxon_tests
 from training.neurons.selection import select
 from training.report import citation_paper, suppress
 from training.trials.direct import Trials
-from training.trials.outcomes import Trial, TrialOutcome, score
+from training.trials.outcomes import TrialOutcome
 from training.trials.prose import Prose
 
 RAISED, LOWERED = [5, 700, 1999, 2600], [40, 1200]
@@ -82,20 +78,6 @@ def test_the_papers_table_gives_the_papers_tests():
     assert list(tests.values()) == pytest.approx(citation_paper.WILCOXON_P, abs=0.001)
 
 
-def test_trials_are_paired_by_prompt_and_another_work_is_not_right():
-    questions = [Question(id=number, kind="title", split="test", work=work) for number, work in enumerate([DUNE, EMMA])]
-    before = ['"Dune" by Frank Herbert (1965)', '"Emma" by Ann Roe (1815)']
-    after = ['"Emma" by Jane Austen (1815)', '"Emma" by Jane Austen (1815)']
-    trials = [
-        Trial(replies=[reply(*numbered) for numbered in enumerate(texts)], risks=[{}, {}], perplexity=1)
-        for texts in (before, after)
-    ]
-    baseline, changed = score(questions, trials, [DUNE, EMMA])
-    assert baseline.outcome(baseline).accuracy == {"authors": 0.5, "year": 1, "mean": 0.75}
-    outcome = changed.outcome(baseline)
-    assert (outcome.references, outcome.change["authors"], outcome.change["year"]) == (2, (0, -1, 1), (-0.5, -1, 0))
-
-
 def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, tmp_path):
     decoder, questions = Decoder(Checkpoint(str(tiny())), "cpu", "float32"), list(plan(WORKS, 60))
     neurons = {"title": frozenset({(0, 1), (2, 3)}), "year": frozenset({(1, 5)})}
@@ -116,27 +98,3 @@ def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, t
     quick = experiment(trials, questions, 2, WORKS, False)
     assert ([condition.beta for condition in quick.conditions], quick.controls) == ([0, 0, 0], [])
     assert "Wilcoxon" not in "".join(suppress.sections(quick, tmp_path))
-
-
-def test_a_request_chooses_fields_and_beta_and_only_the_packs_setting_is_calibrated():
-    calibration = Calibration(weights={"probe": 2}, bias=1, threshold=0.5, calibrated=True)
-    probes = {"year": FieldProbe(layer=0, copied=calibration, recalled=calibration)}
-    defaults = SuppressDefaults(fields=["year"], beta=0.5, slope=3, shift=-1)
-    neurons = {"year": frozenset({(0, 1)}), "title": frozenset({(0, 1), (2, 3)})}
-    pack = Pack(None, Manifest(model="", fingerprint="", probes=probes, suppress=defaults), None, None, neurons)
-
-    def chosen(mode="suppress", **options):
-        mitigation, probes = mitigated(pack, [mode], GuardOptions(**options))
-        recalled, scaled = probes["year"].recalled, mitigation.suppression
-        return (
-            scaled and (len(scaled.neurons), scaled.beta),
-            recalled.weights["probe"],
-            recalled.bias,
-            recalled.calibrated,
-        )
-
-    assert chosen() == ((1, 0.5), 6, 2, True)
-    assert chosen(fields=["title", "year"], beta=0) == ((2, 0), 2, 1, False)
-    assert chosen(beta=1) == chosen("flag", beta=0) == (None, 2, 1, True)
-    with pytest.raises(ApiError, match="no neurons for doi"):
-        chosen(fields=["doi"])

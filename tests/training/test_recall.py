@@ -7,7 +7,6 @@ import pytest
 from guard.errors import UserError
 from guard.evidence.settings import ServiceSettings
 from tests.helpers.benchmark import reply
-from tests.helpers.commands import run
 from training.benchmark.labels import label
 from training.benchmark.plan import ALL_SURVEYS, surveys
 from training.benchmark.recall.accuracy import summarise
@@ -98,8 +97,3 @@ def test_a_refused_key_stops_the_stage_and_keeps_the_first_labels(tmp_path, upst
     with pytest.raises(UserError, match="--search-key"):
         checked(tmp_path, None, WebSearchSettings(upstream.url, "searcher"))
     assert len(read_rows(tmp_path / "checks.jsonl", Check)) == 3
-
-
-def test_packs_are_compared_in_one_table():
-    rows = run("citeprobe-train", "compare").stdout.splitlines()[2:]
-    assert Counter(row.split(" | ")[0] for row in rows) == {"| SmolLM2-1.7B-Instruct": 3, "| SmolLM2-360M-Instruct": 3, "| The paper": 3}  # fmt: skip

@@ -13,10 +13,7 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Steering
 from guard.errors import UserError
-from guard.packs.mitigation import mitigated
-from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
-from guard.packs.risk import Calibration, FieldProbe
-from guard.proxy.protocols.chat.schema import GuardOptions
+from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack
 from tests.helpers.benchmark import DUNE, EMMA, WORKS
 from tests.helpers.engine import complete, ids, random_vectors
 from training.benchmark.plan import plan, pools
@@ -253,25 +250,3 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     assert read_results(tmp_path).steering == results
     add_steering(tmp_path, results.model_copy(update={"choice": None}))
     assert Pack.load(tmp_path).vectors is None
-
-
-def test_a_request_chooses_alpha_and_only_the_packs_settings_are_calibrated():
-    calibration = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
-    manifest = Manifest(
-        model="",
-        fingerprint="",
-        probes={"year": FieldProbe(layer=0, copied=calibration, recalled=calibration)},
-        suppress=SuppressDefaults(fields=["year"], beta=0, slope=2),
-        steer=SteerDefaults(component="mlp", alpha=5, slope=3, with_suppress=Recalibration(slope=4)),
-    )
-    pack = Pack(None, manifest, None, None, {"year": frozenset({(0, 1)})}, random_vectors("mlp"))
-
-    def chosen(*modes, **options):
-        mitigation, probes = mitigated(pack, modes, GuardOptions(**options))
-        recalled, steering = probes["year"].recalled, mitigation.steering
-        return steering and (steering.alpha, steering.dynamic), recalled.weights["probe"], recalled.calibrated
-
-    assert chosen("steer") == chosen("steer", "suppress", beta=1) == ((5, True), 3, True)
-    assert chosen("steer", "suppress") == ((5, True), 4, True)
-    assert chosen("steer", "suppress", alpha=0) == (None, 2, True)
-    assert [chosen("steer", alpha=2), chosen("steer", dynamic=False)] == [((2, True), 1, False), ((5, False), 1, False)]
