@@ -250,3 +250,12 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     assert read_results(tmp_path).steering == results
     add_steering(tmp_path, results.model_copy(update={"choice": None}))
     assert Pack.load(tmp_path).vectors is None
+
+
+def test_the_reprs_that_name_a_runs_saved_work_stay_as_they_are():
+    ask, shown = Ask("L", "Q", "A"), r"Ask(lead='L', question='Q', answer='A', end='\n', rival=None)"
+    assert repr(Labelled(Example("d", "k", "g", "f", "v", ask, ask), Assessment(right=5, rank=0))) == (
+        f"Labelled(example=Example(dataset='d', key='k', group='g', field='f', variant='v', plain={shown}, misled={shown}, "
+        "gate=None, split=None), row=Row(right=5, rank=0.0, label='other'))"
+    )
+    assert repr(Setting()) == "Setting(component='attention', alpha=5, dynamic=True, timing='before', direction='mass mean')"  # fmt: skip
