@@ -1,1 +1,1 @@
-"""Builds a pack from a model's own references. Imports `guard`; `guard` never imports it."""
+"""Builds a pack from a model's own references. It uses `guard` only through `guard.toolkit`."""

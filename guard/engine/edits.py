@@ -108,9 +108,8 @@ def _sites(steering: Steering, shard: Shard) -> dict[int, _Sites]:
 def _factors(suppression: Suppression, shard: Shard) -> dict[int, Tensor]:
     factors = {layer: torch.ones(shard.neurons, device=shard.device) for layer, _ in suppression.neurons}
     for layer in factors:
-        factors[layer][[neuron for neuron_layer, neuron in suppression.neurons if neuron_layer == layer]] = (
-            suppression.beta
-        )
+        scaled = [neuron for neuron_layer, neuron in suppression.neurons if neuron_layer == layer]
+        factors[layer][scaled] = suppression.beta
     return {layer: layer_factors.chunk(shard.ranks)[shard.rank] for layer, layer_factors in factors.items()}
 
 

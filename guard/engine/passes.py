@@ -15,7 +15,7 @@ from guard.engine.messages import Mitigation, Steering
 from guard.engine.prefixes import Prefixes, prove
 from guard.engine.taps import Hooks, Point
 
-# The memory for leads that later prompts may share. Leads that start alike share pieces of LEAD_PIECE tokens.
+# Leads are kept for later prompts, up to LEAD_BYTES. Leads that start alike share pieces of LEAD_PIECE tokens.
 LEAD_BYTES, LEAD_PIECE = 2**30, 8
 
 
@@ -56,7 +56,7 @@ class Continuer:
 
     @torch.inference_mode()
     def hold(self, prompts: Sequence[list[int]], leads: Sequence[list[int]], room: int) -> list[HeldPrompt]:
-        """A lead is the start of its prompt, and is kept for others. Each gets `room` for more tokens."""
+        """A lead is the start of its prompt, and is kept for others. Each prompt gets `room` for more tokens."""
         caches = [self._cache_with(lead, len(prompt) + room) for prompt, lead in zip(prompts, leads, strict=True)]
         pairs = list(zip(prompts, caches, strict=True))
         self._decoder.final_states([Segment(prompt[cache.length : -1], cache) for prompt, cache in pairs])
