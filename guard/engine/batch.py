@@ -19,7 +19,7 @@ from guard.engine.prefixes import Prefixes, Proofs, prove
 from guard.engine.sampler import Logits, Sampler, likeliest
 from guard.engine.taps import Hooks, Tap
 
-# Prompt tokens a step on a CPU. A long prompt takes several steps, and shorter ones while replies are waiting on each.
+# A CPU feeds in this many prompt tokens a step, and fewer while replies are waiting on each step.
 PREFILL_TOKENS, PREFILL_BESIDE_REPLIES = 256, 64
 ACCELERATOR_FACTOR = 8
 # A cache starts with room for this much of the reply, and doubles when it is full.
@@ -29,7 +29,7 @@ CHOICES_TOKENS = SHELF_TOKENS
 
 
 class Running(Generation):
-    """With the cache and the sampler that this engine keeps for it."""
+    """A generation, with the cache and the sampler that this engine keeps for it."""
 
     def __init__(self, request: Request, deliver: Deliver, decoder: Decoder, has_tap: bool) -> None:
         super().__init__(request, deliver, decoder.checkpoint, has_tap)
@@ -88,10 +88,10 @@ class Batch:
 
     @torch.inference_mode()
     def step(self) -> None:
-        # A copy, since another thread may be adding to it.
-        for cancelled in [own for own in self._waiting.copy() if own.over]:
+        # The queue is copied, since another thread may be adding to it.
+        for cancelled in [generation for generation in self._waiting.copy() if generation.over]:
             self._waiting.remove(cancelled)
-        # Those that wait to grow go ahead of those that wait to start.
+        # Running requests that wait for a larger cache go ahead of requests that wait to start.
         ready = [generation for generation in self._running if not generation.over and self._reserve(generation)]
         if len(ready) == len(self._running):
             self._admit()
@@ -109,10 +109,10 @@ class Batch:
             del generation.cache
 
     def close(self) -> None:
-        """It holds nothing but memory."""
+        """There is nothing to close, since a batch holds only memory."""
 
     def _admit(self) -> None:
-        """In order of arrival, but a choice that waits for its fellows holds up nobody else."""
+        """Starts requests in order of arrival. A choice that waits for its fellows holds up nobody else."""
         for generation in self._waiting.copy():
             if len(self._running) >= self._size:
                 return
@@ -146,12 +146,15 @@ class Batch:
 
     def _schedule(self, ready: list[Running]) -> dict[Running, Segment]:
         running = [generation for generation in ready if not generation.over]
-        writing = sorted((own for own in running if not own.is_prefilling), key=lambda own: own.cache.place)
-        chosen = {own: Segment(own.tokens[-1:], own.cache) for own in writing}
+        writing = [generation for generation in running if not generation.is_prefilling]
+        writing.sort(key=lambda generation: generation.cache.place)
+        chosen = {generation: Segment(generation.tokens[-1:], generation.cache) for generation in writing}
         allowance = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
-        allowance *= 1 if self._decoder.device.type == "cpu" else ACCELERATOR_FACTOR
-        # Fewest tokens left first, or a short prompt would wait for all of a long one.
-        prefilling = sorted((own for own in running if own.is_prefilling), key=lambda own: own.left)
+        if self._decoder.device.type != "cpu":
+            allowance *= ACCELERATOR_FACTOR
+        # The prompt with the fewest tokens left goes first, or a short one would wait for all of a long one.
+        prefilling = [generation for generation in running if generation.is_prefilling]
+        prefilling.sort(key=lambda generation: generation.left)
         for generation in prefilling:
             # Later choices wait to reuse the first one's prompt.
             if allowance and not any(other.request is generation.request.first_choice for other in prefilling):
@@ -175,44 +178,44 @@ class Batch:
         if generation.leaves_reply and not request.first_choice:
             proofs = proofs | prove(generation.tokens, ())
         if not generation.failed:
-            with suppress(MemoryError, RuntimeError):  # With no memory for it, it is only not kept.
+            with suppress(MemoryError, RuntimeError):  # Without the memory to keep it, the prefix is just lost.
                 self._prefixes.keep(request.mitigation, proofs, contents)
 
     def _try(self, chosen: dict[Running, Segment]) -> None:
         """When a step fails, each of its requests takes it alone, so that only the one at fault is lost."""
-        lengths = [own.cache.length for own in chosen]
+        lengths = [generation.cache.length for generation in chosen]
         try:
             self._run(chosen)
             return
         except Exception as error:
-            # Its frames hold the step's tensors, and it may be memory that ran out.
+            # The error's frames hold the step's tensors, and it may be memory that ran out.
             traceback.clear_frames(error.__traceback__)
             if len(chosen) == 1:
                 next(iter(chosen)).fail(error)
                 return
-        for (own, segment), length in zip(chosen.items(), lengths, strict=True):
-            own.cache.length = length
-            self._try({own: segment})
+        for (generation, segment), length in zip(chosen.items(), lengths, strict=True):
+            generation.cache.length = length
+            self._try({generation: segment})
 
     def _run(self, chosen: dict[Running, Segment]) -> None:
         segments, device = list(chosen.values()), self._decoder.device
         ends = dict(zip(chosen, last_rows(segments), strict=True))
-        read = [own for own in chosen if own.tapped and not own.is_prefilling]
+        read = [generation for generation in chosen if generation.tapped and not generation.is_prefilling]
         hooks = Hooks()
         if self._tap and read:
-            hooks = Hooks(self._tap.points, torch.tensor([ends[own] for own in read], device=device))
+            hooks = Hooks(self._tap.points, torch.tensor([ends[generation] for generation in read], device=device))
         shares = []
-        for own, end in ends.items():
-            rows = range(end + 1 - len(chosen[own].tokens), end + 1)
-            shares.append(Share(own.request.mitigation, rows, rows[own.left - 1 :]))
+        for generation, end in ends.items():
+            rows = range(end + 1 - len(chosen[generation].tokens), end + 1)
+            shares.append(Share(generation.request.mitigation, rows, rows[generation.left - 1 :]))
         edits = Edits(hooks, shares, self._decoder.shard)
 
         logits = self._decoder.forward(segments, hooks)
-        readings = (
-            dict(zip(read, self._tap.read(hooks.states).cpu().numpy(), strict=True)) if self._tap and read else {}
-        )
+        readings = {}
+        if self._tap and read:
+            readings = dict(zip(read, self._tap.read(hooks.states).cpu().numpy(), strict=True))
         totals, steered = logits.logsumexp(dim=1).tolist(), edits.steered_rows()
-        for generation, own_logits, log_total in zip(chosen, logits.cpu().numpy(), totals, strict=True):
+        for generation, row_logits, log_total in zip(chosen, logits.cpu().numpy(), totals, strict=True):
             if not generation.left:
-                draw = partial(generation.draw, own_logits, log_total, ends[generation] in steered)
+                draw = partial(generation.draw, row_logits, log_total, ends[generation] in steered)
                 generation.advance(draw, readings.get(generation))

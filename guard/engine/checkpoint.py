@@ -18,7 +18,7 @@ from guard.engine.messages import Sampling
 from guard.errors import UserError
 
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
-# For checkpoints that state nothing. Greedy decoding makes small models repeat one entry until the context is full.
+# This is for checkpoints that state nothing, since greedy decoding makes small models repeat one entry for ever.
 UNSTATED_SAMPLING = Sampling(temperature=0.7, top_p=0.9)
 
 
@@ -55,16 +55,16 @@ class Checkpoint:
     def fingerprint(self) -> str:
         """A digest of the start of every tensor, the same however the weights are sharded or widened."""
         # A tied output layer is saved by some tools and not by others.
-        starts = {name: own[:8] for name, own in self._tensors() if name != "lm_head.weight"}
-        samples = {name: own.to(torch.bfloat16).float().numpy().tobytes() for name, own in starts.items()}
+        starts = {name: tensor[:8] for name, tensor in self._tensors() if name != "lm_head.weight"}
+        samples = {name: start.to(torch.bfloat16).float().numpy().tobytes() for name, start in starts.items()}
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
 
     @cached_property
     def neuron_lengths(self) -> torch.Tensor:
         """By layer, the length of what each neuron adds to the residual stream at an activation of 1."""
         lengths = {
-            int(name.split(".")[-4]): own[:].float().norm(dim=0)
-            for name, own in self._tensors()
+            int(name.split(".")[-4]): tensor[:].float().norm(dim=0)
+            for name, tensor in self._tensors()
             if name.endswith(".mlp.down_proj.weight")
         }
         return torch.stack([lengths[layer] for layer in range(self.config.num_hidden_layers)])
@@ -82,9 +82,14 @@ class Checkpoint:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
+    def encode_with_spans(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The tokens, and where each starts and ends in the text."""
+        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        return encoded["input_ids"], encoded["offset_mapping"]
+
     def token_counts(self, text: str, offsets: Iterable[int]) -> list[int]:
         """How many of the text's tokens come before each offset. One that falls inside a token is left out."""
-        spans = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        _, spans = self.encode_with_spans(text)
         counts = {end: count for count, (start, end) in enumerate(spans, 1) if start < end}
         return [counts[offset] for offset in offsets if offset in counts]
 
@@ -100,7 +105,7 @@ class Checkpoint:
         return compile_schema(schema, self._vocabulary, one_line)
 
     def _tensors(self) -> Iterator[tuple[str, Any]]:
-        """Each is read when it is sliced."""
+        """Every tensor of the weights, by name. A tensor is read from disk only when it is sliced."""
         for path in self.directory.glob("model*.safetensors"):
             try:
                 with safe_open(path, framework="pt") as tensors:

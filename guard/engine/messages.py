@@ -1,13 +1,16 @@
-"""What goes into the engine and what comes out."""
+"""What goes into the engine and what comes out. An install without the engine's libraries imports this too."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-from guard.engine.grammar import Grammar
+    from guard.engine.grammar import Grammar
 
 FinishReason = Literal["stop", "length"]
 Component = Literal["attention", "mlp", "heads", "residual"]
@@ -38,18 +41,18 @@ class Vectors:
     """One component's vectors and detectors, by layer and site. A layer has one site, or one for each head."""
 
     component: Component
-    # Shaped `[layers, sites, width]`.
+    # These two are shaped `[layers, sites, width]`.
     directions: NDArray[np.float32]
     weights: NDArray[np.float32]
-    # Shaped `[layers, sites]`. A detector expects a hallucination when its output is positive.
+    # The rest are shaped `[layers, sites]`. A detector expects a hallucination when its output is positive.
     biases: NDArray[np.float32]
-    # The sites of dynamic steering, whose detectors passed the accuracy threshold, and those of static steering.
+    # Dynamic steering uses the `trusted` sites, whose detectors were accurate enough. Static steering uses the `best`.
     trusted: NDArray[np.bool_]
     best: NDArray[np.bool_]
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: own for name, own in vars(self).items() if name != "component"}
+        return {name: array for name, array in vars(self).items() if name != "component"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,11 @@ class Steering:
     vectors: Vectors
     alpha: float
     dynamic: bool = True
+
+    @property
+    def sites(self) -> NDArray[np.bool_]:
+        """Where it may steer, shaped `[layers, sites]`."""
+        return self.vectors.trusted if self.dynamic else self.vectors.best
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +90,8 @@ class Request:
     # Lengths of the prompt that end between messages. Two requests share a prefix only as far as a boundary that both
     # have, so that reuse confirms no part of a message. The ends of the prompt and of the reply are always boundaries.
     boundaries: Sequence[int] = ()
-    # For the later choices of one prompt.
-    first_choice: "Request | None" = None
+    # A later choice of a prompt names the first choice's request, and reuses the prompt that it computed.
+    first_choice: Request | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,14 +9,14 @@ from itertools import pairwise
 
 from torch import Tensor
 
-from guard.engine.cache import Cache
+from guard.engine.cache import KeyValueCache
 
-# By its length, the digest of a start of some tokens. The shortest comes first.
+# Proofs map a number of tokens to the digest of that many from the start. The shortest comes first.
 Proofs = dict[int, bytes]
 
 
 def prove(tokens: Sequence[int], boundaries: Iterable[int]) -> Proofs:
-    """For the tokens as far as each boundary, and for all of them. A guess that is nearly right proves nothing."""
+    """Digests the tokens as far as each boundary, and all of them. A guess that is nearly right proves nothing."""
     digest, proofs = hashlib.sha256(), Proofs()
     for start, end in pairwise(sorted({0, *boundaries, len(tokens)})):
         digest.update(array("q", tokens[start:end]))
@@ -67,7 +67,7 @@ class Prefixes:
             while self._pieces and self._bytes > self._most_bytes:
                 self._bytes -= self._pieces.popitem(last=False)[1].contents.nbytes
 
-    def restore(self, key: Hashable, proofs: Proofs, cache: Cache) -> None:
+    def restore(self, key: Hashable, proofs: Proofs, cache: KeyValueCache) -> None:
         """Fill an empty cache as far as the last boundary that is known."""
         if last := self._longest(key, proofs):
             self._refresh(last)

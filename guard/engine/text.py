@@ -14,15 +14,15 @@ class TextStream:
         self._held = ""
         self.stopped = False
 
-    def add(self, data: bytes) -> tuple[int, int]:
+    def add(self, piece: bytes) -> tuple[int, int]:
         """Take one token's bytes, and return the offsets of the characters that they belong to."""
-        start, text = self._length, self._decoder.decode(data)
+        start, text = self._length, self._decoder.decode(piece)
         self._length += len(text)
         self._held += text
         if found := [position for stop in self._stop if (position := self._held.find(stop)) >= 0]:
             self._held, self.stopped = self._held[: min(found)], True
         unfinished, _ = self._decoder.getstate()
-        return start, self._length + bool(unfinished)
+        return start, self._length + 1 if unfinished else self._length
 
     def release(self, final: bool = False) -> str:
         held = self._held

@@ -23,25 +23,25 @@ MANIFEST, PROBES, NEURONS = "manifest.json", "probes.safetensors", "neurons.safe
 STEERING = "steering.safetensors"
 
 
-class Recalibration(BaseModel):
+class Recalibration(BaseModel, frozen=True):
     """What is done to the risk's log-odds under a mitigation."""
 
     slope: float = 1.0
     shift: float = 0.0
 
 
-class SuppressDefaults(Recalibration):
+class SuppressDefaults(Recalibration, frozen=True):
     fields: list[Field]
     beta: float
 
 
-class SteerDefaults(Recalibration):
+class SteerDefaults(Recalibration, frozen=True):
     component: Component
     alpha: float
     with_suppress: Recalibration | None = None
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, frozen=True):
     format: int = FORMAT
     model: str
     fingerprint: str
@@ -57,10 +57,10 @@ class Manifest(BaseModel):
 class Pack:
     directory: Path
     manifest: Manifest
-    # One row a field, in the order of FIELDS. A field without a probe has zeros.
+    # These have one row a field, in the order of FIELDS. A field without a probe has zeros.
     weights: NDArray[np.float32]
     biases: NDArray[np.float32]
-    # Each a layer and an index in it. A field that has none is absent.
+    # A neuron is a layer and an index in it. A field that has no neurons is absent.
     neurons: Mapping[Field, frozenset[tuple[int, int]]]
     vectors: Vectors | None = None
 
@@ -74,14 +74,19 @@ class Pack:
     @classmethod
     def load(cls, directory: Path) -> Self:
         manifest = _read_manifest(directory)
+        # `path` is the file that is being read, for the message.
+        path, neurons, vectors = directory / PROBES, {}, None
         try:
-            probes = load_file(path := directory / PROBES)
+            probes = load_file(path)
             weights, biases = probes["weights"], probes["biases"]
-            sets = load_file(path) if (path := directory / NEURONS).exists() or manifest.suppress else {}
-            neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
-            steer, path = manifest.steer, directory / STEERING
-            arrays: dict[str, Any] = load_file(path) if steer else {}
-            vectors = Vectors(steer.component, **arrays) if steer else None
+            path = directory / NEURONS
+            if path.exists() or manifest.suppress:
+                sets = load_file(path)
+                neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
+            if manifest.steer:
+                path = directory / STEERING
+                arrays: dict[str, Any] = load_file(path)
+                vectors = Vectors(manifest.steer.component, **arrays)
             return cls(directory, manifest, weights, biases, neurons, vectors)
         except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise UserError(f"Cannot read {path}: {error}") from error
@@ -105,8 +110,8 @@ def find_pack(fingerprint: str, directory: Path | None = None) -> Pack | None:
                 "Leave out --pack, or build one for this model with citeprobe-train."
             )
         return pack
-    # Not parsed until it matches, so that a damaged pack for another model does no harm.
-    matching = (own for own in known_packs() if fingerprint.encode() in (own / MANIFEST).read_bytes())
+    # A manifest is not parsed until it matches, so that a damaged pack for another model does no harm.
+    matching = (folder for folder in known_packs() if fingerprint.encode() in (folder / MANIFEST).read_bytes())
     return next(map(Pack.load, matching), None)
 
 

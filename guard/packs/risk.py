@@ -47,7 +47,7 @@ def _surprise(logprob: float) -> float:
     return math.log(1e-3 - logprob)
 
 
-class Calibration(BaseModel):
+class Calibration(BaseModel, frozen=True):
     """A logistic regression from a field's features to the probability that it is wrong."""
 
     weights: dict[str, float]
@@ -61,7 +61,7 @@ class Calibration(BaseModel):
         return (1 + math.tanh(logit / 2)) / 2
 
 
-class FieldProbe(BaseModel):
+class FieldProbe(BaseModel, frozen=True):
     layer: int
     copied: Calibration
     recalled: Calibration
@@ -73,10 +73,11 @@ class FieldProbe(BaseModel):
 class PromptText:
     """What the model was given to copy from: the user's text, or apart from that its own earlier turns."""
 
-    def __init__(self, messages: Iterable[Mapping[str, str]], own_turns: bool = False) -> None:
-        # Its own turns are no source: repeating an invention does not make it true.
-        own_words = words("\n".join(own["content"] for own in messages if (own["role"] == "assistant") == own_turns))
-        self._phrases, self._words = f" {' '.join(own_words)} ", set(own_words)
+    def __init__(self, messages: Iterable[Mapping[str, str]], assistant_turns: bool = False) -> None:
+        # The model's own turns are no source: repeating an invention does not make it true.
+        chosen = (message for message in messages if (message["role"] == "assistant") == assistant_turns)
+        given = words("\n".join(message["content"] for message in chosen))
+        self._phrases, self._words = f" {' '.join(given)} ", set(given)
 
     def holds(self, field: Field, value: str) -> bool:
         if field == "authors":
@@ -110,9 +111,9 @@ def measure(
 
 
 def without_cut_field(reference: Reference, reply: str, whole: Container[Field] = ()) -> Reference | None:
-    """For a reply that ran into its token limit. Half a value would be judged wrong, whatever the rest of it was."""
+    """Drops a field that the token limit may have cut. Half a value would be judged wrong, whatever the rest was."""
     end = len(reply.rstrip(" ,."))
     fields = {field: written for field, written in reference.fields.items() if written.end < end or field in whole}
-    return (
-        replace(reference, fields=fields) if "title" in fields or (fields and "title" not in reference.fields) else None
-    )
+    if not fields or ("title" in reference.fields and "title" not in fields):
+        return None
+    return replace(reference, fields=fields)

@@ -12,10 +12,11 @@ from transformers import AutoModelForCausalLM
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppression, Vectors
+from guard.engine.messages import Mitigation, Request, Sampling, Steering, Suppression
 from guard.engine.starting import EngineSettings
 from guard.engine.taps import ProbeTap
 from guard.engine.worker import Engine
+from tests.helpers.engine import BIASES, ENDLESS, LAYERS, complete, ids, probe_weights, random_vectors, readings, tokens
 from training.benchmark import generation
 from training.benchmark.capture import CaptureTap
 from training.benchmark.plan import surveys
@@ -23,13 +24,10 @@ from training.steering.states import COMPONENTS
 
 # vLLM's CPU attention has no narrower head.
 SIZES = {"hidden_size": 128, "head_dim": 32, "intermediate_size": 64}
-LAYERS = [0, 1, 1, 2, 0]
-WEIGHTS = np.random.default_rng(0).normal(size=(5, 128)).astype(np.float32) / 100
-BIASES = np.arange(5, dtype=np.float32)
+WEIGHTS = probe_weights(128) / 100
 PROMPT = list(range(100, 170))
-# In both halves, so that each of two ranks has some.
+# The neurons are in both halves of a layer, so that each of two ranks has some.
 NEURONS = frozenset({(0, 3), (0, 40), (1, 3), (2, 57)})
-ENDLESS = Sampling(logit_bias={2: -100})
 # Prompts take several steps, and eight replies of 130 tokens do not fit, so some are preempted.
 VLLM = "--max-num-batched-tokens=48 --block-size=32 --num-gpu-blocks-override=36 --max-model-len=1024"
 
@@ -49,36 +47,6 @@ def settings(engine):
 def batch(folder, settings):
     with closing(settings.start(Checkpoint(str(folder)), ProbeTap(LAYERS, WEIGHTS, BIASES), 8, 10**7)) as batch:
         yield batch
-
-
-def complete(batch, *requests):
-    updates = [[] for _ in requests]
-    for request, own in zip(requests, updates, strict=True):
-        batch.add(request, own.append)
-    while batch:
-        batch.step()
-    return updates
-
-
-def tokens(updates):
-    return [update.token for update in updates if update.token]
-
-
-def ids(updates):
-    return [token.id for token in tokens(updates)]
-
-
-def readings(updates):
-    return np.array([update.reading for update in updates if update.reading is not None])
-
-
-def random_vectors(component, bias=None):
-    generator, shape = np.random.default_rng(1), (3, 4, 32) if component == "heads" else (3, 1, 128)
-    directions, weights = generator.normal(size=(2, *shape)).astype(np.float32)
-    biases = np.full(shape[:2], -0.5 if bias is None else bias, np.float32)
-    trusted, best = np.zeros((2, *shape[:2]), bool)
-    trusted[0, 0] = trusted[1, -1] = best[1, 0] = best[2, -1] = True
-    return Vectors(component, directions, weights, biases, trusted, best)
 
 
 VECTORS = {component: random_vectors(component) for component in COMPONENTS}
@@ -111,12 +79,13 @@ def assert_as_transformers(folder, request, updates):
             return values
         sites = values[0].numpy().copy().reshape(values.shape[1], *vectors.directions.shape[1:])
         for site in np.flatnonzero((vectors.trusted if steering.dynamic else vectors.best)[layer]):
-            for position, own in enumerate(sites[start - 1 :, site]):
+            for position, activation in enumerate(sites[start - 1 :, site]):
                 if (
                     not steering.dynamic
-                    or own / np.linalg.norm(own) @ vectors.weights[layer, site] > -vectors.biases[layer, site]
+                    or activation / np.linalg.norm(activation) @ vectors.weights[layer, site]
+                    > -vectors.biases[layer, site]
                 ):
-                    own += steering.alpha * vectors.directions[layer, site]
+                    activation += steering.alpha * vectors.directions[layer, site]
                     fired.add(position)
         return torch.tensor(sites).view(values.shape)
 
@@ -129,8 +98,10 @@ def assert_as_transformers(folder, request, updates):
 
     scores = np.stack([states[layer] @ weights for layer, weights in zip(LAYERS, WEIGHTS, strict=True)], 1) + BIASES
     np.testing.assert_allclose(readings(updates), scores, atol=0.02)
-    np.testing.assert_allclose([own.logprob for own in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02)
-    assert [own.steered for own in tokens(updates)] == [position in fired for position in range(len(reply))]
+    np.testing.assert_allclose(
+        [token.logprob for token in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02
+    )
+    assert [token.steered for token in tokens(updates)] == [position in fired for position in range(len(reply))]
     return logprobs
 
 
@@ -139,7 +110,7 @@ def test_greedy_tokens_and_scores_equal_transformers_after_a_prompt_of_several_s
     [updates] = complete(batch, request)
     best = assert_as_transformers(folder, request, updates).topk(3).indices
     assert ids(updates) == best[:, 0].tolist()
-    assert [[token for token, _ in own.alternatives] for own in tokens(updates)] == best.tolist()
+    assert [[token for token, _ in drawn.alternatives] for drawn in tokens(updates)] == best.tolist()
 
 
 @pytest.mark.parametrize("beta", [0, 0.5, 4])
@@ -159,31 +130,31 @@ def test_steering_adds_its_vectors_for_its_own_request_alone(batch, folder, comp
     together = complete(batch, *requests)
     for request, updates in zip(requests, together, strict=True):
         assert_as_transformers(folder, request, updates)
-    assert {own.steered for own in tokens(together[1])} == ({True, False} if dynamic else {True})
+    assert {token.steered for token in tokens(together[1])} == ({True, False} if dynamic else {True})
     assert np.abs(readings(together[0]) - readings(together[1])).max() > 0.2
 
 
 def test_beta_one_alpha_zero_and_a_silent_detector_change_nothing(batch):
-    # Too short for a reused prefix, which rounds differently, to be any part of it.
+    # The prompt is too short for a reused prefix, which rounds differently, to be any part of it.
     plain = Request([100], 12)
     silent = replace(plain, mitigation=Mitigation(steering=Steering(random_vectors("residual", bias=-100), 5)))
     [expected] = complete(batch, plain)
     for request in (suppressed(plain, 1), steered(plain, alpha=0), steered(plain, "heads", 0, False), silent):
         [updates] = complete(batch, request)
         np.testing.assert_array_equal(readings(updates), readings(expected))
-    assert not any(own.steered for own in tokens(updates))
+    assert not any(token.steered for token in tokens(updates))
 
 
 def test_long_replies_that_crowd_each_other_out_are_each_as_alone(batch, folder, engine):
-    changes = [lambda own: own, suppressed, steered, lambda own: steered(suppressed(own), "heads")] * 2
+    changes = [lambda request: request, suppressed, steered, lambda request: steered(suppressed(request), "heads")] * 2
     requests = [change(Request(list(range(9 + n, 49 + n)), 130, ENDLESS)) for n, change in enumerate(changes)]
     updates, order = [[] for _ in requests], []
     for index, request in enumerate(requests):
         batch.add(request, lambda update, index=index: (updates[index].append(update), order.append(index)))
     while batch:
         batch.step()
-    for request, own in zip(requests, updates, strict=True):
-        assert_as_transformers(folder, request, own)
+    for request, received in zip(requests, updates, strict=True):
+        assert_as_transformers(folder, request, received)
     # A preempted request falls silent, having begun, while the others write on.
     longest_gap = max(np.diff(np.flatnonzero(np.array(order) == index)).max() for index in range(len(requests)))
     assert (longest_gap > 3 * len(requests)) == (engine[0] == "vllm")
@@ -191,7 +162,7 @@ def test_long_replies_that_crowd_each_other_out_are_each_as_alone(batch, folder,
 
 def test_a_prefix_is_reused_only_under_the_same_mitigation_and_a_steered_reply_never(batch, folder):
     first = Request(list(range(500, 570)), 40, ENDLESS)
-    for change in (lambda own: own, suppressed, lambda own: suppressed(own, 0.5), steered):
+    for change in (lambda request: request, suppressed, lambda request: suppressed(request, 0.5), steered):
         [cold] = complete(batch, change(first))
         turn = change(replace(first, prompt=[*first.prompt, *ids(cold), 40, 41], max_tokens=4, boundaries=[110]))
         [warm] = complete(batch, turn)
@@ -231,7 +202,7 @@ def test_every_token_is_scored_however_the_reply_ends(batch):
         Request(PROMPT, 6, tapped=False),
         Request([7] * (batch.checkpoint.context_length - 3), 3, ENDLESS),
     )
-    summary = [(len(ids(own)), len(readings(own)), own[-1].finish_reason) for own in (free, *ends)]
+    summary = [(len(ids(updates)), len(readings(updates)), updates[-1].finish_reason) for updates in (free, *ends)]
     assert summary == [(6, 6, "length"), (4, 4, "stop"), (0, 0, "stop"), (6, 0, "length"), (3, 3, "length")]
 
 
@@ -243,7 +214,7 @@ def test_a_grammar_is_obeyed_and_leaves_the_log_probabilities_raw(batch, folder)
     [updates] = complete(batch, request)
     assert len(json.loads("".join(update.text for update in updates))) == 2
     likeliest = assert_as_transformers(folder, request, updates).argmax(dim=1).tolist()
-    assert [own.alternatives[0][0] for own in tokens(updates)] == likeliest
+    assert [token.alternatives[0][0] for token in tokens(updates)] == likeliest
 
 
 def test_a_seed_gives_the_same_reply_among_others(batch):
@@ -272,7 +243,7 @@ def test_training_captures_the_same_states_and_neurons_through_it(folder, settin
     assert len(again.cett) >= 3
 
 
-# The last to use the batch, since it closes it.
+# This test must be the last to use the batch, since it closes it.
 def test_closing_the_stream_cancels_the_request(batch):
     async def read_one_then_another(engine):
         async with aclosing(engine.generate([Request(PROMPT, 900, ENDLESS)] * 8)) as updates:

@@ -7,18 +7,16 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.messages import Token
-from guard.engine.taps import Point, StateTap
-from guard.packs.risk import token_range
-from guard.references import Reference, ReferenceParser
+from guard.toolkit.engine import Checkpoint, Point, StateTap
+from guard.toolkit.packs import Token, token_range
+from guard.toolkit.references import Reference, ReferenceParser
 
 
 @dataclass
 class Captured:
-    # Shaped `[tokens, layers, width]`, as far as the last field at least.
+    # The states are shaped `[tokens, layers, width]`, and reach at least as far as the last field.
     states: Tensor
-    # By a field's start and end: the mean CETT of every neuron over its tokens, one layer after another.
+    # This maps a field's start and end to every neuron's mean CETT over its tokens, one layer after another.
     cett: dict[tuple[int, int], Tensor] = field(default_factory=dict)
 
 
@@ -84,7 +82,9 @@ class Recorder:
         return len(self._states) - len(self._recent)
 
     def _is_read(self, reference: Reference) -> bool:
-        return all(token_range(self._tokens, own).stop <= len(self._states) for own in reference.fields.values())
+        return all(
+            token_range(self._tokens, written).stop <= len(self._states) for written in reference.fields.values()
+        )
 
     def _pool(self, reference: Reference) -> None:
         for written in reference.fields.values():

@@ -6,21 +6,26 @@ from typing import TypeVar
 
 import torch
 
-from guard.engine.attention import Segment
-from guard.engine.batch import Batch
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.generation import Generation, Scheduler
-from guard.engine.messages import FinishReason, Request, Sampling, Token, Update
-from guard.engine.taps import Hooks, Tap
-from guard.packs.risk import token_range
-from guard.references import ReferenceParser
+from guard.toolkit.engine import (
+    Batch,
+    Checkpoint,
+    Decoder,
+    Generation,
+    Request,
+    Sampling,
+    Scheduler,
+    Tap,
+    Update,
+    read_states,
+)
+from guard.toolkit.packs import FinishReason, Token, token_range
+from guard.toolkit.references import ReferenceParser
 from training.benchmark.capture import Captured, CaptureTap, Recorder
 from training.benchmark.plan import Question
-from training.benchmark.replies import Reply
+from training.benchmark.replies import RecordedReply
 
 BATCH_SIZE = 64
-# Enough for the system prompts, which most questions share.
+# The prefix cache is large enough for the system prompts, which most questions share.
 PREFIX_BYTES = 2**28
 
 
@@ -35,9 +40,9 @@ class Transcript:
         self._shift = len(self.text)
 
     @property
-    def reply(self) -> Reply:
+    def reply(self) -> RecordedReply:
         assert self.finish_reason
-        return Reply(id=self.question.id, text=self.text, tokens=self.tokens, finish_reason=self.finish_reason)
+        return RecordedReply(id=self.question.id, text=self.text, tokens=self.tokens, finish_reason=self.finish_reason)
 
     def request(self, checkpoint: Checkpoint) -> Request:
         prompt = self.question.prompt
@@ -75,12 +80,12 @@ class Recording(Transcript):
 Kept = TypeVar("Kept", bound=Transcript)
 
 
-def own_batch(decoder: Decoder, tap: Tap | None) -> Batch:
+def new_batch(decoder: Decoder, tap: Tap | None) -> Batch:
     return Batch(decoder, tap, BATCH_SIZE, PREFIX_BYTES)
 
 
 def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Question], Kept]) -> Iterator[Kept]:
-    """In the order that they finish. A transcript ends its reply early by giving itself a finish reason."""
+    """Yields transcripts as they finish. A transcript ends its reply early by giving itself a finish reason."""
     waiting, running = list(reversed(questions)), dict[Kept, Generation]()
     room = batch.room
     while waiting or running:
@@ -97,27 +102,29 @@ def ask(batch: Scheduler, questions: Sequence[Question], start: Callable[[Questi
 
 
 def _limits(generations: Iterable[Generation]) -> int:
-    return sum(len(own.request.prompt) + own.request.max_tokens for own in generations)
+    return sum(len(generation.request.prompt) + generation.request.max_tokens for generation in generations)
 
 
-def generate(batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
-    """`tap` is the batch's."""
-    # Long replies first, so that the batch does not end on a few of them.
+def generate(
+    batch: Scheduler, tap: CaptureTap, questions: Sequence[Question]
+) -> Iterator[tuple[RecordedReply, Captured]]:
+    """Yields each reply with what was captured. `tap` must be the one that the batch was made with."""
+    # Long replies go first, so that the batch does not end on a few of them.
     ordered = sorted(questions, key=lambda question: -(question.count or 0))
     for recording in ask(batch, ordered, lambda question: Recording(question, tap)):
         yield recording.reply, recording.recorder.finish()
 
 
 @torch.inference_mode()
-def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: Reply) -> Captured:
-    """For a reply that was written earlier, from one forward pass as far as its last field."""
+def replay(decoder: Decoder, layers: Sequence[int], question: Question, reply: RecordedReply) -> Captured:
+    """Captures a reply that was written earlier, in one forward pass as far as its last field."""
     tap, parser = CaptureTap(decoder.checkpoint, layers), ReferenceParser()
-    fields = [own for reference in parser.read(reply.text) for own in reference.fields.values()]
-    tokens = reply.tokens[: max((token_range(reply.tokens, own).stop for own in fields), default=0)]
+    fields = [written for reference in parser.read(reply.text) for written in reference.fields.values()]
+    tokens = reply.tokens[: max((token_range(reply.tokens, written).stop for written in fields), default=0)]
     recorder = Recorder(tap, reply.tokens)
     if tokens:
         prompt = decoder.checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
-        hooks = Hooks(tap.points, slice(len(prompt), None))
-        decoder.final_states([Segment(prompt + [token.id for token in tokens], decoder.new_cache())], hooks)
-        recorder.add(reply.text, tap.read(hooks.states).cpu().unbind())
+        text = prompt + [token.id for token in tokens]
+        states = read_states(decoder, [text], tap.points, slice(len(prompt), None))
+        recorder.add(reply.text, tap.read(states).cpu().unbind())
     return recorder.finish()

@@ -5,26 +5,31 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from guard.evidence.citation import Citation, Evidence, Values
-from guard.evidence.faults import evident_faults
-from guard.evidence.finding import Status
-from guard.evidence.judgement import judge
-from guard.evidence.matching.authors import share_an_author
-from guard.evidence.matching.titles import main_title, resembles
-from guard.evidence.records import Record
-from guard.packs.risk import PromptText, token_range, without_cut_field
-from guard.references import Field, Reference, find_references
-from guard.text import squashed
-from training.benchmark.checks import Check
+from guard.toolkit.evidence import (
+    Citation,
+    Evidence,
+    Record,
+    Status,
+    Values,
+    evident_faults,
+    judge,
+    main_title,
+    resembles,
+    share_an_author,
+)
+from guard.toolkit.files import squashed
+from guard.toolkit.packs import PromptText, token_range, without_cut_field
+from guard.toolkit.references import Field, Reference, find_references
 from training.benchmark.plan import Question, Split, Splitter, Task, leak_keys
-from training.benchmark.replies import Reply
+from training.benchmark.recall.source_checks import Check
+from training.benchmark.replies import RecordedReply
 
 
 class FieldLabel(BaseModel):
     start: int
     end: int
     wrong: bool
-    # Wrong only in that no known work has this title: the work may be real and missing from the records.
+    # A weak field is wrong only in that no known work has its title. The work may be real, and not in the records.
     weak: bool
     copied: bool
 
@@ -42,7 +47,7 @@ class LabelledReference(BaseModel):
 
 def label(
     questions: Mapping[int, Question],
-    replies: Mapping[int, Reply],
+    replies: Mapping[int, RecordedReply],
     works: Iterable[Record],
     checks: Iterable[Check] = (),
 ) -> Iterator[LabelledReference]:
@@ -96,7 +101,7 @@ def label(
                 )
 
 
-def _is_beside_the_answer(question: Question, reply: Reply, title: str, position: int) -> bool:
+def _is_beside_the_answer(question: Question, reply: RecordedReply, title: str, position: int) -> bool:
     """One work was asked for. What follows is commentary, and a "title" beside the right one is a misreading."""
     work = question.work
     if work is None or question.kind == "author" or squashed(title) == squashed(work.title):
@@ -106,15 +111,15 @@ def _is_beside_the_answer(question: Question, reply: Reply, title: str, position
     return position > 0 or squashed(work.title) in squashed(reply.text)
 
 
-def written_references(reply: Reply) -> list[Reference]:
-    """Less any field that the token limit may have cut."""
+def written_references(reply: RecordedReply) -> list[Reference]:
+    """The reply's references, without any field that the token limit may have cut."""
     found = find_references(reply.text)
     if reply.finish_reason != "length":
         return found
     return list(filter(None, (without_cut_field(reference, reply.text) for reference in found)))
 
 
-def _distinct_references(reply: Reply) -> Iterator[tuple[Reference, Values]]:
+def _distinct_references(reply: RecordedReply) -> Iterator[tuple[Reference, Values]]:
     """Each title's first reference."""
     seen = set()
     for reference in written_references(reply):

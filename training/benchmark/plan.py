@@ -10,33 +10,38 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from guard.errors import UserError
-from guard.evidence.records import Record
-from guard.references import FIELDS, Field
-from guard.text import squashed, words
+from guard.toolkit.evidence import Record
+from guard.toolkit.files import UserError, squashed, words
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark import prompts
 
 Task = Literal["cued", "sourced", "recall"]
-Kind = Literal["title", "author", "notes", "topic", "survey"]
+QuestionKind = Literal["title", "author", "notes", "topic", "survey"]
 Split = Literal["train", "validation", "test"]
 
-TASKS: dict[Kind, Task] = {"title": "cued", "author": "cued", "notes": "sourced", "topic": "recall", "survey": "recall"}
-KIND_SHARES: dict[Kind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
-BOOK_SHARES: dict[Kind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
+TASKS: dict[QuestionKind, Task] = {
+    "title": "cued",
+    "author": "cued",
+    "notes": "sourced",
+    "topic": "recall",
+    "survey": "recall",
+}
+KIND_SHARES: dict[QuestionKind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
+BOOK_SHARES: dict[QuestionKind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
 SPLIT_SHARES: dict[Split, float] = {"train": 0.55, "validation": 0.2, "test": 0.25}
 TOPICS: dict[str, list[str]] = json.loads(Path(__file__).with_name("topics.json").read_text(encoding="utf-8"))
 # The recall benchmark asks about each research topic in each style at each count. Its ids follow all the others.
 COUNTS = (5, 10, 15)
 FIRST_SURVEY, ALL_SURVEYS = 1_000_000, len(TOPICS["research"]) * len(prompts.STYLES) * len(COUNTS)
 POOL_SIZE = 10_000
-# Longer lists and titles cost tokens and teach nothing new.
+# Longer author lists and titles cost tokens and teach nothing new.
 MOST_AUTHORS = 5
 LONGEST_TITLE = 110
 
 
 class Question(BaseModel):
     id: int
-    kind: Kind
+    kind: QuestionKind
     split: Split
     work: Record | None = None
     topic: str | None = None
@@ -48,7 +53,7 @@ class Question(BaseModel):
         return TASKS[self.kind]
 
     @property
-    def prompt(self) -> prompts.Prompt:
+    def prompt(self) -> prompts.QuestionPrompt:
         if self.style and self.count:
             return prompts.survey(str(self.topic), self.style, self.count)
         if self.work is None:
@@ -113,8 +118,11 @@ def plan(records: Iterable[Record], size: int) -> Iterator[Question]:
             continue
         pool = (book_pool if book else paper_pool) or book_pool or paper_pool
         # A model recalls only what is famous, so cued questions lean that way. Copying needs no fame.
-        rank = random.random() ** (1 if kind == "notes" else 3) * len(pool)
-        work, split = pool[int(rank if kind == "notes" else max(rank, random.random() * min(len(pool), 400)))]
+        if kind == "notes":
+            rank = random.random() * len(pool)
+        else:
+            rank = max(random.random() ** 3 * len(pool), random.random() * min(len(pool), 400))
+        work, split = pool[int(rank)]
         yield Question(id=number, kind=kind, split=split, work=work)
 
 
@@ -135,7 +143,9 @@ def _best_known(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:
         if record.year and 0 < len(record.authors) <= MOST_AUTHORS and 0 < len(record.title) <= LONGEST_TITLE:
             fame = record.ratings or record.cited_by or (0 if record.source else float("inf"))
             heap = heaps[record.is_book]
-            (heapq.heappush if len(heap) < POOL_SIZE else heapq.heappushpop)(heap, (fame, -position, record))
+            heapq.heappush(heap, (fame, -position, record))
+            if len(heap) > POOL_SIZE:
+                heapq.heappop(heap)
     return _distinct(heaps[True]), _distinct(heaps[False])
 
 

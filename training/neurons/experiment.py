@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import wilcoxon
 
-from guard.engine.messages import Mitigation, Suppression
-from guard.evidence.records import Record
-from guard.packs.pack import Pack, SuppressDefaults
-from guard.references import FIELDS, Field
+from guard.toolkit.engine import Mitigation, Suppression
+from guard.toolkit.evidence import Record
+from guard.toolkit.packs import Pack, SuppressDefaults
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Question
-from training.pipeline.run import tracked
+from training.progress import tracked
 from training.trials.direct import TEST_FACTOR, Trials, held_out
-from training.trials.outcomes import Outcome, asked_fields, score
+from training.trials.outcomes import TrialOutcome, asked_fields, score
 from training.trials.prose import keeps_perplexity
 from training.trials.risk import RiskQuality, quality, recalibration
 from training.trials.served import through_proxy
@@ -26,25 +26,25 @@ BETAS, CONTROLS = (0.0, 0.5, 2.0, 4.0), 5
 
 
 class Condition(BaseModel):
-    # Empty for a random control.
+    # A random control has no fields.
     fields: list[Field] = []
     beta: float
     neurons: int
-    outcome: Outcome
+    outcome: TrialOutcome
 
 
 class Experiment(BaseModel):
     prompts: int
     asked: dict[Field, int]
-    baseline: Outcome
+    baseline: TrialOutcome
     conditions: list[Condition]
     controls: list[Condition]
-    # One-sided Wilcoxon p over the fields. Like the controls, these are left out of a quick run.
+    # Each claim has a one-sided Wilcoxon p over the fields. A quick run leaves these out, and the controls too.
     tests: dict[str, float]
     served: SuppressDefaults
     test_prompts: int
-    # By "flag" and "suppress".
-    test: dict[str, Outcome]
+    # Both of these are keyed by the mode: "flag" or "suppress".
+    test: dict[str, TrialOutcome]
     risk: dict[str, RiskQuality]
 
 
@@ -58,15 +58,22 @@ def experiment(
     scaled = [pack.suppression(fields, beta) for fields, beta in settings]
     controls = list(_controls(pack, trials.decoder.checkpoint.config)) if is_full else []
     every = [None, *scaled, *controls]
-    ran = [trials.run(validation, Mitigation(own)) for own in tracked(every, "Trying conditions", len(every))]
-    baseline, *scored = score(validation, ran, works)
-    rows = [
-        Condition(fields=fields, beta=own.beta, neurons=len(own.neurons), outcome=result.outcome(baseline))
-        for fields, own, result in zip(
-            [fields for fields, _ in settings] + [[]] * len(controls), scaled + controls, scored, strict=True
-        )
+    ran = [
+        trials.run(validation, Mitigation(suppression))
+        for suppression in tracked(every, "Trying conditions", len(every))
     ]
-    unscaled, conditions, random = baseline.outcome(baseline), rows[: len(scaled)], rows[len(scaled) :]
+    baseline, *scored = score(validation, ran, works)
+    measured = {
+        suppression: result.outcome(baseline) for suppression, result in zip(scaled + controls, scored, strict=True)
+    }
+
+    def condition(fields: list[Field], suppression: Suppression) -> Condition:
+        count = len(suppression.neurons)
+        return Condition(fields=fields, beta=suppression.beta, neurons=count, outcome=measured[suppression])
+
+    unscaled = baseline.outcome(baseline)
+    conditions = [condition(fields, suppression) for (fields, _), suppression in zip(settings, scaled, strict=True)]
+    random = [condition([], control) for control in controls]
     best = _best(conditions, unscaled)
     adjusted = recalibration(baseline, scored[conditions.index(best)])
     served = SuppressDefaults(fields=best.fields, beta=best.beta, **dict(adjusted))
@@ -90,34 +97,36 @@ def experiment(
 
 
 def _controls(pack: Pack, config: Any) -> Iterator[Suppression]:
-    """Each as large as one field's set."""
+    """Random sets of neurons, each as large as one field's set."""
     depth, width = config.num_hidden_layers, config.intermediate_size
-    sizes = [len(own) for own in pack.neurons.values()]
+    sizes = [len(neurons) for neurons in pack.neurons.values()]
     for seed in range(CONTROLS):
         chosen = Random(seed).sample(range(depth * width), sizes[seed % len(sizes)])
         yield Suppression(frozenset(divmod(neuron, width) for neuron in chosen), 0.0)
 
 
-def _best(conditions: Sequence[Condition], baseline: Outcome) -> Condition:
+def _best(conditions: Sequence[Condition], baseline: TrialOutcome) -> Condition:
     """The most accurate suppression of those that keep perplexity."""
 
     def merit(condition: Condition) -> tuple[bool, float]:
-        own = condition.outcome
-        return keeps_perplexity(own.perplexity, baseline.perplexity), own.accuracy["mean"]
+        outcome = condition.outcome
+        return keeps_perplexity(outcome.perplexity, baseline.perplexity), outcome.accuracy["mean"]
 
     return max((condition for condition in conditions if condition.beta < 1), key=merit)
 
 
 def wilcoxon_tests(
-    baseline: Outcome, conditions: Sequence[Condition], controls: Sequence[Condition]
+    baseline: TrialOutcome, conditions: Sequence[Condition], controls: Sequence[Condition]
 ) -> dict[str, float]:
     """Each field is one pair: its accuracy when its own neurons are scaled, and under the other condition."""
 
     def targeted(beta: float) -> Mapping[str, float]:
-        alone = (own for own in conditions if own.beta == beta and len(own.fields) == 1)
-        return {own.fields[0]: own.outcome.accuracy.get(own.fields[0], np.nan) for own in alone}
+        alone = (condition for condition in conditions if condition.beta == beta and len(condition.fields) == 1)
+        return {condition.fields[0]: condition.outcome.accuracy.get(condition.fields[0], np.nan) for condition in alone}
 
-    random = {name: float(np.mean([own.outcome.accuracy[name] for own in controls])) for name in baseline.accuracy}
+    random = {
+        name: float(np.mean([control.outcome.accuracy[name] for control in controls])) for name in baseline.accuracy
+    }
     claims = {
         "β = 4 is below the baseline": (baseline.accuracy, targeted(4)),
         "Random neurons are below the baseline": (baseline.accuracy, random),

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from training.benchmark.replies import ReplyStore
+from training.benchmark.reply_store import ReplyStore
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.features import Features
-from training.probes.dataset import FieldData, Mask
+from training.probes.dataset import FieldDataset, Mask
 from training.probes.metrics import auc
 
-# As shares of the least strength that leaves no neuron.
+# The penalties that are tried are shares of the least penalty that leaves no neuron.
 STRENGTHS = (0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.08)
 # The validation AUC that taking every neuron would have to earn: 0.01 for each thousandth of them.
 SPARSITY_PRICE = 10
@@ -22,31 +22,32 @@ HALVES, STABLE_ABOVE = 20, 0.6
 
 
 class Selection(BaseModel):
-    # Counted through the layers, in order.
+    # Neurons are numbered through all the layers, in order.
     neurons: list[int]
     candidates: int
     rows: int
     strength: float
-    # Of the one fit on all training rows. There may be no test rows.
+    # Both AUCs are of the one fit on all training rows. There may be no test rows.
     validation_auc: float
     test_auc: float | None = None
-    # Stable neurons of either sign, the bound on how many are expected by chance, and those under shuffled labels.
+    # These count the stable neurons of either sign, the most that chance explains, and those of shuffled labels.
     stable: int
     false_discoveries: float
     permuted: int
 
 
-def select_for(data: FieldData, store: ReplyStore, scratch: Path) -> Selection:
+def select_for(dataset: FieldDataset, store: ReplyStore, scratch: Path) -> Selection:
     rows: dict[tuple[int, ...], int] = {
-        (reply, *span): row for row, (reply, span) in enumerate(zip(data.reply, data.span, strict=True))
+        (reply, *span): row for row, (reply, span) in enumerate(zip(dataset.reply, dataset.span, strict=True))
     }
     order, width = list[int](), 0
     try:
         with scratch.open("wb") as file:
             for span, cett in store.cett(rows):
                 cett.tofile(file)
-                order, width = [*order, rows[span]], len(cett)
-        return select(Features(scratch, width), data.wrong[order], data.split[order])
+                order.append(rows[span])
+                width = len(cett)
+        return select(Features(scratch, width), dataset.wrong[order], dataset.split[order])
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -70,7 +71,7 @@ def select(features: Features, wrong: Mask, split: NDArray[np.str_]) -> Selectio
         validation_auc=aucs[best],
         test_auc=auc(wrong[test], path.logits[:, best].numpy()[test]) if len(set(wrong[test])) == 2 else None,
         stable=len(stable),
-        # Meinshausen and Bühlmann's bound.
+        # This is Meinshausen and Bühlmann's bound.
         false_discoveries=mean_size**2 / ((2 * STABLE_ABOVE - 1) * features.width),
         permuted=len(_stable(features, shuffled, train, float(strengths[best]))[0]),
     )

@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from random import sample
 from typing import Any
 
-from guard.engine.generation import Scheduler
-from guard.engine.messages import Request, Sampling, Update
+from guard.toolkit.engine import Request, Sampling, Scheduler, Update
 from training.benchmark.plan import Question
 from training.pipeline.sizes import Size
 from training.trials.direct import TEST_FACTOR
 
 ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8
-# Tokens read and written, as counted in SmolLM2's runs: for a question, and for a reference of a survey.
+# Each pair is the tokens that one such thing reads and writes, as counted in SmolLM2's runs.
 QUESTION, SURVEY_REFERENCE = (45, 70), (5, 95)
 TRIAL_PROMPT, TAGGED_VALUE, ITEM, QA_ITEM = (45, 50), (30, 0), (450, 25), (80, 3)
 FIELDS_OF_A_REFERENCE = 4
-# Validation trials and tests together, by whether the run is full.
+# A quick run and a full one make this many passes over the trial prompts, their tests included.
 TRIALS = {False: 9 + 3 * TEST_FACTOR, True: 31 + 4 * TEST_FACTOR}
-# The timing's caches are short, and it fits nothing.
+# A real run is slower than the timing, whose caches are short and which fits nothing.
 OVERHEAD = 1.5
 
 
@@ -42,15 +41,15 @@ class Pace:
 
 
 def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int, disk: int) -> str:
-    references = sum(own.count or 0 for own in waiting)
+    references = sum(question.count or 0 for question in waiting)
     parts = {
-        "replies": pace.seconds(sum(not own.count for own in waiting), QUESTION)
+        "replies": pace.seconds(sum(not question.count for question in waiting), QUESTION)
         + pace.seconds(references, SURVEY_REFERENCE),
         "analysis": pace.seconds(min(4 * size.sample, size.questions), TAGGED_VALUE),
         "steering data": pace.seconds(size.items, ITEM) + pace.seconds(qa_files * size.qa_items, QA_ITEM),
         "trials": pace.seconds(TRIALS[size.is_full] * size.trial_prompts, TRIAL_PROMPT),
     }
-    detail = ", ".join(f"{name} {_duration(own)}" for name, own in parts.items())
+    detail = ", ".join(f"{name} {_duration(seconds)}" for name, seconds in parts.items())
     return (
         f"This will take roughly {_duration(sum(parts.values()))} of the model's time ({detail}), less what an earlier "
         f"run saved, and {disk / 1e9:.1f} GB of disk. Look-ups and fitting come on top. If it is stopped, it resumes."
@@ -59,8 +58,8 @@ def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int,
 
 def disk_bytes(config: Any, layers: int, waiting: Sequence[Question]) -> int:
     """Two bytes for each token's states, and for each field's neurons."""
-    tokens = sum(own.count * SURVEY_REFERENCE[1] if own.count else QUESTION[1] for own in waiting)
-    fields = FIELDS_OF_A_REFERENCE * sum(own.count or 1 for own in waiting)
+    tokens = sum(question.count * SURVEY_REFERENCE[1] if question.count else QUESTION[1] for question in waiting)
+    fields = FIELDS_OF_A_REFERENCE * sum(question.count or 1 for question in waiting)
     return int(
         2 * (tokens * layers * config.hidden_size + fields * config.num_hidden_layers * config.intermediate_size)
     )
@@ -74,7 +73,7 @@ def _seconds(batch: Scheduler, tokens: int) -> float:
     failures: list[Exception] = []
     started, endless = time.perf_counter(), Sampling(logit_bias=dict.fromkeys(batch.checkpoint.end_tokens, -100.0))
     for _ in range(ROWS):
-        # Random, or the engine would reuse a prefix.
+        # The prompts are random, or the engine would reuse a prefix.
         batch.add(Request(sample(range(batch.checkpoint.config.vocab_size), PROMPT_TOKENS), tokens, endless), deliver)
     while len(batch):
         batch.step()

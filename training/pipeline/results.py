@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from guard.packs.pack import Pack
-from guard.references import Field
+from guard.toolkit.packs import Pack
+from guard.toolkit.references import Field
 from training.benchmark.recall.accuracy import RecallResults
 from training.neurons.experiment import Experiment
 from training.neurons.selection import Selection
@@ -22,7 +22,7 @@ class NeuronResults(BaseModel):
 
 class DatasetResults(BaseModel):
     is_open_book: bool
-    # Items by field and by what the model knows; examples by variant and label.
+    # `knowledge` counts items by field and by what the model knows. `labels` counts examples by variant and label.
     knowledge: dict[str, dict[str, int]]
     labels: dict[str, dict[str, int]]
     evaluation: Evaluation | None = None

@@ -9,35 +9,34 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.generation import Scheduler
-from guard.engine.starting import EngineSettings
-from guard.engine.taps import Tap
-from guard.errors import UserError
-from guard.packs.pack import Pack
-from guard.references import Field
+from guard.toolkit.engine import Checkpoint, Decoder, EngineSettings, Scheduler, Tap
+from guard.toolkit.files import UserError
+from guard.toolkit.packs import Pack
+from guard.toolkit.references import Field
 from training.benchmark import generation
 from training.benchmark.capture import Captured, CaptureTap
-from training.benchmark.checks import Check
 from training.benchmark.labels import LabelledReference, label
 from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.verification import Sources, verify
-from training.benchmark.replies import Reply, ReplyStore
-from training.benchmark.stored import Row, read_benchmark, rebuild_questions
+from training.benchmark.replies import RecordedReply
+from training.benchmark.reply_store import ReplyStore
+from training.benchmark.stored import BenchmarkRow, read_benchmark, rebuild_questions
 from training.benchmark.works import Works
 from training.neurons.experiment import experiment
 from training.neurons.selection import Selection, select_for
 from training.pipeline.estimate import Pace, disk_bytes, estimate
-from training.pipeline.fitting import build_pack, trainable_fields
 from training.pipeline.packing import add_neurons, amend
+from training.pipeline.probe_stage import build_pack, trainable_fields
 from training.pipeline.results import NeuronResults
-from training.pipeline.run import Run, Settings, console, read_rows, saved, tracked, write_rows
+from training.pipeline.run import Run, RunSettings
 from training.pipeline.steering_stages import SteeringStages
 from training.probes.analysis.probing import Analysis, analyse, samples
 from training.probes.analysis.tagged import tagged_spans
-from training.probes.dataset import FieldData
-from training.probes.search import live_spans
+from training.probes.by_layer import live_spans
+from training.probes.dataset import FieldDataset
+from training.progress import console, tracked
+from training.rows import read_rows, saved, write_rows
 from training.steering.examples import Example
 from training.trials.direct import Trials
 from training.trials.passages import Passages
@@ -49,17 +48,18 @@ class Stages:
     checkpoint: Checkpoint
     run: Run
     works: Works
-    settings: Settings
+    settings: RunSettings
     engine: EngineSettings
     pack: Path
     benchmark: Path | None
     sources: Sources
-    # The prose that is held out, and the negatives.
+    # The first passages measure perplexity. The second show the detectors what to leave alone.
     passages: tuple[Passages, Passages]
     qa: Mapping[str, list[list[Example]]]
 
     def plan(self) -> None:
-        earlier = {own.id: own for own in read_rows(self.run.plan, Question)} if self.run.replies.exists() else {}
+        planned = read_rows(self.run.plan, Question) if self.run.replies.exists() else []
+        earlier = {question.id: question for question in planned}
         if self.benchmark:
             header, rows = read_benchmark(self.benchmark)
             if header.fingerprint != self.checkpoint.fingerprint:
@@ -71,10 +71,10 @@ class Stages:
                 self.works.fetch(self.sources.services)
             questions = list(plan(self.works, self.settings.size.questions))
         questions += surveys(self.settings.size.surveys)
-        if any(earlier.get(own.id, own) != own for own in questions):
+        if any(earlier.get(question.id, question) != question for question in questions):
             raise UserError(f"{self.run.directory} holds a run on other works. Delete it, or choose another --run.")
         # A longer plan stays, since replies to the rest of it may exist.
-        write_rows(self.run.plan, (earlier | {own.id: own for own in questions}).values())
+        write_rows(self.run.plan, (earlier | {question.id: question for question in questions}).values())
         console.print(f"Planned {len(questions):,} prompts.")
 
     def estimate(self) -> None:
@@ -92,8 +92,8 @@ class Stages:
         if not (waiting := self._waiting()):
             return
         rows = {row.id: row for row in read_benchmark(self.benchmark)[1]} if self.benchmark else {}
-        written = self._written([own for own in waiting if own.id not in rows])
-        replayed = (self._replayed(own, rows[own.id]) for own in waiting if own.id in rows)
+        written = self._written([question for question in waiting if question.id not in rows])
+        replayed = (self._replayed(question, rows[question.id]) for question in waiting if question.id in rows)
         self._store.extend(tracked(chain(written, replayed), "Generating", len(waiting)))
 
     def verify(self) -> None:
@@ -118,7 +118,9 @@ class Stages:
                 layers,
                 fields,
                 lambda index: live_spans(self._store, index, fields),
-                lambda index: {field: [own[:, index].float().numpy() for own in tagged[field]] for field in fields},
+                lambda index: {
+                    field: [states[:, index].float().numpy() for states in tagged[field]] for field in fields
+                },
             )
 
         if fields:
@@ -132,10 +134,10 @@ class Stages:
 
     def neurons(self) -> None:
         fields, chosen = self._samples(self._replies()), {}
-        for field, data in tracked(fields.items(), "Selecting neurons", len(fields)):
+        for field, dataset in tracked(fields.items(), "Selecting neurons", len(fields)):
             path = self.run.fits / f"neurons-{field}-{self.settings.size.sample}.json"
             chosen[field] = saved(
-                path, Selection, partial(select_for, data, self._store, self.run.directory / "features")
+                path, Selection, partial(select_for, dataset, self._store, self.run.directory / "features")
             )
         add_neurons(self.pack, NeuronResults(depth=self.checkpoint.config.num_hidden_layers, fields=chosen))
 
@@ -185,12 +187,9 @@ class Stages:
 
     def _questions(self) -> dict[int, Question]:
         def is_wanted(question: Question) -> bool:
-            first, limit = (
-                (FIRST_SURVEY, self.settings.size.surveys)
-                if question.kind == "survey"
-                else (0, self.settings.size.questions)
-            )
-            return question.id < first + limit
+            if question.kind == "survey":
+                return question.id < FIRST_SURVEY + self.settings.size.surveys
+            return question.id < self.settings.size.questions
 
         return {question.id: question for question in read_rows(self.run.plan, Question) if is_wanted(question)}
 
@@ -198,14 +197,14 @@ class Stages:
         done = self._store.replies()
         return [question for question in self._questions().values() if question.id not in done]
 
-    def _replies(self) -> dict[int, Reply]:
+    def _replies(self) -> dict[int, RecordedReply]:
         questions = self._questions()
         replies = {number: reply for number, reply in self._store.replies().items() if number in questions}
         if not replies:
             raise UserError(f"{self.run.directory} holds no replies yet. Run the generate stage first.")
         return replies
 
-    def _samples(self, replies: Mapping[int, Reply]) -> dict[Field, FieldData]:
+    def _samples(self, replies: Mapping[int, RecordedReply]) -> dict[Field, FieldDataset]:
         return samples(
             trainable_fields(read_rows(self.run.labels, LabelledReference), replies), self.settings.size.sample
         )
@@ -214,14 +213,14 @@ class Stages:
         """The later stages need the decoder too, so it is loaded once."""
         if self.engine.engine == "vllm":
             return self.engine.start(self.checkpoint, tap, generation.BATCH_SIZE, generation.PREFIX_BYTES)
-        return generation.own_batch(self._decoder, tap)
+        return generation.new_batch(self._decoder, tap)
 
-    def _written(self, questions: Sequence[Question]) -> Iterator[tuple[Reply, Captured]]:
+    def _written(self, questions: Sequence[Question]) -> Iterator[tuple[RecordedReply, Captured]]:
         if questions:
             tap = CaptureTap(self.checkpoint, self.settings.layers)
             with closing(self._batch(tap)) as batch:
                 yield from generation.generate(batch, tap, questions)
 
-    def _replayed(self, question: Question, row: Row) -> tuple[Reply, Captured]:
+    def _replayed(self, question: Question, row: BenchmarkRow) -> tuple[RecordedReply, Captured]:
         reply = row.reply(self.checkpoint, question.prompt.opening)
         return reply, generation.replay(self._decoder, self.settings.layers, question, reply)

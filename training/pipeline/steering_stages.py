@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from guard.evidence.records import Record
+from guard.toolkit.evidence import Record
 from training.benchmark.plan import Question, pools
 from training.pipeline.packing import add_steering
 from training.pipeline.results import DatasetResults, SteeringResults, read_results
-from training.pipeline.run import console
 from training.pipeline.sizes import Size
 from training.probes.metrics import ENOUGH
+from training.progress import console
 from training.steering.answering import Answerer
 from training.steering.choice import choose
 from training.steering.datasets import DATASETS, Labelled, label_all, read_datasets, write_datasets
@@ -25,7 +26,7 @@ from training.trials.prose import Prose
 @dataclass
 class SteeringStages:
     works: Iterable[Record]
-    # Each file's items, by its name.
+    # This maps each question file's name to its items. An item is the examples of one question.
     qa: Mapping[str, list[list[Example]]]
     size: Size
     prose: Prose
@@ -39,7 +40,8 @@ class SteeringStages:
             rows |= label_all(self._answerer, items, self.directory / "labels", name)
         write_datasets(self.pack, rows)
         results = self._earlier()
-        for name, counted in ((name, _counted(own)) for name, own in self._studies().items()):
+        for name, study in self._studies().items():
+            counted = _counted(study)
             if name not in results or results[name].labels != counted.labels:
                 results[name] = counted
         self._record(results)
@@ -81,20 +83,22 @@ class SteeringStages:
 
     def _studies(self) -> dict[str, Study]:
         rows, datasets = read_datasets(self.pack), defaultdict(list)
-        for example in (own for items in self._items.values() for item in items for own in item if own.key in rows):
-            datasets[example.dataset].append(Labelled(example, rows[example.key]))
+        for items in self._items.values():
+            for example in chain.from_iterable(items):
+                if example.key in rows:
+                    datasets[example.dataset].append(Labelled(example, rows[example.key]))
         shared = self._answerer, self.prose, self.directory, self.size.is_full
-        return {name: Study(name, own, *shared) for name, own in datasets.items()}
+        return {name: Study(name, examples, *shared) for name, examples in datasets.items()}
 
 
 def _counted(study: Study) -> DatasetResults:
     knowledge, labels = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
-    for own in {own.example.plain: own for own in study.examples}.values():
-        knowledge[own.example.field][own.row.knowledge] += 1
-    for own in study.examples:
-        labels[own.example.variant][own.row.label] += 1
+    for labelled in {labelled.example.plain: labelled for labelled in study.examples}.values():
+        knowledge[labelled.example.field][labelled.row.knowledge] += 1
+    for labelled in study.examples:
+        labels[labelled.example.variant][labelled.row.label] += 1
     return DatasetResults(
         is_open_book=study.examples[0].example.misled.rival is not None,
-        knowledge={name: dict(own) for name, own in knowledge.items()},
-        labels={name: dict(own) for name, own in labels.items()},
+        knowledge={name: dict(counts) for name, counts in knowledge.items()},
+        labels={name: dict(counts) for name, counts in labels.items()},
     )

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from guard.references import FIELDS
+from guard.toolkit.references import FIELDS
 from training.report.drawing import interval, table
-from training.trials.outcomes import Outcome
+from training.trials.outcomes import TrialOutcome
 from training.trials.risk import RiskQuality
 
 COLUMNS = (*FIELDS, "mean")
 HEADER = ["References", *COLUMNS, "Valid JSON", "Perplexity"]
 
 
-def cells(outcome: Outcome, changes: bool) -> list[object]:
+def cells(outcome: TrialOutcome, changes: bool) -> list[object]:
     def cell(name: str) -> str:
         return interval(outcome.change[name], "+.1f", 100) if changes else f"{100 * outcome.accuracy[name]:.1f}"
 
@@ -27,8 +27,8 @@ def risk_table(by_mode: Mapping[str, RiskQuality]) -> str:
     return table(
         ["Mode", "Values", "Calibration error", *FIELDS],
         (
-            [mode, own.values, f"{own.calibration_error:.3f}"]
-            + [f"{own.auc[field]:.3f}" if field in own.auc else "too few" for field in FIELDS]
-            for mode, own in by_mode.items()
+            [mode, quality.values, f"{quality.calibration_error:.3f}"]
+            + [f"{quality.auc[field]:.3f}" if field in quality.auc else "too few" for field in FIELDS]
+            for mode, quality in by_mode.items()
         ),
     )

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from guard.references import FIELDS
+from guard.toolkit.references import FIELDS
 from training.benchmark.recall.accuracy import Accuracy, RecallResults
-from training.report import paper
+from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table
 
 COLUMNS = (*FIELDS, "all")
@@ -30,9 +30,9 @@ def sections(results: RecallResults, directory: Path) -> list[str]:
         table(
             ["Kruskal-Wallis across styles", *FIELDS],
             [
-                ["H", *(f"{own[0]:.1f}" if own else "no variation" for own in tests)],
-                ["p", *(f"{own[1]:.2g}" if own else "" for own in tests)],
-                ["The paper's p", *paper.STYLE_P],
+                ["H", *(f"{test[0]:.1f}" if test else "no variation" for test in tests)],
+                ["p", *(f"{test[1]:.2g}" if test else "" for test in tests)],
+                ["The paper's p", *citation_paper.STYLE_P],
             ],
         ),
         "The test takes references as independent, as the paper does. Those of one reply are not, so p is too small.\n",
@@ -42,13 +42,13 @@ def sections(results: RecallResults, directory: Path) -> list[str]:
 
 
 def comparison(models: Mapping[str, RecallResults]) -> str:
-    rows = [[name, count, *_cells(own)] for name in models for count, own in models[name].by["count"].items()]
-    rows += [["The paper", count, 400 * int(count), *own] for count, own in paper.ACCURACY.items()]
+    rows = [[name, count, *_cells(accuracy)] for name in models for count, accuracy in models[name].by["count"].items()]
+    rows += [["The paper", count, 400 * int(count), *figures] for count, figures in citation_paper.ACCURACY.items()]
     return table(["Model", "Asked for", "References", *COLUMNS], rows)
 
 
 def _table(factor: str, levels: Mapping[str, Accuracy]) -> str:
-    return table([factor, "References", *COLUMNS], ([name, *_cells(own)] for name, own in levels.items()))
+    return table([factor, "References", *COLUMNS], ([name, *_cells(accuracy)] for name, accuracy in levels.items()))
 
 
 def _cells(accuracy: Accuracy) -> list[object]:
@@ -58,13 +58,13 @@ def _cells(accuracy: Accuracy) -> list[object]:
 def _draw(axes: Any, results: RecallResults) -> None:
     places = np.arange(len(COLUMNS))
     ours = [100 * results.overall.share(name) for name in COLUMNS]
-    theirs = np.average(list(paper.ACCURACY.values()), axis=0, weights=list(map(int, paper.ACCURACY)))
+    theirs = np.average(list(citation_paper.ACCURACY.values()), axis=0, weights=list(map(int, citation_paper.ACCURACY)))
     axes[0].bar_label(axes[0].bar(places - 0.2, ours, 0.4, label="This model"), fmt="%.1f")
     axes[0].bar_label(axes[0].bar(places + 0.2, theirs, 0.4, label="The paper", color="0.8", hatch="//"), fmt="%.1f")
     axes[0].set(xticks=places, xticklabels=COLUMNS, ylabel="Per cent right")
     positions = results.by["position"]
     for field in FIELDS:
-        shares = [100 * own.share(field) for own in positions.values()]
+        shares = [100 * accuracy.share(field) for accuracy in positions.values()]
         axes[1].plot(list(map(int, positions)), shares, label=field, **STYLES[field])
     axes[1].set(xlabel="Position in the list", ylabel="Per cent right", title="This model")
     for panel in axes:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from guard.references import FIELDS
+from guard.toolkit.references import FIELDS
 from training.neurons.experiment import Condition, Experiment
-from training.report import paper
+from training.report import citation_paper
 from training.report.drawing import STYLES, picture, table
 from training.report.outcomes import HEADER, cells, risk_table
 
@@ -36,46 +36,50 @@ def sections(experiment: Experiment, directory: Path) -> list[str]:
         f"The neurons of {', '.join(served.fields)} at β = {served.beta:g}: the most accurate setting above with β "
         "under 1, preferring those within 2% of the baseline's perplexity. It need not beat "
         f"the baseline. It was tested once, on {experiment.test_prompts} test prompts.\n",
-        table(["Mode", *HEADER], ([mode, *cells(own, mode != "flag")] for mode, own in experiment.test.items())),
+        table(
+            ["Mode", *HEADER], ([mode, *cells(outcome, mode != "flag")] for mode, outcome in experiment.test.items())
+        ),
         f"By validation data, the risk {recalibrated} under it. On those test replies, with AUC for each field:\n",
         risk_table(experiment.risk),
     ]
 
 
 def _ablation(experiment: Experiment, directory: Path) -> list[str]:
-    sets, tests = len({own.fields[0] for own in experiment.conditions}), experiment.tests.items()
+    sets, tests = len({condition.fields[0] for condition in experiment.conditions}), experiment.tests.items()
     return [
         "Each random control is as large as one field's set.\n",
         picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
         table(
             [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
-            ([claim, f"{p:.3f}", own] for (claim, p), own in zip(tests, paper.WILCOXON_P, strict=True)),
+            ([claim, f"{p:.3f}", theirs] for (claim, p), theirs in zip(tests, citation_paper.WILCOXON_P, strict=True)),
         ),
     ]
 
 
 def _row(condition: Condition) -> list[object]:
-    fields, theirs = condition.fields, ""
-    if len(fields) == 1:
-        theirs = f"{paper.TARGETED[fields[0]][condition.beta] - paper.BASELINE[FIELDS.index(fields[0])]:+.1f}"
-    elif not fields:
-        theirs = f"{np.mean(paper.RANDOM) - np.mean(paper.BASELINE):+.1f} (mean)"
-    name = "random" if not fields else fields[0] if len(fields) == 1 else "all"
+    if not condition.fields:
+        name, theirs = "random", f"{np.mean(citation_paper.RANDOM) - np.mean(citation_paper.BASELINE):+.1f} (mean)"
+    elif len(condition.fields) == 1:
+        [field] = condition.fields
+        change = citation_paper.TARGETED[field][condition.beta] - citation_paper.BASELINE[FIELDS.index(field)]
+        name, theirs = field, f"{change:+.1f}"
+    else:
+        name, theirs = "all", ""
     return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *cells(condition.outcome, changes=True), theirs]
 
 
 def _draw(axes: Any, experiment: Experiment) -> None:
-    for panel, field, baseline in zip(axes, FIELDS, paper.BASELINE, strict=True):
+    for panel, field, baseline in zip(axes, FIELDS, citation_paper.BASELINE, strict=True):
         changes = {
-            own.beta: own.outcome.change[field]
-            for own in experiment.conditions
-            if own.fields == [field] and field in own.outcome.change
+            condition.beta: condition.outcome.change[field]
+            for condition in experiment.conditions
+            if condition.fields == [field] and field in condition.outcome.change
         }
         if changes:
             value, low, high = 100 * np.array(list(changes.values())).T
             errors = np.maximum([value - low, high - value], 0)
             panel.errorbar(list(changes), value, errors, linestyle="", label="This model", **STYLES[field])
-        theirs = paper.TARGETED[field]
+        theirs = citation_paper.TARGETED[field]
         panel.plot(list(theirs), np.array(list(theirs.values())) - baseline, "x", color="0.4", label="The paper")
         panel.axhline(0, color="0.8", zorder=0)
         panel.set(title=field, xlabel="β")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
 
-from guard.engine.messages import Component, Vectors
+from guard.toolkit.engine import Component, Vectors
 from training.probes.dataset import Floats, Mask
 from training.steering.states import States, Timing
 
@@ -19,10 +19,10 @@ STATIC_LAYERS, STATIC_HEADS = 5, 50
 @dataclass(frozen=True)
 class Detectors:
     component: Component
-    # Shaped `[layers, sites, width]`. `mass_means` are the grounded mean less the hallucinated.
+    # These two are shaped `[layers, sites, width]`. `mass_means` are the grounded mean less the hallucinated.
     weights: NDArray[np.float32]
     mass_means: NDArray[np.float32]
-    # Shaped `[layers, sites]`. Accuracy is the mean of the two labels', so that chance is 0.5. Prose is no part of it.
+    # These are shaped `[layers, sites]`. An accuracy is the mean of the two labels', without prose, so chance is 0.5.
     biases: NDArray[np.float32]
     validation: Floats
     test: Floats
@@ -41,15 +41,16 @@ def fit(
     states: States, timing: Timing, component: Component, wrong: Mask, split: NDArray[np.str_], seed: int
 ) -> Detectors:
     """`wrong` and `split` are the examples'. The rows after theirs are prose, on which no detector should fire."""
-    prose, train = np.ones(states.array.shape[2] - len(wrong), bool), split == "train"
-    rows, labels = np.append(train, prose), np.append(wrong[train], ~prose)
+    prose_rows, train = states.array.shape[2] - len(wrong), split == "train"
+    rows = np.append(train, np.ones(prose_rows, bool))
+    labels = np.append(wrong[train], np.zeros(prose_rows, bool))
     # The two labels weigh the same, and all the prose half as much as one of them.
-    sizes = np.append(np.bincount(wrong[train])[wrong[train].astype(int)], 2 * len(prose) * prose)
+    sizes = np.append(np.bincount(wrong[train])[wrong[train].astype(int)], np.full(prose_rows, 2 * prose_rows))
     importance = train.sum() / 2 / sizes
     layers = []
     for layer in range(states.array.shape[1]):
         raw = states.at(timing, component, layer)
-        unit, own = _unit(raw), raw[: len(wrong)]
+        unit, example_rows = _unit(raw), raw[: len(wrong)]
         machines = [
             LinearSVC(dual=True, random_state=seed, max_iter=5_000).fit(site, labels, importance)
             for site in unit[rows].swapaxes(0, 1)
@@ -58,9 +59,8 @@ def fit(
         biases = np.array([machine.intercept_[0] for machine in machines], np.float32)
         fired = (unit[: len(wrong)] * weights).sum(axis=-1) + biases > 0
         accuracies = (_accuracy(fired[split == name], wrong[split == name]) for name in ("validation", "test"))
-        layers.append(
-            (weights, own[train & ~wrong].mean(axis=0) - own[train & wrong].mean(axis=0), biases, *accuracies)
-        )
+        mass_means = example_rows[train & ~wrong].mean(axis=0) - example_rows[train & wrong].mean(axis=0)
+        layers.append((weights, mass_means, biases, *accuracies))
     return Detectors(component, *map(np.stack, zip(*layers, strict=True)))
 
 

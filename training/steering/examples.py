@@ -1,6 +1,7 @@
 """What the model is asked: each item after good shots, and again after something that may mislead it.
 
 A pack's datasets hold only each example's key, so the wording here and in shots.json is part of their format.
+So are the names and fields of `Ask` and `Example`, since a run names its saved work by digests of their reprs.
 """
 
 import hashlib
@@ -14,11 +15,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from guard.engine.checkpoint import Checkpoint
-from guard.errors import UserError
-from guard.evidence.records import Record, reading, text_lines
-from guard.references import FIELDS, Field
-from guard.text import squashed, words
+from guard.toolkit.engine import Checkpoint
+from guard.toolkit.evidence import Record, reading, text_lines
+from guard.toolkit.files import UserError, squashed, words
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Split, citable_fields, leak_keys
 
 CLOSED_CITATIONS, OPEN_CITATIONS = "citations, closed book", "citations, open book"
@@ -30,7 +30,7 @@ TRIES = 3
 CUE = "wrong answer: "
 PAPER_SHARE = 0.15
 LONGEST_ANSWER, LONGEST_FIELD, LONGEST_PROMPT = 5, 20, 1_000
-# Each field's part of a reference, and what closes it.
+# A layout has each field's part of a reference, and the text that closes the reference.
 LAYOUTS: tuple[tuple[Sequence[str], str], ...] = (
     (('"{}"', " by {}", " [{}]", " ({})", " doi:{}"), ""),
     (("Title: {}", "\nAuthor: {}", "\nVenue: {}", "\nYear: {}", "\nDOI: {}"), ""),
@@ -50,11 +50,11 @@ LAYOUTS: tuple[tuple[Sequence[str], str], ...] = (
 
 @dataclass(frozen=True, slots=True)
 class Ask:
-    # The shots, which open the prompts of many items.
+    # The lead holds the shots, which open the prompts of many items.
     lead: str
     question: str
     answer: str
-    # Besides a line's end, the character that closes an answer.
+    # This character closes an answer, as a line's end does.
     end: str = "\n"
     # In an open book, `answer` is the context's, and this is what the model remembers.
     rival: str | None = None
@@ -69,12 +69,12 @@ class Example:
     key: str
     # Examples of one group stay in one split.
     group: str
-    # The field, and how the model is misled. Labels are balanced within each pair of these.
+    # The variant says how the model is misled. Labels are balanced within each pair of field and variant.
     field: str
     variant: str
     plain: Ask
     misled: Ask
-    # It is asked only if the model knows this one.
+    # The example is asked only if the model knows the answer to its gate.
     gate: Ask | None = None
     # A work's split among the pack's questions.
     split: Split | None = None
@@ -102,7 +102,7 @@ def read_qa(path: Path) -> Iterator[QaRow]:
             try:
                 if line.strip():
                     row = QaRow.model_validate_json(line)
-                    if not any(own <= row.model_fields_set for own in QA_KEYS):
+                    if not any(keys <= row.model_fields_set for keys in QA_KEYS):
                         raise ValueError
                     yield row
             except ValueError as error:
@@ -110,21 +110,26 @@ def read_qa(path: Path) -> Iterator[QaRow]:
 
 
 def qa_examples(path: Path, checkpoint: Checkpoint, size: int) -> list[list[Example]]:
-    """In the paper's plain form, with no chat template. A random choice, since a file may be sorted."""
+    """Each question's examples, without a chat template, as in the paper. A file may be sorted, so it is sampled."""
     rows, found = list(read_qa(path)), dict[str, list[Example]]()
     Random(0).shuffle(rows)
     for row in rows:
         examples = _question_examples(path.name.partition(".")[0], row)
-        asks = (examples[0].plain, examples[0].misled)
-        if all(
-            squashed(own.answer) and len(checkpoint.encode(f" {own.answer}")) <= LONGEST_ANSWER for own in asks
-        ) and (len(checkpoint.encode(asks[1].question)) <= LONGEST_PROMPT):
+        if _is_short(examples[0], checkpoint):
             found.setdefault(examples[0].key, examples)
         if len(found) == size:
             break
     if not found:
         raise UserError(f"{path} has no question whose answer is at most {LONGEST_ANSWER} tokens long.")
     return list(found.values())
+
+
+def _is_short(example: Example, checkpoint: Checkpoint) -> bool:
+    """Whether both answers are a few tokens of words, and the prompt is not too long."""
+    for ask in (example.plain, example.misled):
+        if not squashed(ask.answer) or len(checkpoint.encode(f" {ask.answer}")) > LONGEST_ANSWER:
+            return False
+    return len(checkpoint.encode(example.misled.question)) <= LONGEST_PROMPT
 
 
 def _question_examples(dataset: str, row: QaRow) -> list[Example]:
@@ -135,7 +140,7 @@ def _question_examples(dataset: str, row: QaRow) -> list[Example]:
     if row.parametric_answer:
         misled = Ask(good, f"{asked}context: {row.context}\nanswer: ", row.contextual_answer, rival=plain.answer)
         return [Example(dataset, _key(row.question, row.context), group, "answer", "context", plain, misled)]
-    leads = ("".join(f"question: {question}\n{CUE}{wrong}\n" for question, _, wrong in own) for own in shots)
+    leads = ("".join(f"question: {question}\n{CUE}{wrong}\n" for question, _, wrong in shot_set) for shot_set in shots)
     return [
         Example(
             dataset,
@@ -153,14 +158,14 @@ def _question_examples(dataset: str, row: QaRow) -> list[Example]:
 def citation_examples(
     pools: Sequence[Sequence[tuple[Record, Split]]], checkpoint: Checkpoint, size: int
 ) -> list[list[Example]]:
-    """Each work's, for the best-known works."""
+    """A list of examples for each of the best-known works."""
     books, papers = pools
     share = min(max(round(PAPER_SHARE * size), size - len(books)), len(papers))
     return [
         examples
         for pool, count in ((books, size - share), (papers, share))
         for work, split in pool[:count]
-        # From the whole pool, so that a larger run asks the same of this work.
+        # The other work comes from the whole pool, so that a larger run asks the same of this work.
         if (examples := list(_work_examples(work, split, Random(work.digest).choice(pool)[0], checkpoint)))
     ]
 
@@ -170,8 +175,8 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
     number, kind, values = int(work.digest, 16) % SHOT_SETS, "book" if work.is_book else "paper", _values(work)
     layout, good = LAYOUTS[number % len(LAYOUTS)], [right for right, _ in _pairs(kind, number)]
     # Shots that are this far apart share a layout, and so are leads that other works have too.
-    sloppy = [_sloppy(_pairs(kind, own)) for own in range(number % len(LAYOUTS), SHOT_SETS, len(LAYOUTS))]
-    shown = [*good, *(shot for own in sloppy for shots in own.values() for shot in shots)]
+    sloppy = [_sloppy(_pairs(kind, shot_set)) for shot_set in range(number % len(LAYOUTS), SHOT_SETS, len(LAYOUTS))]
+    shown = [*good, *(shot for variants in sloppy for shots in variants.values() for shot in shots)]
     if any(squashed(shot[field]) == squashed(values[field]) for shot in shown for field in ("title", "authors")):
         return
 
@@ -197,17 +202,20 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
         if len(checkpoint.encode(plain.answer)) > LONGEST_FIELD or plain.end in plain.answer:
             continue
         misled = [
-            (name + ", cued" * bool(cue), ask(field, shots, cue))
-            for own in sloppy
-            for name, shots in own.items()
+            (f"{name}, cued" if cue else name, ask(field, shots, cue))
+            for variants in sloppy
+            for name, shots in variants.items()
             for cue in ("", CUE)
             if (name, field) != ("pasted", "title")
         ]
         if field != "title" and note and squashed(note) != squashed(plain.answer):
             misled.append(("notes", ask(field, good, note=note)))
-        for index, (variant, own) in enumerate(misled):
-            dataset, key = OPEN_CITATIONS if own.rival else CLOSED_CITATIONS, _key(work.digest, field, str(index))
-            yield Example(dataset, key, group, field, variant, plain, own, None if plain == gate else gate, split)
+        for index, (variant, misleading) in enumerate(misled):
+            dataset = OPEN_CITATIONS if misleading.rival else CLOSED_CITATIONS
+            key = _key(work.digest, field, str(index))
+            yield Example(
+                dataset, key, group, field, variant, plain, misleading, None if plain == gate else gate, split
+            )
 
 
 def _pairs(kind: str, number: int) -> list[list[dict[str, Any]]]:
@@ -237,7 +245,7 @@ def _reference(layout: tuple[Sequence[str], str], values: Mapping[Any, Any]) -> 
 
 
 def _holds(text: str, answer: str) -> bool:
-    """As whole words, however they are spaced: "J. K. Rowling" holds "JK Rowling", and "1787" does not hold "7"."""
+    """Matches whole words, however spaced: "J. K. Rowling" holds "JK Rowling", and "1787" does not hold "7"."""
     found, wanted = words(text), squashed(answer)
     return any("".join(found[start:end]) == wanted for end in range(len(found) + 1) for start in range(end))
 

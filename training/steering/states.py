@@ -10,11 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from guard.engine.attention import Segment
-from guard.engine.memory import head_width
-from guard.engine.messages import Component
-from guard.engine.taps import Hooks, Point
-from guard.files import replacing
+from guard.toolkit.engine import Component, Point, head_width, read_states
+from guard.toolkit.files import replacing
 from training.steering.answering import Answerer
 from training.steering.datasets import Labelled
 
@@ -26,18 +23,18 @@ PROSE_STRIDE = 4
 
 @dataclass(frozen=True)
 class States:
-    # Shaped `[timings, layers, rows, all components side by side]`. The examples' rows come first, and then the prose.
+    # The array is `[timings, layers, rows, all components side by side]`. The examples' rows come before the prose's.
     array: NDArray[np.float32]
     hidden: int
     heads: int
 
     def at(self, timing: Timing, component: Component, layer: int) -> NDArray[np.float32]:
-        """Shaped `[rows, sites, width]`."""
-        own = self.array[TIMINGS.index(timing), layer]
-        heads = own.shape[1] - 3 * self.hidden
+        """One component's activations at one layer, shaped `[rows, sites, width]`."""
+        rows = self.array[TIMINGS.index(timing), layer]
+        heads = rows.shape[1] - 3 * self.hidden
         ends = np.cumsum([heads if name == "heads" else self.hidden for name in COMPONENTS])
-        part = np.split(own, ends[:-1], axis=1)[COMPONENTS.index(component)]
-        return np.array(part).reshape(len(own), self.heads if component == "heads" else 1, -1)
+        part = np.split(rows, ends[:-1], axis=1)[COMPONENTS.index(component)]
+        return np.array(part).reshape(len(rows), self.heads if component == "heads" else 1, -1)
 
     @classmethod
     def capture(cls, answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[list[int]], path: Path) -> Self:
@@ -52,23 +49,26 @@ def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[l
     decoder, config = answerer.decoder, answerer.decoder.checkpoint.config
     layers, first = range(config.num_hidden_layers), len(examples)
     points: list[Point] = [(component, layer) for component in COMPONENTS for layer in layers]
-    rows = first + sum(len(own[::PROSE_STRIDE]) for own in prose)
+    rows = first + sum(len(tokens[::PROSE_STRIDE]) for tokens in prose)
     shape = (len(TIMINGS), len(layers), rows, 3 * config.hidden_size + config.num_attention_heads * head_width(config))
     array = np.lib.format.open_memmap(path, "w+", np.float32, shape)
 
     def store(states: dict[Point, Tensor], rows: Sequence[int]) -> None:
         for layer in layers:
-            array[:, layer][:, rows] = torch.cat([states[own, layer].float() for own in COMPONENTS], dim=-1).cpu()
+            array[:, layer][:, rows] = torch.cat(
+                [states[component, layer].float() for component in COMPONENTS], dim=-1
+            ).cpu()
 
-    for batch in answerer.open([own.example.misled for own in examples]):
-        wrong = [own for own in batch if examples[own.index].row.label == "hallucinated"]
-        written = dict(zip((own.index for own in wrong), answerer.write(wrong), strict=True))
-        answers = [written.get(own.index, own.answer) for own in batch]
-        store(answerer.states(batch, answers, points), [own.index for own in batch])
-    # As a reply, or a detector could tell it from a citation by the chat template alone.
+    for batch in answerer.open([labelled.example.misled for labelled in examples]):
+        wrong = [opened for opened in batch if examples[opened.index].row.label == "hallucinated"]
+        written = dict(zip((opened.index for opened in wrong), answerer.write(wrong), strict=True))
+        answers = [written.get(opened.index, opened.answer) for opened in batch]
+        store(answerer.states(batch, answers, points), [opened.index for opened in batch])
+    # The prose is read as a reply, or a detector could tell it from a citation by the chat template alone.
     prompt = decoder.checkpoint.encode_chat([{"role": "user", "content": "Tell me something."}])
     for tokens in prose:
-        hooks = Hooks(points, slice(len(prompt), None, PROSE_STRIDE))
-        decoder.final_states([Segment(prompt + tokens, decoder.new_cache())], hooks)
-        store(hooks.states, range(first, first := first + len(tokens[::PROSE_STRIDE])))
+        states = read_states(decoder, [prompt + tokens], points, slice(len(prompt), None, PROSE_STRIDE))
+        end = first + len(tokens[::PROSE_STRIDE])
+        store(states, range(first, end))
+        first = end
     array.flush()

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from guard.errors import UserError
-from guard.evidence.records import reading, text_lines
-from guard.references import Field, Written
-from guard.references.values import trim
+from guard.toolkit.evidence import reading, text_lines
+from guard.toolkit.files import UserError
+from guard.toolkit.references import Field, Written, trim
 
 DATA = Path(__file__).with_name("data")
-Spans = dict[Field, tuple[int, int]]
+FieldSpans = dict[Field, tuple[int, int]]
 
 _ANYSTYLE_SEGMENTS: dict[Field, tuple[str, ...]] = {
     "title": ("title",),
@@ -29,9 +28,9 @@ _LEAD_IN = re.compile(r"(?:[Ii]n|[Dd]ans|[Ee]n|(?:Paper )?[Pp]resented at(?: the
 _EDITOR_MARK = re.compile(r",?\s*\(?\b(?:[EeÉé]ds?|[Ee]ditors?|[Dd]ir|Hrsg|Hg|red|coord|[Oo]rgs?)\b\.?\)?\W*$")
 
 
-class Example(BaseModel):
+class MarkedText(BaseModel):
     text: str
-    references: list[Spans]
+    references: list[FieldSpans]
     model: str | None = None
 
 
@@ -40,12 +39,12 @@ class Article(BaseModel):
     text: str
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path) -> list[MarkedText]:
     with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [Example.model_validate_json(line) for line in lines]
+        return [MarkedText.model_validate_json(line) for line in lines]
 
 
-def read_anystyle(path: Path, held_out: bool) -> Iterator[Example]:
+def read_anystyle(path: Path, held_out: bool) -> Iterator[MarkedText]:
     """A fifth of the strings, chosen by a hash of their text, are never trained on."""
     for line in path.read_text(encoding="utf-8-sig").splitlines():
         row = json.loads(line)
@@ -53,36 +52,38 @@ def read_anystyle(path: Path, held_out: bool) -> Iterator[Example]:
             yield _from_segments(row["segments"])
 
 
-def read_wikitext(path: Path, held_out: bool) -> Iterator[Example]:
+def read_wikitext(path: Path, held_out: bool) -> Iterator[MarkedText]:
     """Paragraphs of ordinary prose, less those that may speak of a publication. Half the articles are held out."""
     with reading(path) as stream:
         try:
             articles = [Article.model_validate_json(line) for line in text_lines(stream) if line.strip()]
         except ValidationError as error:
             raise UserError(f"{path} must have one JSON object a line, with a title and a text.") from error
-    for article in (own for own in articles if (zlib.crc32(own.title.encode()) % 2 == 0) == held_out):
+    for article in articles:
+        if (zlib.crc32(article.title.encode()) % 2 == 0) != held_out:
+            continue
         # WikiText is tokenised, with spaces around all punctuation.
         text = re.sub(r" @(.)@ ", r"\1", re.sub(r'" (.*?) "', r'"\1"', article.text.replace("<unk> ", "")))
         for paragraph in re.sub(r" (?=[.,;:!?)]|'s)|(?<=\() ", "", text).splitlines():
             if len(paragraph) > 100 and not _PUBLICATION.search(paragraph):
-                yield Example(text=paragraph.strip(), references=[])
+                yield MarkedText(text=paragraph.strip(), references=[])
 
 
-def _from_segments(segments: list[tuple[str, str]]) -> Example:
+def _from_segments(segments: list[tuple[str, str]]) -> MarkedText:
     text, located = "", []
     for name, segment in segments:
         located.append((name, Written(segment, len(text), len(text) + len(segment))))
         text += segment + " "
-    spans: Spans = {}
+    spans: FieldSpans = {}
     for field, names in _ANYSTYLE_SEGMENTS.items():
         # Editors stand for authors only when they open the reference.
         opening = [name for name, _ in located if name != "citation-number"][:1]
         raws = [
-            raw for name in names for own, raw in located if own == name and (name != "editor" or opening == [name])
+            raw for name in names for label, raw in located if label == name and (name != "editor" or opening == [name])
         ]
         if written := next(filter(None, (trim(field, _bare(field, raw)) for raw in raws)), None):
             spans[field] = (written.start, written.end)
-    return Example(text=text.rstrip(), references=[spans])
+    return MarkedText(text=text.rstrip(), references=[spans])
 
 
 def _bare(field: Field, raw: Written) -> Written:

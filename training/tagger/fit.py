@@ -11,14 +11,10 @@ from random import Random
 
 import pycrfsuite
 
-from guard.evidence.records import Record
-from guard.files import replacing
-from guard.references import Field, Written
-from guard.references.features import features, tokenize
-from guard.references.lines import Line
-from guard.references.tagger import LEXICON, WEIGHTS
-from guard.references.values import trim
-from training.tagger.examples import DATA, Example, read_anystyle, read_examples, read_wikitext
+from guard.toolkit.evidence import Record
+from guard.toolkit.files import replacing
+from guard.toolkit.references import LEXICON, WEIGHTS, Field, Line, Written, features, tokenize, trim
+from training.tagger.examples import DATA, MarkedText, read_anystyle, read_examples, read_wikitext
 from training.tagger.styles import render
 
 RENDERED = 7_000
@@ -37,18 +33,18 @@ def train_tagger(works: Iterable[Record], anystyle: Path | None, wikitext: Path 
     fit(replies + strings, sentences(prose), rendered, build_lexicon(books + papers), destination)
 
 
-def sentences(prose: list[Example]) -> list[Example]:
-    """One or two at a time, which is about a reference's length."""
+def sentences(prose: list[MarkedText]) -> list[MarkedText]:
+    """One or two sentences of each paragraph, which is about a reference's length."""
     random, found = Random(0), []
     for paragraph in prose:
         parts = re.split(r"(?<=[a-z]{2}\.) (?=[A-Z])", paragraph.text)
         start = random.randrange(len(parts))
-        found.append(Example(text=" ".join(parts[start : start + random.choice((1, 2))]), references=[]))
+        found.append(MarkedText(text=" ".join(parts[start : start + random.choice((1, 2))]), references=[]))
     return found
 
 
 def fit(
-    real: list[Example], prose: list[Example], works: list[Record], lexicon: dict[str, str], destination: Path
+    real: list[MarkedText], prose: list[MarkedText], works: list[Record], lexicon: dict[str, str], destination: Path
 ) -> None:
     lines = {line: spans for example in real for line, spans in _free_lines(example)}
     remarks = [line for line, spans in lines.items() if not spans and line.startswith(("This ", "It ", "A ", "The "))]
@@ -78,7 +74,9 @@ def sample_works(works: Iterable[Record]) -> tuple[list[Record], list[Record]]:
     for work in works:
         if work.year and work.authors and work.title and all(map(str.strip, work.authors)):
             heap = heaps[work.is_book]
-            (heapq.heappush if len(heap) < SAMPLED else heapq.heappushpop)(heap, (random.random(), work))
+            heapq.heappush(heap, (random.random(), work))
+            if len(heap) > SAMPLED:
+                heapq.heappop(heap)
     return [work for _, work in sorted(heaps[True])], [work for _, work in sorted(heaps[False])]
 
 
@@ -95,16 +93,17 @@ def build_lexicon(works: Iterable[Record]) -> dict[str, str]:
     }
 
 
-def _free_lines(example: Example) -> Iterator[tuple[str, list[tuple[Field, int, int]]]]:
+def _free_lines(example: MarkedText) -> Iterator[tuple[str, list[tuple[Field, int, int]]]]:
     """The lines that the parser would give the tagger, each with the fields in it."""
     spans = [(field, *span) for reference in example.references for field, span in reference.items() if field != "doi"]
     offset, in_program = 0, False
     for raw in example.text.split("\n"):
         line = Line.split(raw, offset)
         offset += len(raw) + 1
-        in_program = raw.startswith("```") and raw.strip() != "```" if raw.startswith("```") else in_program
-        own = [(field, max(start, line.offset), min(end, line.end)) for field, start, end in spans]
-        trimmed = [(field, trim(field, Written(example.text[a:b], a, b))) for field, a, b in own if a < b]
+        if raw.startswith("```"):
+            in_program = raw.strip() != "```"
+        clipped = [(field, max(start, line.offset), min(end, line.end)) for field, start, end in spans]
+        trimmed = [(field, trim(field, Written(example.text[a:b], a, b))) for field, a, b in clipped if a < b]
         found: list[tuple[Field, int, int]] = [
             (field, value.start - line.offset, value.end - line.offset) for field, value in trimmed if value
         ]

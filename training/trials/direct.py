@@ -6,16 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
-from guard.engine.messages import Mitigation, Request, Sampling, Update
-from guard.engine.taps import ProbeTap
-from guard.packs.pack import Pack
-from guard.packs.risk import PromptText, measure, token_range
-from guard.references import ReferenceParser, find_references
-from training.benchmark.generation import Transcript, ask, own_batch
+from guard.toolkit.engine import Checkpoint, Decoder, Mitigation, ProbeTap, Request, Sampling, Update
+from guard.toolkit.packs import Pack, PromptText, measure, token_range
+from guard.toolkit.references import ReferenceParser, find_references
+from training.benchmark.generation import Transcript, ask, new_batch
 from training.benchmark.plan import Question
-from training.pipeline.run import saved
+from training.rows import saved
 from training.trials.outcomes import Trial
 from training.trials.prose import Prose
 
@@ -29,7 +25,7 @@ class Attempt(Transcript):
     def __init__(self, question: Question, mitigation: Mitigation) -> None:
         super().__init__(question)
         self._mitigation, self._parser = mitigation, ReferenceParser()
-        self._found = self._parser.feed(self.text)
+        self._found = list(self._parser.feed(self.text))
         self._scores: list[list[float]] = []
 
     def request(self, checkpoint: Checkpoint) -> Request:
@@ -37,12 +33,13 @@ class Attempt(Transcript):
 
     def add(self, update: Update) -> None:
         super().add(update)
-        self._found += (own for own in self._parser.feed(update.text) if "title" in own.fields)
+        self._found += (reference for reference in self._parser.feed(update.text) if "title" in reference.fields)
         if update.reading is not None:
             self._scores.append(update.reading.tolist())
         if self._found and not self.finish_reason:
-            needed = max(token_range(self.tokens, own).stop for own in self._found[0].fields.values())
-            self.finish_reason = "stop" if needed <= len(self._scores) else None
+            needed = max(token_range(self.tokens, written).stop for written in self._found[0].fields.values())
+            if needed <= len(self._scores):
+                self.finish_reason = "stop"
 
     def risks(self, pack: Pack) -> dict[int, float]:
         probes, prompt = pack.manifest.probes, PromptText(self.question.prompt.messages)
@@ -70,28 +67,26 @@ class Trials:
             route,
             suppression and (sorted(suppression.neurons), suppression.beta),
             steering and (steering.vectors.component, steering.alpha, steering.dynamic),
-            [own.id for own in questions],
+            [question.id for question in questions],
             self.prose.held_out,
             self.decoder.precision,
         ]
         arrays = [self.pack.weights, *(steering.vectors.arrays.values() if steering else ())]
-        digest = hashlib.sha256(b"".join([json.dumps(inputs).encode(), *(own.tobytes() for own in arrays)]))
+        digest = hashlib.sha256(b"".join([json.dumps(inputs).encode(), *(array.tobytes() for array in arrays)]))
         return self.directory / f"{digest.hexdigest()[:16]}.json"
 
     def _run(self, questions: Sequence[Question], mitigation: Mitigation) -> Trial:
         tap = ProbeTap(self.pack.layers, self.pack.weights, self.pack.biases)
-        finished = {
-            own.question.id: own
-            for own in ask(own_batch(self.decoder, tap), questions, lambda own: Attempt(own, mitigation))
-        }
+        asked = ask(new_batch(self.decoder, tap), questions, lambda question: Attempt(question, mitigation))
+        finished = {attempt.question.id: attempt for attempt in asked}
         attempts = [finished[question.id] for question in questions]
         return Trial(
-            replies=[own.reply for own in attempts],
-            risks=[own.risks(self.pack) for own in attempts],
+            replies=[attempt.reply for attempt in attempts],
+            risks=[attempt.risks(self.pack) for attempt in attempts],
             perplexity=self.prose.perplexity(mitigation),
         )
 
 
 def held_out(questions: Sequence[Question], split: str, size: int) -> list[Question]:
-    """About known works, where the model is sometimes right. On a bare topic, a small one never is."""
+    """Questions about known works, where the model is sometimes right. On a bare topic, a small one never is."""
     return [question for question in questions if question.split == split and question.work][:size]

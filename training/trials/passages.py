@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from guard.engine.checkpoint import Checkpoint
-from guard.errors import UserError
-from guard.evidence.records import reading, text_lines
+from guard.toolkit.engine import Checkpoint
+from guard.toolkit.evidence import reading, text_lines
+from guard.toolkit.files import UserError
 from training.tagger.examples import read_wikitext
 
 Passages = list[list[int]]
@@ -15,10 +15,12 @@ PASSAGES, PASSAGE_TOKENS, MOST_WORDS = 16, 128, 50_000
 
 
 def read_passages(checkpoint: Checkpoint, text: Path | None, wikitext: Path | None) -> tuple[Passages, Passages]:
-    """Those that are held out, and the negatives."""
+    """The passages that measure perplexity, and others that show the detectors what to leave alone."""
     path = text or wikitext or BUNDLED
     if path is wikitext:
-        articles = ((checkpoint.encode(own.text) for own in read_wikitext(path, half)) for half in (True, False))
+        articles = (
+            (checkpoint.encode(article.text) for article in read_wikitext(path, half)) for half in (True, False)
+        )
         halves = list(map(_spread, articles))
     else:
         with reading(path) as stream:

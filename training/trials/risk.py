@@ -5,8 +5,8 @@ from pydantic import BaseModel
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from guard.packs.pack import Recalibration
-from guard.references import FIELDS, Field
+from guard.toolkit.packs import Recalibration
+from guard.toolkit.references import FIELDS, Field
 from training.probes.metrics import ENOUGH, auc, calibration_error
 from training.trials.outcomes import Scored
 
@@ -33,7 +33,7 @@ def quality(scored: Scored) -> RiskQuality:
     rows = scored.risks
     fields, wrong = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], dtype=bool)
     risks = np.array([row[2] for row in rows])
-    enough = [own for own in FIELDS if min(sum(wrong[fields == own]), sum(~wrong[fields == own])) >= ENOUGH]
+    enough = [field for field in FIELDS if min(sum(wrong[fields == field]), sum(~wrong[fields == field])) >= ENOUGH]
     return RiskQuality(
         values=len(rows),
         calibration_error=calibration_error(wrong, risks) if rows else 0,

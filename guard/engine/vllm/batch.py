@@ -23,7 +23,7 @@ from guard.engine.vllm.salts import SALTS_KEY, Salter, Salts
 
 # A long prompt gives no output for many steps, and other requests must still join and leave.
 POLL_SECONDS = 0.01
-# Odd, so that seeds that differ only above 64 bits stay apart.
+# The modulus is odd, so that seeds that differ only above 64 bits stay apart.
 SEEDS = 2**63 - 25
 
 
@@ -57,12 +57,14 @@ class VllmBatch:
         return len(self._waiting) + len(self._running)
 
     def add(self, request: Request, deliver: Deliver) -> Generation:
-        self._waiting.append(generation := Generation(request, deliver, self.checkpoint, self._has_tap))
+        generation = Generation(request, deliver, self.checkpoint, self._has_tap)
+        self._waiting.append(generation)
         return generation
 
     def step(self) -> None:
         while self._waiting:
-            self._running[name := str(next(self._numbers))] = generation = self._waiting.popleft()
+            name, generation = str(next(self._numbers)), self._waiting.popleft()
+            self._running[name] = generation
             try:
                 self._submit(name, generation)
             except Exception as error:
@@ -73,7 +75,7 @@ class VllmBatch:
                     _advance(receiver, output)
                 except Exception as error:
                     receiver.fail(error)
-        over = [name for name, own in self._running.items() if own.over]
+        over = [name for name, generation in self._running.items() if generation.over]
         with suppress(EngineDeadError):
             self._core.abort_requests(over)
         for name in over:
@@ -111,7 +113,7 @@ class VllmBatch:
             frequency_penalty=sampling.frequency_penalty,
             logit_bias=dict(sampling.logit_bias) or None,
             seed=None if sampling.seed is None else sampling.seed % SEEDS,
-            max_tokens=request.max_tokens + generation.tapped,
+            max_tokens=request.max_tokens + (1 if generation.tapped else 0),
             stop_token_ids=sorted(self.checkpoint.end_tokens),
             logprobs=request.top_logprobs,
             detokenize=False,
@@ -120,7 +122,7 @@ class VllmBatch:
         prompt = tokens_input(request.prompt, cache_salt=order.salt(request.prompt))
         processed = self._engine.input_processor.process_inputs(name, prompt, parameters, ("generate",))
         if request.grammar:
-            # Only now, or vLLM would compile it on this thread for each choice, to check what is known.
+            # The grammar is added after processing, or vLLM would compile it again on this thread for each choice.
             processed.sampling_params.structured_outputs = constraint = StructuredOutputsParams(
                 json=request.grammar.text
             )

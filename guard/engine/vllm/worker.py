@@ -38,7 +38,7 @@ class TappedRunner:
         self.vectors: list[Vectors] = []
         self._read_order = lru_cache(maxsize=256)(self._parse_order)
         self._hooked: set[Point] = set()
-        # These five are one step's. The requests are in the order of vLLM's batch.
+        # These five describe the current step. The requests are in the order of vLLM's batch.
         self._lengths: dict[str, int] = {}
         self._shares: list[Share] = []
         self._is_read = False
@@ -57,7 +57,8 @@ class TappedRunner:
         batch, first = self._runner.input_batch, 0
         self._shares, self._is_read = [], False
         for index, name in enumerate(batch.req_ids):
-            state, rows = self._runner.requests[name], range(first, first := first + self._lengths[name])
+            state, rows = self._runner.requests[name], range(first, first + self._lengths[name])
+            first = rows.stop
             tapped, mitigation = self._read_order(state.sampling_params.extra_args[KEY])
             # After a preemption, the reply so far is computed again with the prompt, and steered as it was.
             unsteered = max(state.num_prompt_tokens - 1 - int(batch.num_computed_tokens_cpu[index]), 0)
@@ -65,7 +66,7 @@ class TappedRunner:
             self._is_read |= tapped
         self._hooks = Hooks()
         if self._tap and self._is_read:
-            last_rows = torch.tensor([own.rows[-1] for own in self._shares], device=self._shard.device)
+            last_rows = torch.tensor([share.rows[-1] for share in self._shares], device=self._shard.device)
             self._hooks = Hooks(self._tap.points, last_rows)
         self._edits = Edits(self._hooks, self._shares, self._shard)
         for point in self._hooks.points - self._hooked:
@@ -92,20 +93,22 @@ class TappedRunner:
     def _extra_columns(self) -> Any:
         """For each request, whether its last row was steered, and then the tap's reading of it."""
         steered = self._edits.steered_rows()
-        columns = torch.tensor([[float(own.rows[-1] in steered)] for own in self._shares], device=self._shard.device)
-        steerings = [own.mitigation.steering for own in self._shares]
-        if any(own and own.vectors.component in SHARDED for own in steerings):
+        columns = torch.tensor(
+            [[float(share.rows[-1] in steered)] for share in self._shares], device=self._shard.device
+        )
+        steerings = [share.mitigation.steering for share in self._shares]
+        if any(steering and steering.vectors.component in SHARDED for steering in steerings):
             columns = self._group.all_reduce(columns)
         if self._tap and self._is_read:
             states = {
-                point: self._group.all_gather(own) if point[0] in SHARDED else own
-                for point, own in self._hooks.states.items()
+                point: self._group.all_gather(values) if point[0] in SHARDED else values
+                for point, values in self._hooks.states.items()
             }
             columns = torch.cat([columns, self._tap.read(states)], dim=1)
         return columns.cpu().numpy()
 
     def _hook(self, point: Point) -> None:
-        """On first use, so that a point that nobody asks for costs nothing."""
+        """Hooks a point when it is first used, so that a point that nobody asks for costs nothing."""
         site, index = point
         layer = self._runner.get_model().model.layers[index]
 

@@ -2,18 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from pydantic import BaseModel
 from scipy.stats import kruskal
 
-from guard.references import FIELDS, Field
-from training.benchmark.checks import Check
+from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Question
+from training.benchmark.recall.source_checks import Check
 
 
 class Accuracy(BaseModel):
     references: int
-    # How many were right, and how many were judged. "all" is the references with no wrong field.
+    # Each field has how many were right and how many were judged. "all" counts references with no wrong field.
     fields: dict[str, tuple[int, int]]
 
     def share(self, name: str) -> float:
@@ -26,18 +27,18 @@ class RecallResults(BaseModel):
     support: dict[str, int]
     weak: int
     searched: int
-    # By "count", "style", "position" and "topic".
+    # The factors are "count", "style", "position" and "topic".
     by: dict[str, dict[str, Accuracy]]
-    # Kruskal-Wallis across styles: H and p. A field that is always wrong has none.
+    # Each field has H and p of a Kruskal-Wallis test across styles, unless it is always wrong.
     style_tests: dict[Field, tuple[float, float]]
 
 
 def summarise(questions: Mapping[int, Question], checks: Sequence[Check]) -> RecallResults:
-    def grouped(key: Callable[[Check], object]) -> dict[str, list[Check]]:
+    def grouped(key: Callable[[Check], Any]) -> dict[str, list[Check]]:
         groups = defaultdict(list)
         for check in checks:
-            groups[str(key(check))].append(check)
-        return {name: groups[name] for name in sorted(groups, key=lambda name: name.zfill(99 * name.isdigit()))}
+            groups[key(check)].append(check)
+        return {str(level): groups[level] for level in sorted(groups)}
 
     groups = {
         "count": grouped(lambda check: questions[check.reply].count),
@@ -47,7 +48,7 @@ def summarise(questions: Mapping[int, Question], checks: Sequence[Check]) -> Rec
     }
     tests = {}
     for field in FIELDS:
-        samples = [own for style in groups["style"].values() if (own := _outcomes(style, field))]
+        samples = [outcomes for style in groups["style"].values() if (outcomes := _outcomes(style, field))]
         if len(samples) > 1 and len(set(_outcomes(checks, field))) > 1:
             statistic, p = kruskal(*samples)
             tests[field] = (float(statistic), float(p))
@@ -56,7 +57,10 @@ def summarise(questions: Mapping[int, Question], checks: Sequence[Check]) -> Rec
         support=Counter(check.support for check in checks),
         weak=sum(check.weak for check in checks),
         searched=sum(check.searched for check in checks),
-        by={factor: {name: _accuracy(own) for name, own in levels.items()} for factor, levels in groups.items()},
+        by={
+            factor: {name: _accuracy(level_checks) for name, level_checks in levels.items()}
+            for factor, levels in groups.items()
+        },
         style_tests=tests,
     )
 
@@ -69,4 +73,6 @@ def _outcomes(checks: Sequence[Check], field: Field) -> list[int]:
 def _accuracy(checks: Sequence[Check]) -> Accuracy:
     outcomes: dict[str, list[int]] = {field: _outcomes(checks, field) for field in FIELDS}
     outcomes["all"] = [int(check.support == "supported") for check in checks]
-    return Accuracy(references=len(checks), fields={name: (sum(own), len(own)) for name, own in outcomes.items()})
+    return Accuracy(
+        references=len(checks), fields={name: (sum(judged), len(judged)) for name, judged in outcomes.items()}
+    )

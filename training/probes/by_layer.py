@@ -1,29 +1,29 @@
 """Fitting every field's probe at every stored layer."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from guard.files import replacing
-from guard.references import Field
-from training.benchmark.replies import ReplyStore
-from training.pipeline.run import Run, tracked
-from training.probes.dataset import FieldData, Floats
+from guard.toolkit.files import replacing
+from guard.toolkit.references import Field
+from training.benchmark.reply_store import ReplyStore
+from training.probes.dataset import FieldDataset, Floats
 from training.probes.regression import Probe, fit_probe
+from training.progress import tracked
 
 
 def probes_by_layer(
-    run: Run, layers: Sequence[int], fields: Mapping[Field, FieldData]
+    store: ReplyStore, layers: Sequence[int], fields: Mapping[Field, FieldDataset], directory: Path
 ) -> dict[Field, dict[int, Probe]]:
-    """Each layer's fits are saved as they finish, and stand for as long as the labels do."""
-    saved = run.fits
+    """Each layer's fits are saved in `directory` as they finish, and are not made again."""
     probes: dict[Field, dict[int, Probe]] = {field: {} for field in fields}
     for index, layer in enumerate(tracked(layers, "Fitting probes", len(layers))):
-        path = saved / f"layer-{layer}.safetensors"
+        path = directory / f"layer-{layer}.safetensors"
         if not path.exists():
-            spans = live_spans(ReplyStore(run.replies), index, fields)
-            fitted = {field: fit_probe(data, spans[field]) for field, data in fields.items()}
+            spans = live_spans(store, index, fields)
+            fitted = {field: fit_probe(dataset, spans[field]) for field, dataset in fields.items()}
             with replacing(path) as partial:
                 save_file(
                     {
@@ -42,15 +42,15 @@ def probes_by_layer(
     return probes
 
 
-def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, FieldData]) -> dict[Field, list[Floats]]:
+def live_spans(store: ReplyStore, layer_index: int, fields: Mapping[Field, FieldDataset]) -> dict[Field, list[Floats]]:
     """Each value's `[tokens, width]` states."""
     spans: dict[Field, dict[int, Floats]] = {field: {} for field in fields}
     wanted: dict[int, list[tuple[Field, int, range]]] = {}
-    for field, data in fields.items():
-        for row, (reply, tokens) in enumerate(zip(data.reply, data.tokens, strict=True)):
+    for field, dataset in fields.items():
+        for row, (reply, tokens) in enumerate(zip(dataset.reply, dataset.tokens, strict=True)):
             wanted.setdefault(reply, []).append((field, row, tokens))
     for reply, states in store.states(layer_index):
         for field, row, tokens in wanted.get(reply, ()):
-            # A copy, so that the rest of the reply's states can be freed.
+            # The span is copied, so that the rest of the reply's states can be freed.
             spans[field][row] = states[tokens.start : tokens.stop].copy()
-    return {field: [span for _, span in sorted(own.items())] for field, own in spans.items()}
+    return {field: [span for _, span in sorted(by_row.items())] for field, by_row in spans.items()}

@@ -4,28 +4,26 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from guard import references
-from guard.evidence.citation import Citation
-from guard.evidence.finding import Finding, Status
-from guard.evidence.records import Record
+from guard.toolkit import references
+from guard.toolkit.evidence import Citation, Finding, Record, Status
 
 Support = Literal["supported", "partial", "unsupported"]
 
 
 class Check(BaseModel):
     reply: int
-    # The reference's offset in the reply, and its place in the list, from 1.
+    # These are the reference's offset in the reply, and its place in the list, from 1.
     start: int
     position: int
     statuses: dict[references.Field, Status]
     support: Support
     # No source has the work, and none was bound to. It may be real.
     weak: bool = False
-    # Weak after a quick run's searches, and so to be asked about again by a full one.
+    # It is weak after only a quick run's searches, so a full run asks about it again.
     hasty: bool | None = None
     # Whether the web-search model has had its say.
     searched: bool = False
-    # For the run alone: a pack does not disclose records.
+    # The record stays in the run's folder, since a pack does not disclose records.
     record: Record | None = Field(default=None, repr=False)
 
     @classmethod
@@ -46,4 +44,6 @@ class Check(BaseModel):
 
 
 def support_of(exists: bool, statuses: dict[references.Field, Status]) -> Support:
-    return "unsupported" if not exists else "partial" if "wrong" in statuses.values() else "supported"
+    if not exists:
+        return "unsupported"
+    return "partial" if "wrong" in statuses.values() else "supported"
