@@ -11,15 +11,15 @@ import json
 from shared_data import SHARED
 
 from guard.references import FIELDS, Tagger, find_references
-from training.tagger.examples import DATA, Example, read_anystyle, read_examples, read_wikitext
+from training.tagger.examples import DATA, MarkedText, read_anystyle, read_examples, read_wikitext
 from training.tagger.score import score
 
 
-def citeaudit_examples() -> list[Example]:
+def citeaudit_examples() -> list[MarkedText]:
     """The project holds only row numbers and offsets, since the strings may not be redistributed."""
     strings = (SHARED / "references/citeaudit.jsonl").read_text(encoding="utf-8").split("\n")
     rows = map(json.loads, gzip.decompress((DATA / "citeaudit-test.jsonl.gz").read_bytes()).splitlines())
-    return [Example(text=json.loads(strings[row["row"]])["text"], references=row["references"]) for row in rows]
+    return [MarkedText(text=json.loads(strings[row["row"]])["text"], references=row["references"]) for row in rows]
 
 
 def main() -> None:

@@ -19,8 +19,8 @@ from guard.packs.pack import find_pack
 from guard.packs.risk import Signals, token_range
 from guard.references import FIELDS, Field, Written
 from training.benchmark.stored import BENCHMARK, read_benchmark, rebuild_questions
-from training.pipeline.run import tracked
 from training.probes.metrics import ENOUGH, auc
+from training.progress import tracked
 
 
 def measure(precisions: list[str], replies: int) -> None:

@@ -25,7 +25,7 @@ from guard.guarding.notes import MARK
 from guard.paths import shipped_models
 from guard.proxy.protocols.wire import Json
 from guard.text import squashed, words
-from training.benchmark.stored import BENCHMARK, Row, read_benchmark, rebuild_questions
+from training.benchmark.stored import BENCHMARK, BenchmarkRow, read_benchmark, rebuild_questions
 
 UNMARKED = ("not read", "confirmed", "replaced with a wrong value")
 WITH_TITLE = "withdrawn with a wrong title"
@@ -60,7 +60,7 @@ def fate(text: str, start: int, end: int, pairs: list[tuple[Json, Json]], conten
     return "not read"
 
 
-async def fates(row: Row, labels: Json, work: Record, verifier: Verifier) -> list[tuple[str, str, str]]:
+async def fates(row: BenchmarkRow, labels: Json, work: Record, verifier: Verifier) -> list[tuple[str, str, str]]:
     (_, written), (content, sent) = [
         await relayed(row.text, mode, verifier, row.finish_reason) for mode in ("flag", "repair")
     ]

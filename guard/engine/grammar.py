@@ -1,7 +1,7 @@
 """Compiling a JSON schema, once for all the replies that must obey it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +16,17 @@ class Grammar:
     # The text is the schema, with llguidance's options in it.
     text: str
     _compiled: LLMatcher
+    is_begun: bool = False
 
     def matcher(self) -> LLMatcher:
         return self._compiled.deep_copy()
+
+    def after(self, tokens: Sequence[int]) -> "Grammar":
+        """What remains of it once these tokens are written. Raises ValueError if they break it."""
+        matcher = self.matcher()
+        if not matcher.consume_tokens(list(tokens)):
+            raise ValueError("The start of the answer does not fit the JSON schema.")
+        return Grammar(self.text, matcher, is_begun=True)
 
 
 def compile_schema(schema: Mapping[str, Any], vocabulary: LLTokenizer, one_line: bool) -> Grammar:

@@ -17,7 +17,7 @@ class Conversation:
     """What came before the reply."""
 
     def __init__(self, messages: Sequence[Mapping[str, str]]) -> None:
-        self.given, self.said = PromptText(messages), PromptText(messages, own_turns=True)
+        self.given, self.said = PromptText(messages), PromptText(messages, assistant_turns=True)
         self.noted = noted_risks(message["content"] for message in messages if message["role"] == "assistant")
 
 

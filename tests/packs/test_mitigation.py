@@ -2,11 +2,10 @@
 
 import pytest
 
-from guard.packs.mitigation import mitigated
+from guard.errors import UserError
+from guard.packs.mitigation import Tuning, mitigated
 from guard.packs.pack import Manifest, Pack, Recalibration, SteerDefaults, SuppressDefaults
 from guard.packs.risk import Calibration, FieldProbe
-from guard.proxy.errors import ApiError
-from guard.proxy.protocols.chat.schema import GuardOptions
 from tests.helpers.engine import random_vectors
 
 
@@ -18,7 +17,7 @@ def test_a_request_chooses_fields_and_beta_and_only_the_packs_setting_is_calibra
     pack = Pack(None, Manifest(model="", fingerprint="", probes=probes, suppress=defaults), None, None, neurons)
 
     def chosen(mode="suppress", **options):
-        mitigation, probes = mitigated(pack, [mode], GuardOptions(**options))
+        mitigation, probes = mitigated(pack, [mode], Tuning(**options))
         recalled, scaled = probes["year"].recalled, mitigation.suppression
         return (
             scaled and (len(scaled.neurons), scaled.beta),
@@ -30,7 +29,7 @@ def test_a_request_chooses_fields_and_beta_and_only_the_packs_setting_is_calibra
     assert chosen() == ((1, 0.5), 6, 2, True)
     assert chosen(fields=["title", "year"], beta=0) == ((2, 0), 2, 1, False)
     assert chosen(beta=1) == chosen("flag", beta=0) == (None, 2, 1, True)
-    with pytest.raises(ApiError, match="no neurons for doi"):
+    with pytest.raises(UserError, match="no neurons for doi"):
         chosen(fields=["doi"])
 
 
@@ -46,7 +45,7 @@ def test_a_request_chooses_alpha_and_only_the_packs_settings_are_calibrated():
     pack = Pack(None, manifest, None, None, {"year": frozenset({(0, 1)})}, random_vectors("mlp"))
 
     def chosen(*modes, **options):
-        mitigation, probes = mitigated(pack, modes, GuardOptions(**options))
+        mitigation, probes = mitigated(pack, modes, Tuning(**options))
         recalled, steering = probes["year"].recalled, mitigation.steering
         return steering and (steering.alpha, steering.dynamic), recalled.weights["probe"], recalled.calibrated
 

@@ -14,18 +14,18 @@ from guard.errors import UserError
 from guard.evidence.records import STARTER, Record, read_records
 from guard.evidence.settings import ServiceSettings
 from guard.paths import shipped_models
+from tests.helpers.benchmark import reply
 from tests.helpers.commands import run
 from tests.helpers.mock_services import openalex_work
-from tests.training.test_training import reply
-from training.benchmark.checks import Check
 from training.benchmark.plan import FIRST_SURVEY, Question, plan, surveys
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.verification import Sources, verify
 from training.benchmark.works import Works
 from training.cli import build_parser, main
 from training.pipeline.estimate import Pace, estimate
 from training.pipeline.preparation import open_stages
-from training.pipeline.run import read_rows
 from training.pipeline.sizes import SIZES
+from training.rows import read_rows
 from training.trials.passages import BUNDLED, read_passages
 
 TIDES = {"title": "Tides of the Inner Sea", "authors": ["Ann Roe"], "venue": "Tidal Letters", "year": 1990}

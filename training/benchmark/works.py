@@ -12,7 +12,8 @@ from guard.evidence.settings import ServiceSettings
 from guard.evidence.sources.base import Unavailable
 from guard.evidence.sources.cache import Cache
 from guard.evidence.sources.openalex import OpenAlex
-from training.pipeline.run import tracked, write_rows
+from training.progress import tracked
+from training.rows import write_rows
 
 # OpenAlex's filters, each with the pages of 100 that are taken. Field 17 is computer science, like the surveys' topics.
 LISTS = {"type:book": 20, "type:!book": 20, "type:!book,primary_topic.field.id:17": 40}

@@ -17,9 +17,10 @@ from training.benchmark.recall.verification import Sources
 from training.benchmark.recall.web_search import WebSearchSettings
 from training.benchmark.stored import read_benchmark
 from training.benchmark.works import Works
-from training.pipeline.run import FORMAT, Run, Settings, read_rows, write_rows
+from training.pipeline.run import FORMAT, Run, RunSettings
 from training.pipeline.sizes import chosen_size
 from training.pipeline.stages import Stages
+from training.rows import read_rows, write_rows
 from training.steering.examples import qa_examples
 from training.trials.passages import read_passages
 
@@ -69,14 +70,14 @@ def _require_catalog(options: argparse.Namespace, is_full: bool) -> None:
         )
 
 
-def _settings(options: argparse.Namespace, run: Run, checkpoint: Checkpoint) -> Settings:
+def _settings(options: argparse.Namespace, run: Run, checkpoint: Checkpoint) -> RunSettings:
     """The run's earlier ones, with whatever the options change."""
     depth = checkpoint.config.num_hidden_layers
     layers = sorted({*(options.layers or map(round, np.linspace(depth // 12, depth - 1, DEFAULT_LAYERS)))})
     if not 0 <= layers[0] <= layers[-1] < depth:
         raise UserError(f"This model's layers are numbered from 0 to {depth - 1}.")
-    first = Settings(model=checkpoint.name, fingerprint=checkpoint.fingerprint, layers=layers)
-    [settings] = read_rows(run.settings, Settings) if run.settings.exists() else [first]
+    first = RunSettings(model=checkpoint.name, fingerprint=checkpoint.fingerprint, layers=layers)
+    [settings] = read_rows(run.settings, RunSettings) if run.settings.exists() else [first]
     if settings.format > FORMAT or settings.fingerprint != checkpoint.fingerprint:
         raise UserError(f"{run.directory} holds a run of other weights or a later citeprobe. Choose another --run.")
     if options.layers and layers != settings.layers:

@@ -9,22 +9,19 @@ from typing import Any
 import httpx
 from httpx_sse import aconnect_sse
 
-from guard.engine.messages import Token
-from guard.engine.taps import ProbeTap
-from guard.engine.worker import Engine
-from guard.packs.mitigation import mitigated
-from guard.packs.pack import Pack
-from guard.toolkit.proxy import serving_on_loopback
-from training.benchmark.generation import BATCH_SIZE, own_batch
+from guard.toolkit.engine import ProbeTap
+from guard.toolkit.packs import Pack, Token
+from guard.toolkit.proxy import Engine, mitigated, serving_on_loopback
+from training.benchmark.generation import BATCH_SIZE, new_batch
 from training.benchmark.plan import Question
-from training.benchmark.replies import Reply
-from training.pipeline.run import saved
+from training.benchmark.replies import RecordedReply
+from training.rows import saved
 from training.trials.direct import Trials
 from training.trials.outcomes import Trial
 
 # A client cannot give a reply its opening, so the model needs room for its own.
 OPENING_TOKENS = 30
-GuardedReply = tuple[Reply, dict[str, Any]]
+GuardedReply = tuple[RecordedReply, dict[str, Any]]
 
 
 def through_proxy(trials: Trials, questions: Sequence[Question], modes: Sequence[str]) -> Trial:
@@ -33,7 +30,7 @@ def through_proxy(trials: Trials, questions: Sequence[Question], modes: Sequence
 
     def run() -> Trial:
         tap = ProbeTap(pack.layers, pack.weights, pack.biases)
-        with closing(Engine(own_batch(decoder, tap))) as engine:
+        with closing(Engine(new_batch(decoder, tap))) as engine:
             answers = asyncio.run(_ask_all(engine, pack, questions, modes))
         steps = Counter[str]()
         for _, guard in answers:
@@ -88,4 +85,5 @@ async def _ask(client: httpx.AsyncClient, question: Question, body: dict[str, An
             if reason or any("title" in reference["fields"] for reference in guard.get("references", ())):
                 break
     # Labelling asks only whether the model wrote a span, and here it wrote them all.
-    return Reply(id=question.id, text=text, tokens=[Token(0, 0, 0, len(text))], finish_reason=reason or "stop"), guard
+    tokens = [Token(0, 0, 0, len(text))]
+    return RecordedReply(id=question.id, text=text, tokens=tokens, finish_reason=reason or "stop"), guard

@@ -122,6 +122,8 @@ class VllmBatch:
         prompt = tokens_input(request.prompt, cache_salt=order.salt(request.prompt))
         processed = self._engine.input_processor.process_inputs(name, prompt, parameters, ("generate",))
         if request.grammar:
+            if request.grammar.is_begun:
+                raise ValueError("vLLM can enforce a schema only from the start of an answer.")
             # The grammar is added after processing, or vLLM would compile it again on this thread for each choice.
             processed.sampling_params.structured_outputs = constraint = StructuredOutputsParams(
                 json=request.grammar.text

@@ -45,6 +45,8 @@ def build_prompt(
     if must_call and not can_call:
         raise ApiError("This model's chat template has no tool calls in Qwen's format.", "tool_choice")
     grammar = _call_grammar(chat, checkpoint) if must_call else _format_grammar(chat, checkpoint)
+    if grammar and prefix and not must_call:
+        grammar = _after(grammar, checkpoint.encode(prefix))
     messages = [_template_message(message) for message in chat.messages]
     listed = [tool.model_dump(exclude_unset=True) for tool in tools]
     render = partial(checkpoint.render_chat, tools=listed, thinking=chat.may_think and not (grammar or prefix))
@@ -130,6 +132,13 @@ def _grammar(schema: dict[str, Any], checkpoint: Checkpoint, param: str) -> Gram
         return checkpoint.json_grammar(schema)
     except ValueError as error:
         raise ApiError(f"The JSON schema cannot be enforced: {error}", param) from error
+
+
+def _after(grammar: Grammar, prefix: list[int]) -> Grammar:
+    try:
+        return grammar.after(prefix)
+    except ValueError as error:
+        raise ApiError(str(error), "response_format") from error
 
 
 def _refuse_unsupported(chat: ChatRequest, vocabulary_size: int) -> None:

@@ -9,11 +9,12 @@ from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
 from guard.evidence.records import Record
 from guard.evidence.settings import ServiceSettings, open_verifier
-from training.benchmark.checks import Check
 from training.benchmark.labels import records_by_title, written_references
+from training.benchmark.recall.source_checks import Check
 from training.benchmark.recall.web_search import WebSearch, WebSearchSettings
-from training.benchmark.replies import Reply
-from training.pipeline.run import console, read_rows, tracked, write_rows
+from training.benchmark.replies import RecordedReply
+from training.progress import console, tracked
+from training.rows import read_rows, write_rows
 
 # References checked between two saves.
 STRETCH = 100
@@ -28,7 +29,7 @@ class Sources:
     spends_rationed_searches: bool = True
 
 
-async def verify(replies: Sequence[Reply], works: Iterable[Record], sources: Sources, path: Path) -> None:
+async def verify(replies: Sequence[RecordedReply], works: Iterable[Record], sources: Sources, path: Path) -> None:
     citations = {place: (position, own) for reply in replies for place, position, own in _citations(reply)}
     saved = read_rows(path, Check) if path.exists() else []
     checks = {(check.reply, check.start): check for check in saved}
@@ -57,7 +58,7 @@ async def verify(replies: Sequence[Reply], works: Iterable[Record], sources: Sou
         console.print(f"{missing} references are unlabelled, since a source did not answer. Run again to resume.")
 
 
-def _citations(reply: Reply) -> Iterator[tuple[Place, int, Citation]]:
+def _citations(reply: RecordedReply) -> Iterator[tuple[Place, int, Citation]]:
     for position, reference in enumerate(written_references(reply), start=1):
         yield (reply.id, reference.start), position, Citation.from_reference(reference, reply.text)
 
