@@ -46,7 +46,7 @@ def token_windows(line: str, size: int) -> Iterator[list[re.Match[str]]]:
 def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[list[str]]:
     """`lexicon` says of common words whether they are mostly met in names, in titles or in venues."""
     texts = [token[0] for token in tokens]
-    words, shapes, word_features = zip(*map(_describe, texts), strict=True)
+    words, shapes, word_features = zip(*map(describe, texts), strict=True)
     words, shapes = ("^", "^", *words, "$", "$"), ("^", "^", *shapes, "$", "$")
     kinds = (
         "^",
@@ -88,7 +88,7 @@ def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[li
 
 
 @remembering(20_000)
-def _describe(text: str) -> tuple[str, str, tuple[str, ...]]:
+def describe(text: str) -> tuple[str, str, tuple[str, ...]]:
     shape = _shape(text)
     word = text.lower() if text[0].isalpha() and shape != "URL" else shape
     affixes = (f"suffix={word[-3:]}", f"suffix2={word[-2:]}") if len(word) > 4 and word != shape else ()
@@ -150,11 +150,11 @@ def _runs(
         if run := [text.lower() for text in texts[start:end]]:
             run_shapes = shapes[start:end]
             edges = [shapes[start - 1] if start else "^", *shapes[end : end + 2]]
-            following = [_describe(text)[0] for text in texts[end + 1 : end + 2]]
+            following = [describe(text)[0] for text in texts[end + 1 : end + 2]]
             description = [
                 f"length={min(len(run).bit_length(), 5)} lower={round(3 * run_shapes.count('a') / len(run))}",
-                f"first={_describe(texts[start])[0]}",
-                f"last={_describe(texts[end - 1])[0]}",
+                f"first={describe(texts[start])[0]}",
+                f"last={describe(texts[end - 1])[0]}",
                 f"edges={' '.join(edges[:2])}",
                 f"next={' '.join(edges[1:])}",
                 f"then={edges[1]} {following}",

@@ -29,7 +29,7 @@ class Tagger:
         self._crf = pycrfsuite.Tagger()
         self._crf.open(str(directory / WEIGHTS))
         kinds = json.loads(gzip.decompress((directory / LEXICON).read_bytes()))
-        self._lexicon = {word: kind for kind, words in kinds.items() for word in words}
+        self.lexicon = {word: kind for kind, words in kinds.items() for word in words}
 
     @staticmethod
     @cache
@@ -41,7 +41,7 @@ class Tagger:
         tagged = (
             pair
             for window in token_windows(line, WINDOW)
-            for pair in zip(self._crf.tag(features(window, self._lexicon)), window, strict=True)
+            for pair in zip(self._crf.tag(features(window, self.lexicon)), window, strict=True)
         )
         spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
         tags, untagged_years = set(), []

@@ -1,0 +1,81 @@
+"""Cutting prose into blocks. A learned classifier says of each gap whether a new paragraph or entry starts there."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+import pycrfsuite
+
+from guard.references.blocks import Block
+from guard.references.gaps import HEAD, GapKind, Neighbours
+from guard.references.sections import Sections
+from guard.references.tagger import SHIPPED
+
+SEGMENTER_WEIGHTS = "segmenter.crfsuite"
+BREAK, JOIN = "break", "join"
+# No entry is longer, so a block ends at the next gap past this.
+LONGEST_BLOCK = 8_000
+# In a bibliography, an entry can also start in the middle of a line: after a sentence or a number, but not an initial.
+_INNER_GAP = re.compile(r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);])) +(?=\[\w|\d{1,3}\. |[^\W\d_a-z])")
+# Markdown's headings and rules are never wrapped, and never go on from the line before.
+_ALONE = re.compile(r"\s*(?:#{1,6} |[-=_*]{3,}\s*$)")
+
+# It is given a gap's features, and the offset of the text after the gap.
+IsBreak = Callable[[list[str], int], bool]
+
+
+@cache
+def learned(directory: Path = SHIPPED) -> IsBreak:
+    classifier = pycrfsuite.Tagger()
+    classifier.open(str(directory / SEGMENTER_WEIGHTS))
+    return lambda features, _offset: bool(classifier.tag([features]) == [BREAK])
+
+
+class Segmenter:
+    def __init__(self, is_break: IsBreak, lexicon: Mapping[str, str]) -> None:
+        self._is_break, self._neighbours, self._sections = is_break, Neighbours(lexicon), Sections()
+        self.open_block: Block | None = None
+        self._gap: GapKind = "line"
+
+    def glimpse(self, head: str, offset: int) -> Iterator[Block]:
+        """Closes the open block early if the start of a line shows that it does not go on. `read` gets the line later."""
+        if head.strip() and self._breaks(self._gap, head, offset, 0):
+            yield from self.close()
+
+    def read(self, line: str, offset: int, was_glimpsed: bool = False) -> Iterator[Block]:
+        """Gives the blocks that this line completes."""
+        if not (line := line.rstrip()):
+            self._gap = "blank"
+            return
+        stands_alone = self._sections.read(line) or bool(_ALONE.match(line))
+        inner = _INNER_GAP.finditer(line) if self._sections.is_in_bibliography and not stands_alone else ()
+        starts = [0, *(gap.end() for gap in inner)]
+        for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
+            gap = "space" if start else self._gap
+            is_decided = was_glimpsed and not start and bool(line[:HEAD].strip())
+            if stands_alone or (not is_decided and self._breaks(gap, line[start : start + HEAD], offset + start, len(line))):
+                yield from self.close()
+            self._add(gap, line[start:end], offset + start)
+        self._gap = "line"
+        if stands_alone:
+            yield from self.close()
+
+    def close(self) -> Iterator[Block]:
+        block, self.open_block = self.open_block, None
+        if block:
+            yield block
+
+    def _breaks(self, gap: GapKind, head: str, offset: int, line_length: int) -> bool:
+        if not self.open_block or len(self.open_block.text) > LONGEST_BLOCK:
+            return True
+        features = self._neighbours.features(gap, head.rstrip(), self._sections.is_in_bibliography, line_length)
+        return self._is_break(features, offset + len(head) - len(head.lstrip()))
+
+    def _add(self, gap: GapKind, piece: str, offset: int) -> None:
+        self._neighbours.add(gap, piece, is_break=not self.open_block)
+        if not self.open_block:
+            self.open_block = Block(offset, is_in_bibliography=self._sections.is_in_bibliography)
+        elif gap != "space":
+            return self.open_block.join(piece, offset)
+        return self.open_block.extend(piece, offset)

@@ -1,0 +1,1 @@
+"""Trains the segmenter that `guard.references` cuts prose and bibliographies with."""

@@ -1,0 +1,95 @@
+"""Texts with their blocks marked: the GROBID project's bibliographies, laid out anew in many ways, and chat replies."""
+
+import gzip
+import re
+import textwrap
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+
+from pydantic import BaseModel
+
+from guard.references.blocks import unwrapped
+from guard.references.lines import Line
+from training.tagger.examples import MarkedText
+
+_LABEL = re.compile(r"\s*(?:\[[^\]]{1,12}\]|\(?\d{1,3}[.)]?(?!\d))\s*")
+HEADING = "References\n\n"
+# Publishers and reference managers add these to an entry.
+ENDINGS = (
+    " [CrossRef]", " [PubMed: {}]", " [Google Scholar] [PubMed]", " doi:10.1000/{}", "\nDOI: https://doi.org/10.1000/{}",
+    " [Online]. Available: https://example.org/{}", " URL https://example.org/{}.", " Accessed 4 May 2020.", " PMID: {}.",
+    " Retrieved from https://example.org/{}", " ISBN 978{}.", " (Cited on page 3.)", " 2, 5",
+)  # fmt: skip
+
+
+class Bibliography(BaseModel):
+    id: str = ""
+    text: str
+    entries: list[tuple[int, int]]
+
+
+def read_bibliographies(path: Path, held_out: bool) -> list[Bibliography]:
+    """A third of the lists, chosen by a hash of their names, are never trained on."""
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        lists = map(Bibliography.model_validate_json, lines)
+        return [listed for listed in lists if (zlib.crc32(listed.id.encode()) % 3 == 0) == held_out]
+
+
+def entry_texts(bibliography: Bibliography) -> list[str]:
+    """Each entry as one line, without its label."""
+    texts = (unwrapped(bibliography.text[start:end]) for start, end in bibliography.entries)
+    return list(filter(None, (text[label.end() :] if (label := _LABEL.match(text)) else text for text in texts)))
+
+
+def without_labels(bibliography: Bibliography) -> Bibliography:
+    """The same lines, with the same real line breaks, as a list that has no numbers."""
+    text, entries = HEADING, []
+    for start, end in bibliography.entries:
+        entry = bibliography.text[start:end]
+        entry = entry[label.end() :] if (label := _LABEL.match(entry)) else entry
+        entries.append((len(text), len(text) + len(entry)))
+        text += f"{entry}\n"
+    return Bibliography(text=text, entries=entries)
+
+
+def laid_out(texts: Sequence[str], random: Random) -> Bibliography:
+    """The entries as a page, a word processor or a person might set them."""
+    width = random.choice((random.randint(42, 70), random.randint(42, 70), random.randint(70, 125), 10_000))
+    label = random.choice(("", "", "", "", "", "", "[{}] ", "[{}] ", "{}. ", "{}. ", "{} ", "({}) ", "- ", "[{}]\n"))
+    ending = random.choice(("",) * 3 * len(ENDINGS) + ENDINGS)
+    first_indent, indent = random.choice((("", ""),) * 5 + (("", "  "), ("", "  "), ("", "    "), ("  ", "")))
+    between, within = random.choice((("\n", "\n"),) * 8 + (("\n\n", "\n"),) * 2 + (("\n\n", "\n\n"), (" ", " ")))
+    text = HEADING if between == " " or random.random() < 0.7 else ""
+    entries = []
+    for number, entry in enumerate(texts, start=1):
+        # Letters differ in width, so full lines differ in length.
+        entry = label.format(number) + entry + (ending.format(random.getrandbits(24)) if random.random() < 0.7 else "")
+        room = width + random.randint(-3, 3)
+        lines = [line for part in entry.split("\n") for line in textwrap.wrap(part, room, break_long_words=False)]
+        written = f"{within}{indent}".join(lines) if within != " " else " ".join(lines)
+        text += first_indent if within != " " else ""
+        entries.append((len(text), len(text) + len(written)))
+        text += written + between
+    return Bibliography(text=text, entries=entries)
+
+
+def from_reply(reply: MarkedText, heading: str) -> Bibliography:
+    """Each line of a chat reply is a block, unless a value runs on into it."""
+    spans = [span for reference in reply.references for span in reference.values()]
+    lines = []
+    for line in re.finditer(r"\S.*", reply.text):
+        is_wrapped = any(start < line.start() < end for start, end in spans) and not Line.split(line[0], 0).listed
+        if not is_wrapped:
+            lines.append((len(heading) + line.start(), len(heading) + line.end()))
+    return Bibliography(text=heading + reply.text, entries=lines)
+
+
+def runs(texts: Sequence[str], longest: int, random: Random) -> Iterator[Sequence[str]]:
+    """Consecutive stretches of the texts. Short lists matter most, since their first entries have no neighbours."""
+    start = 0
+    while start < len(texts):
+        length = random.randint(3, longest)
+        yield texts[start : start + length]
+        start += length
