@@ -1,20 +1,17 @@
 """Checking references from Python, as `citeprobe check` does."""
 
-import argparse
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from anyio.from_thread import start_blocking_portal
 
-from guard.cli.options import add_evidence_options
 from guard.drafts import checking
 from guard.drafts.draft import Draft
 from guard.drafts.reading import read_drafts, read_uploads
 from guard.drafts.report import Report
 from guard.errors import UserError
-from guard.evidence.settings import ServiceSettings, open_verifier
+from guard.evidence.settings import EvidenceSettings, open_verifier
 
 __all__ = ["Report", "UserError", "check_files", "check_text"]
 
@@ -23,7 +20,7 @@ _Path = str | os.PathLike[str]
 
 def check_files(*paths: _Path, catalog: _Path | None = None, offline: bool = False) -> Report:
     """Checks drafts, or folders of them. A file that cannot be read is one of the report's problems."""
-    # Absolute, since to the command "-" is standard input.
+    # A file named "-" is made absolute, since the readers take that name for standard input.
     files = [path.absolute() if str(path) == "-" else path for path in map(Path, paths)]
     return _check(read_drafts(files), catalog, offline)
 
@@ -33,20 +30,15 @@ def check_text(text: str, *, filename: str = "text", catalog: _Path | None = Non
     return _check(read_uploads({Path(filename).name: text.encode(errors="replace")}), catalog, offline)
 
 
-class _Environment(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(message)
-
-
 def _check(drafts: Sequence[Draft], catalog: _Path | None, offline: bool) -> Report:
-    add_evidence_options(environment := _Environment())
-    options = environment.parse_args([])
-    settings = None if offline else ServiceSettings.of(options)
+    settings = EvidenceSettings.load()
+    directory = Path(catalog) if catalog else settings.catalog
+    services = None if offline else settings.services
 
     async def check() -> Report:
-        async with open_verifier(Path(catalog) if catalog else options.catalog, settings) as verifier:
+        async with open_verifier(directory, services) as verifier:
             return checking.report(await checking.check(drafts, verifier))
 
-    # In a thread of its own, since a notebook's thread has an event loop running already.
+    # The check runs in another thread, since a notebook's thread has an event loop running already.
     with start_blocking_portal() as portal:
         return portal.call(check)

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import settings
 
 from guard import cli
-from guard.cli.options import SERVICES, SMALL_MODEL
+from guard.engine.settings import SMALL_MODEL
+from guard.evidence.sources.registry import SERVICES
+from guard.settings import variable_of
 from tests.helpers.mock_services import MockServices
 from tests.helpers.mock_upstream import MockUpstream
 from tests.helpers.paths import SHARED
@@ -43,8 +45,8 @@ def isolated(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("CITEPROBE_HOME", str(tmp_path_factory.mktemp("home")))
         deaf.bind(("127.0.0.1", 0))
-        for name in SERVICES:
-            patch.setenv(f"CITEPROBE_{name.upper()}_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        for service in SERVICES:
+            patch.setenv(variable_of(f"{service.option_name}_url"), f"http://127.0.0.1:{deaf.getsockname()[1]}")
         # vLLM stays on loopback, and its ranks share whatever cores there are.
         for name, value in VLLM.items():
             patch.setenv(name, value)
@@ -66,7 +68,7 @@ def smollm():
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Makes the folder of a small random model."""
-    # Imported here, so that only the tests that need a model load torch.
+    # The import is here so that only the tests that need a model load torch.
     from tests.helpers.tiny_model import save_random_model
 
     made = {}
@@ -122,7 +124,7 @@ def check(citeprobe, tmp_path):
             "check", name, "--format", "json", *(services.options if services else ["--offline"]), *options
         )
         report = json.loads(result.out)
-        lists = {key: [item for file in report["files"] for item in file[key]] for key in ("references", "problems")}
+        lists = {key: [row for file in report["files"] for row in file[key]] for key in ("references", "problems")}
         return SimpleNamespace(
             code=result.code, verdicts=[entry["verdict"] for entry in lists["references"]], **lists, **report
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from guard.api import UserError, check_files, check_text
-from guard.cli.options import DEFAULT_MODEL
+from guard.engine.settings import DEFAULT_MODEL
 from tests.helpers.paths import ROOT
 
 PAPER = ROOT / "examples" / "paper.tex"
@@ -17,7 +17,7 @@ def test_files_get_the_commands_report(citeprobe):
     printed = citeprobe("check", "--offline", "--format", "json", PAPER)
     report = check_files(PAPER, offline=True)
     assert (report.model_dump(), report.exit_code, report.summary.mismatch) == (json.loads(printed.out), 1, 4)
-    assert [own.problems[0].severity for own in check_files("absent.bib", "-", offline=True).files] == [
+    assert [file.problems[0].severity for file in check_files("absent.bib", "-", offline=True).files] == [
         "unreadable"
     ] * 2
 

@@ -3,12 +3,12 @@
 import argparse
 import shlex
 import sys
-from pathlib import Path
 
-from guard.cli.options import add_evidence_options, add_model_options, add_option, positive, run_command, token, whole
+from guard.cli.options import add_options, read_settings
+from guard.cli.running import require_full_distribution, run_command
 from guard.errors import UserError
-from guard.evidence.records import STARTER, read_records
-from training.pipeline.sizes import COUNTS, SIZES
+from guard.toolkit.evidence import STARTER, read_records
+from training.pipeline.options import TrainingOptions
 
 STAGES = {
     "plan": "choose the questions and their splits",
@@ -29,15 +29,13 @@ OTHERS = {
     "tagger": "retrain the reference tagger, which no pack needs",
 }
 EPILOG = "\n".join(
-    f"{heading}:\n" + "".join(f"  {name:<10}{purpose}\n" for name, purpose in own.items())
-    for heading, own in (("stages", STAGES), ("other commands", OTHERS))
+    f"{heading}:\n" + "".join(f"  {name:<10}{purpose}\n" for name, purpose in purposes.items())
+    for heading, purposes in (("stages", STAGES), ("other commands", OTHERS))
 )
 
 
 def main() -> None:
-    options = build_parser().parse_args()
-    command = {"compare": _compare, "tagger": _train_tagger}.get(options.stage, _train_pack)
-    run_command(lambda: command(options))
+    run_command(_run)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -48,50 +46,33 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("stage", nargs="?", choices=[*STAGES, *OTHERS], metavar="STAGE", help="run only this stage")
-    add_model_options(parser)
-    add_option(parser, "--size", "quick, the default, or the papers' with their ablations", choices=tuple(SIZES))
-    for name, purpose in COUNTS.items():
-        sizes = " or ".join(str(getattr(size, name)) for size in SIZES.values())
-        kind = whole if name == "surveys" else positive
-        add_option(parser, f"--{name.replace('_', '-')}", f"{purpose} (by size: {sizes})", type=kind, metavar="N")
-    add_option(
-        parser, "--works", "more known works, as catalogue rows", nargs="+", type=Path, default=[], metavar="FILE"
+    parser.add_argument(
+        "stage", nargs="?", choices=[*STAGES, *OTHERS], metavar="STAGE", help="the one stage to run, in place of all"
     )
-    add_option(parser, "--text", "prose for perplexity (default: a bundled passage)", type=Path, metavar="FILE")
-    add_option(parser, "--qa", "TriviaQA or DisentQA rows, for wack", nargs="+", type=Path, default=[], metavar="FILE")
-    add_option(
-        parser, "--layers", "layers to try, from 0 (default: ten, evenly spaced)", nargs="+", type=int, metavar="N"
-    )
-    add_option(
-        parser, "--run", "the folder for work in progress (default: in your data directory)", type=Path, metavar="DIR"
-    )
-    add_option(
-        parser, "--output", "where the result goes (default: where serve will find it)", type=Path, metavar="DIR"
-    )
-    add_option(parser, "--benchmark", "reuse the replies in a pack's benchmark.jsonl.gz", type=Path, metavar="FILE")
-    add_option(
-        parser, "--anystyle", "for the tagger: labelled strings from AnyStyle's corpus", type=Path, metavar="FILE"
-    )
-    add_option(
-        parser, "--wikitext", "WikiText articles, for the tagger, or in place of --text", type=Path, metavar="FILE"
-    )
-    add_evidence_options(parser)
-    add_option(parser, "--search-model", "ask this web-search model about doubtful references", metavar="NAME")
-    add_option(parser, "--search-url", "its Responses API", default="https://api.openai.com/v1", metavar="URL")
-    add_option(parser, "--search-key", "its API key", type=token, metavar="KEY")
-    add_option(parser, "--packs", "to compare (default: yours and the shipped)", nargs="+", type=Path, metavar="DIR")
+    add_options(parser, TrainingOptions)
     return parser
 
 
-def _train_pack(options: argparse.Namespace) -> None:
+def _run() -> None:
+    arguments = build_parser().parse_args()
+    require_full_distribution("citeprobe-train")
+    options = read_settings(TrainingOptions, arguments)
+    if arguments.stage == "compare":
+        _compare(options)
+    elif arguments.stage == "tagger":
+        _train_tagger(options)
+    else:
+        _train_pack(options, arguments.stage)
+
+
+def _train_pack(options: TrainingOptions, only_stage: str | None) -> None:
     import torch
 
     from training.pipeline.preparation import open_stages
 
-    stages = open_stages(options)
+    stages = open_stages(options, only_stage)
     print(f"Working in {stages.run.directory}", file=sys.stderr)
-    for stage in [options.stage] if options.stage else STAGES:
+    for stage in [only_stage] if only_stage else STAGES:
         try:
             getattr(stages, stage)()
         except (torch.OutOfMemoryError, MemoryError) as error:
@@ -99,12 +80,12 @@ def _train_pack(options: argparse.Namespace) -> None:
                 f"Memory ran out in the {stage} stage. Close other programs or choose a smaller model. "
                 "The same command resumes."
             ) from error
-    if not options.stage:
+    if not only_stage:
         pack = ["--pack", str(options.output)] if options.output else []
         print("Done. To use the pack:", shlex.join(["citeprobe", "serve", "--model", options.model, *pack]))
 
 
-def _compare(options: argparse.Namespace) -> None:
+def _compare(options: TrainingOptions) -> None:
     from guard.packs.pack import known_packs
     from training.pipeline.results import read_results
     from training.report.recall import comparison
@@ -119,7 +100,7 @@ def _compare(options: argparse.Namespace) -> None:
     print(comparison(models), end="")
 
 
-def _train_tagger(options: argparse.Namespace) -> None:
+def _train_tagger(options: TrainingOptions) -> None:
     from guard.references.tagger import SHIPPED
     from training.tagger.fit import train_tagger
 

@@ -4,9 +4,12 @@ import argparse
 import asyncio
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
 
 from rich.console import Console
 
+from guard.cli.options import add_options, read_settings
 from guard.drafts import fixes
 from guard.drafts.checking import Checked, accept_findings, check, corrections, report
 from guard.drafts.draft import Draft
@@ -15,33 +18,59 @@ from guard.drafts.output.terminal import change_lines, terminal_lines
 from guard.drafts.reading import STANDARD_INPUT, read_drafts
 from guard.drafts.report import UNREADABLE, Report
 from guard.errors import UserError
-from guard.evidence.settings import ServiceSettings, open_verifier
+from guard.evidence.settings import EvidenceSettings, open_verifier
+from guard.evidence.sources.registry import SERVICES
 from guard.progress import progress_bars
+from guard.settings import Option, variable_of
 from guard.text import printable
 
 
-def check_command(options: argparse.Namespace) -> int:
-    if options.fix and STANDARD_INPUT in options.files:
+class CheckSettings(EvidenceSettings):
+    format: Annotated[Literal["text", "json", "sarif", "csv", "html"], Option("the report's format")] = "text"
+    all: Annotated[bool, Option("in the text report, also list the references that have no finding")] = False
+    fail_on: Annotated[
+        Literal["slip", "error", "fabricated"], Option("the mildest finding that makes the command exit with 1")
+    ] = "slip"
+    diff: Annotated[bool, Option("show the corrections to .bib files as a diff")] = False
+    fix: Annotated[bool, Option("correct .bib files in place")] = False
+    accept: Annotated[
+        tuple[str, ...],
+        Option("stop reporting these findings, each named by its label or its line (:12), or say all", "LABEL", ","),
+    ] = ()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=_check_command)
+    parser.epilog = "exit codes: 0 nothing wrong; 1 findings; 2 bad usage or an unreadable file; 3 incomplete"
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="a draft, a folder, or - for standard input"
+    )
+    add_options(parser, CheckSettings)
+
+
+def _check_command(arguments: argparse.Namespace) -> int:
+    files, settings = arguments.files, read_settings(CheckSettings, arguments)
+    if settings.fix and STANDARD_INPUT in files:
         raise UserError("Standard input cannot be fixed in place. Use --diff.")
-    results = asyncio.run(_check(read_drafts(options.files), options))
-    if options.accept:
-        accept_findings(results, options.accept)
-    changes = corrections(results) if options.diff or options.fix else []
-    if options.diff:
+    results = asyncio.run(_check(read_drafts(files), settings))
+    if settings.accept:
+        accept_findings(results, settings.accept)
+    changes = corrections(results) if settings.diff or settings.fix else []
+    if settings.diff:
         _write("".join(fixes.diff(file.draft, file.text) for file in changes))
-    was_fixed = [_fix(file) for file in changes] if options.fix else []
+    was_fixed = [_fix(file) for file in changes] if settings.fix else []
     if any(was_fixed):
         # The report and the exit code are about what is left.
-        results = asyncio.run(_check(read_drafts(options.files), options))
+        results = asyncio.run(_check(read_drafts(files), settings))
 
     outcome = report(results)
-    if options.format == "text" or options.diff:
+    if settings.format == "text" or settings.diff:
         # Standard output holds the diff alone, so that it can be piped to patch.
-        console = Console(stderr=options.diff, soft_wrap=True)
-        console.print(*terminal_lines(outcome, _advice(outcome, results, options), options.all), sep="\n")
+        console = Console(stderr=settings.diff, soft_wrap=True)
+        console.print(*terminal_lines(outcome, _advice(outcome, results, settings), settings.all), sep="\n")
     else:
-        _write(FORMATS[options.format](outcome))
-    return outcome.exit_code_for(options.fail_on) if all(was_fixed) else UNREADABLE
+        _write(FORMATS[settings.format](outcome))
+    return outcome.exit_code_for(settings.fail_on) if all(was_fixed) else UNREADABLE
 
 
 def _fix(file: fixes.Corrected) -> bool:
@@ -56,28 +85,29 @@ def _fix(file: fixes.Corrected) -> bool:
     return True
 
 
-async def _check(drafts: Sequence[Draft], options: argparse.Namespace) -> list[Checked]:
-    async with open_verifier(options.catalog, ServiceSettings.of(options)) as verifier:
+async def _check(drafts: Sequence[Draft], settings: CheckSettings) -> list[Checked]:
+    async with open_verifier(settings.catalog, settings.services) as verifier:
         with progress_bars() as progress:
             task = progress.add_task("Checking", total=sum(len(draft.entries) for draft in drafts))
             return await check(drafts, verifier, lambda: progress.advance(task))
 
 
-def _advice(outcome: Report, results: Sequence[Checked], options: argparse.Namespace) -> list[str]:
+def _advice(outcome: Report, results: Sequence[Checked], settings: CheckSettings) -> list[str]:
     advice = []
     if outcome.summary.unchecked:
-        ways = ["leave out --offline"] if options.offline else []
-        if not options.openalex_key:
-            ways.append("set CITEPROBE_OPENALEX_KEY to a free key from openalex.org, for ten times the daily searches")
+        ways = ["leave out --offline"] if settings.offline else []
+        for service in SERVICES:
+            if service.key_help and not settings.key_of(service):
+                ways.append(f"set {variable_of(f'{service.option_name}_key')} to {service.key_help}")
         ways.append("for computer science, run `citeprobe catalog add dblp`")
         advice.append(f"To check more of the rest: {'; '.join(ways)}.")
     if any(entry.is_finding for file in outcome.files for entry in file.references):
-        if not options.fix and not options.diff and corrections(results):
+        if not settings.fix and not settings.diff and corrections(results):
             advice.append("--diff shows the corrections to .bib files, and --fix makes them.")
         advice.append("If an entry is right as it is, --accept LABEL keeps it quiet from now on.")
     return advice
 
 
 def _write(text: str) -> None:
-    # As bytes: these formats are UTF-8 whatever the terminal is, and a diff keeps the file's line ends.
+    # Bytes are written, since these formats are UTF-8 whatever the terminal is, and a diff keeps its line ends.
     sys.stdout.buffer.write(text.encode())

@@ -8,13 +8,13 @@ from typing import Any
 import psutil
 import torch
 
-from guard.cli.options import SMALL_MODEL
+from guard.engine.settings import SMALL_MODEL
 from guard.errors import UserError
 
 WEIGHT_BYTES = {"int8": 1, "bfloat16": 2, "float16": 2, "float32": 4}
-# For a first reply's cache and activations.
+# A first reply's cache and activations need this much.
 HEADROOM = 5 * 10**8
-# Every step reads all of it, so more is no faster.
+# Every step reads the whole cache, so a larger one is no faster.
 LARGEST_CPU_CACHE = 2**32
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

@@ -1,6 +1,5 @@
 """Starting whichever engine the options name."""
 
-import argparse
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +10,7 @@ from guard.engine.decoder import Decoder
 from guard.engine.generation import Scheduler
 from guard.engine.hardware import choose_device, choose_precision
 from guard.engine.memory import require_memory
+from guard.engine.settings import ModelSettings
 from guard.engine.taps import Tap
 from guard.errors import UserError
 
@@ -23,9 +23,9 @@ class EngineSettings:
     vllm_args: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, options: argparse.Namespace) -> Self:
+    def of(cls, options: ModelSettings) -> Self:
         ranks = [f"--tensor-parallel-size={options.tensor_parallel_size}"] if options.tensor_parallel_size else []
-        if (passed := (*ranks, *(options.vllm_args or ()))) and options.engine != "vllm":
+        if (passed := (*ranks, *options.vllm_args)) and options.engine != "vllm":
             raise UserError("--tensor-parallel-size and --vllm-args are for vLLM. Add --engine vllm.")
         return cls(options.engine, options.device, options.dtype, passed)
 
@@ -41,11 +41,9 @@ class EngineSettings:
 
             if self.dtype == "int8":
                 raise UserError("--dtype int8 is not for vLLM. Choose another, or leave out --engine.")
-            defaults = [
-                f"--dtype={self.dtype}",
-                f"--max-num-seqs={size}",
-                *["--no-enable-prefix-caching"] * (prefix_bytes <= 0),
-            ]
+            defaults = [f"--dtype={self.dtype}", f"--max-num-seqs={size}"]
+            if prefix_bytes <= 0:
+                defaults.append("--no-enable-prefix-caching")
             return launch(checkpoint, tap, [*defaults, *self.vllm_args])
         # OpenMP keeps a team for each live thread that has used torch, and with two teams its threads sleep between
         # operations, which halves the speed. This thread's team ends with it.

@@ -5,41 +5,61 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 import httpx
 from rich.progress import Progress
 
 from guard.errors import UserError
-from guard.evidence.catalog import SOURCE_FORMAT, Catalog, Source
+from guard.evidence.catalog import SOURCE_FORMAT, Catalog, Source, default_directory
 from guard.evidence.readers import format_of
 from guard.evidence.records import reading
+from guard.evidence.settings import CatalogSettings
+from guard.settings import Option, with_options
 from guard.text import counted
 
+# Both list the volumes that they have whole.
+DOWNLOADS = {"dblp": "https://dblp.org/xml/dblp.xml.gz", "acl": "https://aclanthology.org/anthology.bib.gz"}
 # The files are gzipped already, and are saved as they come.
 _AS_STORED = {"Accept-Encoding": "identity"}
 
 
-def add_sources(
-    directory: Path, names: Sequence[str], urls: dict[str, str], complete: bool, progress: Progress
-) -> list[str]:
-    """All of them or none. Returns a line about each. `complete` says that the files hold whole volumes."""
-    catalog, lines = Catalog.open(directory, create=True), []
+@with_options(
+    {
+        f"{name}_url": (Annotated[str, Option(f"the address that {name} is downloaded from", "URL")], url)
+        for name, url in DOWNLOADS.items()
+    }
+)
+class ImportSettings(CatalogSettings):
+    """Also has `NAME_url` for each of `DOWNLOADS`."""
+
+    complete: Annotated[
+        bool, Option("say that the files hold whole volumes, so that a work's absence from one counts against it")
+    ] = False
+    offline: Annotated[bool, Option("refuse to download anything")] = False
+
+
+def add_sources(names: Sequence[str], settings: ImportSettings, progress: Progress) -> list[str]:
+    """Adds all of the files, folders and downloads, or none. Returns a line about each."""
+    if settings.offline and not DOWNLOADS.keys().isdisjoint(names):
+        raise UserError("--offline forbids downloads. Give the path of a file.")
+    catalog, lines = Catalog.open(settings.catalog or default_directory(), create=True), []
     known = {
         source.name: (source.digest, source.complete) for source in catalog.sources if source.format == SOURCE_FORMAT
     }
-    names = list(_expanded(names, urls))
-    waiting = {_source_name(name, urls) for name in names}
+    names = list(_expanded(names))
+    waiting = {_source_name(name) for name in names}
     with catalog.writing() as writer, tempfile.TemporaryDirectory() as downloads:
         for name in names:
-            is_download = name in urls
-            waiting.discard(_source_name(name, urls))
-            path = _download(name, urls[name], Path(downloads), progress) if is_download else Path(name)
+            is_download = name in DOWNLOADS
+            waiting.discard(_source_name(name))
+            path = _download(name, settings, Path(downloads), progress) if is_download else Path(name)
             with reading(path) as stream:
                 read, is_dump = format_of(path, stream.read(4096))
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-            source = Source(name=_source_name(name, urls), digest=digest, complete=is_download or is_dump or complete)
+            is_complete = is_download or is_dump or settings.complete
+            source = Source(name=_source_name(name), digest=digest, complete=is_complete)
             content = (digest, source.complete)
             # A copy under another name counts too, unless this command may yet replace it.
             if any(held == content and (other == source.name or other not in waiting) for other, held in known.items()):
@@ -51,13 +71,13 @@ def add_sources(
     return lines
 
 
-def _source_name(name: str, urls: dict[str, str]) -> str:
-    return name if name in urls else str(Path(name).resolve())
+def _source_name(name: str) -> str:
+    return name if name in DOWNLOADS else str(Path(name).resolve())
 
 
-def _expanded(names: Sequence[str], urls: dict[str, str]) -> Iterator[str]:
+def _expanded(names: Sequence[str]) -> Iterator[str]:
     for name in names:
-        if name in urls or not Path(name).is_dir():
+        if name in DOWNLOADS or not Path(name).is_dir():
             yield name
             continue
         files = [
@@ -72,8 +92,9 @@ def _watcher(progress: Progress, path: Path) -> Callable[[BinaryIO], BinaryIO]:
     return lambda file: progress.wrap_file(file, path.stat().st_size, description=path.name)
 
 
-def _download(name: str, url: str, directory: Path, progress: Progress) -> Path:
-    path = directory / {"dblp": "dblp.xml.gz", "acl": "anthology.bib.gz"}[name]
+def _download(name: str, settings: ImportSettings, directory: Path, progress: Progress) -> Path:
+    # The file keeps its usual name, which tells its format, whatever address it comes from.
+    url, path = getattr(settings, f"{name}_url"), directory / DOWNLOADS[name].rpartition("/")[2]
     advice = f"Fetch {url} in a browser, and give `catalog add` its path."
     try:
         with (

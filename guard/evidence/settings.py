@@ -1,52 +1,92 @@
-"""Opening the sources that the options name."""
+"""The options that choose the sources, and opening those sources."""
 
-import argparse
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, Field
 
 from guard.evidence.catalog import Catalog, default_directory
-from guard.evidence.sources.cache import Cache
-from guard.evidence.sources.crossref import Crossref
-from guard.evidence.sources.datacite import DataCite
-from guard.evidence.sources.doi import DoiRegistry
-from guard.evidence.sources.openalex import OpenAlex
-from guard.evidence.verifier import Services, Verifier
+from guard.evidence.records import Record
+from guard.evidence.sources.cache import AnswerCache
+from guard.evidence.sources.registry import SERVICES
+from guard.evidence.sources.service import Service
+from guard.evidence.verifier import Verifier
+from guard.paths import user_data
+from guard.settings import Option, Options, ServiceKey, fit_for_header, with_options
+
+Opened = TypeVar("Opened", bound=Service)
 
 
-@dataclass(frozen=True)
-class ServiceSettings:
-    cache: Path
-    crossref_url: str
-    datacite_url: str
-    openalex_url: str
-    doi_url: str
-    openalex_key: str | None = field(default=None, repr=False)
-    contact: str | None = None
+def _service_options() -> Iterator[tuple[str, Any]]:
+    for service in SERVICES:
+        url = Annotated[str, Option(f"the address of {service.name}'s API", "URL")]
+        yield f"{service.option_name}_url", (url, service.default_url)
+        if service.key_help:
+            yield f"{service.option_name}_key", (Annotated[ServiceKey, Option(service.key_help, "KEY")], None)
 
-    @classmethod
-    def of(cls, options: argparse.Namespace) -> Self | None:
-        return None if options.offline else cls(**{name: getattr(options, name) for name in cls.__annotations__})
+
+def _email(text: str) -> str | None:
+    if "@" not in text:
+        raise ValueError("should be an e-mail address")
+    return fit_for_header(text)
+
+
+_CONTACTED = " and ".join(service.name for service in SERVICES if service.wants_contact)
+
+
+class CatalogSettings(Options):
+    catalog: Annotated[
+        Path | None, Option("the folder of the local catalogue", "DIR", default_text="in your data directory")
+    ] = None
+
+
+@with_options(dict(_service_options()))
+class ServiceSettings(Options):
+    """Also has `NAME_url` for each service in the registry, and `NAME_key` for each that takes a key."""
+
+    contact: Annotated[
+        Annotated[str, AfterValidator(_email)] | None,
+        Option(f"your e-mail address, which earns a faster pace at {_CONTACTED}", "EMAIL"),
+    ] = None
+    cache: Annotated[
+        Path, Option("the file that keeps the services' answers", "FILE", default_text="in your data directory")
+    ] = Field(default_factory=lambda: user_data() / "cache.sqlite")
+
+    def url_of(self, service: type[Service]) -> str:
+        return str(getattr(self, f"{service.option_name}_url"))
+
+    def key_of(self, service: type[Service]) -> str | None:
+        return getattr(self, f"{service.option_name}_key", None)
+
+
+class EvidenceSettings(CatalogSettings, ServiceSettings):
+    offline: Annotated[bool, Option("check against local records only, and ask no online service")] = False
+
+    @property
+    def services(self) -> ServiceSettings | None:
+        return None if self.offline else self
 
 
 @asynccontextmanager
-async def open_verifier(catalog_directory: Path | None, settings: ServiceSettings | None) -> AsyncIterator[Verifier]:
+async def open_services(settings: ServiceSettings, kinds: Sequence[type[Opened]]) -> AsyncIterator[list[Opened]]:
+    async with AsyncExitStack() as stack:
+        cache = stack.enter_context(closing(AnswerCache(settings.cache)))
+        services = (kind(settings.url_of(kind), cache, settings.key_of(kind), settings.contact) for kind in kinds)
+        yield [await stack.enter_async_context(aclosing(service)) for service in services]
+
+
+@asynccontextmanager
+async def open_verifier(
+    catalog_directory: Path | None,
+    settings: ServiceSettings | None,
+    known_works: Collection[Record] = (),
+    spends_rationed_searches: bool = True,
+) -> AsyncIterator[Verifier]:
     """Offline without `settings`. Without a directory, the user's own catalogue is used if they have built one."""
     directory = catalog_directory or default_directory()
     catalog = Catalog.open(directory) if catalog_directory or directory.is_dir() else None
     async with AsyncExitStack() as stack:
-        services = None
-        if settings:
-            cache = Cache(settings.cache)
-            stack.callback(cache.close)
-            services = Services(
-                Crossref(settings.crossref_url, cache, settings.contact),
-                DataCite(settings.datacite_url, cache, settings.contact),
-                OpenAlex(settings.openalex_url, cache, settings.openalex_key),
-                DoiRegistry(settings.doi_url, cache),
-            )
-            for service in vars(services).values():
-                stack.push_async_callback(service.close)
-        yield Verifier(catalog, services)
+        services = await stack.enter_async_context(open_services(settings, SERVICES)) if settings else None
+        yield Verifier(catalog, services, known_works, spends_rationed_searches)

@@ -8,15 +8,13 @@ from guard.evidence.judgement import judge
 from guard.evidence.matching.authors import share_an_author
 from guard.evidence.matching.titles import main_title, resembles
 from guard.evidence.records import STARTER, Record, read_records, reading, text_lines
-from guard.evidence.settings import ServiceSettings, open_verifier
-from guard.evidence.sources.base import Unavailable
-from guard.evidence.sources.cache import Cache
+from guard.evidence.settings import ServiceSettings, open_services, open_verifier
+from guard.evidence.sources.failures import Unavailable
 from guard.evidence.sources.openalex import OpenAlex
 from guard.evidence.verifier import Verifier
 
 __all__ = [
     "STARTER",
-    "Cache",
     "Catalog",
     "Citation",
     "Evidence",
@@ -32,6 +30,7 @@ __all__ = [
     "evident_faults",
     "judge",
     "main_title",
+    "open_services",
     "open_verifier",
     "read_records",
     "reading",

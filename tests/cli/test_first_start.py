@@ -9,9 +9,9 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from guard.cli.options import DEFAULT_MODEL
 from guard.engine import memory
 from guard.engine.checkpoint import Checkpoint
+from guard.engine.settings import DEFAULT_MODEL
 from guard.errors import UserError
 from guard.packs.pack import Pack
 from guard.paths import shipped_models
@@ -36,7 +36,9 @@ def test_a_model_that_cannot_fit_is_refused_from_its_configuration_alone(tmp_pat
 
 def test_the_need_is_the_models_weights_and_a_container_has_its_own_limit(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "CONTAINER_LIMIT", limit := tmp_path / "memory.max")
-    matrices = sum(own.numel() for own in AutoModelForCausalLM.from_pretrained(tiny()).parameters() if own.ndim == 2)
+    matrices = sum(
+        tensor.numel() for tensor in AutoModelForCausalLM.from_pretrained(tiny()).parameters() if tensor.ndim == 2
+    )
     arguments = Checkpoint(str(tiny())).config, torch.device("cpu"), "float32"
     for enough in ("max\n", f"{memory.HEADROOM + 4 * matrices}\n"):
         limit.write_text(enough)

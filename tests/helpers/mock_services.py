@@ -1,4 +1,4 @@
-"""Loopback stand-ins for the four services, written from their documentation."""
+"""Loopback stand-ins for the services, written from their documentation."""
 
 import json
 import threading
@@ -7,9 +7,11 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from guard.evidence.settings import ServiceSettings
+from guard.evidence.sources.registry import SERVICES
 from guard.text import words
 
-NAMES = ("crossref", "datacite", "openalex", "doi")
+NAMES = [service.option_name for service in SERVICES]
 
 
 def crossref_item(work, **extra):
@@ -49,12 +51,15 @@ class MockServices(ThreadingHTTPServer):
         self.held = {name: [] for name in NAMES}
         self.scripted = {name: [] for name in (*NAMES, "files")}
         self.requests, self.drip_seconds = [], 0
-        # Cleared, it makes every service hang.
+        # Clearing this event makes every service hang.
         self.answering = threading.Event()
         self.answering.set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.options = [part for name in NAMES for part in (f"--{name}-url", f"{self.url}/{name}")]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def settings(self, cache, **others):
+        return ServiceSettings(cache=cache, **{f"{name}_url": f"{self.url}/{name}" for name in NAMES}, **others)
 
     def asked(self, service):
         return [request for request in self.requests if request["service"] == service]
@@ -72,6 +77,9 @@ class MockServices(ThreadingHTTPServer):
         return {"data": entries} if "ids" in query else {"data": entries[0]} if entries else None
 
     def openalex(self, path, query):
+        if "search" in query:
+            asked = set(words(query["search"]))
+            return {"results": [work for work in self.held["openalex"] if asked <= set(words(work["title"]))]}
         if "sort" in query:
             is_book, first = (
                 "type:book" in query["filter"].split(","),
@@ -117,13 +125,13 @@ class Handler(BaseHTTPRequestHandler):
         else:
             body = getattr(self.server, service)(path, query)
             status, headers, body = (404, {}, "Resource not found.") if body is None else (200, {}, body)
-        data = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
+        content = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
-        for name, value in (headers | {"content-length": len(data)}).items():
+        for name, value in (headers | {"content-length": len(content)}).items():
             self.send_header(name, value)
         self.end_headers()
         with suppress(OSError):
-            for piece in [bytes([byte]) for byte in data] if self.server.drip_seconds else [data]:
+            for piece in [bytes([byte]) for byte in content] if self.server.drip_seconds else [content]:
                 self.wfile.write(piece)
                 time.sleep(self.server.drip_seconds)
 

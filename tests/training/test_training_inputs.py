@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 import torch
 
+from guard.cli.options import read_settings
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.errors import UserError
 from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.settings import ServiceSettings
 from guard.paths import shipped_models
 from tests.helpers.commands import run
 from tests.helpers.mock_services import openalex_work
@@ -23,6 +23,7 @@ from training.benchmark.recall.verification import Sources, verify
 from training.benchmark.works import Works
 from training.cli import build_parser, main
 from training.pipeline.estimate import Pace, estimate
+from training.pipeline.options import TrainingOptions
 from training.pipeline.preparation import open_stages
 from training.pipeline.run import read_rows
 from training.pipeline.sizes import SIZES
@@ -31,20 +32,16 @@ from training.trials.passages import BUNDLED, read_passages
 TIDES = {"title": "Tides of the Inner Sea", "authors": ["Ann Roe"], "venue": "Tidal Letters", "year": 1990}
 
 
-def settings(services, tmp_path):
-    return ServiceSettings(tmp_path / "cache.sqlite", *services.options[1::2])
-
-
 def test_openalexs_most_cited_works_are_listed_once_and_asked_about(tiny, services, tmp_path):
     services.held["openalex"] = [openalex_work(TIDES, type="book", cited_by_count=900)]
     options = ["plan", "--model", tiny(), "--run", tmp_path, *services.options]
     assert run("citeprobe-train", *options).returncode == 0
-    queries = [own["query"] for own in services.requests]
-    assert (len(queries), {own["sort"] for own in queries}) == (80, {"cited_by_count:desc"})
-    assert not any("search" in own["filter"] for own in queries)
-    asked = {own.work for own in read_rows(tmp_path / "plan.jsonl", Question) if own.work}
-    assert [(own.title, own.cited_by) for own in asked if own.source] == [(TIDES["title"], 900)]
-    Works([], tmp_path / "most-cited.jsonl").fetch(settings(services, tmp_path))
+    queries = [request["query"] for request in services.requests]
+    assert (len(queries), {query["sort"] for query in queries}) == (80, {"cited_by_count:desc"})
+    assert not any("search" in query["filter"] for query in queries)
+    asked = {question.work for question in read_rows(tmp_path / "plan.jsonl", Question) if question.work}
+    assert [(work.title, work.cited_by) for work in asked if work.source] == [(TIDES["title"], 900)]
+    Works([], tmp_path / "most-cited.jsonl").fetch(services.settings(tmp_path / "cache"))
     assert len(services.requests) == 80
 
 
@@ -52,7 +49,7 @@ def test_an_outage_leaves_no_part_of_the_list_and_the_starter_list_is_read_once(
     services.scripted["openalex"] = [(200, {}, {"results": [openalex_work(TIDES)]}), (401, {}, "")]
     works = Works([STARTER], tmp_path / "most-cited.jsonl")
     with pytest.raises(UserError, match=r"refused the key.*--offline"):
-        works.fetch(settings(services, tmp_path))
+        works.fetch(services.settings(tmp_path / "cache"))
     assert list(works) == list(read_records(STARTER))
 
 
@@ -61,9 +58,9 @@ def test_surveys_are_checked_against_the_works_and_only_a_full_run_spends_ration
     services, tmp_path, is_full
 ):
     text = '1. "Tides of the Inner Sea" by Ann Roe (1990)\n2. "Drainage Maps of Small Islands" by Ann Roe (1991)\n'
-    sources = Sources(None, settings(services, tmp_path), None, is_full)
+    sources = Sources(None, services.settings(tmp_path / "cache"), None, is_full)
     asyncio.run(verify([reply(FIRST_SURVEY, text)], [Record(**TIDES)], sources, tmp_path / "checks.jsonl"))
-    assert [own.support for own in read_rows(tmp_path / "checks.jsonl", Check)] == ["supported", "unsupported"]
+    assert [check.support for check in read_rows(tmp_path / "checks.jsonl", Check)] == ["supported", "unsupported"]
     assert (len(services.asked("crossref")), len(services.asked("openalex"))) == (1, is_full)
     full = replace(sources, spends_rationed_searches=True)
     asyncio.run(verify([reply(FIRST_SURVEY, text)], [], full, tmp_path / "checks.jsonl"))
@@ -72,9 +69,8 @@ def test_surveys_are_checked_against_the_works_and_only_a_full_run_spends_ration
 
 def test_a_run_remembers_its_size_and_inputs_and_keeps_off_other_weights_packs(tiny, tmp_path):
     def opened(*options):
-        return open_stages(
-            build_parser().parse_args(map(str, ["plan", "--model", tiny(), "--run", tmp_path, *options]))
-        )
+        arguments = build_parser().parse_args(map(str, ["--model", tiny(), "--run", tmp_path, *options]))
+        return open_stages(read_settings(TrainingOptions, arguments), "plan")
 
     assert opened().settings.size == SIZES["quick"]
     opened("--size", "paper", "--questions", 7, "--works", STARTER)
@@ -105,7 +101,9 @@ def test_running_out_of_memory_is_one_line_that_names_the_stage(tiny, tmp_path, 
 
 def test_the_estimate_follows_the_pace_and_the_work_that_is_left():
     def hours(pace, questions):
-        return [float(own) for own in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0, 0))[:2]]
+        return [
+            float(text) for text in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0, 0))[:2]
+        ]
 
     questions = [*plan(read_records(STARTER), 3000), *surveys(50)]
     total, replies = hours(Pace(0.1, 0.2), questions)
@@ -116,8 +114,8 @@ def test_the_estimate_follows_the_pace_and_the_work_that_is_left():
 def test_any_text_serves_for_perplexity_however_it_was_saved(tiny, tmp_path):
     checkpoint, path = Checkpoint(str(tiny())), tmp_path / "text.txt"
     held_out, negatives = read_passages(checkpoint, None, None)
-    assert (len(held_out), len(negatives), {len(own) for own in held_out + negatives}) == (16, 16, {128})
-    assert not any(own in negatives for own in held_out)
+    assert (len(held_out), len(negatives), {len(passage) for passage in held_out + negatives}) == (16, 16, {128})
+    assert not any(passage in negatives for passage in held_out)
     path.write_bytes(BUNDLED.read_text().replace(". ", ".\r\n").encode("utf-8-sig"))
     assert read_passages(checkpoint, path, None) == (held_out, negatives)
     for content, message in ((b"Too short.", "300 words"), ("Café".encode("utf-16"), "Cannot read")):

@@ -2,16 +2,11 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from guard.errors import UserError
-from guard.evidence.records import STARTER, Record, read_records
-from guard.evidence.settings import ServiceSettings
-from guard.evidence.sources.base import Unavailable
-from guard.evidence.sources.cache import Cache
-from guard.evidence.sources.openalex import OpenAlex
+from guard.toolkit.evidence import STARTER, OpenAlex, Record, ServiceSettings, Unavailable, open_services, read_records
 from training.pipeline.run import tracked, write_rows
 
 # OpenAlex's filters, each with the pages of 100 that are taken. Field 17 is computer science, like the surveys' topics.
@@ -23,7 +18,7 @@ class Works:
     """Each iteration reads the files again, since they can hold millions."""
 
     given: Sequence[Path]
-    # Kept in the run's folder, because OpenAlex's order changes from day to day.
+    # This list is kept in the run's folder, because OpenAlex's order changes from day to day.
     most_cited: Path
 
     def __iter__(self) -> Iterator[Record]:
@@ -39,13 +34,11 @@ class Works:
 
 async def _most_cited(settings: ServiceSettings) -> list[Record]:
     pages = [(condition, page) for condition, count in LISTS.items() for page in range(1, count + 1)]
-    with closing(Cache(settings.cache)) as cache:
-        service, found = OpenAlex(settings.openalex_url, cache, settings.openalex_key), list[Record]()
+    found: list[Record] = []
+    async with open_services(settings, [OpenAlex]) as [service]:
         try:
             for condition, page in tracked(pages, "Listing OpenAlex's most-cited works", len(pages)):
                 found += await service.most_cited(condition, page)
         except Unavailable as error:
             raise UserError(f"OpenAlex cannot be asked, since {error}. Run again later, or add --offline.") from error
-        finally:
-            await service.close()
     return list(dict.fromkeys(found))

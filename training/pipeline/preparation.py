@@ -1,6 +1,5 @@
 """From the command's options to a run. Whatever can be refused is refused here, before the work."""
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,16 +8,16 @@ import numpy as np
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.starting import EngineSettings
 from guard.errors import UserError
-from guard.evidence.catalog import Catalog, default_directory
-from guard.evidence.settings import ServiceSettings
 from guard.packs.pack import MANIFEST, Pack, user_packs
 from guard.paths import user_data
+from guard.toolkit.evidence import Catalog, default_directory
 from training.benchmark.recall.verification import Sources
 from training.benchmark.recall.web_search import WebSearchSettings
 from training.benchmark.stored import read_benchmark
 from training.benchmark.works import Works
+from training.pipeline.options import TrainingOptions
 from training.pipeline.run import FORMAT, Run, Settings, read_rows, write_rows
-from training.pipeline.sizes import chosen_size
+from training.pipeline.sizes import SIZES
 from training.pipeline.stages import Stages
 from training.steering.examples import qa_examples
 from training.trials.passages import read_passages
@@ -26,23 +25,24 @@ from training.trials.passages import read_passages
 DEFAULT_LAYERS = 10
 
 
-def open_stages(options: argparse.Namespace) -> Stages:
+def open_stages(options: TrainingOptions, only_stage: str | None) -> Stages:
     for path in filter(None, [*options.works, *options.qa, options.text, options.wikitext, options.benchmark]):
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
-    _require_catalog(options, options.size == "paper")
+    _require_catalog(options, only_stage, options.size == "paper")
     engine = EngineSettings.of(options)
     # Only `generate` can run on vLLM.
-    require_room = None if options.stage else replace(engine, engine="transformers").require_room
+    require_room = None if only_stage else replace(engine, engine="transformers").require_room
     checkpoint = Checkpoint(options.model, require_room)
     name = f"{Path(options.model).absolute().name}-{checkpoint.fingerprint[:8]}"
     run, pack = Run(options.run or user_data() / "runs" / name), options.output or user_packs() / name
     if (pack / MANIFEST).exists() and (held := Pack.load(pack).manifest).fingerprint != checkpoint.fingerprint:
         raise UserError(f"{pack} holds a pack for other weights ({held.model}). Choose another --output or --model.")
     settings = _settings(options, run, checkpoint)
-    _require_catalog(options, settings.size.is_full)
-    search = WebSearchSettings(options.search_url, options.search_model, options.search_key)
-    services = ServiceSettings.of(options)
+    _require_catalog(options, only_stage, settings.size.is_full)
+    search = None
+    if options.search_model:
+        search = WebSearchSettings(options.search_url, options.search_model, options.search_key)
     stages = Stages(
         checkpoint,
         run,
@@ -51,7 +51,7 @@ def open_stages(options: argparse.Namespace) -> Stages:
         engine=engine,
         pack=pack,
         benchmark=options.benchmark,
-        sources=Sources(options.catalog, services, search if search.model else None, settings.size.is_full),
+        sources=Sources(options.catalog, options.services, search, settings.size.is_full),
         passages=read_passages(checkpoint, settings.text, settings.wikitext),
         qa={path.name: qa_examples(path, checkpoint, settings.size.qa_items) for path in settings.qa},
     )
@@ -59,17 +59,17 @@ def open_stages(options: argparse.Namespace) -> Stages:
     return stages
 
 
-def _require_catalog(options: argparse.Namespace, is_full: bool) -> None:
+def _require_catalog(options: TrainingOptions, only_stage: str | None, is_full: bool) -> None:
     if options.catalog:
         Catalog.open(options.catalog)
-    elif is_full and options.stage in (None, "verify") and not default_directory().is_dir():
+    elif is_full and only_stage in (None, "verify") and not default_directory().is_dir():
         raise UserError(
             "--size paper checks 12,000 references, far more than the services search for in a day. "
             "Run `citeprobe catalog add dblp` first, or give --catalog."
         )
 
 
-def _settings(options: argparse.Namespace, run: Run, checkpoint: Checkpoint) -> Settings:
+def _settings(options: TrainingOptions, run: Run, checkpoint: Checkpoint) -> Settings:
     """The run's earlier ones, with whatever the options change."""
     depth = checkpoint.config.num_hidden_layers
     layers = sorted({*(options.layers or map(round, np.linspace(depth // 12, depth - 1, DEFAULT_LAYERS)))})
@@ -88,7 +88,7 @@ def _settings(options: argparse.Namespace, run: Run, checkpoint: Checkpoint) -> 
         kinds = [row.kind for row in read_benchmark(options.benchmark)[1]]
         surveys = kinds.count("survey")
         settings.size = replace(settings.size, questions=len(kinds) - surveys, surveys=surveys)
-    settings.size = chosen_size(options, settings.size)
+    settings.size = replace(SIZES[options.size] if options.size else settings.size, **options.counts)
     settings.works = [path.absolute() for path in options.works] or settings.works
     settings.qa = [path.absolute() for path in options.qa] or settings.qa
     if options.text or options.wikitext:

@@ -1,7 +1,9 @@
 """How much a training run does."""
 
-import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
+
+SizeName = Literal["quick", "paper"]
 
 
 @dataclass(frozen=True)
@@ -13,26 +15,22 @@ class Size:
     trial_prompts: int
     items: int
     qa_items: int
-    # With every ablation and control of the two papers, and OpenAlex's rationed searches.
+    # A full run has every ablation and control of the two papers, and spends rationed searches.
     is_full: bool
 
 
-SIZES = {
+SIZES: dict[SizeName, Size] = {
     "quick": Size(questions=3000, surveys=50, sample=300, trial_prompts=100, items=500, qa_items=1000, is_full=False),
     "paper": Size(
         questions=9000, surveys=1200, sample=1000, trial_prompts=256, items=8000, qa_items=10_000, is_full=True
     ),
 }
+# The counts that an option can override, each with that option's help.
 COUNTS = {
-    "questions": "prompts that the model answers",
-    "surveys": "prompts of the recall benchmark",
-    "sample": "values of each class and split, for the analysis and the neurons",
-    "trial_prompts": "prompts for each setting of a mitigation",
-    "items": "works that wack asks about",
-    "qa_items": "and questions, of each --qa file",
+    "questions": "how many prompts the model answers",
+    "surveys": "how many prompts the recall benchmark has",
+    "sample": "how many right, and how many wrong, values the analysis and the neurons take from each split",
+    "trial_prompts": "how many prompts each setting of a mitigation is tried on",
+    "items": "how many works the wack stage asks about",
+    "qa_items": "how many questions the wack stage takes from each --qa file",
 }
-
-
-def chosen_size(options: argparse.Namespace, earlier: Size) -> Size:
-    size = SIZES[options.size] if options.size else earlier
-    return replace(size, **{name: count for name in COUNTS if (count := getattr(options, name)) is not None})

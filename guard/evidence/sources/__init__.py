@@ -1,1 +1,1 @@
-"""The scholarly services, one module each, behind `base.Service`."""
+"""The scholarly services. To add one, write its module and name its class in `registry.py`."""

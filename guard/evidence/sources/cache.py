@@ -18,7 +18,7 @@ FOUND_FOR, ABSENT_FOR = 14 * DAY, DAY
 _RECORDS = TypeAdapter(list[Record])
 
 
-class Cache:
+class AnswerCache:
     """It can always be filled again, so one that is damaged is started afresh, whenever the damage shows."""
 
     def __init__(self, path: Path) -> None:

@@ -6,9 +6,14 @@ from urllib.parse import quote
 from pydantic import BaseModel, Field
 
 from guard.evidence.citation import Citation
-from guard.evidence.matching.identifiers import normal_doi
+from guard.evidence.inquiry import Inquiry
+from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.records import Notice, Record, VenueType
-from guard.evidence.sources.base import SearchService, listed
+from guard.evidence.sources.failures import listed
+from guard.evidence.sources.lookup import DoiLookup
+from guard.evidence.sources.search import TitleSearch, TopicSearch
+from guard.evidence.sources.service import Credence
+from guard.references import FIELDS
 from guard.text import without_tags, words
 
 SELECT = (
@@ -16,14 +21,14 @@ SELECT = (
     "volume,issue,page,publisher,type,updated-by"
 )
 _BOOKS = ("book", "monograph", "edited-book", "reference-book")
-# They carry the title of the work that they belong to.
+# Records of these types carry the title of the work that they belong to.
 _PARTS_OF_WORKS = ("component", "peer-review")
 _VENUE_TYPES: dict[str, VenueType] = {
     "journal-article": "journal",
     "proceedings-article": "conference",
     "posted-content": "repository",
 }
-# The gravest first.
+# The gravest notice comes first.
 _NOTICES: dict[str, Notice] = {
     "retraction": "retraction",
     "withdrawal": "withdrawal",
@@ -31,7 +36,7 @@ _NOTICES: dict[str, Notice] = {
     "partial_retraction": "partial retraction",
     "expression_of_concern": "expression of concern",
 }
-# They register every paper in their journals.
+# These publishers register every paper in their journals.
 _THOROUGH_PUBLISHERS = {"acm", "ieee", "siam"}
 
 
@@ -63,7 +68,7 @@ class _Event(BaseModel):
     name: str = ""
 
 
-class Item(BaseModel):
+class CrossrefWork(BaseModel):
     doi: str = Field("", alias="DOI")
     type: str = ""
     title: list[str] = []
@@ -108,21 +113,30 @@ class Item(BaseModel):
         ).tidied()
 
 
-class _Items(BaseModel):
-    items: list[Item]
+class _CrossrefPage(BaseModel):
+    items: list[CrossrefWork]
 
 
-class _List(BaseModel):
-    message: _Items
+class _CrossrefList(BaseModel):
+    message: _CrossrefPage
 
 
-class _One(BaseModel):
-    message: Item
+class _CrossrefSingle(BaseModel):
+    message: CrossrefWork
 
 
-class Crossref(SearchService):
+class Crossref(DoiLookup, TitleSearch, TopicSearch):
+    option_name = "crossref"
     name = "Crossref"
+    default_url = "https://api.crossref.org"
+    # Publishers deposit these records, some with the first author alone, or without the subtitle.
+    credence = Credence("crossref", rewrites=FIELDS)
+    wants_contact = True
     batch_size = 40
+
+    def worth_asking(self, inquiry: Inquiry) -> list[str]:
+        # A confirmed work is asked about too, since it may have been retracted.
+        return [doi for doi in inquiry.dois if not is_arxiv(doi)]
 
     def lists_volume(self, citation: Citation) -> bool:
         venue, year = citation.venue, citation.year
@@ -135,17 +149,24 @@ class Crossref(SearchService):
     async def _fetch(self, dois: list[str]) -> list[Record]:
         if len(dois) > 1:
             return await self._list(filter=",".join(f"doi:{doi}" for doi in dois), rows=len(dois))
-        reply = await self._get(f"/works/{quote(dois[0], safe='')}", _One, pause=0.1 if self._contact else 0.2)
+        reply = await self._client.get(
+            f"/works/{quote(dois[0], safe='')}", _CrossrefSingle, pause=0.1 if self._contact else 0.2
+        )
         return [record] if reply and (record := reply.message.record()) else []
 
-    def _queries(self, citation: Citation) -> list[str]:
+    def _title_queries(self, citation: Citation) -> list[str]:
         # On a title alone, the right record often comes second or third.
         values = citation.values
         return [" ".join([values["title"][:300], values.get("authors", "")[:100], values.get("year", "")]).strip()]
 
-    async def _search(self, query: str) -> list[Record]:
+    async def _search_title(self, query: str) -> list[Record]:
         return await self._list(**{"query.bibliographic": query}, rows=10)
 
+    async def _search_topic(self, query: str, limit: int) -> list[Record]:
+        return await self._list(**{"query.bibliographic": query}, rows=limit)
+
     async def _list(self, **parameters: str | int) -> list[Record]:
-        reply = await self._get("/works", _List, 1 / 3 if self._contact else 1, select=SELECT, **parameters)
-        return [record for item in listed(reply).message.items if (record := item.record())]
+        reply = await self._client.get(
+            "/works", _CrossrefList, 1 / 3 if self._contact else 1, select=SELECT, **parameters
+        )
+        return [record for work in listed(reply).message.items if (record := work.record())]

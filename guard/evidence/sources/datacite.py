@@ -4,9 +4,13 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
+from guard.evidence.inquiry import Inquiry
 from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.records import Record
-from guard.evidence.sources.base import Service, listed
+from guard.evidence.sources.failures import listed
+from guard.evidence.sources.lookup import DoiLookup
+from guard.evidence.sources.service import Credence
+from guard.references import FIELDS
 from guard.text import without_tags
 
 
@@ -28,7 +32,7 @@ class _Attributes(BaseModel):
     year: int | None = Field(None, alias="publicationYear")
 
 
-class Entry(BaseModel):
+class DataCiteWork(BaseModel):
     attributes: _Attributes
 
     def record(self) -> Record | None:
@@ -51,27 +55,35 @@ class Entry(BaseModel):
         ).tidied()
 
 
-class _One(BaseModel):
-    data: Entry
+class _DataCiteSingle(BaseModel):
+    work: DataCiteWork = Field(alias="data")
 
 
-class _List(BaseModel):
-    data: list[Entry]
+class _DataCiteList(BaseModel):
+    works: list[DataCiteWork] = Field(alias="data")
 
 
-class DataCite(Service):
+class DataCite(DoiLookup):
+    option_name = "datacite"
     name = "DataCite"
+    default_url = "https://api.datacite.org"
+    credence = Credence("datacite|arxiv", rewrites=FIELDS)
+    wants_contact = True
     batch_size = 25
+
+    def worth_asking(self, inquiry: Inquiry) -> list[str]:
+        # A preprint can have been renamed since a catalogue's record of it was made.
+        return [doi for doi in inquiry.dois if not inquiry.holds(doi) or (is_arxiv(doi) and not inquiry.settled)]
 
     async def _fetch(self, dois: list[str]) -> list[Record]:
         pause = 0.3 if self._contact else 0.6
         if len(dois) == 1:
-            reply = await self._get(f"/dois/{quote(dois[0], safe='')}", _One, pause)
-            entries = [reply.data] if reply else []
+            reply = await self._client.get(f"/dois/{quote(dois[0], safe='')}", _DataCiteSingle, pause)
+            works = [reply.work] if reply else []
         else:
             options: dict[str, str | int] = {
                 "fields[dois]": "doi,titles,creators,publicationYear",
                 "page[size]": len(dois),
             }
-            entries = listed(await self._get("/dois", _List, pause, ids=",".join(dois), **options)).data
-        return [record for entry in entries if (record := entry.record())]
+            works = listed(await self._client.get("/dois", _DataCiteList, pause, ids=",".join(dois), **options)).works
+        return [record for work in works if (record := work.record())]

@@ -9,14 +9,20 @@ import httpx
 from pydantic import BaseModel
 
 from guard.evidence.citation import Citation
+from guard.evidence.inquiry import Inquiry
 from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
-from guard.evidence.sources.base import SearchService, Unavailable, listed
-from guard.evidence.sources.cache import DAY, Cache
+from guard.evidence.sources.cache import DAY
+from guard.evidence.sources.failures import Unavailable, listed
+from guard.evidence.sources.lookup import DoiLookup
+from guard.evidence.sources.search import TitleSearch, TopicSearch
+from guard.evidence.sources.service import Credence
+from guard.references import FIELDS
 from guard.text import plain, without_tags
 
 SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_retracted"
+SELECT_CITED = f"{SELECT},cited_by_count"
 SEARCH_CREDITS = 10
 # Lists of authors are cut at this length.
 MOST_AUTHORS = 100
@@ -44,17 +50,21 @@ class _Authorship(BaseModel):
     raw_author_name: str | None = None
     author: _Named = _Named()
 
+    @property
+    def name(self) -> str | None:
+        return self.raw_author_name or self.author.display_name
 
-class _Source(_Named):
+
+class _Outlet(_Named):
     type: str | None = None
 
 
 class _Location(BaseModel):
-    source: _Source | None = None
+    source: _Outlet | None = None
     raw_source_name: str | None = None
 
 
-class Work(BaseModel):
+class OpenAlexWork(BaseModel):
     id: str | None = None
     doi: str | None = None
     title: str | None = None
@@ -69,8 +79,8 @@ class Work(BaseModel):
         if not self.title:
             return None
         location = self.primary_location or _Location()
-        names = [name for own in self.authorships if (name := own.raw_author_name or own.author.display_name)]
-        source, stated = location.source or _Source(), without_tags(location.raw_source_name or "")
+        names = [name for authorship in self.authorships if (name := authorship.name)]
+        source, stated = location.source or _Outlet(), without_tags(location.raw_source_name or "")
         # The stated name is the publisher's own, or else whatever a crawler found: a link, or a whole citation.
         venue = source.display_name or (stated if "://" not in stated else None) or None
         is_repository = self.type == "preprint" or (not source.display_name and not self.doi)
@@ -91,20 +101,22 @@ class Work(BaseModel):
         ).tidied()
 
 
-class _List(BaseModel):
-    results: list[Work]
+class _OpenAlexList(BaseModel):
+    results: list[OpenAlexWork]
 
 
-class OpenAlex(SearchService):
+class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
+    option_name = "openalex"
     name = "OpenAlex"
+    default_url = "https://api.openalex.org"
+    # It merges a work's versions, and can take the DOI and the year from a copy.
+    credence = Credence("openalex", refutes=[field for field in FIELDS if field != "doi"])
+    key_help = "a free key from openalex.org, for ten times the daily searches"
     batch_size = 50
+    is_rationed = True
 
-    def __init__(self, url: str, cache: Cache, key: str | None = None) -> None:
-        super().__init__(url, cache)
-        self._pause = 1 / 30 if key else 1 / 10
-        self._budget_mark = f"{self._url} budget spent {'with' if key else 'without'} a key"
-        if key:
-            self._http.headers["Authorization"] = f"Bearer {key}"
+    def worth_asking(self, inquiry: Inquiry) -> list[str]:
+        return [] if inquiry.settled else inquiry.dois
 
     def should_hold(self, citation: Citation, found: Sequence[Record]) -> bool:
         has_venue = "venue" in citation.values and citation.venue.kind not in ("side track", "publisher")
@@ -116,10 +128,23 @@ class OpenAlex(SearchService):
         return bool(is_published and year and year < date.today().year and is_searchable and len(found) < PAGE_SIZE)
 
     async def most_cited(self, condition: str, page: int) -> list[Record]:
-        """A hundred of those that pass a filter, for a tenth of a search's cost."""
+        """A hundred of the works that pass a filter, for a tenth of a search's cost."""
         # Sorting the whole index can take longer than the gateway allows.
-        options = {"sort": "cited_by_count:desc", "select": f"{SELECT},cited_by_count"}
-        return await self._list(f"{condition},cited_by_count:>100", 100, page=page, **options)
+        return await self._list(
+            filter=f"{condition},cited_by_count:>100",
+            per_page=100,
+            select=SELECT_CITED,
+            page=page,
+            sort="cited_by_count:desc",
+        )
+
+    @property
+    def _pause(self) -> float:
+        return 1 / 30 if self._key else 1 / 10
+
+    @property
+    def _budget_mark(self) -> str:
+        return f"{self._url} budget spent {'with' if self._key else 'without'} a key"
 
     @property
     def _is_spent(self) -> bool:
@@ -130,13 +155,13 @@ class OpenAlex(SearchService):
 
     async def _fetch(self, dois: list[str]) -> list[Record]:
         if len(dois) > 1:
-            return await self._list("doi:" + "|".join(dois), 100)
-        work = await self._get(f"/works/doi:{quote(dois[0], safe='')}", Work, self._pause, select=SELECT)
+            return await self._list(filter="doi:" + "|".join(dois), per_page=100, select=SELECT)
+        work = await self._client.get(f"/works/doi:{quote(dois[0], safe='')}", OpenAlexWork, self._pause, select=SELECT)
         return [record] if work and (record := work.record()) else []
 
-    def _queries(self, citation: Citation) -> list[str]:
+    def _title_queries(self, citation: Citation) -> list[str]:
         title = citation.values["title"]
-        exact = _WORD.findall(title.lower().replace("’", "'"))[:40]
+        exact = _search_words(title)
         if not self.should_hold(citation, []):
             return [" ".join(exact)]
         # Every word must match, so absence is believed only after a search without those that are written in many ways.
@@ -145,14 +170,20 @@ class OpenAlex(SearchService):
         loose = ordinary[: max(min(LOOSE_WORDS, len(ordinary) - 1), 2)] or exact[-2:]
         return [" ".join(exact), " ".join(loose)]
 
-    async def _search(self, query: str) -> list[Record]:
-        return await self._list(f"title.search:{query}", PAGE_SIZE)
+    async def _search_title(self, query: str) -> list[Record]:
+        return await self._list(filter=f"title.search:{query}", per_page=PAGE_SIZE, select=SELECT)
 
-    async def _list(self, condition: str, size: int, **options: str | int) -> list[Record]:
+    def _topic_query(self, topic: str) -> str:
+        return " ".join(_search_words(topic))
+
+    async def _search_topic(self, query: str, limit: int) -> list[Record]:
+        # Unlike the title's filter, `search` also covers abstracts and full texts.
+        return await self._list(search=query, per_page=limit, select=SELECT_CITED)
+
+    async def _list(self, **parameters: str | int) -> list[Record]:
         if self._is_spent:
             raise Unavailable(BUDGET_SPENT)
-        query: dict[str, str | int] = {"filter": condition, "per_page": size, "select": SELECT, **options}
-        reply = await self._get("/works", _List, self._pause, **query)
+        reply = await self._client.get("/works", _OpenAlexList, self._pause, **parameters)
         return [record for work in listed(reply).results if (record := work.record())]
 
     def _notice(self, response: httpx.Response) -> None:
@@ -165,5 +196,9 @@ class OpenAlex(SearchService):
             reset = response.headers.get("x-ratelimit-reset") or response.headers.get("retry-after", "")
             self._cache.put(self._budget_mark, [], min(int(reset), DAY) if reset.isdecimal() else DAY / 24)
         if refused:
-            # Not a failure of the service: its free look-ups go on.
+            # The service has not failed: its free look-ups go on.
             raise Unavailable(BUDGET_SPENT)
+
+
+def _search_words(text: str) -> list[str]:
+    return _WORD.findall(text.lower().replace("’", "'"))[:40]

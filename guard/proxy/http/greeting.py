@@ -11,12 +11,13 @@ from guard.proxy.http.gate import CHAT, Access
 QUESTION = "Recommend three classic books on economics, with author and year."
 
 
-def evidence_line(verifier: Verifier, offline: bool) -> str:
+def evidence_line(verifier: Verifier) -> str:
     sources = ["the starter list"]
     if verifier.catalog:
         sources.append(f"a catalogue of {sum(source.records for source in verifier.catalog.sources):,} records")
-    if not offline:
-        sources.append("Crossref, DataCite, OpenAlex and doi.org (--offline keeps references on this machine)")
+    if services := list(verifier.health):
+        names = " and ".join(filter(None, [", ".join(services[:-1]), services[-1]]))
+        sources.append(f"{names} (--offline keeps references on this machine)")
     return f"Verdicts: from {'; '.join(sources)}"
 
 
@@ -36,7 +37,7 @@ def address_lines(listener: socket.socket, access: Access, model: str | None) ->
         address = "::1" if ":" in address else "127.0.0.1"
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     is_open = not access.api_key and not access.is_loopback
-    warning = ["Warning: other machines can reach this server, and it asks for no key."] * is_open
+    warning = ["Warning: other machines can reach this server, and it asks for no key."] if is_open else []
     body = json.dumps({"model": model, "messages": [{"role": "user", "content": QUESTION}], "max_tokens": 120})
     request = [url + CHAT, "-H", "Content-Type: application/json", "-d", body] if model else [f"{url}/v1/models"]
     key = ' -H "Authorization: Bearer $CITEPROBE_API_KEY"' if access.api_key else ""

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from guard.evidence.sources import base, crossref, datacite, openalex
+from guard.evidence.sources import client, crossref, datacite, openalex
 from guard.evidence.sources.cache import DAY
 from tests.helpers.mock_services import crossref_item, datacite_entry, openalex_work
 from tests.helpers.reports import wrong_fields
@@ -22,7 +22,7 @@ def bib(*works, with_doi=True):
     entry = (
         "@article{{k{0}, title={{{title}}}, author={{{authors[0]}}}, journal={{{venue}}}, year={year}, doi={{{1}}}}}\n"
     )
-    return "".join(entry.format(number, work["doi"] * with_doi, **work) for number, work in enumerate(works))
+    return "".join(entry.format(number, work["doi"] if with_doi else "", **work) for number, work in enumerate(works))
 
 
 @pytest.fixture
@@ -132,7 +132,8 @@ def test_prepaid_credit_goes_on_where_the_days_is_spent(online, services, prepai
 def test_one_references_fault_stays_its_own(online, services, oddity):
     odd = WORK | {"title": "Wading Birds of the Far North"} | oddity
     services.held["crossref"] = [crossref_item(WORK), crossref_item(OTHER)]
-    services.held["crossref"] += [crossref_item(odd, author=7)] * ("misshapen" in odd["doi"])
+    if "misshapen" in odd["doi"]:
+        services.held["crossref"].append(crossref_item(odd, author=7))
     services.held["openalex"] = [openalex_work(last := WORK | {"title": "Salt Marsh Grasses in Winter", "doi": ""})]
     services.crossref = lambda path, query, ask=services.crossref: ask(path, {"filter": ""} | query)
     first, *others = online(bib(odd, WORK, OTHER, last)).references
@@ -144,11 +145,11 @@ def test_one_references_fault_stays_its_own(online, services, oddity):
 def test_a_service_that_fails_on_every_question_is_left_alone(online, services):
     services.scripted["crossref"] = [(403, {}, "")] * 50
     online(bib(*(WORK | {"doi": f"10.5555/{number}"} for number in range(20))))
-    assert len(services.asked("crossref")) == base.FAILED_QUESTIONS
+    assert len(services.asked("crossref")) == client.FAILED_QUESTIONS
 
 
 def test_a_service_that_drips_its_reply_is_given_up_on(online, services, monkeypatch):
-    monkeypatch.setattr(base, "REQUEST_SECONDS", 0.3)
+    monkeypatch.setattr(client, "REQUEST_SECONDS", 0.3)
     services.held["crossref"], services.drip_seconds = [crossref_item(WORK)], 0.05
     assert online(bib(WORK)).summary["unanswered"]["Crossref"] == "it timed out"
 
@@ -167,7 +168,11 @@ def recording(shared, name):
 
 def test_every_recorded_work_can_be_read(shared):
     counts = {}
-    for service, shape in (("crossref", crossref.Item), ("openalex", openalex.Work), ("datacite", datacite.Entry)):
+    for service, shape in (
+        ("crossref", crossref.CrossrefWork),
+        ("openalex", openalex.OpenAlexWork),
+        ("datacite", datacite.DataCiteWork),
+    ):
         for path in (shared / "data/recorded" / service).glob("*.json"):
             reply = recording(shared, f"{service}/{path.stem}")
             if reply["status"] in (200, None):

@@ -1,0 +1,31 @@
+"""One citation while it is being checked: what has been learnt, and what follows from that so far."""
+
+from guard.evidence.citation import Citation, Evidence
+from guard.evidence.finding import Finding
+from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
+
+
+class Inquiry:
+    def __init__(self, citation: Citation) -> None:
+        self.citation, self.evidence = citation, Evidence()
+        self.finding = Finding("unchecked", "")
+
+    @property
+    def settled(self) -> bool:
+        """Only a confirmation ends the asking: an accusation may rest on one bad record."""
+        return self.finding.verdict == "verified"
+
+    @property
+    def is_undisputed(self) -> bool:
+        """While the venue is disputed, a search that costs nothing may yet find the cited version, or rule it out."""
+        return self.settled and "venue" not in self.finding.disputed
+
+    @property
+    def dois(self) -> list[str]:
+        """The cited DOIs, and that of the record that it was matched with, which is how a retraction is found."""
+        record = self.finding.record
+        matched = [doi for doi in dois_of(record) if not is_arxiv(doi)] if record else []
+        return [doi for doi in dict.fromkeys([*self.citation.identifiers, *matched]) if not is_malformed(doi)]
+
+    def holds(self, doi: str) -> bool:
+        return any(doi in dois_of(record) for record in self.evidence.records)
