@@ -23,7 +23,7 @@ import httpx
 import numpy as np
 from servers import CITEPROBE, started
 
-from guard.cli.options import DEFAULT_MODEL
+from guard.engine.settings import DEFAULT_MODEL
 from guard.references import FIELDS
 from training.probes.metrics import ENOUGH, auc_intervals, calibration_error
 

@@ -7,11 +7,11 @@ steps.
 import time
 from statistics import median
 
-from guard.cli.options import SMALL_MODEL
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Request, Sampling
+from guard.engine.settings import SMALL_MODEL
 from guard.engine.taps import ProbeTap
 from guard.packs.mitigation import mitigated
 from guard.packs.pack import find_pack

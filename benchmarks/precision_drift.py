@@ -10,10 +10,10 @@ from collections import defaultdict
 import numpy as np
 from shared_data import SHARED, known_works
 
-from guard.cli.options import SMALL_MODEL
 from guard.engine.attention import Segment
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.settings import SMALL_MODEL
 from guard.engine.taps import Hooks, ProbeTap
 from guard.packs.pack import find_pack
 from guard.packs.risk import Signals, token_range

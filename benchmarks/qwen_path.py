@@ -20,8 +20,8 @@ import torch
 from servers import CITEPROBE, started
 from transformers import AutoModelForCausalLM, Qwen2Config, Qwen2ForCausalLM
 
-from guard.cli.options import SMALL_MODEL
 from guard.engine.checkpoint import Checkpoint
+from guard.engine.settings import SMALL_MODEL
 
 QUESTION = {"role": "user", "content": 'Cite "Emma". Answer with the lines Title:, Author: and Year:.'}
 MODES = ("off", "flag", "repair", "suppress", "steer", "suppress+steer+repair")

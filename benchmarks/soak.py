@@ -17,7 +17,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 from servers import CITEPROBE, started
 
-from guard.cli.options import SMALL_MODEL
+from guard.engine.settings import SMALL_MODEL
 
 NUMBERS, SAMPLES = count(1000), 10
 

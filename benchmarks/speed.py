@@ -29,7 +29,7 @@ import guard_cost
 import httpx
 from servers import CITEPROBE, Server, started, stream
 
-from guard.cli.options import SMALL_MODEL
+from guard.engine.settings import SMALL_MODEL
 from training.benchmark.plan import TOPICS
 
 Chat = list[dict[str, str]]

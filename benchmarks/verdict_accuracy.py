@@ -23,7 +23,6 @@ from typing import Any, get_args
 from real_text import is_disputed, print_drafts, print_replies
 from shared_data import SHARED
 
-from guard.cli.options import SERVICES
 from guard.drafts.draft import Draft
 from guard.drafts.readers.bibtex import read_bib
 from guard.drafts.readers.free_text import read_free_text
@@ -31,6 +30,7 @@ from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding, Verdict
 from guard.evidence.settings import ServiceSettings, open_verifier
+from guard.evidence.sources.registry import SERVICES
 
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")
 PublishedRow = dict[str, Any]
@@ -85,8 +85,8 @@ async def replayed() -> dict[str, list[Finding]]:
     url = runpy.run_path(str(SHARED.parent / "tools/replay_services.py"))["start"]()
     [draft] = read_drafts([SHARED / "replay/references.bib"])
     with tempfile.TemporaryDirectory() as folder:
-        urls = {f"{name}_url": f"{url}/{name}" for name in SERVICES}
-        settings = ServiceSettings(Path(folder) / "cache.sqlite", contact="benchmark@example.org", **urls)
+        urls = {f"{service.option_name}_url": f"{url}/{service.option_name}" for service in SERVICES}
+        settings = ServiceSettings.load(cache=Path(folder) / "cache.sqlite", contact="benchmark@example.org", **urls)
         async with open_verifier(None, settings) as verifier:
             verifier.catalog, verifier.catalogs = None, verifier.catalogs[:1]
             findings = await verifier.verify([entry.citation for entry in draft.entries])

@@ -6,8 +6,8 @@ import sys
 
 from guard.cli.options import add_options, read_settings
 from guard.cli.running import require_full_distribution, run_command
-from guard.errors import UserError
 from guard.toolkit.evidence import STARTER, read_records
+from guard.toolkit.files import UserError
 from training.pipeline.options import TrainingOptions
 
 STAGES = {
@@ -86,7 +86,7 @@ def _train_pack(options: TrainingOptions, only_stage: str | None) -> None:
 
 
 def _compare(options: TrainingOptions) -> None:
-    from guard.packs.pack import known_packs
+    from guard.toolkit.packs import known_packs
     from training.pipeline.results import read_results
     from training.report.recall import comparison
 
@@ -101,7 +101,7 @@ def _compare(options: TrainingOptions) -> None:
 
 
 def _train_tagger(options: TrainingOptions) -> None:
-    from guard.references.tagger import SHIPPED
+    from guard.toolkit.references import SHIPPED
     from training.tagger.fit import train_tagger
 
     works = (work for path in options.works or [STARTER] for work in read_records(path))

@@ -12,7 +12,7 @@ from guard.errors import UserError
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
 from guard.evidence.records import Record, VenueType, parse_rows, text_lines
-from guard.evidence.sources.openalex import Work
+from guard.evidence.sources.openalex import OpenAlexWork
 from guard.references.bibtex_file import read_bibtex
 
 _DBLP_WORKS = {"article", "inproceedings", "book", "incollection", "phdthesis", "mastersthesis"}
@@ -39,7 +39,7 @@ def _rows(stream: IO[bytes], path: Path) -> Iterator[Record]:
 
 
 def _openalex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
-    return parse_rows(stream, path, lambda line: Work.model_validate_json(line).record())
+    return parse_rows(stream, path, lambda line: OpenAlexWork.model_validate_json(line).record())
 
 
 def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:

@@ -7,6 +7,8 @@ from enum import IntEnum
 from functools import cache
 
 from guard.evidence.records import Record
+from guard.evidence.sources.registry import SERVICES
+from guard.evidence.sources.service import Credence
 from guard.references import FIELDS, Field
 
 STARTER_LIST = "the starter list"
@@ -37,6 +39,11 @@ def _believed(belief: Belief, **exceptions: Belief) -> dict[Field, Belief]:
     return {field: exceptions.get(field, belief) for field in FIELDS}
 
 
+def _beliefs(credence: Credence) -> dict[Field, Belief]:
+    refuting = dict.fromkeys(credence.refutes, Belief.REFUTES)
+    return _believed(Belief.CONFIRMS) | refuting | dict.fromkeys(credence.rewrites, Belief.REWRITES)
+
+
 _THIN = _believed(Belief.CONFIRMS, title=Belief.REFUTES, doi=Belief.REFUTES)
 # Each key is a pattern for the record's `source`.
 _SOURCES = {
@@ -48,11 +55,12 @@ _SOURCES = {
     STARTER_LIST: Trust(
         "dblp", _believed(Belief.REWRITES), is_exhaustive=True, has_first_editions=True, has_originals=True
     ),
-    # Publishers deposit these, some with the first author alone, or without the subtitle.
-    "crossref": Trust("crossref", _believed(Belief.REWRITES)),
-    "datacite|arxiv": Trust("datacite", _believed(Belief.REWRITES)),
-    # It merges a work's versions, and can take the DOI and the year from a copy.
-    "openalex": Trust("openalex", _believed(Belief.REFUTES, doi=Belief.CONFIRMS)),
+    # Each online service says in its module how far it is believed.
+    **{
+        service.credence.source_pattern: Trust(service.option_name, _beliefs(service.credence))
+        for service in SERVICES
+        if service.credence
+    },
     # Its records are read from PDFs by a program, which cuts titles and author lists, and takes a review for its book.
     "semantic.?scholar|^s2": Trust("semantic scholar", _believed(Belief.CONFIRMS)),
 }

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
-from guard.evidence.sources.base import REQUEST_SECONDS
-from guard.evidence.verifier import Inquiry, Verifier
+from guard.evidence.inquiry import Inquiry
+from guard.evidence.sources.client import REQUEST_SECONDS
+from guard.evidence.verifier import Verifier
 
 log = logging.getLogger(__name__)
 # A request that outlives its reply goes on for this long, since its answer fills the cache or trips the breaker.

@@ -17,7 +17,7 @@ import pytest
 
 from guard.drafts import accepted, checking
 from guard.evidence.records import Record
-from guard.evidence.sources.cache import Cache
+from guard.evidence.sources.cache import AnswerCache
 from guard.files import replacing
 from guard.text import CONTROL_CODE
 from tests.helpers.commands import BIN
@@ -44,8 +44,7 @@ import os, resource, encodings.utf_8_sig, guard.evidence.importing
 from guard import cli
 from guard import api
 api.check_text({WRONG!r}, offline=True)
-import guard.cli.check
-cli.version = str
+import guard.cli.catalog, guard.cli.check
 {restriction}
 cli.main()"""
     return subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
@@ -198,19 +197,19 @@ def test_half_a_surrogate_pair_in_an_id(check):
 @pytest.mark.parametrize("damaged", [slice(0, 100), slice(4096, 8192), slice(8192, 12288)], ids=["header", "table", "index"])  # fmt: skip
 def test_a_damaged_cache_is_started_afresh(tmp_path, damaged):
     records = [Record(**HERONS)]
-    with closing(Cache(path := tmp_path / "cache.sqlite")) as cache:
+    with closing(AnswerCache(path := tmp_path / "cache.sqlite")) as cache:
         cache.put("question", records)
     content = bytearray(path.read_bytes())
     content[damaged] = b"\xff" * len(content[damaged])
     path.write_bytes(content)
-    with closing(Cache(path)) as cache:
+    with closing(AnswerCache(path)) as cache:
         assert cache.get("question") is None
         cache.put("question", records)
         assert cache.get("question") == records
 
 
 def test_a_damaged_answer_is_asked_again_and_another_file_is_not_taken_for_a_cache(citeprobe, tmp_path):
-    with closing(Cache(tmp_path / "cache")) as cache, closing(sqlite3.connect(tmp_path / "cache")) as database:
+    with closing(AnswerCache(tmp_path / "cache")) as cache, closing(sqlite3.connect(tmp_path / "cache")) as database:
         cache.put("question", [])
         database.executescript("UPDATE answers SET records = '[{'")
         assert cache.get("question") is None

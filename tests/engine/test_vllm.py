@@ -7,7 +7,7 @@ import httpx
 import openai
 import pytest
 
-from guard.cli.options import SMALL_MODEL
+from guard.engine.settings import SMALL_MODEL
 from tests.helpers.commands import eventually, run, serving
 from tests.helpers.real_models import first_available
 from training.benchmark.reply_store import ReplyStore

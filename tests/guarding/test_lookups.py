@@ -1,7 +1,7 @@
 import asyncio
 
 from guard.evidence.citation import Citation
-from guard.evidence.settings import ServiceSettings, open_verifier
+from guard.evidence.settings import open_verifier
 from guard.guarding.lookups import Lookups
 
 
@@ -9,8 +9,7 @@ def test_the_riskiest_reference_is_searched_first_and_a_repeat_once(services, tm
     risks = {"Tides of Mild Doubt": 0.2, "Tides of Grave Doubt": 0.9, "Tides of Some Doubt": 0.5}
 
     async def run():
-        urls = (f"{services.url}/{name}" for name in ("crossref", "datacite", "openalex", "doi"))
-        async with open_verifier(None, ServiceSettings(tmp_path / "cache", *urls)) as verifier:
+        async with open_verifier(None, services.settings(tmp_path / "cache")) as verifier:
             findings = asyncio.Queue()
             lookups = Lookups(verifier, 60, lambda: findings.put_nowait(None))
             for title in [*risks, *risks]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from guard.cli.options import DEFAULT_MODEL, SMALL_MODEL
+from guard.engine.settings import DEFAULT_MODEL, SMALL_MODEL
 from tests.helpers.commands import installed, run, serving
 from tests.helpers.real_models import first_available
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from guard.cli.options import DEFAULT_MODEL, SMALL_MODEL
+from guard.engine.settings import DEFAULT_MODEL, SMALL_MODEL
 from guard.errors import UserError
 from guard.packs.pack import MANIFEST, Pack, find_pack
 from guard.paths import shipped_models

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from guard.cli.options import SMALL_MODEL
+from guard.engine.settings import SMALL_MODEL
 from tests.helpers.commands import serving
 from tests.helpers.paths import ROOT
 

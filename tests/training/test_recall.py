@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 from guard.errors import UserError
-from guard.evidence.settings import ServiceSettings
 from tests.helpers.benchmark import reply
 from training.benchmark.labels import label
 from training.benchmark.plan import ALL_SURVEYS, surveys
@@ -67,10 +66,9 @@ def test_a_style_that_matters_is_found():
 
 
 def test_an_outage_leaves_a_row_unlabelled_until_the_next_run(tmp_path, services):
-    urls = [f"{services.url}/{name}" for name in ("crossref", "datacite", "openalex", "doi")]
     services.scripted["crossref"] += [(503, {"retry-after": "0"}, "")] * 3
-    assert [check.position for check in checked(tmp_path, ServiceSettings(tmp_path / "cache", *urls))] == [1]
-    assert [check.position for check in checked(tmp_path, ServiceSettings(tmp_path / "cache", *urls))] == [1, 2, 3]
+    assert [check.position for check in checked(tmp_path, services.settings(tmp_path / "cache"))] == [1]
+    assert [check.position for check in checked(tmp_path, services.settings(tmp_path / "cache"))] == [1, 2, 3]
 
 
 def test_the_web_search_overrules_only_when_it_searched_and_resumes_after_an_outage(tmp_path, upstream):

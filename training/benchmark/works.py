@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from guard.errors import UserError
 from guard.toolkit.evidence import STARTER, OpenAlex, Record, ServiceSettings, Unavailable, open_services, read_records
+from guard.toolkit.files import UserError
 from training.progress import tracked
 from training.rows import write_rows
 

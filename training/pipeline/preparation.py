@@ -5,12 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.starting import EngineSettings
-from guard.errors import UserError
-from guard.packs.pack import MANIFEST, Pack, user_packs
-from guard.paths import user_data
+from guard.toolkit.engine import Checkpoint, EngineSettings
 from guard.toolkit.evidence import Catalog, default_directory
+from guard.toolkit.files import UserError, user_data
+from guard.toolkit.packs import MANIFEST, Pack, user_packs
 from training.benchmark.recall.verification import Sources
 from training.benchmark.recall.web_search import WebSearchSettings
 from training.benchmark.stored import read_benchmark

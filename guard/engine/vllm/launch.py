@@ -1,6 +1,5 @@
 """Starting vLLM, with the settings that the taps need."""
 
-import argparse
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,11 +22,6 @@ FIXED = {
 }
 # These options must keep these values, since others move layers or tokens to where the taps do not see them.
 UNSUPPORTED = {"pipeline_parallel_size": 1, "data_parallel_size": 1, "speculative_config": None, "quantization": None}
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"--vllm-args: {message}")
 
 
 def launch(checkpoint: Checkpoint, tap: Tap | None, arguments: Sequence[str]) -> Scheduler:
@@ -66,7 +60,8 @@ def _engine_args(checkpoint: Checkpoint, arguments: Sequence[str]) -> Any:
     from vllm.config import StructuredOutputsConfig
     from vllm.utils.argparse_utils import FlexibleArgumentParser
 
-    parser = EngineArgs.add_cli_args(type("Parser", (_Parser, FlexibleArgumentParser), {})())
+    parser = EngineArgs.add_cli_args(FlexibleArgumentParser())
+    parser.error = _refuse
     given = parser.parse_args([*arguments, "--disable-log-stats", f"--model={checkpoint.directory}"])
     for name, value in UNSUPPORTED.items():
         if getattr(given, name) != value:
@@ -74,3 +69,7 @@ def _engine_args(checkpoint: Checkpoint, arguments: Sequence[str]) -> Any:
     # The proxy's grammars are llguidance's.
     vars(given).update(FIXED, structured_outputs_config=StructuredOutputsConfig(backend="guidance"))
     return EngineArgs.from_cli_args(given)
+
+
+def _refuse(message: str) -> NoReturn:
+    raise UserError(f"--vllm-args: {message}")
