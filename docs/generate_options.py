@@ -33,10 +33,11 @@ def page() -> str:
 def sections(parser: argparse.ArgumentParser) -> Iterator[str]:
     positionals = [action for action in parser._actions if not action.option_strings]
     if not (settings_type := parser.get_default("settings_type")):
-        for subcommand in positionals[0].choices.values():
+        assert isinstance(subcommands := positionals[0].choices, dict)
+        for subcommand in subcommands.values():
             yield from sections(subcommand)
         return
-    lines = [f"## {parser.prog}", "", parser.description, ""]
+    lines = [f"## {parser.prog}", "", parser.description or "", ""]
     for action in positionals:
         lines += [f"`{action.metavar}` is {action.help}.", ""]
     if parser.epilog:

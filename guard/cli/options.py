@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from guard.settings import Options, flag_of
 
-Loaded = TypeVar("Loaded", bound=Options)
+LoadedOptions = TypeVar("LoadedOptions", bound=Options)
 
 
 def add_options(parser: argparse.ArgumentParser, settings_type: type[Options]) -> None:
@@ -21,7 +21,7 @@ def add_options(parser: argparse.ArgumentParser, settings_type: type[Options]) -
         parser.add_argument(flag_of(name), help=help_text.replace("%", "%%"), default=argparse.SUPPRESS, **form)
 
 
-def read_settings(settings_type: type[Loaded], arguments: argparse.Namespace) -> Loaded:
+def read_settings(settings_type: type[LoadedOptions], arguments: argparse.Namespace) -> LoadedOptions:
     given = {name: value for name, value in vars(arguments).items() if name in settings_type.model_fields}
     return settings_type.load(**given)
 

@@ -16,7 +16,7 @@ from guard.evidence.verifier import Verifier
 from guard.paths import user_data
 from guard.settings import Option, Options, ServiceKey, fit_for_header, with_options
 
-Opened = TypeVar("Opened", bound=Service)
+SomeService = TypeVar("SomeService", bound=Service)
 
 
 def _service_options() -> Iterator[tuple[str, Any]]:
@@ -70,7 +70,9 @@ class EvidenceSettings(CatalogSettings, ServiceSettings):
 
 
 @asynccontextmanager
-async def open_services(settings: ServiceSettings, kinds: Sequence[type[Opened]]) -> AsyncIterator[list[Opened]]:
+async def open_services(
+    settings: ServiceSettings, kinds: Sequence[type[SomeService]]
+) -> AsyncIterator[list[SomeService]]:
     async with AsyncExitStack() as stack:
         cache = stack.enter_context(closing(AnswerCache(settings.cache)))
         services = (kind(settings.url_of(kind), cache, settings.key_of(kind), settings.contact) for kind in kinds)

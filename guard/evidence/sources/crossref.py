@@ -64,7 +64,7 @@ class _Update(BaseModel):
     type: str = ""
 
 
-class _Event(BaseModel):
+class _Conference(BaseModel):
     name: str = ""
 
 
@@ -77,7 +77,7 @@ class CrossrefWork(BaseModel):
     author: list[_Author] = []
     container: list[str] = Field([], alias="container-title")
     short_container: list[str] = Field([], alias="short-container-title")
-    event: _Event = _Event()
+    event: _Conference = _Conference()
     volume: str | int | None = None
     issue: str | int | None = None
     page: str | int | None = None
