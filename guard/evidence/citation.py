@@ -9,6 +9,7 @@ from guard.evidence.matching.identifiers import find_arxiv_doi, is_arxiv, normal
 from guard.evidence.matching.venues import Venue, is_preprint, read_venue
 from guard.evidence.records import Record
 from guard.references import Field, Reference
+from guard.references.blocks import unwrapped
 from guard.references.clarity import LINK, unclear_fields, unclear_values
 from guard.references.context import Context, Medium
 from guard.references.latex import to_text
@@ -70,6 +71,7 @@ class Citation:
         """`source` is the whole text, which the reference's offsets count in."""
         values = {name: written.value for name, written in reference.fields.items()}
         text = source[reference.start : reference.end]
+        text = unwrapped(text) if reference.is_unwrapped else text
         if reference.syntax == "bibtex":
             values = {name: to_text(value) for name, value in values.items()}
         citation, context = cls.from_text(values, text), Context.of(reference, source)

@@ -32,7 +32,9 @@ class Found:
 class Annotator:
     def __init__(self, choice: int, request: ReplyRequest, scorer: Scorer | None, lookups: Lookups) -> None:
         self._choice, self._request, self._scorer, self._lookups = choice, request, scorer, lookups
-        self._parser = ReferenceParser()
+        questions = [message["content"] for message in request.messages if message["role"] == "user"]
+        self._question = questions[-1] if questions else ""
+        self._parser = ReferenceParser(question=self._question)
         self._repairer = None
         if "repair" in request.modes:
             self._repairer = Repairer(request.notes, request.wants_json, request.schema)
@@ -91,7 +93,7 @@ class Annotator:
     def _leave_unread(self, end: int) -> None:
         """The text up to `end` is thinking, so anything that was found in it is forgotten."""
         if len(self._answer) > self._answer_start:
-            self._parser, self._answer = ReferenceParser(), ""
+            self._parser, self._answer = ReferenceParser(question=self._question), ""
             self._unscored, self._found, self._reports = deque(), [], []
         self._parse("\n" * (end - len(self._answer)))
         self._answer_start = end

@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from guard.references.lines import Line
 
 # TeX's older fonts set an accent as a character of its own.
 _LOOSE_ACCENT = re.compile("[¨´ˆ˜¸ˇ˘˙˚˝¯\u00ad]")
@@ -23,9 +25,29 @@ class Block:
     text: str = ""
     # It stands under a heading such as "References".
     is_in_bibliography: bool = False
+    is_heading: bool = False
     # From each of these places in the text on, the source has this many more characters.
     shifts: list[tuple[int, int]] = field(default_factory=lambda: [(0, 0)])
     is_unwrapped: bool = False
+    # A label that is one only by its place in a list, such as a bare number, and how long it is with its brackets.
+    label: str | None = None
+    label_length: int = 0
+
+    @property
+    def line(self) -> Line:
+        line = Line.split(self.text, self.start)
+        if self.is_heading:
+            return replace(line, is_heading=True)
+        if line.number or not self.label:
+            return line
+        text, is_bracketed = self.text[self.label_length :].strip(), self.is_bracketed
+        return replace(
+            line, text=text, offset=line.end - len(text), number=self.label, listed=True, is_bracketed=is_bracketed
+        )
+
+    @property
+    def is_bracketed(self) -> bool:
+        return self.label is not None and bool(re.match(r"\s*\[(?!\^)", self.text))
 
     def extend(self, piece: str, offset: int) -> None:
         """Adds more of the same line."""

@@ -75,14 +75,18 @@ def unclear_fields(reference: Reference, source: str) -> frozenset[Field]:
 def _is_wrapped(name: Field, written: Written, reference: Reference, source: str) -> bool:
     """Whether the value may go on from the line before, or into the line after."""
     inside = source[written.start : written.end].splitlines()[1:]
+    if inside and reference.is_unwrapped:
+        inside = []
     if name == "year" or inside:
         return any(not Line.split(text, 0).listed for text in inside if text.strip())
     start = line_start(source, written.start)
-    if 0 < start <= reference.start and not source[start : written.start].strip():
+    if 0 < start <= reference.start and not reference.is_in_bibliography and not source[start : written.start].strip():
         previous = source[line_start(source, start - 1) : start - 1]
         if previous.strip() and not previous.startswith(("#", "```")) and not _CLOSED.search(previous[-3:]):
             return True
     rest = _LINE_BREAK.match(source, written.end)
+    if reference.is_in_bibliography or (rest and reference.is_unwrapped and rest.end() < reference.end):
+        return False
     if not rest or (_CLOSED.search(source[written.end - 2 : rest.end(1)]) and name != "doi"):
         return False
     following = Line.split(source[rest.end() : rest.end() + NEXT_LINE_REACH].partition("\n")[0], 0)
@@ -98,7 +102,7 @@ def _strays(reference: Reference, source: str) -> Iterator[Field]:
     for place, ((first_name, first), (_, second)) in enumerate(pairwise(spans)):
         gap = source[first.end : second.start]
         name, _ = spans[place if place < title else place + 1]
-        is_other_item = any(Line.split(text, 0).number for text in gap.splitlines()[1:])
+        is_other_item = not reference.is_unwrapped and any(Line.split(text, 0).number for text in gap.splitlines()[1:])
         # A place, a publisher and a month can stand between a venue and its year.
         is_imprint = name == "year" and first_name == "venue" and not re.search(r"\b[a-z]{4,} $|\[", gap)
         is_stray = name != "doi" and other_words(gap) and not is_imprint

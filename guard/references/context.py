@@ -1,19 +1,22 @@
 """What the words around a reference say: whether it is offered as a citation, and of something in print."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, Self
 
 from guard.references.clarity import NEXT_LINE_REACH, line_start, other_words
 from guard.references.lines import Line
-from guard.references.model import Reference
+from guard.references.model import Reference, Written
 
 # How many characters are read ahead of a reference, and after its line.
 LEAD_REACH, REMARK_REACH = 3_000, 240
+LONGEST_CREDIT = 30
 _MEDIUM = re.compile(
     r"(?i)\b(?:films?|movies?|songs?|albums?|(?:sound)?tracks|playlists?|singles|tv|television|episodes?|"
-    r"anime|musicals?|games|video ?games?|videos?|podcasts?|"
+    r"music|singers?|bands?|composers?|concerts?|symphon\w+|orchestra\w*|jazz|actors?|actress\w*|sitcoms?|"
+    r"paintings?|photographs?|anime|musicals?|games|video ?games?|videos?|podcasts?|"
     r"directed by|starring|sung by|performed by|feat\.|ft\.|cinematograph\w+)(?!\w)"
 )
 _PRINT = re.compile(
@@ -62,11 +65,13 @@ class Context:
     # The paragraphs ahead of it, the nearest first, and the lines after it that are no other item.
     introduction: list[str]
     following: str
+    # Where its lines were joined, a slip in that would spoil a correction.
+    is_unwrapped: bool
 
     @classmethod
     def of(cls, reference: Reference, source: str) -> Self:
         is_prose = _is_prose(reference)
-        first = min(written.start for written in reference.fields.values())
+        first = min((written.start for written in reference.fields.values()), default=reference.start)
         start, end = reference.start, reference.end
         if is_prose:
             start, line_end = max(line_start(source, start), start - LEAD_REACH), source.find("\n", end)
@@ -79,7 +84,11 @@ class Context:
         lead = source[max(line_start(source, first), first - LEAD_REACH) : first] if is_sentence else ""
         following = "\n".join(_following(source, end)[0]) if is_prose else ""
         return cls(
-            _SENTENCE_END.split(Line.split(lead, 0).text)[-1], around, _introduction(reference, source), following
+            _SENTENCE_END.split(Line.split(lead, 0).text)[-1],
+            around,
+            _introduction(reference, source),
+            following,
+            reference.is_unwrapped,
         )
 
     @property
@@ -88,7 +97,7 @@ class Context:
         is_plain = other_words(self.lead) <= _OFFERING_WORDS or bool(_LABEL.fullmatch(self.lead))
         is_option = re.match(r"\(?[A-Ea-e][.)] ['\"“*]", self.lead)
         remarks = (self.lead, self.around, self.following, *self.introduction)
-        return is_plain and not is_option and not any(map(_DISOWNING.search, remarks))
+        return is_plain and not (is_option or self.is_unwrapped) and not any(map(_DISOWNING.search, remarks))
 
     @property
     def medium(self) -> Medium:
@@ -100,6 +109,23 @@ class Context:
         if is_said_beside or _MEDIUM.search(said):
             return "other"
         return "print" if printed or said or not self.introduction else "unsaid"
+
+
+def speaks_of_print(text: str) -> bool:
+    return bool(_PRINT.search(text[:LEAD_REACH]))
+
+
+def speaks_of_other_media(introduction: str) -> bool | None:
+    """Whether it introduces films, songs or the like, and nothing in print. None if it names neither."""
+    if speaks_of_print(introduction):
+        return False
+    return True if _MEDIUM.search(introduction[:LEAD_REACH]) else None
+
+
+def is_other_medium(line: Line, fields: Sequence[Written]) -> bool:
+    """Whether the words between the fields say so, as "directed by" does. A description may speak of a book's film."""
+    gaps = (line.text[one.end - line.offset : other.start - line.offset] for one, other in pairwise(fields))
+    return any(len(gap) < LONGEST_CREDIT and _MEDIUM.search(gap) and not _PRINT.search(gap) for gap in gaps)
 
 
 def has_context(reference: Reference, source: str, with_remarks: bool) -> bool:

@@ -1,15 +1,17 @@
 """One reference in running text, while its lines are still arriving."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from guard.references.entry_fields import Tagged
 from guard.references.keys import Collector
 from guard.references.lines import Line
-from guard.references.model import Field, Reference, Written
+from guard.references.model import Field, Reference, Syntax, Written
+from guard.references.surroundings import Setting
 from guard.references.values import join_names
 
-Tagged = list[tuple[Field, Written]]
 # A full stop before a number, as in "no. 1", ends no sentence.
 _SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
 
@@ -32,6 +34,15 @@ class OpenEntry:
     numbers_each_line: bool = True
     # The first line, which is the title if no other turns up.
     heading: Written | None = None
+    # The first line as a title that needs no other field, in a list that is known to be of works.
+    bare_title: Written | None = None
+    # The first line, if it has no key, and what the text around it says.
+    line: Line | None = None
+    setting: Setting = field(default_factory=Setting)
+    # Its authors look like people's names, or are introduced as authors.
+    has_byline: bool = False
+    # It is only the topic of the works under it.
+    is_topic: bool = False
     # A key whose value is on the lines below it, and the names listed there so far.
     awaited: str | None = None
     names: list[Written] = field(default_factory=list)
@@ -48,7 +59,15 @@ class OpenEntry:
 
     @property
     def is_untitled_work(self) -> bool:
-        return self.has("doi") or (self.keyed and self.collector.names_a_work)
+        if self.has("doi") or self.is_bare_link or (self.keyed and self.collector.names_a_work):
+            return True
+        # Physicists and chemists give no title.
+        is_numbered = self.label is not None and self.has("venue")
+        return self.has("authors", "year") and (self.setting.is_expected or is_numbered)
+
+    @property
+    def is_bare_link(self) -> bool:
+        return bool(self.line and self.line.is_bare_link)
 
     def has(self, *fields: Field) -> bool:
         return all(name in self.collector.primary for name in fields)
@@ -78,17 +97,35 @@ class OpenEntry:
     def reference(self) -> Reference | None:
         self.settle_names()
         fields = self.collector.fields
-        if self.heading and "title" not in fields:
+        if self.heading and "title" not in fields and not self.is_bare_link:
             fields = {"title": self.heading, **fields}
-        # "Battle of Hastings (1066)" is no reference: a title that nothing marks needs more than a date.
-        supported = "authors" in fields or "doi" in fields or fields.keys() >= {"venue", "year"}
+        if self.setting.is_other_medium and not (self.setting.is_expected or self.has("doi") or len(fields) > 3):
+            return None
+        if not self._is_supported(fields):
+            if not self.bare_title or self.is_topic:
+                return None
+            year = fields.get("year")
+            fields = {"title": self.bare_title, **({"year": year} if year and year.start > self.bare_title.end else {})}
+        syntax: Syntax = "keyed" if self.is_record else "text"
+        return Reference(self.start, self.end, fields, syntax, self.label, is_in_bibliography=self.setting.is_expected)
+
+    def _is_supported(self, fields: Mapping[Field, Written]) -> bool:
+        if "title" not in fields:
+            return self.is_untitled_work
         # A title, a venue and a date rather than a year are an event.
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
-            return None
-        supported |= self.marked and (self.has("year") or "venue" in fields)
-        if supported if "title" in fields else self.is_untitled_work:
-            return Reference(self.start, self.end, fields, "keyed" if self.is_record else "text", self.label)
-        return None
+            return False
+        setting = self.setting
+        if "doi" in fields or fields.keys() >= {"authors", "year", "venue"} or (self.keyed and "authors" in fields):
+            return True
+        if "authors" in fields:
+            return self.has_byline or setting.is_expected
+        if setting.is_expected and self.has("title"):
+            return len(fields) > 1 or bool(self.line and "http" in self.line.text)
+        # "Battle of Hastings (1066)" is no reference. Without authors, something else has to say that this is one.
+        if fields.keys() >= {"venue", "year"}:
+            return self.marked or self.keyed or setting.is_about_print
+        return self.marked and self.has("year") and (self.keyed or setting.is_about_print)
 
 
 def by_work(tagged: Tagged, line: Line) -> list[Tagged]:

@@ -1,41 +1,58 @@
 """References in running text: one line in any style, or several lines that together make one entry."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
+from guard.references.blocks import Block
 from guard.references.clarity import is_year_of_work
-from guard.references.entry import OpenEntry, Tagged, by_work
+from guard.references.entry import OpenEntry, by_work
+from guard.references.entry_fields import Tagged, has_rule_for_authors, tag_entry
 from guard.references.keys import KEYS, fields_of
 from guard.references.lines import Line
-from guard.references.model import FIELDS, Reference, Written
+from guard.references.model import FIELDS, Field, Reference, Written
+from guard.references.surroundings import Surroundings
 from guard.references.tagger import Tagger
+from guard.references.titles import bare_title, names_people
 from guard.references.values import YEAR, join_names, trim
 
 _QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*++[^*]++\*++)[*\s,]*+(?:by\b|\(\d)")
 _LAST_WORDS = re.compile(r"(?i)[a-z() ]+:[*_]*")
+_BACK_REFERENCE = re.compile(r"(?i)\W*(?:ibid|id\.|ebd|ebenda|там же)|.{0,60}\b(?:op|loc)\. cit")
+_BY = re.compile(r"(?i)\b(?:by|von|par|por|de|di)\W{1,4}$")
 _TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 LONGEST_HEADING = 250
 LONGEST_FRAGMENT = 50
+# Words in a block that has neither a label nor a year.
+LONGEST_UNDATED = 20
 
 
 class EntryReader:
-    def __init__(self, tagger: Tagger) -> None:
+    def __init__(self, tagger: Tagger, question: str) -> None:
         self._tagger = tagger
         self._entry: OpenEntry | None = None
         self._found: list[Reference] = []
+        self.leftovers: list[Reference] = []
+        self._surroundings = Surroundings(question)
+        self._earlier_authors = ""
 
     def open_start(self, after_prose: bool) -> int | None:
         """Where the open entry starts, if anything can come of it. A heading that a paragraph follows is no title."""
         entry = self._entry
-        if entry is None or (not (entry.has("title") or entry.is_untitled_work) and (after_prose or entry.is_blank)):
+        if entry is None:
             return None
-        return entry.start
+        is_work = entry.has("title") or entry.is_untitled_work or entry.bare_title
+        return entry.start if is_work or not (after_prose or entry.is_blank) else None
 
     def glimpse(self, head: Line) -> list[Reference]:
         """Close the open entry early, when the start of a line shows that it cannot go on."""
         return [] if self._may_continue(head) else self.finish()
 
-    def read(self, line: Line) -> list[Reference]:
+    def read(self, block: Block) -> list[Reference]:
+        line = block.line
+        if block.is_in_bibliography != self._surroundings.is_in_bibliography:
+            self._close()
+        self._surroundings.enter(block, line)
         if line.text:
             if not self._may_continue(line):
                 self._close()
@@ -48,6 +65,8 @@ class EntryReader:
                 self._read_free(line)
             if self._entry and self._entry.label and line.number is None:
                 self._entry.numbers_each_line = False
+            if self._entry and self._entry.has("title") and self._entry.start == line.start and self._entry.keyed:
+                self._surroundings.note_work(line)
         found, self._found = self._found, []
         return found
 
@@ -58,8 +77,12 @@ class EntryReader:
 
     def _may_continue(self, line: Line) -> bool:
         entry = self._entry
-        if entry is None or not line.text or line.is_keyed or line.is_identifier or entry.awaited:
+        if entry is None or not line.text or line.is_keyed or entry.awaited:
             return True
+        if line.is_identifier:
+            return not entry.is_bare_link
+        if self._surroundings.expects_entry(line) and (line.number or has_rule_for_authors(line)):
+            return False
         if line.number is not None and not entry.numbers_each_line and entry.has("title", "authors"):
             return False
         if entry.title_alone and len(line.text) < 30:
@@ -127,16 +150,63 @@ class EntryReader:
         return True
 
     def _read_free(self, line: Line) -> None:
-        tagged = _without_stray_years(self._tagger.tag(line.text, line.offset), line)
-        entry = self._entry
-        is_fragment = len(line.text) <= LONGEST_FRAGMENT and "title" not in dict(tagged)
+        is_expected = self._surroundings.expects_entry(line)
+        if is_expected:
+            tagged = tag_entry(self._tagger, line, self._earlier_authors)
+        else:
+            tagged = _without_stray_years(self._tagger.tag(line.text, line.offset), line)
+        entry, fields = self._entry, dict(tagged)
+        if self._surroundings.is_under_work(line) and not line.is_identifier and not self._is_work(line, fields):
+            return self._read_detail(line, tagged)
+        if entry and self._is_next_title(entry, line, fields):
+            return self._start_entries(line, tagged, is_expected)
+        is_fragment = len(line.text) <= LONGEST_FRAGMENT and "title" not in fields
         if entry and is_fragment and self._read_fragment(entry, line, tagged):
-            return
+            return self._note_byline(entry, line, tagged)
         if entry and (line.is_identifier or (tagged and entry.agrees_with(tagged) and not _repeats(tagged))):
             entry.add(tagged)
             entry.end = line.end
+            self._note_byline(entry, line, tagged)
         elif not (entry and entry.keyed and line.has_some_key and not line.number and not tagged):
-            self._start_entries(line, tagged)
+            self._start_entries(line, tagged, is_expected)
+        return None
+
+    def _is_work(self, line: Line, fields: Mapping[Field, Written]) -> bool:
+        return "title" in fields and "authors" in fields and self._has_byline(line, fields)
+
+    def _read_detail(self, line: Line, tagged: Tagged) -> None:
+        """A line under an entry can give more of its fields. A description gives none, whatever it names."""
+        entry, fields = self._entry, dict(tagged)
+        if not entry:
+            return None
+        if "title" in fields and not entry.has("title") and entry.has("authors"):
+            entry.marked = line.text.startswith(_TITLE_MARKS)
+        elif "title" in fields or (len(line.text) > LONGEST_FRAGMENT and tagged and _is_description(line, tagged)):
+            return None
+        elif len(line.text) <= LONGEST_FRAGMENT and self._read_fragment(entry, line, tagged):
+            return self._note_byline(entry, line, tagged)
+        if tagged:
+            entry.add(tagged)
+            entry.end = line.end
+            self._note_byline(entry, line, tagged)
+
+    def _is_next_title(self, entry: OpenEntry, line: Line, fields: Mapping[Field, Written]) -> bool:
+        """Small models give an entry one bare fact an item, and large ones one bare title."""
+        if not (
+            entry.bare_title and entry.line and line.listed and line.depth == entry.line.depth and bare_title(line)
+        ):
+            return False
+        is_fact = "year" in fields or (len(entry.collector.primary) > 1 and "title" not in fields)
+        return not (is_fact or names_people(line.text, self._tagger.lexicon))
+
+    def _note_byline(self, entry: OpenEntry, line: Line, tagged: Tagged) -> None:
+        entry.has_byline = entry.has_byline or self._has_byline(line, dict(tagged))
+
+    def _has_byline(self, line: Line, fields: Mapping[Field, Written]) -> bool:
+        if not (authors := fields.get("authors")):
+            return False
+        is_introduced = bool(_BY.search(line.text, 0, authors.start - line.offset)) or "year" in fields
+        return names_people(authors.value, self._tagger.lexicon, is_introduced)
 
     @staticmethod
     def _read_fragment(entry: OpenEntry, line: Line, tagged: Tagged) -> bool:
@@ -155,21 +225,39 @@ class EntryReader:
         entry.end = line.end
         return True
 
-    def _start_entries(self, line: Line, tagged: Tagged) -> None:
+    def _start_entries(self, line: Line, tagged: Tagged, is_expected: bool) -> None:
         groups = by_work(tagged, line)
+        # The tagger can find a second title inside one entry, but seldom a second year and authors too.
+        if is_expected and sum(dict(group).keys() >= {"authors", "year"} for group in groups) < 2:
+            groups = [tagged]
+        if self._entry and self._entry.line and line.depth > self._entry.line.depth:
+            self._entry.is_topic = self._is_work(line, dict(tagged))
         for group in groups:
             self._close()
             start = line.start if group is groups[0] else group[0][1].start
             end = line.end if group is groups[-1] else max(written.end for _, written in group)
-            entry = self._entry = OpenEntry(start, end, line.number if group is groups[0] else None)
+            entry = self._entry = OpenEntry(start, end, line.number if group is groups[0] else None, line=line)
             entry.add(group)
+            entry.setting = self._surroundings.setting(line, group)
             entry.title_alone = len(tagged) == 1 and tagged[0][0] == "title"
+            self._note_byline(entry, line, group)
             if title := entry.collector.primary.get("title"):
                 entry.marked = line.text.endswith(_TITLE_MARKS, 0, title.start - line.offset)
             elif not tagged and len(line.text) <= LONGEST_HEADING and _could_be_title(line):
                 entry.heading = trim("title", line.whole)
+            if line.listed and (entry.setting.is_announced or is_expected) and len(groups) == 1:
+                entry.bare_title = bare_title(line)
+            self._remember(entry, line)
             if entry.has(*FIELDS):
                 self._close()
+
+    def _remember(self, entry: OpenEntry, line: Line) -> None:
+        if entry.has("authors"):
+            self._earlier_authors = entry.collector.primary["authors"].value
+        if entry.bare_title or entry.has_byline or (entry.marked and len(entry.collector.primary) > 1):
+            self._surroundings.note_work(line)
+        else:
+            self._surroundings.note_introduction(line)
 
     def _close(self) -> None:
         entry, self._entry = self._entry, None
@@ -180,6 +268,12 @@ class EntryReader:
             self._split_byline(entry, title)
         if reference := entry.reference():
             self._found.append(reference)
+        elif entry.line and _may_be_entry(entry.line) and not entry.is_topic:
+            is_expected = entry.setting.is_expected
+            if is_expected or entry.label:
+                self.leftovers.append(
+                    Reference(entry.start, entry.end, {}, "text", entry.label, is_in_bibliography=is_expected)
+                )
 
     def _split_byline(self, entry: OpenEntry, title: Written) -> None:
         """Splits `Title: Dune by Frank Herbert`, when no other line names the author."""
@@ -200,6 +294,18 @@ def _without_stray_years(tagged: Tagged, line: Line) -> Tagged:
 def _repeats(tagged: Tagged) -> bool:
     """A line that gives the title again, and more, is a reference of its own."""
     return len(tagged) > 1 and any(name == "title" for name, _ in tagged)
+
+
+def _is_description(line: Line, tagged: Tagged) -> bool:
+    return 3 * sum(written.end - written.start for _, written in tagged) < len(line.text)
+
+
+def _may_be_entry(line: Line) -> bool:
+    """False for "ibid.", for a subheading, and for a remark between entries."""
+    if _BACK_REFERENCE.match(line.text) or line.is_heading or not any(map(str.isalnum, line.text)):
+        return False
+    is_remark = line.text.endswith(":") or (len(line.text.split()) > LONGEST_UNDATED and not YEAR.search(line.text))
+    return line.listed or not is_remark
 
 
 def _could_be_title(line: Line) -> bool:

@@ -61,6 +61,8 @@ class Neighbours:
             f"state={state[:2]} {usual[0]} {usual[2]}",
             f"edges={before[-1]} {after[0]}",
             f"edges={ending} {opening}",
+            f"worded={self._worded()} {state[0]} {words[:2].count('title')}",
+            f"worded={self._worded()} {ending}",
             f"order={self._order(first)}",
             f"length={len(self._block).bit_length()}",
             f"unclosed={self._block.count('(') > self._block.count(')')} {self._block.count(chr(34)) % 2}",
@@ -103,6 +105,15 @@ class Neighbours:
         if label:
             self._label = (_label_style(label), _number(label))
 
+    def label_of(self, head: str, is_in_bibliography: bool) -> re.Match[str] | None:
+        """The label of a block that starts so. A bare number is one only in its turn, since a title can start with one."""
+        label = LABEL.match(head)
+        if not label or not label["bare"]:
+            return label
+        style, last = self._label or ("n", 0)
+        is_in_turn = _number(label) == 1 or (style == "n" and 0 < _number(label) - last <= 1 + is_in_bibliography)
+        return label if is_in_turn and not re.match(r"\w\b|[A-Z]\d|[a-z]", head[label.end() :]) else None
+
     def _layouts(self, kind: GapKind, head: str) -> list[str]:
         after, before = self._shapes(_unlabelled(head)), self._shapes(self._block[-40:])
         return [
@@ -144,8 +155,14 @@ class Neighbours:
         """Whether the open block has a year, pages, a link, and the length of an entry."""
         block = self._block
         return "".join(
-            "y" if has else "n" for has in (YEAR.search(block), len(block) > 60, _PAGES.search(block), _LINK.search(block))
+            "y" if has else "n"
+            for has in (YEAR.search(block), len(block) > 60, _PAGES.search(block), _LINK.search(block))
         )
+
+    def _worded(self) -> int:
+        """A block with no word of a title or a venue has got no further than its authors."""
+        kinds = (self._lexicon.get(word.lower()) for word in re.findall(r"[^\W\d_]{4,}", self._block[-200:]))
+        return min(sum(kind in ("title", "venue") for kind in kinds), 3)
 
     def _year_place(self) -> str:
         """A block that ends soon after its year is whole in some styles, and has only begun in others."""

@@ -25,6 +25,9 @@ _ASIDES = {
     "abstract", "arxiv", "arxiv id", "citations", "description", "edition", "genre", "isbn", "issn", "issue",
     "keywords", "location", "month", "number", "page", "page numbers", "pages", "summary", "type", "volume",
 }  # fmt: skip
+_BARE_LINK = re.compile(
+    r"(?i)[<*_]*(?:(?:doi: ?|\S*doi\.org/)?10\.\d{3,9}/|\S*arxiv\.org/(?:abs|pdf)/|arxiv: ?)\S*\d\S*"
+)
 _IDENTIFIER = re.compile(r"[*_(<\[]{0,3}(?:https?://|10\.\d|doi\b|link\b)", re.IGNORECASE)
 
 
@@ -37,6 +40,10 @@ class Line:
     start: int
     number: str | None
     listed: bool
+    indent: int = 0
+    is_heading: bool = False
+    # Its label is in square brackets, and is no footnote's.
+    is_bracketed: bool = False
 
     @classmethod
     def split(cls, line: str, offset: int) -> "Line":
@@ -44,9 +51,18 @@ class Line:
         assert marker  # Every part of the pattern is optional.
         indent = len(marker[0]) - len(marker[0].lstrip())
         number = marker["cited"] or marker["counted"]
+        text, marks = line[marker.end() :].rstrip(), marker[0][indent:]
+        is_bracketed = bool(marker["cited"]) and "^" not in marks
         return cls(
-            line[marker.end() :].rstrip(), offset + marker.end(), offset + indent, number, bool(marker[0][indent:])
+            text, offset + marker.end(), offset + indent, number, bool(marks), indent, "#" in marks, is_bracketed
         )
+
+    @property
+    def depth(self) -> tuple[int, int]:
+        """A line that is deeper than another belongs under it. So does a bullet after a number, indented or not."""
+        if self.is_heading:
+            return -1, 0
+        return self.indent, 1 if self.listed and not self.number else 0
 
     @property
     def end(self) -> int:
@@ -68,6 +84,11 @@ class Line:
     @property
     def is_identifier(self) -> bool:
         return bool(_IDENTIFIER.match(self.text))
+
+    @property
+    def is_bare_link(self) -> bool:
+        """Whether it is nothing but a DOI or an arXiv id."""
+        return bool(_BARE_LINK.fullmatch(self.text))
 
     def before_inner_key(self) -> "tuple[Line, Line] | None":
         """`"Dune"; Author: Frank Herbert` as a free line and a keyed one."""

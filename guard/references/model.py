@@ -25,6 +25,10 @@ class Reference:
     # The source's own number or BibTeX key.
     label: str | None = None
     fenced: bool = False
+    # The segmenter took its line breaks for mere wrapping.
+    is_unwrapped: bool = False
+    # It stands under a heading such as "References".
+    is_in_bibliography: bool = False
 
     @property
     def is_code(self) -> bool:

@@ -12,6 +12,8 @@ _NEXT_SECTION = re.compile(
     r"NeurIPS Paper Checklist|"
     r"\**(?:[A-Z](?:\.?\d)?\.?\s+)?(?i:appendix|appendices|acknowledge?ments?|supplementary materials?)\b[^,]{0,80}"
 )
+# An appendix can be headed by its letter. Without a blank line before it, "A Vaswani" would be taken for one.
+_APPENDIX = re.compile(r"A|A(?:\.1?)? [A-Z][\w-]+(?: (?!and )[\w:-]+){0,9}")
 LONGEST_HEADING = 60
 
 
@@ -19,6 +21,7 @@ class Sections:
     def __init__(self) -> None:
         # The number of hashes before the bibliography's heading, while the text is under one.
         self._depth: int | None = None
+        self._is_after_blank = False
 
     @property
     def is_in_bibliography(self) -> bool:
@@ -27,6 +30,7 @@ class Sections:
     def read(self, line: str) -> bool:
         """Gives whether the line starts or ends a bibliography."""
         text = line.strip()
+        is_after_blank, self._is_after_blank = self._is_after_blank, not text
         depth = len(text) - len(text.lstrip("#"))
         if len(text) < LONGEST_HEADING and _HEADING.fullmatch(text):
             self._depth = depth
@@ -34,7 +38,7 @@ class Sections:
         if self._depth is None:
             return False
         # A deeper heading only groups the entries.
-        is_next_heading = text[depth : depth + 1] == " " and not depth > self._depth > 0
-        if is_next_heading or _NEXT_SECTION.fullmatch(text):
+        is_next_heading = depth > 0 and text[depth : depth + 1] == " " and not depth > self._depth > 0
+        if is_next_heading or _NEXT_SECTION.fullmatch(text) or (is_after_blank and _APPENDIX.fullmatch(text)):
             self._depth = None
         return self._depth is None

@@ -17,9 +17,11 @@ BREAK, JOIN = "break", "join"
 # No entry is longer, so a block ends at the next gap past this.
 LONGEST_BLOCK = 8_000
 # In a bibliography, an entry can also start in the middle of a line: after a sentence or a number, but not an initial.
-_INNER_GAP = re.compile(r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);])) +(?=\[\w|\d{1,3}\. |[^\W\d_a-z])")
+_INNER_GAP = re.compile(r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);/])) +(?=\[\w|\d{1,3}\. |[^\W\d_a-z])")
 # Markdown's headings and rules are never wrapped, and never go on from the line before.
 _ALONE = re.compile(r"\s*(?:#{1,6} |[-=_*]{3,}\s*$)")
+# Word says where a paragraph ends. One that breaks off in mid-sentence was pasted line by line, and may go on.
+_PARAGRAPH_END = re.compile(r"(?<![,;:&-])(?<!\b[a-z]{2})(?<!\b[a-z]{3})\u2029")
 
 # It is given a gap's features, and the offset of the text after the gap.
 IsBreak = Callable[[list[str], int], bool]
@@ -43,22 +45,24 @@ class Segmenter:
         if head.strip() and self._breaks(self._gap, head, offset, 0):
             yield from self.close()
 
-    def read(self, line: str, offset: int, was_glimpsed: bool = False) -> Iterator[Block]:
+    def read(self, line: str, offset: int) -> Iterator[Block]:
         """Gives the blocks that this line completes."""
+        is_paragraph_end = bool(_PARAGRAPH_END.search(line[-12:]))
         if not (line := line.rstrip()):
+            self._sections.read(line)
             self._gap = "blank"
             return
-        stands_alone = self._sections.read(line) or bool(_ALONE.match(line))
-        inner = _INNER_GAP.finditer(line) if self._sections.is_in_bibliography and not stands_alone else ()
-        starts = [0, *(gap.end() for gap in inner)]
+        is_heading = self._sections.read(line)
+        stands_alone = is_heading or bool(_ALONE.match(line))
+        may_hold_several = (self._sections.is_in_bibliography or line.startswith("[1] ")) and not stands_alone
+        starts = [0, *(gap.end() for gap in _INNER_GAP.finditer(line))] if may_hold_several else [0]
         for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
             gap = "space" if start else self._gap
-            is_decided = was_glimpsed and not start and bool(line[:HEAD].strip())
-            if stands_alone or (not is_decided and self._breaks(gap, line[start : start + HEAD], offset + start, len(line))):
+            if stands_alone or self._breaks(gap, line[start : start + HEAD], offset + start, len(line)):
                 yield from self.close()
-            self._add(gap, line[start:end], offset + start)
+            self._add(gap, line[start:end], offset + start).is_heading = is_heading
         self._gap = "line"
-        if stands_alone:
+        if stands_alone or is_paragraph_end:
             yield from self.close()
 
     def close(self) -> Iterator[Block]:
@@ -72,10 +76,19 @@ class Segmenter:
         features = self._neighbours.features(gap, head.rstrip(), self._sections.is_in_bibliography, line_length)
         return self._is_break(features, offset + len(head) - len(head.lstrip()))
 
-    def _add(self, gap: GapKind, piece: str, offset: int) -> None:
-        self._neighbours.add(gap, piece, is_break=not self.open_block)
+    def _add(self, gap: GapKind, piece: str, offset: int) -> Block:
+        is_break = not self.open_block
         if not self.open_block:
-            self.open_block = Block(offset, is_in_bibliography=self._sections.is_in_bibliography)
-        elif gap != "space":
-            return self.open_block.join(piece, offset)
-        return self.open_block.extend(piece, offset)
+            self.open_block = self._new_block(piece, offset)
+        if is_break or gap == "space":
+            self.open_block.extend(piece, offset)
+        else:
+            self.open_block.join(piece, offset)
+        self._neighbours.add(gap, piece, is_break)
+        return self.open_block
+
+    def _new_block(self, piece: str, offset: int) -> Block:
+        block = Block(offset, is_in_bibliography=self._sections.is_in_bibliography)
+        if label := self._neighbours.label_of(piece, block.is_in_bibliography):
+            block.label, block.label_length = label[label.lastindex or 0], label.end()
+        return block

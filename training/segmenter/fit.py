@@ -9,7 +9,18 @@ import pycrfsuite
 
 from guard.files import replacing
 from guard.references.segmenter import BREAK, JOIN, SEGMENTER_WEIGHTS, Segmenter
-from training.segmenter.lists import HEADING, Bibliography, entry_texts, from_reply, laid_out, runs, without_labels
+from guard.toolkit.evidence import STARTER, read_records
+from training.segmenter.lists import (
+    HEADING,
+    Bibliography,
+    entry_texts,
+    from_reply,
+    in_chat_layout,
+    in_style,
+    laid_out,
+    runs,
+    without_labels,
+)
 from training.tagger.examples import MarkedText
 
 # Each list is also trained on in this many other layouts.
@@ -42,9 +53,13 @@ def _examples(
     for texts in [*(entry_texts(bibliography)[:MOST_ENTRIES] for bibliography in real)] * LAYOUTS + [strings] * 2:
         for run in runs(texts, 30, random):
             yield laid_out(run, random)
-    for reply in replies:
+    works = list(read_records(STARTER))
+    for _ in range(LAYOUTS):
+        for listed in runs(random.sample(works, len(works)), 12, random):
+            yield laid_out(in_style(listed, random), random)
+    for reply in [*replies, *(in_chat_layout(listed, random) for listed in runs(works * 2, 6, random))]:
         yield from_reply(reply, "")
-        if reply.references and random.random() < 0.5:
+        if random.random() < 0.3:
             yield from_reply(reply, HEADING)
 
 

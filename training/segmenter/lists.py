@@ -7,11 +7,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
+from typing import TypeVar
 
 from pydantic import BaseModel
 
 from guard.references.blocks import unwrapped
 from guard.references.lines import Line
+from guard.toolkit.evidence import Record
 from training.tagger.examples import MarkedText
 
 _LABEL = re.compile(r"\s*(?:\[[^\]]{1,12}\]|\(?\d{1,3}[.)]?(?!\d))\s*")
@@ -22,6 +24,26 @@ ENDINGS = (
     " [Online]. Available: https://example.org/{}", " URL https://example.org/{}.", " Accessed 4 May 2020.", " PMID: {}.",
     " Retrieved from https://example.org/{}", " ISBN 978{}.", " (Cited on page 3.)", " 2, 5",
 )  # fmt: skip
+STYLES = (
+    "{authors}. {year}. {title}. In {venue}, pages {pages}.",
+    "{authors}. {year}. {title}. In Proceedings of {venue}, pages {pages}, Prague, Czech Republic. Association for Computing Machinery.",
+    "{authors}. {year}. {title}. {venue}.",
+    "{authors}. {title}. In {venue}, {year}.",
+    "{authors}. {title}. {venue}, 12(3):{pages}, {year}.",
+    "{authors} ({year}). {title}. {venue}, 12, {pages}.",
+)  # fmt: skip
+# Large models give each part of an entry a line of its own, and that is no wrapping.
+CHAT_LAYOUTS = (
+    "{number}. **{title}**\n   {authors}, {venue} {year}",
+    "{number}. **{title}**  \n   *{authors}* ({year})  \n   {venue}",
+    "{number}. **{authors} ({year}).**\n   *{title}.* {venue}.",
+    '{number}. "{title}"\n{authors}\n{venue}, {year}',
+    "- *{title}*\n  by {authors} ({year})",
+    "**{title}**\n{authors}\n*{venue}*, {year}",
+    "{number}. {title}",
+    '{number}. "{title}" by {authors}\n   It appeared in {venue}, and is still widely read.',
+)
+Listed = TypeVar("Listed")
 
 
 class Bibliography(BaseModel):
@@ -86,7 +108,26 @@ def from_reply(reply: MarkedText, heading: str) -> Bibliography:
     return Bibliography(text=heading + reply.text, entries=lines)
 
 
-def runs(texts: Sequence[str], longest: int, random: Random) -> Iterator[Sequence[str]]:
+def in_style(works: Sequence[Record], random: Random) -> list[str]:
+    """GROBID's lists are mostly of the sciences. These are the styles of computing, with names written out."""
+    template = random.choice(STYLES)
+    return [
+        template.format(**_values(work), pages=f"{random.randint(1, 400)}–{random.randint(401, 999)}") for work in works
+    ]
+
+
+def in_chat_layout(works: Sequence[Record], random: Random) -> MarkedText:
+    template = random.choice(CHAT_LAYOUTS) + random.choice(("\n", "\n\n"))
+    text = "".join(template.format(**_values(work), number=number) for number, work in enumerate(works, start=1))
+    return MarkedText(text=text, references=[])
+
+
+def _values(work: Record) -> dict[str, object]:
+    names = " and ".join(filter(None, (", ".join(work.authors[:8][:-1]), *work.authors[:8][-1:])))
+    return {"title": work.title, "authors": names, "venue": work.venue or "MIT Press", "year": work.year}
+
+
+def runs(texts: Sequence[Listed], longest: int, random: Random) -> Iterator[Sequence[Listed]]:
     """Consecutive stretches of the texts. Short lists matter most, since their first entries have no neighbours."""
     start = 0
     while start < len(texts):

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from guard.drafts.draft import Draft, Entry, located
-from guard.drafts.readers.passage import tag_entry
 from guard.evidence.citation import Citation
+from guard.references import Field, Tagger
 from guard.references.bibtex_file import read_bibtex
+from guard.references.entry_fields import tag_entry
 from guard.references.latex import to_text, without_comments
+from guard.references.lines import Line
 
 _BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+)\}"
 # A label ends before the next item, or many that are never closed would take quadratic time.
@@ -30,12 +32,13 @@ def read_bbl(draft: Draft, source: str | None = None) -> None:
 
 
 def _bibitems(source: str) -> Iterator[Entry]:
-    marks = list(_BIBITEM.finditer(source))
+    marks, values = list(_BIBITEM.finditer(source)), dict[Field, str]()
     for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(source)], strict=False):
         if mark["key"] is not None:
             body = source[mark.end() : end].rstrip()
             text, end = to_text(body), mark.end() + len(body)
-            values = {name: written.value for name, written in tag_entry(text).items()}
+            tagged = tag_entry(Tagger.shipped(), Line(text, 0, 0, None, False), values.get("authors", ""))
+            values = {name: written.value for name, written in reversed(tagged)}
             fields = located(values, source, mark.start(), end)
             yield Entry(mark.start(), end, mark["key"].strip(), fields, Citation.from_text(values, text))
 

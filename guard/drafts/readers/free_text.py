@@ -1,15 +1,18 @@
 """References in plain text and Markdown, and in what is extracted from PDF and Word files."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
-from guard.drafts.draft import Draft, Entry
-from guard.drafts.readers.layout import TextLine, text_lines
-from guard.drafts.readers.passage import Passage
-from guard.drafts.readers.segments import bibliographies, blocks
+from guard.drafts.draft import Draft, Entry, Problem
+from guard.drafts.readers.layout import TextLine, bibliographies, text_lines
 from guard.evidence.citation import Citation
-from guard.references import Written, find_references
+from guard.references import Reference, ReferenceParser
+from guard.references.leftovers import number, numbered_lists, unread_entries
+
+UNREAD = "It could not be read as a reference."
 
 
 def count_dated_lines(text: str) -> int:
@@ -18,53 +21,62 @@ def count_dated_lines(text: str) -> int:
 
 def read_free_text(draft: Draft) -> None:
     lines = text_lines(draft.text)
+    # A page's formulas, tables and captions come out jumbled, so only its bibliographies are read if it has any.
+    sections = [Excerpt(section) for section in bibliographies(lines)] if draft.is_paged else []
     # A table of contents has the heading too, and no entries under it.
-    sections = [
-        entries for section in bibliographies(lines) if _is_bibliography(entries := _entries(draft, section, True))
-    ]
-    entries = [entry for section in sections for entry in section] or _entries(draft, lines, False)
-    draft.entries += sorted(entries, key=lambda entry: entry.start)
+    for excerpt in [section for section in sections if section.is_bibliography] or [Excerpt(lines)]:
+        unread = unread_entries(excerpt.references, excerpt.leftovers)
+        if draft.is_paged and excerpt.references:
+            # The end of a bibliography can go unseen, and what follows it is no entry unless it is numbered as one.
+            unread = [entry for entry in unread if entry.label or entry.start < excerpt.references[-1].start]
+        draft.files.admit(len(excerpt.references) + len(unread))
+        draft.entries += (*map(excerpt.entry, excerpt.references), *(excerpt.entry(item, UNREAD) for item in unread))
+        draft.problems += excerpt.missing_numbers()
+    draft.entries.sort(key=lambda entry: entry.start)
 
 
-def _is_bibliography(entries: Sequence[Entry]) -> bool:
-    return any("title" in entry.fields and len(entry.fields) > 2 for entry in entries)
+class Excerpt:
+    """Some of a draft's lines, read as a chat reply is."""
 
+    def __init__(self, lines: Sequence[TextLine]) -> None:
+        self._lines, self._text = lines, "\n".join(line.text for line in lines)
+        self._line_starts = list(accumulate((len(line.text) + 1 for line in lines), initial=0))
+        parser = ReferenceParser()
+        self.references, self.leftovers = parser.read(self._text), parser.leftovers
 
-def _entries(draft: Draft, lines: Sequence[TextLine], under_heading: bool) -> list[Entry]:
-    if not lines:
-        return []
-    start, end = lines[0].offset, lines[-1].offset + len(lines[-1].text)
-    structured = [] if draft.is_paged else list(_structured(draft, start, end))
-    taken = bytearray(end - start)
-    for entry in structured:
-        taken[entry.start - start : entry.end - start] = b"\1" * (entry.end - entry.start)
-    rest = [replace(line, text="") if _is_structure(line, taken, start) else line for line in lines]
-    passages = [passage for block in blocks(rest) if any(map(str.isalnum, (passage := Passage.of(block)).text))]
-    # In a list that is mostly references, the other items are references that could not be read.
-    listed = [bool(passage.references) for passage in passages if passage.block.is_listed]
-    is_bracketed = all(passage.block.label and draft.text[passage.block.start] == "[" for passage in passages)
-    is_list = under_heading or is_bracketed or 2 * sum(listed) >= len(listed)
-    entries: list[Entry] = []
-    for passage in passages:
-        is_entry = (passage.block.is_listed and is_list) or (under_heading and passage.looks_cited)
-        entries += passage.entries(is_entry, entries[-1] if entries else None)
-    return structured + entries
+    @property
+    def is_bibliography(self) -> bool:
+        return any(len(reference.fields) > 2 for reference in self.references)
 
-
-def _structured(draft: Draft, start: int, end: int) -> Iterator[Entry]:
-    """What a chat reply would hold: tables, JSON, BibTeX and `Title:` lines."""
-    section = draft.text[start:end]
-    references = [reference for reference in find_references(section) if reference.syntax != "text"]
-    draft.files.admit(len(references))
-    for reference in references:
-        citation = Citation.from_reference(reference, section)
+    def entry(self, reference: Reference, error: str | None = None) -> Entry:
+        citation = Citation({}) if error else Citation.from_reference(reference, self._text)
         fields = {
-            name: Written(citation.values[name], start + written.start, start + written.end)
+            name: replace(
+                written, value=citation.values[name], start=self._offset(written.start), end=self._end(written.end)
+            )
             for name, written in reference.fields.items()
         }
-        yield Entry(start + reference.start, start + reference.end, reference.label, fields, citation)
+        return Entry(self._offset(reference.start), self._end(reference.end), reference.label, fields, citation, error)
 
+    def missing_numbers(self) -> Iterator[Problem]:
+        """A number that no item has may be an entry that ran into the one before it."""
+        for items in numbered_lists([*self.references, *self.leftovers]):
+            if 2 * sum(bool(item.fields) for item in items) < len(items):
+                continue
+            for before, after in pairwise(items):
+                first, last = number(before) + 1, number(after) - 1
+                # Small models number each field, and a footnote can hold only "ibid.".
+                is_seen = re.search(rf"(?m)^\W{{0,4}}{last}\b", self._text[before.start : after.start])
+                if first <= last and not is_seen:
+                    missing = f"entry {first}" if first == last else f"entries {first} to {last}"
+                    message = (
+                        f"No {missing} could be found, so check the text between {before.label} and {after.label}."
+                    )
+                    yield Problem("notice", message, self._offset(before.start), str(first))
 
-def _is_structure(line: TextLine, taken: bytearray, start: int) -> bool:
-    """`taken` marks the characters, from `start` on, that are in a structured entry."""
-    return line.text.lstrip().startswith("|") or 1 in taken[line.offset - start : line.offset - start + len(line.text)]
+    def _offset(self, position: int) -> int:
+        place = bisect_right(self._line_starts, position) - 1
+        return self._lines[place].offset + position - self._line_starts[place]
+
+    def _end(self, position: int) -> int:
+        return self._offset(position - 1) + 1

@@ -1,20 +1,17 @@
-"""Undoing page layout: line numbers, running heads and wrapped lines."""
+"""Undoing page layout: line numbers and running heads, and finding the bibliographies on pages."""
 
 import re
-import sys
-import unicodedata
-from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from guard.references.sections import Sections
+
 _LINE = re.compile(r"(\f?)([^\r\n\f]*)(?:\r\n?|\n|(?=\f)|\Z)")
 _LEADING_NUMBER, _TRAILING_NUMBER = re.compile(r"^\s*(\d{1,5})(?: |$)"), re.compile(r" ?(?<![\d.–-])(\d{1,5})\s*$")
 _FURNITURE = re.compile(r"(?i)^[\s–-]*(?:page )?\d+(?: of \d+)?[\s–-]*$|publication date:|^\d+:\d+ •|• \d+:\d+$")
-_OPEN_LINK = re.compile(r"(?:https?:|\b10\.\d*)\S*[/._:=(-]$|https?:$|\b10\.$")
-# TeX's older fonts set an accent as a character of its own.
-_LOOSE_ACCENTS = "¨´ˆ˜¸ˇ˘˙˚˝¯\u00ad"
+_FIRST_ENTRY = re.compile(r"\s*(?:\[1\] ?|1\.? ?(?=[A-Z]\. ?[A-Z-]|[A-Z]\w+,? [A-Z]{1,2}[.,]))[A-Z]")
 EDGE_LINES = 2
 
 
@@ -36,30 +33,19 @@ def text_lines(text: str) -> list[TextLine]:
     return _without_furniture(lines) if page else lines
 
 
-def unwrap(lines: Sequence[TextLine]) -> tuple[str, Sequence[int]]:
-    """The lines as one, and for each of its characters the offset that it came from."""
-    characters: list[str] = []
-    offsets = array("I")
-    for line in filter(lambda line: line.text.strip(), lines):
-        text = line.text.strip()
-        tail = "".join(characters[-300:]).rpartition(" ")[2]
-        in_link = _OPEN_LINK.search(tail) and not (tail.endswith(".") and re.match(r"[A-Z][a-z]*\.?\s|URL", text))
-        if not in_link and re.search(r"[^\W\d]-$", tail) and text[0].islower():
-            del characters[-1], offsets[-1]
-        elif characters and not in_link and not tail.endswith(("-", "–")):
-            characters.append(" ")
-            offsets.append(offsets[-1] + 1)
-        for offset, character in enumerate(text, line.offset + len(line.text) - len(line.text.lstrip())):
-            plain = character if character.isascii() else _plain(character)
-            characters += map(sys.intern, plain)
-            offsets.extend([offset] * len(plain))
-    return "".join(characters), offsets
-
-
-def _plain(character: str) -> str:
-    """A ligature is its letters. One that stands for a whole phrase stays, or it would multiply the text."""
-    letters = "" if character in _LOOSE_ACCENTS else unicodedata.normalize("NFKC", character)
-    return letters if len(letters) <= len("ffi") else character
+def bibliographies(lines: Sequence[TextLine]) -> list[list[TextLine]]:
+    """The lines from each "References" heading to the next section, or else a numbered list that has no heading."""
+    found: list[list[TextLine]] = []
+    sections = Sections()
+    for line in lines:
+        if sections.read(line.text) and sections.is_in_bibliography:
+            found.append([])
+        if sections.is_in_bibliography:
+            found[-1].append(line)
+    firsts = [place for place, line in enumerate(lines) if _FIRST_ENTRY.match(line.text)]
+    if found or not firsts:
+        return found
+    return bibliographies([replace(lines[firsts[-1]], text="References"), *lines[firsts[-1] :]])
 
 
 def _without_line_numbers(lines: list[TextLine], pattern: re.Pattern[str]) -> list[TextLine]:
@@ -108,4 +94,7 @@ def _without_furniture(lines: list[TextLine]) -> list[TextLine]:
         if counts[pattern] >= often and len(pattern) > 12 and not re.search(r"\d\.$", line.text)
     }
     dropped = recurring | {line for line in edges if _FURNITURE.search(line.text)}
-    return [line for line in lines if line not in dropped]
+    # A page's end is no gap in the text.
+    bodies = [[line for line in page_lines if line not in dropped] for page_lines in pages.values()]
+    spans = {body[0].page: range(body[0].offset, body[-1].offset + 1) for body in bodies if body}
+    return [line for line in lines if line not in dropped and line.offset in spans.get(line.page, ())]

@@ -1,0 +1,51 @@
+"""A list's item as a bare title. The tagger goes by the fields around a title, and here there are none."""
+
+import re
+from collections.abc import Mapping
+
+from guard.references.lines import Line
+from guard.references.model import Written
+from guard.references.values import trim
+
+_MARKED = re.compile(
+    r"[^\w\"“*\[]{0,4}(?:\**[\"“](?P<quoted>[^\"“”]+)[\"”]|\*+(?P<bold>[^*]+)\*|\[(?P<linked>[^\]]+)\]\()"
+)
+_DESCRIPTION = re.compile(
+    r" [-–—] (?=.*\b[a-z]{3,} [a-z]+ [a-z]{3,})|: (?=(?:This|It|The authors?) )| \((?=[^()]*\d{4})"
+)
+# Advice and remarks have these words, and few titles do.
+_SENTENCE = re.compile(r"\b(?:you|your|I|please|these|should|may|might|such as)\b|https?:|\w\. [A-Z]\w+ [a-z]+ [a-z]")
+LONGEST_TITLE = 250
+
+
+def bare_title(line: Line) -> Written | None:
+    if line.is_heading or line.text.rstrip("*_").endswith(":"):
+        return None
+    if marked := _MARKED.match(line.text):
+        start, end = marked.span(marked.lastindex or 0)
+        # Bold text before a colon is more often a label.
+        if marked["bold"] and not marked["bold"].startswith(('"', "“")) and ":" in line.text[end - 1 : end + 3]:
+            return None
+    else:
+        start, end = 0, description.start() if (description := _DESCRIPTION.search(line.text)) else len(line.text)
+        if not _reads_as_title(line.text[:end]):
+            return None
+    return trim("title", Written(line.text[start:end], line.offset + start, line.offset + end))
+
+
+def _reads_as_title(text: str) -> bool:
+    words = re.findall(r"[^\W\d_][\w'’-]{3,}", text)
+    if len(text.split()) < 2 or len(text) > LONGEST_TITLE or text[0].islower():
+        return False
+    is_title_case = 3 * sum(not word.islower() for word in words) >= 2 * len(words) > 0
+    return is_title_case or not (text.endswith((".", "!")) or _SENTENCE.search(text) or len(words) < 3)
+
+
+def names_people(text: str, lexicon: Mapping[str, str], is_introduced: bool = False) -> bool:
+    """Whether the words are those of names. After "by", or beside a year, they only must not be plainly something else."""
+    words = re.findall(r"[^\W\d_][\w'’-]+", text)
+    kinds = [lexicon.get(word.lower()) for word in words if not word.islower()]
+    names, others = kinds.count("name"), kinds.count("title") + kinds.count("venue")
+    if re.search(r"\bet al|\b[A-Z]\.", text) or (is_introduced and others < len(kinds)):
+        return True
+    return len(kinds) > 1 and names > others
