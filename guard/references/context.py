@@ -15,9 +15,13 @@ LEAD_REACH, REMARK_REACH = 3_000, 240
 LONGEST_CREDIT = 30
 _MEDIUM = re.compile(
     r"(?i)\b(?:films?|movies?|songs?|albums?|(?:sound)?tracks|playlists?|singles|tv|television|episodes?|"
-    r"music|singers?|bands?|composers?|concerts?|symphon\w+|orchestra\w*|jazz|actors?|actress\w*|sitcoms?|"
-    r"paintings?|photographs?|anime|musicals?|games|video ?games?|videos?|podcasts?|"
+    r"anime|musicals?|games|video ?games?|videos?|podcasts?|"
     r"directed by|starring|sung by|performed by|feat\.|ft\.|cinematograph\w+)(?!\w)"
+)
+# There are books on these too, so they count only where nothing in print has been spoken of.
+_ARTS = re.compile(
+    r"(?i)\b(?:music\w*|hits|singers?|bands?|composers?|concerts?|symphon\w+|orchestra\w*|jazz|actors?|actress\w*|"
+    r"sitcoms?|cartoons?|animat\w+|broadway|paintings?|photo\w*|wallpapers?)\b"
 )
 _PRINT = re.compile(
     r"(?i)\b(?:\w*books?|novel(?:la|ist)?s?|papers?|articles?|references?|citations?|cite|read\w*|authors?|writers?|"
@@ -113,6 +117,10 @@ class Context:
 
 def speaks_of_print(text: str) -> bool:
     return bool(_PRINT.search(text[:LEAD_REACH]))
+
+
+def speaks_of_arts(text: str) -> bool:
+    return bool(_ARTS.search(text[:LEAD_REACH]))
 
 
 def speaks_of_other_media(introduction: str) -> bool | None:

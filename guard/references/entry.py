@@ -116,16 +116,14 @@ class OpenEntry:
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return False
         setting = self.setting
-        if "doi" in fields or fields.keys() >= {"authors", "year", "venue"} or (self.keyed and "authors" in fields):
+        if "doi" in fields or len(fields) > 2:
             return True
         if "authors" in fields:
-            return self.has_byline or setting.is_expected
+            return self.has_byline or self.keyed or setting.is_expected
         if setting.is_expected and self.has("title"):
             return len(fields) > 1 or bool(self.line and "http" in self.line.text)
-        # "Battle of Hastings (1066)" is no reference. Without authors, something else has to say that this is one.
-        if fields.keys() >= {"venue", "year"}:
-            return self.marked or self.keyed or setting.is_about_print
-        return self.marked and self.has("year") and (self.keyed or setting.is_about_print)
+        # "Battle of Hastings (1066)" is no reference. A title that nothing marks needs more than a date.
+        return self.marked and (self.has("year") or ("venue" in fields and (self.keyed or setting.is_about_print)))
 
 
 def by_work(tagged: Tagged, line: Line) -> list[Tagged]:

@@ -25,6 +25,7 @@ LONGEST_HEADING = 250
 LONGEST_FRAGMENT = 50
 # Words in a block that has neither a label nor a year.
 LONGEST_UNDATED = 20
+LONGEST_TOPIC = 4
 
 
 class EntryReader:
@@ -156,7 +157,7 @@ class EntryReader:
         else:
             tagged = _without_stray_years(self._tagger.tag(line.text, line.offset), line)
         entry, fields = self._entry, dict(tagged)
-        if self._surroundings.is_under_work(line) and not line.is_identifier and not self._is_work(line, fields):
+        if self._surroundings.is_under_work(line) and not line.is_identifier and not self._is_named_work(line, fields):
             return self._read_detail(line, tagged)
         if entry and self._is_next_title(entry, line, fields):
             return self._start_entries(line, tagged, is_expected)
@@ -171,8 +172,16 @@ class EntryReader:
             self._start_entries(line, tagged, is_expected)
         return None
 
-    def _is_work(self, line: Line, fields: Mapping[Field, Written]) -> bool:
-        return "title" in fields and "authors" in fields and self._has_byline(line, fields)
+    def _is_named_work(self, line: Line, fields: Mapping[Field, Written]) -> bool:
+        """Whether it is a work of its own, though it stands under another item. That item is then only a topic."""
+        if "title" in fields and self._has_byline(line, fields):
+            return True
+        parent = self._entry
+        is_under_topic = (
+            parent is not None and parent.bare_title and len(parent.bare_title.value.split()) <= LONGEST_TOPIC
+        )
+        is_marked = line.listed and line.text.startswith(("**", '"', "“"))
+        return bool(is_under_topic and is_marked and parent and len(parent.collector.primary) < 2 and bare_title(line))
 
     def _read_detail(self, line: Line, tagged: Tagged) -> None:
         """A line under an entry can give more of its fields. A description gives none, whatever it names."""
@@ -205,7 +214,9 @@ class EntryReader:
     def _has_byline(self, line: Line, fields: Mapping[Field, Written]) -> bool:
         if not (authors := fields.get("authors")):
             return False
-        is_introduced = bool(_BY.search(line.text, 0, authors.start - line.offset)) or "year" in fields
+        before, title = line.text[: authors.start - line.offset], fields.get("title")
+        is_marked = title is not None and line.text.endswith(_TITLE_MARKS, 0, title.start - line.offset)
+        is_introduced = bool(_BY.search(before[-12:])) or "year" in fields or (is_marked and line.listed)
         return names_people(authors.value, self._tagger.lexicon, is_introduced)
 
     @staticmethod
@@ -230,8 +241,10 @@ class EntryReader:
         # The tagger can find a second title inside one entry, but seldom a second year and authors too.
         if is_expected and sum(dict(group).keys() >= {"authors", "year"} for group in groups) < 2:
             groups = [tagged]
-        if self._entry and self._entry.line and line.depth > self._entry.line.depth:
-            self._entry.is_topic = self._is_work(line, dict(tagged))
+        if self._entry and self._entry.line and (line.depth > self._entry.line.depth or not line.listed):
+            self._entry.is_topic = self._entry.line.listed and self._is_named_work(line, dict(tagged))
+            if self._entry.is_topic:
+                self._surroundings.forget_work()
         for group in groups:
             self._close()
             start = line.start if group is groups[0] else group[0][1].start
@@ -302,7 +315,8 @@ def _is_description(line: Line, tagged: Tagged) -> bool:
 
 def _may_be_entry(line: Line) -> bool:
     """False for "ibid.", for a subheading, and for a remark between entries."""
-    if _BACK_REFERENCE.match(line.text) or line.is_heading or not any(map(str.isalnum, line.text)):
+    is_heading = line.is_heading or (not line.number and bool(re.fullmatch(r"\*\*[^*\d]{1,60}\*\*", line.text)))
+    if _BACK_REFERENCE.match(line.text) or is_heading or not any(map(str.isalnum, line.text)):
         return False
     is_remark = line.text.endswith(":") or (len(line.text.split()) > LONGEST_UNDATED and not YEAR.search(line.text))
     return line.listed or not is_remark

@@ -12,7 +12,7 @@ _REQUEST = re.compile(
     r"(?:what|which|here) are|here(?: is|['’]s)|the following|any|top|best)\b"
     # The works must be what is asked for, as they are not in "give me tips for writing papers".
     rf"(?:[ ,]+(?:of|(?!(?:for|on|about|to|in|with|from|how|that|and)\b)[\w'’-]+)){{0,9}}?[ ,]+\**{_WORKS}\b|"
-    rf"\bwhich {_WORKS}\b|\bwhat (?:should|can) I read\b"
+    rf"\bwhich {_WORKS}\b|\bwhat (?:should|can) I read\b|\b(?:an?|annotated) (?:bibliography|reading list)\b"
 )
 LONGEST_READ = 2_000
 

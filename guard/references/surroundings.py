@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from guard.references.blocks import Block
-from guard.references.context import is_other_medium, speaks_of_other_media, speaks_of_print
+from guard.references.context import is_other_medium, speaks_of_arts, speaks_of_other_media, speaks_of_print
 from guard.references.entry_fields import Tagged
 from guard.references.lines import Line
 from guard.references.requests import speaks_of_references
@@ -27,6 +27,7 @@ class Surroundings:
         self._is_asked = self._is_announced = speaks_of_references(question)
         self._is_about_print = self._is_asked or speaks_of_print(question)
         self._is_about_other_media = bool(speaks_of_other_media(question))
+        self._is_about_arts = speaks_of_arts(question)
         self.is_in_bibliography = False
         # The depth of the last item that was a work. Deeper lines only describe it.
         self._work_depth: tuple[int, int] | None = None
@@ -40,11 +41,15 @@ class Surroundings:
         if line.listed:
             self._work_depth = self._work_depth or line.depth
 
+    def forget_work(self) -> None:
+        self._work_depth = None
+
     def note_introduction(self, line: Line) -> None:
         """The line is no reference, so it may say what the next ones are."""
         if line.is_heading or not (line.listed or line.indent or line.is_keyed):
             self._is_announced = self._is_announced or speaks_of_references(line.text)
             self._is_about_print = self._is_about_print or speaks_of_print(line.text)
+            self._is_about_arts = self._is_about_arts or speaks_of_arts(line.text)
             if (said := speaks_of_other_media(line.text)) is not None:
                 self._is_about_other_media = said
 
@@ -58,9 +63,10 @@ class Surroundings:
     def setting(self, line: Line, tagged: Tagged) -> Setting:
         is_print = speaks_of_print(line.text)
         is_other = is_other_medium(line, [written for _, written in tagged])
+        is_listed_so = self._is_about_other_media or (self._is_about_arts and not self._is_about_print)
         return Setting(
             is_expected=self.expects_entry(line),
             is_announced=self._is_announced and not self.is_under_work(line),
             is_about_print=self._is_about_print or is_print,
-            is_other_medium=is_other or (self._is_about_other_media and not (self._is_asked or is_print)),
+            is_other_medium=is_other or (is_listed_so and not (self._is_asked or is_print)),
         )
