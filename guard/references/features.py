@@ -1,36 +1,30 @@
 """How the tagger sees a line. Changing anything here means retraining it."""
 
-import math
 import re
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from guard.references.caching import remembering
 from guard.references.values import DOI, YEAR
+from guard.references.word_classes import ABBREVIATIONS, CLASSES
 
+# A range, a version and an arXiv number are one token each, so that no part of them looks like a year.
 _TOKEN = re.compile(
-    rf"https?://(?:[^\s()\[\]<>\"]|\([^\s()]*\))+|{DOI.pattern}|['’]s\b|[^\W_]+(?:(?:-|['’](?!s\b))[^\W_]+)*|\*+|\S"
+    rf"https?://(?:[^\s()\[\]<>\"]|\([^\s()]*\))+|{DOI.pattern}|['’]s\b|"
+    r"[^\W_]+(?:(?:[-‐‑]|['’](?!s\b)|(?<=\d)[.–](?=\d))[^\W_]+)*|\*+|//|\S"
 )
-_CLASSES = {
-    "venue": "journal proceedings proc conference conf symposium symp workshop transactions trans review rev letters "
-    "lett annals bulletin advances international int annual ieee acm arxiv quarterly magazine j meeting revue "
-    "zeitschrift revista communications research science sciences studies",
-    "publisher": "press books publishing publishers publications university springer wiley elsevier routledge penguin "
-    "verlag éditions editions inc ltd co company house sage macmillan harper",
-    "locator": "vol volume no issue pp p pages page edition edn chapter doi isbn report thesis dissertation",
-    "editor": "ed eds editor editors edited trans translated dir hrsg éd",
-    "month": "january february march april may june july august september october november december "
-    "jan feb mar apr jun jul aug sep sept oct nov dec",
-    "function": "a an the of for in on to with from via using towards and de la le des du der die und",
-    "prose": "is was are were has have had it its this these that which who he she they you your we i can will be been",
-    "particle": "van von de der den la le di da del al et jr",
+_SAME_MARKS = {
+    **dict.fromkeys("“”„«»《》「」『』", '"'),
+    **dict.fromkeys("‘’`", "'"),
+    **dict.fromkeys("–—−‐", "-"),
+    **{"。": ".", "、": ",", "_": "*", "【": "[", "】": "]"},
 }
-_CLASS_SETS = {name: frozenset(members.split()) for name, members in _CLASSES.items()}
-_ABBREVIATIONS = frozenset("dr prof mr mrs ms st vs proc int conf".split())
-_OPENERS = {"“": "quote", "‘": "quote", "„": "quote", "«": "quote", "(": "paren", "[": "bracket"}
-_CLOSERS = {"”": "quote", "’": "quote", "»": "quote", ")": "paren", "]": "bracket"}
-_TOGGLES = {'"': "quote", "*": "italic", "_": "italic", "**": "bold", "***": "bold"}
-_BREAKS = frozenset('.?!"“”()[]*_|–—') | {"**", "***"}
+_ENCLOSURES = {'"': "quote", "'": "quote", "*": "italic", "**": "bold", "***": "bold"}
+_ENCLOSURES |= {"(": "paren", ")": "paren", "[": "bracket", "]": "bracket"}
+_CLAUSE_BREAKS = frozenset('?!"()[]*|') | {"**", "***", "//", "END"}
+_PHRASE_BREAKS = _CLAUSE_BREAKS | {",", ";", ":", "-", "'", "/", "BY"}
+_INITIALS = frozenset(("A", "AA", "A-A"))
 
 
 def tokenize(line: str) -> list[re.Match[str]]:
@@ -44,127 +38,192 @@ def token_windows(line: str, size: int) -> Iterator[list[re.Match[str]]]:
 
 
 def features(tokens: list[re.Match[str]], lexicon: Mapping[str, str]) -> list[list[str]]:
-    """`lexicon` says of common words whether they are mostly met in names, in titles or in venues."""
-    texts = [token[0] for token in tokens]
-    words, shapes, word_features = zip(*map(_describe, texts), strict=True)
-    words, shapes = ("^", "^", *words, "$", "$"), ("^", "^", *shapes, "$", "$")
-    kinds = (
-        "^",
-        *(
-            lexicon.get(word, "rare" if len(word) > 2 else shape)
-            for word, shape in zip(words[2:-2], shapes[2:-2], strict=True)
-        ),
-        "$",
-    )
-    clauses = list(_runs(texts, shapes[2:], kinds[1:], _BREAKS))
-    phrases = list(_runs(texts, shapes[2:], kinds[1:], _BREAKS | {",", ";", ":", "-"}))
-    line = f"year={'YEAR' in shapes} by={'by' in words} quote={not {'“', chr(34)}.isdisjoint(texts)}"
-    rows = []
-    for index, (token, context) in enumerate(zip(tokens, _contexts(texts, shapes[2:]), strict=True)):
-        word, shape = words[index : index + 5], shapes[index : index + 5]
-        glued = index > 0 and tokens[index - 1].end() == token.start()
+    """`lexicon` says of common words whether they are mostly met in names, in titles, in venues or in prose."""
+    words, shapes, word_features = zip(*(describe(token[0]) for token in tokens), strict=True)
+    kinds = [
+        lexicon.get(word, "rare" if word.islower() and len(word) > 2 else shape)
+        for word, shape in zip(words, shapes, strict=True)
+    ]
+    marks = _marks(words, shapes)
+    clauses = _runs("c", _CLAUSE_BREAKS, words, marks, kinds)
+    phrases = _runs("p", _PHRASE_BREAKS, words, marks, kinds)
+    contexts = _contexts(tokens, marks)
+    has_quotes, has_initials = '"' in shapes, not _INITIALS.isdisjoint(shapes)
+    line = f"years={min(shapes.count('YEAR'), 2)} {'BY' in marks} {has_quotes} {has_initials}"
+    words, shapes, kinds = ("^", "^", *words, "$", "$"), ("^", "^", *shapes, "$", "$"), ["^", *kinds, "$"]
+    rows, previous_end = [], -1
+    for index, token in enumerate(tokens):
+        second_before, before, shape, after, second_after = shapes[index : index + 5]
+        kind = kinds[index + 1]
         rows.append(
             [
                 *word_features[index],
-                *context,
-                *(f"clause:{feature}" for feature in clauses[index]),
-                *(f"phrase:{feature}" for feature in phrases[index]),
-                f"k={kinds[index + 1]} {shape[2]}",
-                f"k-1={kinds[index]} {kinds[index + 1]}",
-                f"k+1={kinds[index + 1]} {kinds[index + 2]}",
-                f"w-2={word[0]}",
-                f"w-1={word[1]}",
-                f"w+1={word[3]}",
-                f"w+2={word[4]}",
-                f"s-2={shape[0]} {shape[1]}",
-                f"s-1={shape[1]} {shape[2]} {glued}",
-                f"s+1={shape[2]} {shape[3]}",
-                f"s+2={shape[2]} {shape[3]} {shape[4]}",
-                f"s±1={shape[1]} {shape[2]} {shape[3]}",
+                *contexts[index],
+                *clauses[index],
+                *phrases[index],
+                f"k={kind} {shape}",
+                f"k-1={kinds[index]} {kind}",
+                f"k+1={kind} {kinds[index + 2]}",
+                f"w-2={words[index]}",
+                f"w-1={words[index + 1]}",
+                f"w+1={words[index + 3]}",
+                f"w+2={words[index + 4]}",
+                f"s-2={second_before} {before} {shape}",
+                f"s-1={before} {shape} {previous_end == token.start()}",
+                f"s+1={shape} {after}",
+                f"s+2={shape} {after} {second_after}",
+                f"s±1={before} {shape} {after}",
                 line,
             ]
         )
+        previous_end = token.end()
     return rows
 
 
 @remembering(20_000)
-def _describe(text: str) -> tuple[str, str, tuple[str, ...]]:
+def describe(text: str) -> tuple[str, str, tuple[str, ...]]:
+    """A token's word in lower case, its shape, and the features that it has wherever it stands."""
+    text = unicodedata.normalize("NFKC", text).strip() or text
     shape = _shape(text)
     word = text.lower() if text[0].isalpha() and shape != "URL" else shape
-    affixes = (f"suffix={word[-3:]}", f"suffix2={word[-2:]}") if len(word) > 4 and word != shape else ()
-    classes = (f"class={name}" for name, members in _CLASS_SETS.items() if word in members)
+    if shape == "YEAR" and not "1900" <= text < "2040":
+        word = "ODD-YEAR"
+    affixes = (f"suffix={word[-3:]}", f"suffix2={word[-2:]}") if len(word) > 4 and word.islower() else ()
+    classes = (f"class={name}" for name in CLASSES.get(word, ()))
     return word, shape, (f"w={word}", f"s={shape}", *affixes, *classes)
 
 
 def _shape(text: str) -> str:
     if text.startswith(("http://", "https://")) or DOI.match(text):
         return "URL"
-    if re.fullmatch(rf"{YEAR.pattern}[a-z]?", text):
+    if re.fullmatch(rf"{YEAR.pattern}(?:[a-z]|年|-[01]\d-[0-3]\d)?", text):
         return "YEAR"
     if text[0].isdigit():
-        return "9" if text.isdigit() else "9-9" if "-" in text else "9a"
+        return "9" if text.isdigit() else "9-9" if re.search("[-–]", text) else "9.9" if "." in text else "9a"
     if text.isupper():
-        return "A" * min(len(text), 4)
+        return "A-A" if re.fullmatch(r"\w\w?[-‐]\w", text) else "A" * min(len(text), 4)
+    if unicodedata.category(text[0]) == "Lo":
+        # In a script without letter case or spaces, only its length tells a name from a title.
+        return "字" if len(text) < 4 else "字字"
     if text[0].isalpha():
         return "a" if text[0].islower() else "Aa" if text[1:].islower() else "AaA"
-    return '"' if text in "“”„«»" else "-" if text in "–—" else text[:3]
+    if unicodedata.category(text[0]) in ("So", "Mn", "Cf") and text != "�":
+        return "SYMBOL"
+    return _SAME_MARKS.get(text) or text[:3].replace("’", "'")
 
 
-def _contexts(texts: list[str], shapes: tuple[str, ...]) -> Iterator[list[str]]:
-    """What encloses each token, and what has come before it."""
-    enclosing: set[str] = set()
-    sentences, seen_year, seen_by, quotations = 0, False, False, 0
-    for index, text in enumerate(texts):
-        closes = _CLOSERS.get(text) or (_TOGGLES[text] if _TOGGLES.get(text) in enclosing else None)
-        enclosing.discard(closes or "")
-        quotations += closes in ("quote", "italic", "bold")
-        yield [
-            *(f"in={kind} {min(quotations, 2)}" for kind in sorted(enclosing)),
-            f"sentence={min(sentences, 5)} {seen_year}",
-            f"before={seen_by} {min(quotations, 2)} {seen_year}",
-            f"position={min(index.bit_length(), 6)}",
-        ]
-        if not closes and (opens := _OPENERS.get(text) or _TOGGLES.get(text)):
-            enclosing.add(opens)
-        sentences += _ends_sentence(texts, shapes, index)
-        seen_year |= shapes[index] == "YEAR"
-        seen_by |= text == "by"
+def _marks(words: Sequence[str], shapes: Sequence[str]) -> list[str]:
+    """The shapes, with the word "by" and the full stops that end a sentence told apart."""
+    marks = list(shapes)
+    for index, word in enumerate(words):
+        if word == "by":
+            marks[index] = "BY"
+        elif word == "." and index and shapes[index - 1] not in ("A", "A-A") and words[index - 1] not in ABBREVIATIONS:
+            marks[index] = "END"
+    return marks
 
 
-def _ends_sentence(texts: list[str], shapes: tuple[str, ...], index: int) -> bool:
-    after_word = index > 0 and shapes[index - 1] != "A" and texts[index - 1].lower() not in _ABBREVIATIONS
-    return texts[index] in ".?!" and after_word
+def _contexts(tokens: list[re.Match[str]], marks: list[str]) -> list[list[str]]:
+    """What encloses each token, and what has come before it since the last of a note's works began."""
+    enclosing: dict[str, str] = {}
+    sentences, quotations, seen_year, seen_by, seen_colon = 0, 0, False, False, False
+    rows: list[list[str]] = []
+    changed = True
+    for index, mark in enumerate(marks):
+        enclosure = _ENCLOSURES.get(mark)
+        if enclosure and enclosing.pop(enclosure, None):
+            quotations += mark not in ")]"
+            enclosure, changed = None, True
+        if changed or index & (index - 1) == 0:
+            row = [
+                *enclosing.values(),
+                f"sentence={min(sentences, 5)} {seen_year}",
+                f"before={seen_by} {min(quotations, 2)} {seen_year} {seen_colon}",
+                f"position={min(index.bit_length(), 6)}",
+            ]
+        rows.append(row)
+        changed = True
+        if enclosure and _may_open(tokens[index], mark):
+            enclosing[enclosure] = f"in={enclosure} {min(quotations, 2)}"
+        elif mark in ("END", "?", "!"):
+            sentences += 1
+        elif mark == "YEAR":
+            seen_year = True
+        elif mark == "BY":
+            seen_by = True
+        elif mark in (":", "-") and not enclosing:
+            seen_colon = True
+        elif mark == ";" and seen_year and not enclosing and _starts_with_words(marks[index + 1 : index + 3]):
+            sentences, quotations, seen_year, seen_by, seen_colon = 0, 0, False, False, False
+        else:
+            changed = False
+    return rows
+
+
+def _starts_with_words(marks: list[str]) -> bool:
+    return len(marks) == 2 and marks[0][0] in "Aa" and marks[1][0] in "Aa."
+
+
+def _may_open(token: re.Match[str], mark: str) -> bool:
+    """A quotation mark or an asterisk that clings to the word before it closes something, even if nothing opened."""
+    before = token.string[token.start() - 1 : token.start()]
+    return mark not in ")]" and (
+        mark in "([" or not (before.isascii() and (before.isalnum() or before in list(".?!:)")))
+    )
 
 
 def _runs(
-    texts: list[str], shapes: tuple[str, ...], kinds: tuple[str, ...], breaks: frozenset[str]
-) -> Iterator[list[str]]:
-    """For each token, what the run of words around it is like. A word alone rarely shows its field."""
-    start = 0
-    for end in range(len(texts) + 1):
-        is_break = end == len(texts) or (
-            texts[end] in breaks and (texts[end] != "." or _ends_sentence(texts, shapes, end))
-        )
-        if not is_break:
-            continue
-        if run := [text.lower() for text in texts[start:end]]:
-            run_shapes = shapes[start:end]
-            edges = [shapes[start - 1] if start else "^", *shapes[end : end + 2]]
-            following = [_describe(text)[0] for text in texts[end + 1 : end + 2]]
-            description = [
-                f"length={min(len(run).bit_length(), 5)} lower={round(3 * run_shapes.count('a') / len(run))}",
-                f"first={_describe(texts[start])[0]}",
-                f"last={_describe(texts[end - 1])[0]}",
-                f"edges={' '.join(edges[:2])}",
-                f"next={' '.join(edges[1:])}",
-                f"then={edges[1]} {following}",
-                f"initials={'A' in run_shapes or 'AA' in run_shapes} commas={min(run_shapes.count(','), 3)}",
-                *(
-                    f"{kind}={math.ceil(2 * kinds[start:end].count(kind) / len(run))}"
-                    for kind in ("name", "title", "venue")
-                ),
-                *(f"has={name}" for name, members in _CLASS_SETS.items() if not members.isdisjoint(run)),
-            ]
-            yield from [description] * len(run)
-        yield ["break"]
-        start = end + 1
+    level: str, breaks: frozenset[str], words: Sequence[str], marks: list[str], kinds: list[str]
+) -> list[list[str]]:
+    """For each token, what the run of words around it and the runs beside that are like.
+
+    A word alone rarely shows its field.
+    """
+    cuts = [-1, *(index for index, mark in enumerate(marks) if mark in breaks), len(marks)]
+    spans = [(cut + 1, end) for cut, end in zip(cuts, cuts[1:], strict=False) if cut + 1 < end]
+    sorts = ["^", *(_sort(words[start:end], marks[start:end], kinds[start:end]) for start, end in spans), "$"]
+    edges = [0, *(edge for span in spans for edge in span), len(marks)]
+    gaps = ["".join(marks[start:end][:3]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    rows: list[list[str]] = []
+    for place, (start, end) in enumerate(spans):
+        before, sort, after = sorts[place : place + 3]
+        opening, closing = gaps[place : place + 2]
+        rows += [[f"{level}|{before} {sort}", f"{level}|{opening} {sort}"]] * (start - len(rows))
+        run, run_marks, run_kinds = words[start:end], marks[start:end], kinds[start:end]
+        length = end - start
+        description = [
+            f"{level}n={min(length.bit_length(), 5)} {round(3 * run_marks.count('a') / length)}",
+            f"{level}<{run[0]}",
+            f"{level}>{run[-1]}",
+            f"{level}edges={opening} {closing}",
+            f"{level}sort={sort} {min(place, 3)}",
+            f"{level}-1={before} {opening} {sort}",
+            f"{level}+1={sort} {closing} {after}",
+            f"{level}then={closing} {words[spans[place + 1][0]] if place + 1 < len(spans) else '$'}",
+        ]
+        for kind in ("name", "title", "venue", "prose"):
+            if count := run_kinds.count(kind):
+                description.append(f"{level}{kind}={2 * count > length}")
+        description += sorted({f"{level}has={name}" for word in run for name in CLASSES.get(word, ())})
+        rows += [description] * length
+    return rows + [[f"{level}|{sorts[-2]} $"]] * (len(marks) - len(rows))
+
+
+def _sort(words: Sequence[str], marks: list[str], kinds: list[str]) -> str:
+    """One word for what a run looks like."""
+    classes = {name for word in words for name in CLASSES.get(word, ())}
+    lettered = sum(mark[0] in "Aa字" for mark in marks)
+    if not lettered:
+        return "year" if "YEAR" in marks else "link" if "URL" in marks else "number"
+    if "prose" in classes and 2 * marks.count("a") >= lettered:
+        return "prose"
+    initials = sum(mark in _INITIALS for mark in marks)
+    if 2 * (kinds.count("name") + initials) > lettered or "al" in words:
+        return "initials" if initials else "names"
+    if "venue" in classes or "publisher" in classes or "abbreviation" in classes:
+        return "venue"
+    if "locator" in classes and lettered < 3:
+        return "locator"
+    if 2 * marks.count("a") > lettered:
+        return "lower"
+    return ("Name" if "name" in kinds or initials else "Short") if lettered < 4 else "Long"

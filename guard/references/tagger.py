@@ -12,7 +12,7 @@ import pycrfsuite
 from guard.paths import shipped_models
 from guard.references.features import features, token_windows
 from guard.references.model import FIELDS, Field, Written
-from guard.references.values import DOI, YEAR, trim
+from guard.references.values import DOI, trim
 
 SHIPPED = shipped_models() / "references"
 WEIGHTS, LEXICON = "tagger.crfsuite", "lexicon.json.gz"
@@ -20,8 +20,6 @@ WEIGHTS, LEXICON = "tagger.crfsuite", "lexicon.json.gz"
 WINDOW = 2_000
 # A title can open with a quotation: "Why Should I Trust You?": Explaining the Predictions of Any Classifier.
 _OPENING_QUOTATION = re.compile(r'(?<=[.,)] )["“”]{1,2}[^"“”]+["”]: $')
-# What says which kind of document this is follows its title, and reads much like more of it.
-_NOTE = re.compile(r"(?i)\. (?:public law|tech(?:nical|\.) rep|(?:ph\.? ?d\.?|master's) thesis|retrieved|accessed)")
 
 
 class Tagger:
@@ -29,7 +27,7 @@ class Tagger:
         self._crf = pycrfsuite.Tagger()
         self._crf.open(str(directory / WEIGHTS))
         kinds = json.loads(gzip.decompress((directory / LEXICON).read_bytes()))
-        self._lexicon = {word: kind for kind, words in kinds.items() for word in words}
+        self.lexicon = {word: kind for kind, words in kinds.items() for word in words}
 
     @staticmethod
     @cache
@@ -41,28 +39,20 @@ class Tagger:
         tagged = (
             pair
             for window in token_windows(line, WINDOW)
-            for pair in zip(self._crf.tag(features(window, self._lexicon)), window, strict=True)
+            for pair in zip(self._crf.tag(features(window, self.lexicon)), window, strict=True)
         )
         spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
-        tags, untagged_years = set(), []
         for tag, run in groupby(tagged, key=lambda pair: pair[0]):
-            tags.add(tag)
-            tokens = (token for _, token in run)
             if tag not in FIELDS:
-                untagged_years += [token.span() for token in tokens if YEAR.fullmatch(token[0])]
                 continue
+            tokens = (token for _, token in run)
             first = next(tokens)
             end = max((token.end() for token in tokens), default=first.end())
-            if tag == "title" and (note := _NOTE.search(line, first.start(), end)):
-                end = note.start()
             start = _after_unclosed_quote(line, first.start(), end)
             if tag == "title" and (quotation := _OPENING_QUOTATION.search(line, max(start - 100, 0), start)):
                 start = quotation.start()
             # The span takes in the full stop after it, which may belong to an initial.
             spans.append((tag, start, end + line.startswith(".", end)))
-        # The chain sometimes walks past the only year in an odd place.
-        if tags >= {"title", "authors"} and "year" not in tags and len(untagged_years) == 1:
-            spans.append(("year", *untagged_years[0]))
         return [
             (field, written)
             for field, start, end in sorted(spans, key=lambda span: span[1])

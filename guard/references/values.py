@@ -7,7 +7,7 @@ from guard.references.model import Field, Written
 
 YEAR = re.compile(r"(?<![\d.\-/:])(?:1[0-9]|20)\d\d(?!\d|\.\d)")
 # The pattern is looser than a valid DOI, so that a malformed one is still found and can be reported.
-DOI = re.compile(r"(?<![\w.])10\.\d{3,9}/(?:[^\s\"“”<>{}|*`\]]|<[^\s<>]*>)+")
+DOI = re.compile(r"(?:(?<![\w.])|(?<=%2[Ff]))10\.\d{3,9}(?:/|%2[Ff])(?:[^\s\"“”<>{}|*`\]，。；）]|<[^\s<>]*>)+")
 LINK_TARGET = re.compile(r"\]\((?:[^\s()]|\([^\s()]*\))*\)")
 
 # What a publisher's link has after the DOI.
@@ -15,10 +15,10 @@ _LINK_TAIL = re.compile(
     r"(?i)\?\w+=|#[a-z]|(?:v\d+)?\.(?:full|abstract|pdf)\b|/(?:full|abstract|abs|e?pdf|html|meta|fulltext)(?:\.html)?(?=/?$|[?#])|"
     r"(?<=/\d{4}\.\d\d\.\d\d\.\d{6})v\d+$"
 )
-_LEADING = " \t\r\n\"'“”‘’„«»*_`.,;:)]}-–—|"
-_TRAILING = " \t\r\n\"'“”‘’„«»*_`.,;:([{-–—|\\"
+_LEADING = " \t\r\n\"'“”‘’„«»*_`.,;:)]}-–—|《「『，。．、；：）"
+_TRAILING = " \t\r\n\"'“”‘’„«»*_`.,;:([{-–—|\\》」』，。．、；：（"
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
-_ABBREVIATED_NAME = re.compile(r"(?:(?:,\s?|\.\s?|\.-)[^\W\d_a-z]|\bal|\b[JS]r)$")
+_ABBREVIATED_NAME = re.compile(r"(?:(?:,\s?|\.\s?|\.-)[^\W\d_a-z等]|\bal|\b[JS]r|u\. ?a|\bдр)$")
 _MARKUP = re.compile(rf"{LINK_TARGET.pattern}|[\[\]*`]|\\(?=[_*&])")
 _LATEX_FONT = re.compile(r"\s*\\?(?:emph|textit|textbf)(?=\{)")
 _BLANK = re.compile(r"[\s*]*\[[^\]]*\](?![ (]\w)")
@@ -58,7 +58,7 @@ def _bounds(field: Field, text: str) -> tuple[int, int]:
     if field == "authors" and text[end : end + 1] == "." and _ABBREVIATED_NAME.search(text[max(start, end - 4) : end]):
         end += 1
     # A quotation that opens or closes the value keeps its other mark: "Why Should I Trust You?": Explaining...
-    for opening, closing in ('""', "“”"):
+    for opening, closing in ('""', "“”", "«»"):
         marks = [character for character in text[start:end] if character in (opening, closing)]
         if len(marks) % 2 and text[start - 1 : start] == opening and text[end : end + 1] != closing:
             start -= 1

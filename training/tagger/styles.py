@@ -1,137 +1,160 @@
-"""Known works written out in citation styles and in chat models' habits, with their fields marked."""
+"""Works written out in citation styles and in chat models' habits, and lines that only look like them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from random import Random
 
 from guard.toolkit.evidence import Record
 from guard.toolkit.references import FIELDS
+from training.tagger.bylines import author_list
 from training.tagger.examples import DATA, FieldSpans, MarkedText
 
-STYLES = [line.split("\t") for line in (DATA / "styles.tsv").read_text(encoding="utf-8").splitlines()[1:]]
-PUBLISHERS = (
-    "MIT Press", "Springer", "Penguin Books", "Oxford University Press", "Cambridge University Press", "Routledge",
-    "Random House", "Wiley", "HarperCollins", "Simon & Schuster", "O'Reilly Media", "Addison-Wesley", "Vintage",
-    "W. W. Norton & Company", "Little, Brown and Company", "Farrar, Straus and Giroux", "Basic Books", "Elsevier",
-    "Prentice Hall", "Doubleday", "Scribner", "Princeton University Press", "McGraw-Hill", "Houghton Mifflin Harcourt",
-)  # fmt: skip
-SCHOOLS = ("Stanford University", "MIT", "University of Toronto", "ETH Zurich", "Microsoft Research", "INRIA")
-VERBS = "Sort Filter Group Order Rank Replace Split Search Organize Select Start Divide Track Compare".split()
-CITIES = (
-    "New York",
-    "New York, NY",
-    "London",
-    "Cambridge, MA",
-    "Berlin",
-    "Boston, MA, USA",
-    "Vancouver, Canada",
-    "Paris",
-)
-JOURNALS = (
-    "Nature", "Science", "Cell", "The Lancet", "N Engl J Med", "JAMA", "Phys. Rev. Lett.", "PLoS ONE", "J Biol Chem",
-    "American Economic Review", "Psychological Review", "Nature Communications", "Proc Natl Acad Sci U S A",
-    "Journal of Personality and Social Psychology", "Annual Review of Sociology", "Econometrica", "Scientific Reports",
-)  # fmt: skip
 _CHOICE, _OPTION, _EMPHASIS = re.compile(r"‹([^‹›]*)›"), re.compile(r"<([^<>]*)>"), re.compile(r"_([^_]*)_")
-_SLOT = re.compile(r"\{(\w+)\}")
+_SLOT = re.compile(r"\{([\w.:]+)\}")
 
 
-def render(work: Record, remarks: Sequence[str], random: Random) -> MarkedText:
-    """One line. `remarks` are sentences of commentary, one of which may follow the reference."""
-    _, names, template = random.choice([style for style in STYLES if (style[0] == "book") == work.is_book])
-    while _CHOICE.search(template) or _OPTION.search(template):
-        template = _CHOICE.sub(lambda match: random.choice(match[1].split("¦")), template)
-        template = _OPTION.sub(lambda match: random.choice((match[1], "")), template)
-    mark = random.choice(("", "", "*"))
-    template = _EMPHASIS.sub(rf"{mark}\1{mark}", template)
-    if random.random() < 0.2:
-        template = re.sub(r'"([^"]*)"', r"“\1”", template)
-    slots = _slots(work, names, random)
-    if "{school}" in template:
-        template, slots["venue"] = template.replace("{school}", "{venue}"), random.choice(SCHOOLS)
-    if "{number}" in template:
-        template, slots["title"] = template.replace("{number}", "{title}"), str(random.randint(1400, 2100))
-    if slots["venue"].startswith("arXiv"):
-        template = template.replace("{venue}", "{venue}" + random.choice((" arXiv:{arxiv}", ":{arxiv}", "")))
-    if random.random() < 0.15:
-        template += random.choice((" - ", " ", " – ") if template.endswith(".") else (": ", " - ", ". ")) + "{remark}"
-        slots["remark"] = random.choice(remarks)
-    # A citation in the text names no title, and is not a reference.
-    slots |= {"cited": slots["authors"], "when": slots["year"], "claim": random.choice(remarks).lower()}
-    # Nor is a step such as "**Sort Rows** by Customer Name".
-    nouns = [word.capitalize() for word in work.title.split() if word.isalpha() and len(word) > 3] or ["Name"]
-    slots |= {"verb": random.choice(VERBS), "words": nouns[0], "other": " ".join(nouns[-2:])}
-    return _filled(template, slots)
+@dataclass(frozen=True)
+class Material:
+    """What templates are filled with. `titles` and `venues` are of other subjects than the catalogue's."""
+
+    books: Sequence[Record]
+    papers: Sequence[Record]
+    titles: Sequence[str]
+    venues: Sequence[str]
+    sentences: Sequence[str]
 
 
-def _filled(template: str, slots: dict[str, str]) -> MarkedText:
-    text, spans = "", FieldSpans()
-    for index, part in enumerate(_SLOT.split(template)):
-        if index % 2 == 0:
-            text += part.removeprefix(".") if text.endswith((".", "?", "!")) else part
-            continue
-        if part in FIELDS:
-            spans[part] = (len(text), len(text) + len(slots[part]))
-        text += slots[part]
-    return MarkedText(text=text, references=[spans])
+class Renderer:
+    def __init__(self, material: Material, random: Random) -> None:
+        self._material, self._random = material, random
+        self._styles = _rows("styles.tsv")
+        self._weights = [int(weight) for weight, *_ in self._styles]
+        self._phrases = dict(_rows("phrases.tsv"))
+        self._makers = self._slot_makers()
 
+    def line(self) -> MarkedText:
+        [(_, kind, name_styles, template)] = self._random.choices(self._styles, self._weights)
+        mark = self._random.choice(("", "", "", "", "*", "*", "_"))
+        template = _EMPHASIS.sub(rf"{mark}\1{mark}", self._expanded(template))
+        if self._random.random() < 0.25:
+            template = re.sub(r'"([^"]*)"', r"“\1”", template)
+        name_style = self._random.choice(name_styles.split("¦"))
+        text, references = "", []
+        for work in template.split("¶"):
+            spans = FieldSpans()
+            for index, part in enumerate(_SLOT.split(work)):
+                if index % 2 == 0:
+                    text += part.removeprefix(".") if text.endswith((".", "?", "!")) else part
+                    continue
+                slot, _, phrase = part.partition(":")
+                value = self._phrase(phrase) if phrase else self._value(slot, kind == "book", name_style)
+                if slot in FIELDS:
+                    spans[slot] = (len(text), len(text) + len(value))
+                text += value
+            references.append(spans)
+        return MarkedText(text=text, references=references)
 
-def _slots(work: Record, names: str, random: Random) -> dict[str, str]:
-    page, doi = random.randint(1, 3000), work.doi or f"10.1000/{random.getrandbits(24)}"
-    title = work.title.rstrip(".")
-    if title[-1:].isalpha() and random.random() < 0.04:
-        title += "?"
-    return {
-        "title": random.choice((title, title, title.capitalize())),
-        "authors": _author_list(work.authors, names, random),
-        "editors": _author_list(work.authors[::-1][:2], "ieee", random),
-        "venue": random.choice(PUBLISHERS) if work.is_book else _venue(work, random),
-        "year": str(random.choice((work.year, random.randint(1950, 2026)))),
-        "n": str(random.randint(1, 400)),
-        "k": str(random.randint(4, 12)),
-        "pages": f"{page}{random.choice('-–')}{page + random.randint(1, 30)}",
-        "month": random.choice(("Jan", "Mar", "May", "June", "Oct", "December")),
-        "city": random.choice(CITIES),
-        "publisher": random.choice((*PUBLISHERS, "IEEE", "ACM", "PMLR", "Association for Computational Linguistics")),
-        "link": random.choice(
-            ("https://doi.org/{}", "doi:{}", "doi: {}", "DOI: {}", "[DOI](https://doi.org/{})")
-        ).format(doi),
-        "url": f"https://example.org/{page}",
-        "arxiv": f"{random.randint(10, 25)}0{random.randint(1, 9)}.{random.randint(10000, 19999)}",
-    }
+    def _expanded(self, template: str) -> str:
+        """The template with its choices made and its phrases written in, so that only slots are left."""
+        choice, previous = self._random.choice, None
+        while template != previous:
+            previous = template
+            while _CHOICE.search(template) or _OPTION.search(template):
+                template = _CHOICE.sub(lambda match: choice(match[1].split("¦")), template)
+                template = _OPTION.sub(lambda match: choice((match[1], "")), template)
+            template = _SLOT.sub(
+                lambda slot: f"‹{self._phrases[slot[1]]}›" if slot[1] in self._phrases else slot[0], template
+            )
+        return template
 
+    def _phrase(self, name: str) -> str:
+        return _SLOT.sub(lambda slot: self._makers[slot[1]](), self._expanded(f"{{{name}}}"))
 
-def _venue(work: Record, random: Random) -> str:
-    if not work.venue or random.random() < 0.15:
-        return random.choice(JOURNALS)
-    if work.venue == "arXiv":
-        return random.choice(("arXiv", "arXiv preprint", "arXiv preprint"))
-    # dblp's names run on into places and dates.
-    name = re.split(r", (?=[A-Z]{2}|[A-Z]\w+,)| \d+:| - ", work.venue)[0]
-    if random.random() < 0.15 and " " in name:
-        dot = random.choice((".", ""))
-        kept = [word for word in name.split() if not word.islower()]
-        return " ".join(word[: random.randint(3, 6)] + dot if len(word) > 7 else word for word in kept)
-    return name
+    def _value(self, slot: str, is_book: bool, name_style: str) -> str:
+        if slot == "title":
+            return self._title(is_book)
+        if slot == "venue":
+            return self._phrase("publisher") if is_book else self._venue()
+        if slot in ("authors", "names"):
+            return self._authors(is_book, name_style)
+        return self._makers[slot]()
 
-
-def _author_list(authors: Sequence[str], style: str, random: Random) -> str:
-    names = []
-    for position, author in enumerate(authors):
-        *given, family = re.sub(r" \d+$", "", author).split()
-        dotted = random.choice((" ", " ", "")).join(f"{name[0]}." for name in given)
-        forms = {
-            "apa": f"{family}, {dotted}",
-            "harvard": f"{family}, {dotted.replace(' ', '')}",
-            "vancouver": f"{family} {''.join(name[0] for name in given)}",
-            "ieee": f"{dotted} {family}",
-            "mla": f"{family}, {' '.join(given)}" if position == 0 else " ".join([*given, family]),
+    def _slot_makers(self) -> dict[str, Callable[[], str]]:
+        random, number = self._random, self._random.randint
+        return {
+            "year": self._year,
+            "when": self._year,
+            "n": lambda: str(number(1, 400)),
+            "k": lambda: str(number(2, 9)),
+            "page": lambda: str(number(1, 2500)),
+            "pages": lambda: (
+                f"{(page := number(1, 2500))}{random.choice(['-', '-', '–', '–', '–', ' – ', '--'])}{page + 9}"
+            ),
+            "arxiv": lambda: f"{number(10, 25)}0{number(1, 9)}.{number(10000, 19999)}",
+            "identifier": lambda: f"10.1000/{random.getrandbits(24)}",
+            "url": lambda: f"https://example.org/{number(1, 999)}",
+            "acronym": lambda: "".join(random.choices("ABCDEFGILMNOPRSTV", k=number(3, 5))),
+            "editors": lambda: author_list(self._work(False).authors[:2], random.choice(("ieee", "full")), random),
+            "person": lambda: author_list(self._work(random.random() < 0.7).authors[:1], "full", random),
+            "surname": lambda: self._phrase("person").split()[-1],
+            "sentence": lambda: random.choice(self._material.sentences),
+            "book": lambda: _without_series(self._work(True).title),
+            "paper": lambda: self._work(False).title.rstrip("."),
+            "lowered": lambda: self._phrase("paper").split(":")[-1].strip().lower(),
+            "term": lambda: " ".join(self._phrase("lowered").split()[-2:]),
+            "Term": lambda: self._phrase("term").title(),
+            "Word": lambda: self._phrase(random.choice(("book", "paper"))).split()[-1].strip("()").capitalize(),
+            "Noun": lambda: self._phrase("noun").title(),
+            "Adjective": lambda: self._phrase("adjective").title(),
         }
-        names.append(forms.get(style, " ".join([*given, family])).strip(" ,"))
-    if style == "full" and random.random() < 0.04:
-        names = [f"Dr. {name}" for name in names]
-    if len(names) > 2 and random.random() < 0.25:
-        return ", ".join(names[: random.choice((1, 1, 3))]) + random.choice((" et al.", ", et al."))
-    last = {"apa": (", & ", ", & ", ", and "), "vancouver": (", ",), "harvard": (" and ", " & ")}
-    joint = random.choice(last.get(style, (", and ", " and ", ", and ", ", ")))
-    return joint.join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+    def _work(self, is_book: bool) -> Record:
+        books, papers = self._material.books, self._material.papers
+        return self._random.choice((books or papers) if is_book else (papers or books))
+
+    def _year(self) -> str:
+        return str(self._random.randint(self._random.choice((1800, 1930, 1950, 1970, 1990, 2000)), 2026))
+
+    def _title(self, is_book: bool) -> str:
+        draw = self._random.random()
+        if draw < 0.25:
+            return self._random.choice(self._material.titles)
+        if draw < 0.29:
+            return self._phrase("dated")
+        if is_book:
+            return self._phrase("book")
+        title = self._phrase("paper") + ("?" if draw < 0.32 else "")
+        return self._random.choice((title, title.capitalize()))
+
+    def _venue(self) -> str:
+        random, venue = self._random, self._work(False).venue
+        if random.random() < 0.25:
+            return random.choice(self._material.venues)
+        if not venue or random.random() < 0.2:
+            return self._phrase("journal")
+        if venue == "arXiv":
+            return self._phrase("preprint")
+        # dblp's names run on into places and dates.
+        name = re.split(r", (?=[A-Z]{2}|[A-Z]\w+,)| \d+:| - ", venue)[0]
+        if random.random() < 0.15 and " " in name:
+            dot = random.choice((".", ""))
+            kept = [word for word in name.split() if not word.islower()]
+            return " ".join(word[: random.randint(3, 6)] + dot if len(word) > 7 else word for word in kept)
+        return name
+
+    def _authors(self, is_book: bool, style: str) -> str:
+        random = self._random
+        if style in ("zh", "ru"):
+            joint, others = (random.choice((", ", ",", "，", "、")), "等") if style == "zh" else (", ", "и др.")
+            names = [self._phrase(f"name.{style}") for _ in range(random.choice((1, 1, 2, 3)))]
+            return joint.join([*names, others] if random.random() < 0.15 else names)
+        return author_list(self._work(is_book).authors[: random.choice((1, 2, 3, 4, 6, 12))], style, random)
+
+
+def _without_series(title: str) -> str:
+    return re.sub(r" \([^()]*#[^()]*\)$", "", title).rstrip(".")
+
+
+def _rows(name: str) -> list[list[str]]:
+    return [line.split("\t") for line in (DATA / name).read_text(encoding="utf-8").splitlines()[1:]]
