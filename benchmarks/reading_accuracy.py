@@ -2,7 +2,7 @@
 
 - Bibliographies are the GROBID project's. An entry is whole and alone when one row covers nine tenths of it, no other
   row touches it, and that row touches no other entry. The segmenter is trained on two thirds of the lists.
-- The PDFs' entries were counted from their pages, by a model. An entry counts when a row has fields and starts it.
+- The PDFs' entries were counted from their pages, by a model. Each row with fields too many or too few is an entry lost.
 - In the model-labelled replies, a reference is found when one that was read overlaps its title.
 - A title-only list is whole when exactly its titles are read. The prompt asked for references.
 - An ordinary reply mentions no works, so it should have no reference.
@@ -14,17 +14,21 @@ import argparse
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from shared_data import SHARED
 
 from guard.drafts.draft import Entry
-from guard.drafts.reading import read_uploads
+from guard.drafts.reading import read_drafts, read_uploads
 from guard.references import Reference, ReferenceParser
 from guard.text import squashed
 from training.segmenter.lists import read_bibliographies
 
+PDF_ENTRIES = {
+    "P07-1088": 15, "agarwal11": 12, "cermine-example3": 56, "dyer12": 47, "fader11": 30, "map-reduce": 18, "mono04": 24,
+    "mooney05": 17, "physics-0908.0054": 19, "smola10": 10,
+}  # fmt: skip
 # Each row is what was looked for, and whether it came out right.
 Results = Iterator[tuple[str, bool]]
 
@@ -56,16 +60,25 @@ def segmented(held_out: bool) -> Results:
             yield listed.text[start:end], is_alone and overlap(rows[0], (start, end)) >= 0.9 * (end - start)
 
 
-def labelled(are_spurious: bool) -> Results:
+def pdfs() -> Results:
+    for name, count in PDF_ENTRIES.items():
+        [draft] = read_drafts([SHARED / f"drafts/pdf/{name}.pdf"])
+        lost = min(abs(sum(bool(entry.fields) for entry in draft.entries) - count), count)
+        yield from ((name, place >= lost) for place in range(count))
+
+
+def labelled() -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
+    """Whether each labelled reference was read, and whether each one that was read is labelled."""
+    were_read, are_labelled = [], []
     for reply in replies("labelled.jsonl"):
-        found, spans = read_reply(reply["text"], reply["prompt"]), [label["at"] for label in reply["references"]]
-        for span in spans:
-            match = max(found, key=lambda reference: overlap(reference, span), default=None)
-            if is_found := bool(match and overlap(match, span)):
-                found.remove(match)  # type: ignore[arg-type]
-            yield reply["text"][slice(*span)], is_found and not are_spurious
-        if are_spurious:
-            yield from ((reply["text"][reference.start : reference.end], True) for reference in found)
+        text, unmatched = reply["text"], read_reply(reply["text"], reply["prompt"])
+        for span in (label["at"] for label in reply["references"]):
+            matches = [reference for reference in unmatched if overlap(reference, span)][:1]
+            unmatched = [reference for reference in unmatched if reference not in matches]
+            were_read.append((text[span[0] : span[1]], bool(matches)))
+            are_labelled += [(text[match.start : match.end], True) for match in matches]
+        are_labelled += [(text[reference.start : reference.end], False) for reference in unmatched]
+    return were_read, are_labelled
 
 
 def title_lists(development: bool) -> Results:
@@ -88,11 +101,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--development", action="store_true")
     development = parser.parse_args().development
-    measures = {
+    measures: dict[str, Iterable[tuple[str, bool]]] = {
         "Entries whole and alone": segmented(held_out=not development),
         "Title-only lists whole": title_lists(development),
         "Ordinary replies without a reference": ordinary(development),
     }
+    if not development:
+        measures["Entries of the PDFs"] = pdfs()
+        measures["Labelled references found"], measures["References found that are labelled"] = labelled()
     for name, measure in measures.items():
         results = list(measure)
         if development:

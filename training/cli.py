@@ -27,6 +27,7 @@ STAGES = {
 OTHERS = {
     "compare": "print one table of the recall benchmark for several --packs",
     "tagger": "retrain the reference tagger, which no pack needs",
+    "segmenter": "retrain the segmenter, after the tagger",
 }
 EPILOG = "\n".join(
     f"{heading}:\n" + "".join(f"  {name:<10}{purpose}\n" for name, purpose in purposes.items())
@@ -61,6 +62,8 @@ def _run() -> None:
         _compare(options)
     elif arguments.stage == "tagger":
         _train_tagger(options)
+    elif arguments.stage == "segmenter":
+        _train_segmenter(options)
     else:
         _train_pack(options, arguments.stage)
 
@@ -106,3 +109,12 @@ def _train_tagger(options: TrainingOptions) -> None:
 
     works = (work for path in options.works or [STARTER] for work in read_records(path))
     train_tagger(works, options.anystyle, options.wikitext, options.output or SHIPPED)
+
+
+def _train_segmenter(options: TrainingOptions) -> None:
+    from guard.toolkit.references import SHIPPED
+    from training.segmenter.fit import train_segmenter
+
+    if not options.segmented:
+        raise UserError("The segmenter learns from bibliographies with their entries marked. Give --segmented FILE.")
+    train_segmenter(options.segmented, options.anystyle, options.output or SHIPPED)

@@ -17,7 +17,9 @@ LINK = re.compile(r"https?://[^\s<>()\[\]\"]*")
 _CITATION_WORDS = frozenset(
     "a an and et al the in of on at is was it its this by written authored published presented appeared first "
     "originally novel book paper article vol volume no number issue p pp page pages ed eds edition doi arxiv preprint "
-    "link url available retrieved from description summary s st nd rd th".split()
+    "link url available retrieved from description summary s st nd rd th "
+    # An entry can be undated, and GB/T 7714 marks each kind of work with a letter.
+    "n d press forthcoming j c m".split()
 ) | {word for key in (*KEYS, *FALLBACK_KEYS) for word in key.split()} - {"publisher", "editor", "editors"}
 _PUBLISHED = re.compile(r"(?i)(?:publish|appear|releas|print|present|issu|dat|copyright|came out)\w*(?: \w+){0,3}\W*$")
 # What no list of names holds: a dash, a sentence's end, or a word in lower case that is no particle.

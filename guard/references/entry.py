@@ -14,6 +14,7 @@ from guard.references.values import join_names
 
 # A full stop before a number, as in "no. 1", ends no sentence.
 _SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
+_CITATION_IN_TEXT = re.compile(r"[*_]* ?\([A-Z]")
 
 
 @dataclass
@@ -116,6 +117,8 @@ class OpenEntry:
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return False
         setting = self.setting
+        if self._is_in_sentence(fields):
+            return False
         if "doi" in fields or len(fields) > 2:
             return True
         if "authors" in fields:
@@ -124,6 +127,15 @@ class OpenEntry:
             return len(fields) > 1 or bool(self.line and "http" in self.line.text)
         # "Battle of Hastings (1066)" is no reference. A title that nothing marks needs more than a date.
         return self.marked and (self.has("year") or ("venue" in fields and (self.keyed or setting.is_about_print)))
+
+    def _is_in_sentence(self, fields: Mapping[Field, Written]) -> bool:
+        """Whether it is only a citation in running text, as "residual networks (He et al., 2016)" is."""
+        line, title = self.line, fields["title"]
+        if not line or line.listed or self.keyed or self.setting.is_expected or "doi" in fields:
+            return False
+        is_named_by_marks = self.marked and " " in title.value
+        after_title = line.text[title.end - line.offset :][:6]
+        return bool(_CITATION_IN_TEXT.match(after_title)) and not is_named_by_marks and len(fields) < 4
 
 
 def by_work(tagged: Tagged, line: Line) -> list[Tagged]:

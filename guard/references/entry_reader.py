@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from guard.references.blocks import Block
-from guard.references.clarity import is_year_of_work
+from guard.references.clarity import PROSE, is_year_of_work
 from guard.references.entry import OpenEntry, by_work
 from guard.references.entry_fields import Tagged, has_rule_for_authors, tag_entry
 from guard.references.keys import KEYS, fields_of
@@ -13,7 +13,7 @@ from guard.references.lines import Line
 from guard.references.model import FIELDS, Field, Reference, Written
 from guard.references.surroundings import Surroundings
 from guard.references.tagger import Tagger
-from guard.references.titles import bare_title, names_people
+from guard.references.titles import LONGEST_LABEL, bare_title, names_people
 from guard.references.values import YEAR, join_names, trim
 
 _QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*++[^*]++\*++)[*\s,]*+(?:by\b|\(\d)")
@@ -23,9 +23,8 @@ _BY = re.compile(r"(?i)\b(?:by|von|par|por|de|di)\W{1,4}$")
 _TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 LONGEST_HEADING = 250
 LONGEST_FRAGMENT = 50
-# Words in a block that has neither a label nor a year.
-LONGEST_UNDATED = 20
-LONGEST_TOPIC = 4
+# A block with more runs of lower-case words than this is a remark, if it has no label and nothing was read in it.
+MOST_PHRASES = 4
 
 
 class EntryReader:
@@ -173,15 +172,14 @@ class EntryReader:
         return None
 
     def _is_named_work(self, line: Line, fields: Mapping[Field, Written]) -> bool:
-        """Whether it is a work of its own, though it stands under another item. That item is then only a topic."""
-        if "title" in fields and self._has_byline(line, fields):
-            return True
+        """Whether it is a work of its own, though it stands under another item."""
         parent = self._entry
-        is_under_topic = (
-            parent is not None and parent.bare_title and len(parent.bare_title.value.split()) <= LONGEST_TOPIC
-        )
+        if self._has_byline(line, fields):
+            return "title" in fields or (
+                self._surroundings.is_in_bibliography and (not parent or parent.has("authors"))
+            )
         is_marked = line.listed and line.text.startswith(("**", '"', "“"))
-        return bool(is_under_topic and is_marked and parent and len(parent.collector.primary) < 2 and bare_title(line))
+        return bool(is_marked and parent and parent.bare_title and not parent.has("authors") and bare_title(line))
 
     def _read_detail(self, line: Line, tagged: Tagged) -> None:
         """A line under an entry can give more of its fields. A description gives none, whatever it names."""
@@ -216,7 +214,10 @@ class EntryReader:
             return False
         before, title = line.text[: authors.start - line.offset], fields.get("title")
         is_marked = title is not None and line.text.endswith(_TITLE_MARKS, 0, title.start - line.offset)
-        is_introduced = bool(_BY.search(before[-12:])) or "year" in fields or (is_marked and line.listed)
+        is_after_by = bool(_BY.search(before[-12:]))
+        if is_marked and is_after_by:
+            return True
+        is_introduced = is_after_by or "year" in fields or (is_marked and line.listed)
         return names_people(authors.value, self._tagger.lexicon, is_introduced)
 
     @staticmethod
@@ -241,9 +242,13 @@ class EntryReader:
         # The tagger can find a second title inside one entry, but seldom a second year and authors too.
         if is_expected and sum(dict(group).keys() >= {"authors", "year"} for group in groups) < 2:
             groups = [tagged]
-        if self._entry and self._entry.line and (line.depth > self._entry.line.depth or not line.listed):
-            self._entry.is_topic = self._entry.line.listed and self._is_named_work(line, dict(tagged))
-            if self._entry.is_topic:
+        parent = self._entry
+        if parent and parent.line and parent.line.listed and (line.depth > parent.line.depth or not line.listed):
+            parent.is_topic = len(parent.line.text.split()) <= 2 * LONGEST_LABEL and self._is_named_work(
+                line, dict(tagged)
+            )
+            parent.is_topic &= not parent.line.text.lstrip("*").startswith(('"', "“"))
+            if parent.is_topic:
                 self._surroundings.forget_work()
         for group in groups:
             self._close()
@@ -318,8 +323,8 @@ def _may_be_entry(line: Line) -> bool:
     is_heading = line.is_heading or (not line.number and bool(re.fullmatch(r"\*\*[^*\d]{1,60}\*\*", line.text)))
     if _BACK_REFERENCE.match(line.text) or is_heading or not any(map(str.isalnum, line.text)):
         return False
-    is_remark = line.text.endswith(":") or (len(line.text.split()) > LONGEST_UNDATED and not YEAR.search(line.text))
-    return line.listed or not is_remark
+    is_prose = len(PROSE.findall(line.text[:1_000])) > MOST_PHRASES
+    return bool(line.number) or not (is_prose or line.text.rstrip("*").endswith(":"))
 
 
 def _could_be_title(line: Line) -> bool:

@@ -38,7 +38,7 @@ class Surroundings:
             self._work_depth = None
 
     def note_work(self, line: Line) -> None:
-        if line.listed:
+        if line.listed or self.is_in_bibliography:
             self._work_depth = self._work_depth or line.depth
 
     def forget_work(self) -> None:

@@ -16,6 +16,8 @@ _DESCRIPTION = re.compile(
 # Advice and remarks have these words, and few titles do.
 _SENTENCE = re.compile(r"\b(?:you|your|I|please|these|should|may|might|such as)\b|https?:|\w\. [A-Z]\w+ [a-z]+ [a-z]")
 LONGEST_TITLE = 250
+# This many words can be a label or a topic.
+LONGEST_LABEL = 5
 
 
 def bare_title(line: Line) -> Written | None:
@@ -23,8 +25,9 @@ def bare_title(line: Line) -> Written | None:
         return None
     if marked := _MARKED.match(line.text):
         start, end = marked.span(marked.lastindex or 0)
-        # Bold text before a colon is more often a label.
-        if marked["bold"] and not marked["bold"].startswith(('"', "“")) and ":" in line.text[end - 1 : end + 3]:
+        # A few bold words before a colon are more often a label.
+        is_short = marked["bold"] and len(marked["bold"].split()) <= LONGEST_LABEL
+        if is_short and ":" in line.text[end - 1 : end + 3]:
             return None
     else:
         start, end = 0, description.start() if (description := _DESCRIPTION.search(line.text)) else len(line.text)

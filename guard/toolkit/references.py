@@ -1,20 +1,26 @@
-"""What training may use of `guard.references`: the parser, and the tagger's inputs and files for retraining it."""
+"""What training may use of `guard.references`: the parser, and what it takes to retrain its tagger and its segmenter."""
 
 from guard.references import FIELDS, Field, Reference, ReferenceParser, Tagger, Written, find_references
+from guard.references.blocks import unwrapped
 from guard.references.features import describe, features, tokenize
 from guard.references.lines import Line
+from guard.references.segmenter import BREAK, JOIN, SEGMENTER_WEIGHTS, Segmenter
 from guard.references.tagger import LEXICON, SHIPPED, WEIGHTS
 from guard.references.values import trim
 
 __all__ = [
+    "BREAK",
     "FIELDS",
+    "JOIN",
     "LEXICON",
+    "SEGMENTER_WEIGHTS",
     "SHIPPED",
     "WEIGHTS",
     "Field",
     "Line",
     "Reference",
     "ReferenceParser",
+    "Segmenter",
     "Tagger",
     "Written",
     "describe",
@@ -22,4 +28,5 @@ __all__ = [
     "find_references",
     "tokenize",
     "trim",
+    "unwrapped",
 ]

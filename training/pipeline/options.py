@@ -45,7 +45,12 @@ class TrainingOptions(ModelSettings, EvidenceSettings):
         Path | None, Option("the folder for the result", "DIR", default_text="where citeprobe serve will find it")
     ] = None
     benchmark: Annotated[Path | None, Option("a pack's benchmark.jsonl.gz, whose replies are reused", "FILE")] = None
-    anystyle: Annotated[Path | None, Option("labelled references from AnyStyle, to train the tagger", "FILE")] = None
+    anystyle: Annotated[
+        Path | None, Option("labelled references from AnyStyle, for the tagger and the segmenter", "FILE")
+    ] = None
+    segmented: Annotated[Path | None, Option("bibliographies with their entries marked, for the segmenter", "FILE")] = (
+        None
+    )
     wikitext: Annotated[Path | None, Option("WikiText articles, for the tagger or in place of --text", "FILE")] = None
     search_model: Annotated[
         str | None, Option("a model that searches the web, to ask about doubtful references", "NAME")

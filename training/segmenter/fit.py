@@ -7,9 +7,9 @@ from random import Random
 
 import pycrfsuite
 
-from guard.files import replacing
-from guard.references.segmenter import BREAK, JOIN, SEGMENTER_WEIGHTS, Segmenter
 from guard.toolkit.evidence import STARTER, read_records
+from guard.toolkit.files import replacing
+from guard.toolkit.references import BREAK, JOIN, SEGMENTER_WEIGHTS, Segmenter, Tagger
 from training.segmenter.lists import (
     HEADING,
     Bibliography,
@@ -18,10 +18,11 @@ from training.segmenter.lists import (
     in_chat_layout,
     in_style,
     laid_out,
+    read_bibliographies,
     runs,
     without_labels,
 )
-from training.tagger.examples import MarkedText
+from training.tagger.examples import DATA, MarkedText, read_anystyle, read_examples
 
 # Each list is also trained on in this many other layouts.
 LAYOUTS = 5
@@ -30,14 +31,11 @@ MOST_ENTRIES = 80
 SETTINGS = {"c1": 0.3, "c2": 1.0, "max_iterations": 200}
 
 
-def train_segmenter(
-    real: Sequence[Bibliography],
-    strings: Sequence[str],
-    replies: Sequence[MarkedText],
-    lexicon: Mapping[str, str],
-    destination: Path,
-) -> None:
-    """`strings` are single references in any style."""
+def train_segmenter(segmented: Path, anystyle: Path | None, destination: Path) -> None:
+    """It is trained after the tagger, whose lexicon it uses."""
+    real, lexicon = read_bibliographies(segmented, held_out=False), Tagger.shipped().lexicon
+    strings = [example.text for example in read_anystyle(anystyle, held_out=False)] if anystyle else []
+    replies = read_examples(DATA / "replies-train.jsonl.gz") + read_examples(DATA / "written-train.jsonl.gz")
     trainer = pycrfsuite.Trainer(params=SETTINGS, verbose=False)
     for bibliography in _examples(real, strings, replies, Random(0)):
         for features, is_break in _gaps(bibliography, lexicon):

@@ -1,6 +1,5 @@
 """Texts with their blocks marked: the GROBID project's bibliographies, laid out anew in many ways, and chat replies."""
 
-import gzip
 import re
 import textwrap
 import zlib
@@ -9,11 +8,11 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from guard.references.blocks import unwrapped
-from guard.references.lines import Line
-from guard.toolkit.evidence import Record
+from guard.toolkit.evidence import Record, reading, text_lines
+from guard.toolkit.files import UserError
+from guard.toolkit.references import Line, unwrapped
 from training.tagger.examples import MarkedText
 
 _LABEL = re.compile(r"\s*(?:\[[^\]]{1,12}\]|\(?\d{1,3}[.)]?(?!\d))\s*")
@@ -54,9 +53,12 @@ class Bibliography(BaseModel):
 
 def read_bibliographies(path: Path, held_out: bool) -> list[Bibliography]:
     """A third of the lists, chosen by a hash of their names, are never trained on."""
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        lists = map(Bibliography.model_validate_json, lines)
-        return [listed for listed in lists if (zlib.crc32(listed.id.encode()) % 3 == 0) == held_out]
+    with reading(path) as stream:
+        try:
+            lists = [Bibliography.model_validate_json(line) for line in text_lines(stream) if line.strip()]
+        except ValidationError as error:
+            raise UserError(f"{path} must have one JSON object a line, with an id, a text and its entries.") from error
+    return [listed for listed in lists if (zlib.crc32(listed.id.encode()) % 3 == 0) == held_out]
 
 
 def entry_texts(bibliography: Bibliography) -> list[str]:
@@ -88,7 +90,8 @@ def laid_out(texts: Sequence[str], random: Random) -> Bibliography:
     for number, entry in enumerate(texts, start=1):
         # Letters differ in width, so full lines differ in length.
         entry = label.format(number) + entry + (ending.format(random.getrandbits(24)) if random.random() < 0.7 else "")
-        room = width + random.randint(-3, 3)
+        # A column can also be far narrower beside a figure.
+        room = width + random.randint(-3, 3) if random.random() < 0.97 else random.randint(12, 30)
         lines = [line for part in entry.split("\n") for line in textwrap.wrap(part, room, break_long_words=False)]
         written = f"{within}{indent}".join(lines) if within != " " else " ".join(lines)
         text += first_indent if within != " " else ""
