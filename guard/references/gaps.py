@@ -3,6 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal
 
 from anyascii import anyascii
@@ -14,6 +15,7 @@ from guard.references.values import YEAR
 GapKind = Literal["space", "line", "blank"]
 # Only this much of what follows a gap is seen, so that a stream need not wait for the end of the line.
 HEAD = 44
+TAIL = 24
 # A label is a number, or a key such as [Knu84] or [Knuth 1984].
 LABEL = re.compile(
     r"\s*(?:\[\^?(?P<cited>\d{1,4})\]:?|\(?(?P<counted>(?!1[89]\d\d|20\d\d)\d{1,4})[.)](?!\d)|"
@@ -38,9 +40,9 @@ class Neighbours:
         self._first_word, self._in_order = "", 0
 
     def features(self, kind: GapKind, head: str, is_in_bibliography: bool, line_length: int) -> list[str]:
-        before, after = self._shapes(self._block[-40:])[-5:], self._shapes(_unlabelled(head))[:7]
-        before, after = ["^"] * (5 - len(before)) + before, after + ["$"] * (7 - len(after))
-        first, last = _first_word(head), describe(tokenize(self._block[-30:])[-1][0])[0]
+        before, after = ("^", "^", "^", *_shapes(self._block[-TAIL:])), (*_shapes(_unlabelled(head)), *"$$$$$$")
+        first, last = _first_word(head), " ".join(re.findall(r"[a-z]+", self._block[-12:].lower())[-1:])
+        indentation, worded = self._indentation(head), self._worded()
         label, filled, state = self._label_kind(head), self._filled(head), self._block_state()
         ending, opening = " ".join(before[-2:]), " ".join(after[:2])
         usual = [self._habit(layout) for layout in self._layouts(kind, head)]
@@ -53,7 +55,7 @@ class Neighbours:
             *(f"word{place}={word}" for place, word in enumerate(words)),
             f"names={words.count('name')} titles={words.count('title')} venues={words.count('venue')}",
             f"first={first.lower()}",
-            f"last={last} {' '.join(re.findall(r'[a-z]+', self._block[-12:].lower())[-1:])}",
+            f"last={last} {before[-1]}",
             f"label={label}",
             f"label={label} {is_in_bibliography} {len(self._block) < 8}",
             f"state={state}",
@@ -61,21 +63,21 @@ class Neighbours:
             f"state={state[:2]} {usual[0]} {usual[2]}",
             f"edges={before[-1]} {after[0]}",
             f"edges={ending} {opening}",
-            f"worded={self._worded()} {state[0]} {words[:2].count('title')}",
-            f"worded={self._worded()} {ending}",
+            f"worded={worded} {state[0]} {words[:2].count('title')}",
+            f"worded={worded} {ending}",
             f"order={self._order(first)}",
             f"length={len(self._block).bit_length()}",
             f"unclosed={self._block.count('(') > self._block.count(')')} {self._block.count(chr(34)) % 2}",
-            f"dated={bool(YEAR.search(head))} {state[0]} {self._year_place()}",
+            f"dated={bool(YEAR.search(head))} {state[0]} {bool(YEAR.search(self._block[-8:]))} {usual[2]}",
         ]
         particular = [
             f"bibliography={is_in_bibliography} {label}",
             f"bibliography={is_in_bibliography} {before[-1]}",
-            f"bibliography={is_in_bibliography} {after[0]} {self._indentation(head)}",
+            f"bibliography={is_in_bibliography} {after[0]} {indentation}",
             f"filled={filled}",
             f"filled={filled} {before[-1]}",
             f"filled={filled} {state[:2]} {is_in_bibliography}",
-            f"indent={self._indentation(head)} {usual[4]}",
+            f"indent={indentation} {usual[4]}",
             f"gaps={usual[5]} {before[-1]}",
             f"keyed={Line.split(head, 0).is_keyed} {Line.split(self._block[:HEAD], 0).is_keyed}",
             f"width={min(self._line_length // 20, 10)} {is_in_bibliography}",
@@ -90,7 +92,7 @@ class Neighbours:
     def add(self, kind: GapKind, piece: str, is_break: bool) -> None:
         """`piece` is the text from this gap to the next."""
         if self._block and (is_break or kind != "space"):
-            self._seen.update((layout, is_break) for layout in self._layouts(kind, piece[:HEAD]))
+            self._seen.update((layout, is_break) for layout in self._layouts(kind, piece[:HEAD].rstrip()))
         if kind != "space":
             self._widths.append(self._line_length)
             self._line_length = 0
@@ -115,7 +117,7 @@ class Neighbours:
         return label if is_in_turn and not re.match(r"\w\b|[A-Z]\d|[a-z]", head[label.end() :]) else None
 
     def _layouts(self, kind: GapKind, head: str) -> list[str]:
-        after, before = self._shapes(_unlabelled(head)), self._shapes(self._block[-40:])
+        after, before = _shapes(_unlabelled(head)), _shapes(self._block[-TAIL:])
         return [
             f"starts {after[:2]}",
             f"starts {after[:4]}",
@@ -153,7 +155,7 @@ class Neighbours:
 
     def _block_state(self) -> str:
         """Whether the open block has a year, pages, a link, and the length of an entry."""
-        block = self._block
+        block = self._block[-400:]
         return "".join(
             "y" if has else "n"
             for has in (YEAR.search(block), len(block) > 60, _PAGES.search(block), _LINK.search(block))
@@ -164,10 +166,6 @@ class Neighbours:
         kinds = (self._lexicon.get(word.lower()) for word in re.findall(r"[^\W\d_]{4,}", self._block[-200:]))
         return min(sum(kind in ("title", "venue") for kind in kinds), 3)
 
-    def _year_place(self) -> str:
-        """A block that ends soon after its year is whole in some styles, and has only begun in others."""
-        return f"{bool(YEAR.search(self._block[-8:]))} {self._habit(f'ends {self._shapes(self._block[-40:])[-2:]}')}"
-
     def _order(self, first_word: str) -> str:
         key = _sort_key(first_word)
         if self._in_order < 3 or not key:
@@ -177,9 +175,10 @@ class Neighbours:
         step = ord(key[0]) - ord(self._first_word[:1] or key[0])
         return "back" if key < self._first_word else "close" if step < 2 else "on" if step < 5 else "far"
 
-    @staticmethod
-    def _shapes(text: str) -> list[str]:
-        return [describe(token[0])[1] for token in tokenize(text)]
+
+@lru_cache(16)
+def _shapes(text: str) -> tuple[str, ...]:
+    return tuple(describe(token[0])[1] for token in tokenize(text))
 
 
 def _indent(line: str) -> int:

@@ -39,11 +39,15 @@ class Segmenter:
         self._is_break, self._neighbours, self._sections = is_break, Neighbours(lexicon), Sections()
         self.open_block: Block | None = None
         self._gap: GapKind = "line"
+        # The line that starts here is already known to go on with the open block.
+        self._joined_at = -1
 
     def glimpse(self, head: str, offset: int) -> Iterator[Block]:
         """Closes the open block early if the start of a line shows that it does not go on. `read` gets the line later."""
         if head.strip() and self._breaks(self._gap, head, offset, 0):
             yield from self.close()
+        elif head.strip():
+            self._joined_at = offset
 
     def read(self, line: str, offset: int) -> Iterator[Block]:
         """Gives the blocks that this line completes."""
@@ -73,6 +77,8 @@ class Segmenter:
     def _breaks(self, gap: GapKind, head: str, offset: int, line_length: int) -> bool:
         if not self.open_block or len(self.open_block.text) > LONGEST_BLOCK:
             return True
+        if offset == self._joined_at:
+            return False
         features = self._neighbours.features(gap, head.rstrip(), self._sections.is_in_bibliography, line_length)
         return self._is_break(features, offset + len(head) - len(head.lstrip()))
 
