@@ -7,7 +7,7 @@ import zipfile
 import docx
 import pytest
 
-from guard.drafts.readers import word
+from guard.drafts.readers.word.text import docx_text
 from guard.drafts.reading import read_uploads
 from guard.errors import TooLarge
 from guard.references import Tagger
@@ -37,7 +37,7 @@ def test_a_word_files_markup_is_not_kept():
     content = word_file(b"<w:r/>" * 40_000 + b"<w:p><w:t>End</w:t></w:p>")
     tracemalloc.start()
     try:
-        assert word.docx_text(content) == "End"
+        assert docx_text(content) == "End"
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
@@ -45,10 +45,14 @@ def test_a_word_files_markup_is_not_kept():
 
 @pytest.mark.parametrize(
     ("limit", "body"),
-    [("MOST_LINES", b"<w:p/>"), ("MOST_CHARACTERS", b"<w:p><w:t>a</w:t></w:p>"), ("LARGEST_XML", b"<w:r/>")],
+    [
+        ("text.MOST_LINES", b"<w:p/>"),
+        ("text.MOST_CHARACTERS", b"<w:p><w:t>a</w:t></w:p>"),
+        ("package.LARGEST_XML", b"<w:r/>"),
+    ],
 )
 def test_a_word_file_past_a_limit_is_refused(monkeypatch, limit, body):
-    monkeypatch.setattr(word, limit, 5_000)
+    monkeypatch.setattr(f"guard.drafts.readers.word.{limit}", 5_000)
     with pytest.raises(TooLarge):
         read_uploads({"a.docx": word_file(body * 6_000)})
 
@@ -82,4 +86,4 @@ def test_prose_is_tagged_only_a_few_times(monkeypatch):
 
 def test_one_very_long_paragraph_is_refused():
     with pytest.raises(TooLarge):
-        word.docx_text(word_file(b"<w:p><w:t>%s</w:t></w:p>" % (b"|" * 100_001)))
+        docx_text(word_file(b"<w:p><w:t>%s</w:t></w:p>" % (b"|" * 100_001)))

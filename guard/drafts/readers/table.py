@@ -8,11 +8,12 @@ from guard.drafts.draft import Draft
 from guard.drafts.files import DISK, decode
 from guard.drafts.readers.bbl import count_bbl, read_bbl
 from guard.drafts.readers.bibtex import count_bib, is_bib, read_bib
-from guard.drafts.readers.exports import count_csl, count_ris, is_csl, is_ris, may_be_csl_file, read_csl, read_ris
+from guard.drafts.readers.exports.csl import count_csl, is_csl, may_be_csl_file, read_csl
+from guard.drafts.readers.exports.ris import count_ris, is_ris, read_ris
 from guard.drafts.readers.free_text import count_dated_lines, read_free_text
 from guard.drafts.readers.pdf import pdf_text
 from guard.drafts.readers.tex import is_tex, read_tex
-from guard.drafts.readers.word import docx_text
+from guard.drafts.readers.word.text import docx_text
 from guard.errors import UserError
 
 

@@ -1,0 +1,1 @@
+"""Word files: the archive, its text, and the citation managers' fields in it."""
