@@ -37,6 +37,15 @@ def fields_of(key: str) -> tuple[Field, ...]:
     return (KEYS[key],) if key in KEYS else FALLBACK_KEYS.get(key, ())
 
 
+def with_title_column(keys: list[str]) -> list[str]:
+    """A table's keys. Beside authors and a year, a column called "Work" or "Name" has the titles."""
+    fields = set(map(KEYS.get, keys))
+    if "title" in fields or not fields >= {"authors", "year"}:
+        return keys
+    vague = next((key for key in ("work", "name") if key in keys), None)
+    return ["title" if key == vague else key for key in keys]
+
+
 class Collector:
     """Gathers one reference's fields. The first value of each stands."""
 

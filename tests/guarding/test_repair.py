@@ -43,6 +43,16 @@ CASES = [
     (json.dumps([GOOD, FAKE, FAKE, GOOD], indent=1), json.dumps([GOOD, GOOD], indent=1)),
     (json.dumps({"refs": [GOOD, FAKE]}), json.dumps({"refs": [GOOD]})),
     (json.dumps([FAKE, FAKE]), "[]"),
+    (f"Title,Authors,Year\n{RESNET},Ann Roe,2016\n", f'Title,Authors,Year\n{RESNET},"Kaiming He, Xiangyu Zhang, Shaoqing Ren, and Jian Sun",2016\n'),
+    (
+        '```csv\nTitle;Authors;Venue;Year;DOI\nSums & Products;"Jane O\'Roe and Émile Doe";Nature;2001;10.5555/sums\n```',
+        '```csv\nTitle;Authors;Venue;Year;DOI\nSums & Products;"Jane O\'Roe and Émile Doe";"Questions & ""Answers"" at 100%";2001;10.5555/sums\n```',
+    ),
+    (
+        f'Title,Authors,Venue,Year\r\n{FAKE["title"]},Ann Roe,ICML,2019\r\nDrainage Maps,Ann Roe,,1999\r\n"{KUHN}","Karl Popper",,1931',
+        f'Title,Authors,Venue,Year\r\nDrainage Maps,Ann Roe,,1999\r\n"{KUHN}","Thomas S. Kuhn",,1962',
+    ),
+    (ragged := f"Title,Authors,Venue,Year\n{RESNET},Ann Roe, Bob Poe,CVPR,2016\nFolding Gradients, Patiently,Ann Roe,ICML,2019\n", ragged),
     (f"Title: {RESNET}\nAuthors:\n1. Ann Roe\n2. Bob Poe", f"Title: {RESNET}\nAuthors:\n1. Kaiming He\n2. Xiangyu Zhang\n3. Shaoqing Ren\n4. Jian Sun"),
     (json.dumps(GOOD | {"authors": [""], "year": 1931}), json.dumps(GOOD | {"authors": [""]})),
     (f"[Title]: {KUHN}\n[Author]: Karl Popper", f"[Title]: {KUHN}\n[Author]: Thomas S. Kuhn"),

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from guard.references.editing.bibtex import bibtex_changes
+from guard.references.editing.cells import within_cells
 from guard.references.editing.correction import Change, Correction, Uneditable
 from guard.references.editing.text import text_changes
 from guard.references.model import Reference
@@ -18,6 +19,8 @@ def changes(reference: Reference, correction: Correction, source: str) -> list[C
     write = bibtex_changes if reference.syntax == "bibtex" else text_changes
     try:
         found = sorted(write(reference, correction, source))
+        if reference.delimiter:
+            found = sorted(within_cells(found, reference, source))
     except Uneditable:
         return []
     if any(one.edit.end > other.edit.start for one, other in pairwise(found)):

@@ -68,7 +68,7 @@ def _edits(reference: Reference, field: Field, value: str, kept: Container[int],
     if reference.syntax == "json":
         return [string_edit(source, start, end, value)]
     # A bullet between two names is the model's own.
-    return [Edit(start, end, value if reference.fenced or "\n" in value else markdown_escaped(value))]
+    return [Edit(start, end, value if reference.is_code or "\n" in value else markdown_escaped(value))]
 
 
 def _doi_edits(reference: Reference, old: str, doi: str, source: str) -> Iterator[Edit]:

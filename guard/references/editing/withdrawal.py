@@ -9,6 +9,7 @@ from guard.references.model import Reference
 # An array's separator goes with the element after it, so that withdrawing the element leaves the JSON valid.
 _SEPARATOR = re.compile(r'(?:,|(?<=\[))\s*"?\Z')
 _COMMA = re.compile(r"\s*,")
+_LINE_END = re.compile(r"\r?\n")
 _OPENING_MARKS = re.compile(r"[\"“‘'*_\[]*\Z")
 _CLOSING_MARKS = re.compile(r"(?:[.,]?[\"”’'*_])*(?:\]\([^\s()]*\))?")
 # A citation's volume, pages and links hold no such run of words.
@@ -57,11 +58,9 @@ def _without_mention_in_string(reference: Reference, source: str) -> Edit:
 def without_text(reference: Reference, source: str, replacement: str) -> Edit:
     start, end = reference.start, reference.end
     if reference.syntax == "table":
-        return (
-            Edit(start, end, f"| {replacement} |")
-            if replacement
-            else Edit(start, end + source.startswith("\n", end), "")
-        )
+        if replacement and not reference.delimiter:
+            return Edit(start, end, f"| {replacement} |")
+        return Edit(start, _matched_end(_LINE_END, source, end), "")
     if reference.syntax == "bibtex":
         return Edit(start, end, "")
     first, last = _fields_span(reference)
