@@ -1,31 +1,28 @@
 """CSL-JSON."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from guard.drafts.draft import Draft, Entry, Problem
-from guard.drafts.readers.exports.mapping import add_entry
+from guard.drafts.draft import Draft, Problem
+from guard.drafts.readers.exports.mapping import ExportedWork, Vocabulary, exported_work
 from guard.errors import TooLarge, UserError
-from guard.evidence.citation import Citation, Kind
 from guard.json_limits import count_values
-from guard.references import Field
 from guard.text import valid_unicode
 
-_CSL_KINDS: dict[str, Kind] = {
-    "article-journal": "paper",
-    "paper-conference": "paper",
-    "journal-article": "paper",
-    "proceedings-article": "paper",
-    "article": "paper",
-    "book": "book",
-    "chapter": "book",
-}
-_CSL_START = re.compile(rb'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
+_VOCABULARY = Vocabulary(
+    title=("title",),
+    authors=("author", "authors"),
+    venue=("container-title", "event-title", "event", "venue", "journal"),
+    year=("issued", "year"),
+    doi=("doi",),
+    kind=("type",),
+    links=("url",),
+    volume=("volume",),
+    pages=("page",),
+)
+_LIBRARY_START = re.compile(r'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
 # Only uploads have this limit.
 MOST_JSON_VALUES = 750_000
 
@@ -34,11 +31,8 @@ def is_csl(text: str) -> bool:
     return bool(re.match(r"\s*\[\s*\{", text))
 
 
-def may_be_csl_file(file: Path) -> bool:
-    """A project's folder holds other JSON too. A file that cannot be opened is left for the report to name."""
-    with suppress(OSError), file.open("rb") as stream:
-        return bool(_CSL_START.match(stream.read(100_000).removeprefix(codecs.BOM_UTF8)))
-    return True
+def is_csl_library(text: str) -> bool:
+    return bool(_LIBRARY_START.match(text))
 
 
 def count_csl(text: str) -> int:
@@ -57,13 +51,22 @@ def read_csl(draft: Draft) -> None:
     draft.files.admit(count := len(content) if isinstance(content, list) else 1)
     del content
     for number, (item, start, end) in enumerate(_items(draft.text, count), start=1):
-        label = valid_unicode(str(item.get("id", number) if isinstance(item, dict) else number))
-        try:
-            add_entry(draft, start, end, label, _csl_values(item), _CSL_KINDS.get(item.get("type"), "other"), item)
-        except (AttributeError, TypeError, IndexError):
-            error_text = "It is not a CSL-JSON item."
-            draft.entries.append(Entry(start, end, label, {}, Citation({}), error_text))
-            draft.problems.append(Problem("error", error_text, start, label))
+        if isinstance(item, dict):
+            csl_work(item).add_to(draft, start, end, valid_unicode(str(item.get("id", number))))
+        else:
+            draft.problems.append(Problem("error", "It is not a CSL-JSON item.", start, str(number)))
+
+
+def csl_work(item: dict[str, Any]) -> ExportedWork:
+    record = {key.lower(): value for key, value in item.items()}
+    for key in record.keys() & _VOCABULARY.authors:
+        record[key] = list(map(_name, record[key] if isinstance(record[key], list) else [record[key]]))
+    for key in record.keys() & _VOCABULARY.year:
+        record[key] = _date(record[key])
+    # Crossref describes an event in an object.
+    if isinstance(record.get("event"), dict):
+        record["event"] = record["event"].get("name")
+    return exported_work(record, _VOCABULARY)
 
 
 def _items(text: str, count: int) -> Iterator[tuple[Any, int, int]]:
@@ -75,31 +78,19 @@ def _items(text: str, count: int) -> Iterator[tuple[Any, int, int]]:
         yield item, start.start(), end
 
 
-def _csl_values(item: dict[str, Any]) -> dict[Field, Any]:
-    members = {key.lower(): value for key, value in item.items()}
-    authors = members.get("author") or members.get("authors") or []
-    return {
-        "title": members.get("title"),
-        "authors": list(map(_csl_name, authors)) if isinstance(authors, list) else _csl_name(authors),
-        "venue": members.get("container-title")
-        or members.get("event-title")
-        or members.get("venue")
-        or members.get("journal"),
-        "year": _csl_date(members.get("issued")) or _csl_date(members.get("year")),
-        "doi": members.get("doi"),
-    }
-
-
-def _csl_name(name: Any) -> Any:
+def _name(name: Any) -> Any:
     """One of an unknown shape is left as it is, to be reported."""
-    if not isinstance(name, dict) or not any(name.values()):
-        return name or ""
-    parts = ("given", "dropping-particle", "non-dropping-particle", "family")
-    return name.get("literal") or " ".join(filter(None, map(name.get, parts))) or name.get("name") or name
+    if not isinstance(name, dict):
+        return name
+    if not any(name.values()):
+        return None
+    parts = [name.get(key) for key in ("given", "dropping-particle", "non-dropping-particle", "family")]
+    whole = " ".join(part for part in parts if part and isinstance(part, str))
+    return name.get("literal") or whole or name.get("name") or name
 
 
-def _csl_date(date: Any) -> str:
+def _date(date: Any) -> str:
     """All that it holds, whether as parts, raw or literal."""
     if isinstance(date, dict | list):
-        return " ".join(filter(None, map(_csl_date, date.values() if isinstance(date, dict) else date)))
+        return " ".join(filter(None, map(_date, date.values() if isinstance(date, dict) else date)))
     return "" if date is None else str(date)
