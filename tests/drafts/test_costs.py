@@ -7,7 +7,7 @@ import zipfile
 import docx
 import pytest
 
-from guard.drafts.readers.word.text import docx_text
+from guard.drafts.readers.word.text import word_text
 from guard.drafts.reading import read_uploads
 from guard.errors import TooLarge
 from guard.references import Tagger
@@ -37,7 +37,7 @@ def test_a_word_files_markup_is_not_kept():
     content = word_file(b"<w:r/>" * 40_000 + b"<w:p><w:t>End</w:t></w:p>")
     tracemalloc.start()
     try:
-        assert docx_text(content) == "End"
+        assert word_text(content).text == "End\u2029"
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
@@ -86,4 +86,4 @@ def test_prose_is_tagged_only_a_few_times(monkeypatch):
 
 def test_one_very_long_paragraph_is_refused():
     with pytest.raises(TooLarge):
-        docx_text(word_file(b"<w:p><w:t>%s</w:t></w:p>" % (b"|" * 100_001)))
+        word_text(word_file(b"<w:p><w:t>%s</w:t></w:p>" % (b"|" * 100_001)))

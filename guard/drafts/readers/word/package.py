@@ -1,12 +1,15 @@
 """A Word file's parts. Their XML is streamed, since a tree of it takes twenty times its size in memory."""
 
+import io
 import posixpath
 import zipfile
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 from xml.parsers import expat
 
-from guard.errors import TooLarge
+from guard.errors import TooLarge, UserError
 
 # These limit the bytes of the whole archive, the XML that is read, and one tag of it.
 LARGEST_UNPACKED, LARGEST_XML, LARGEST_TAG = 500_000_000, 100_000_000, 4_000_000
@@ -14,9 +17,25 @@ MOST_PARTS = 20_000
 # The parser keeps each open element, and each distinct name.
 DEEPEST, LONGEST_VOCABULARY = 256, 500_000
 CHUNK = 1 << 18
-WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+# RuntimeError is for a password.
+_DAMAGED = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, OSError, RuntimeError, LookupError, ValueError)
+_WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 Attributes = dict[str, str]
+
+
+@contextmanager
+def opened(content: bytes) -> Iterator["Package"]:
+    # The parts are counted by their signatures, since opening the archive makes an object of each.
+    if content.count(b"PK\1\2") > MOST_PARTS:
+        raise TooLarge(f"It has more than {MOST_PARTS:,} parts.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
+                raise TooLarge(f"It unpacks to more than {LARGEST_UNPACKED // 1_000_000} MB.")
+            yield Package(archive)
+    except _DAMAGED as error:
+        raise UserError(f"It cannot be opened as a Word document. ({error})") from error
 
 
 class Package:
@@ -52,7 +71,7 @@ class Package:
         def open_element(name: str, attributes: Attributes) -> None:
             if len(path) == DEEPEST:
                 raise ValueError("its elements are nested too deeply")
-            path.append(name.split(" ")[1] if name.startswith(f"{WORD} ") else "")
+            path.append(name.split(" ")[1] if name.startswith(f"{_WORD} ") else "")
             start(path, attributes)
 
         def close_element(_: str) -> None:
@@ -83,5 +102,5 @@ def _refuse_entities(*_: object) -> NoReturn:
     raise ValueError("it has a document type declaration")
 
 
-def attribute_value(attributes: Attributes) -> str:
-    return next((value[:100] for name, value in attributes.items() if name.startswith(f"{WORD} val ")), "")
+def attribute(attributes: Attributes, name: str) -> str:
+    return next((value for key, value in attributes.items() if key.startswith(f"{_WORD} {name} ")), "")
