@@ -45,6 +45,13 @@ class Draft:
     is_paged: bool = False
     is_bibtex: bool = False
     files: Files = DISK
+    # What came on standard input, which cannot be read again.
+    piped: bytes | None = None
+    # Where a Word file's citation fields stand in the text, in order.
+    citation_spans: list[tuple[int, int]] = field(default_factory=list)
+
+    def content(self) -> bytes:
+        return self.files.read(self.path) if self.piped is None else self.piped
 
     def place(self, offset: int) -> dict[str, int]:
         return {"page" if self.is_paged else "line": bisect_right(self._breaks, offset - 1) + 1}

@@ -1,16 +1,24 @@
 """Where a draft's bytes come from: the disk, or an upload."""
 
+import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
 
 from guard.errors import TooLarge, UserError
 
 LARGEST_FILE = 200_000_000
 # Only uploads have this limit.
 MOST_REFERENCES = 10_000
+# Windows-1252 takes in Latin-1, and GB 18030 takes in GBK.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030"]
+# The encoding is told from five samples of this many bytes.
+SAMPLE = 100_000
 
 
 class Files:
@@ -67,12 +75,25 @@ def read_bytes(path: Path) -> bytes:
         raise UserError(f"{error.strerror}.") from error
 
 
+class Decoded(NamedTuple):
+    """The text is without its byte-order mark."""
+
+    text: str
+    encoding: str
+
+
+def decoded(content: bytes) -> Decoded:
+    # With more encodings to choose from, or a smaller sample, a Western file with few accents is often misread.
+    # A file's own word on its encoding is not taken, since editors save it anew and leave that line.
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=ENCODINGS, chunk_size=SAMPLE, threshold=math.inf, preemptive_behaviour=False
+    )
+    # The readings come best first, but short or odd UTF-8 can score below its own misreading.
+    reading = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
+    if reading is None or "\0" in (text := str(reading)):
+        raise UserError("It has bytes that are not text. Save or export the references as text, PDF or DOCX.")
+    return Decoded(text, "utf_8" if reading.encoding == "ascii" else reading.encoding)
+
+
 def decode(content: bytes) -> str:
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UserError(f"It is not UTF-8 text (line {line}). Save it as UTF-8.") from error
-    if "\0" in text:
-        raise UserError("It is not UTF-8 text. Save it as UTF-8.")
-    return text
+    return decoded(content).text

@@ -1,14 +1,16 @@
 """Correcting BibTeX files. Only the wrong values change, with what depends on them."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from guard.drafts.draft import Draft, Entry
-from guard.drafts.files import decode, read_bytes
+from guard.drafts.encodings import FileEncoding
+from guard.drafts.files import decode
 from guard.errors import UserError
 from guard.evidence.finding import Finding
 from guard.files import rewrite
@@ -35,44 +37,54 @@ class Corrected:
     draft: Draft
     text: str
     fixes: list[Fix]
+    # These say why a correction was left out.
+    refusals: list[str]
 
 
 def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Corrected:
-    parts, position, fixes = [], 0, []
+    parts, position, fixes, refusals = [], 0, [], []
+    encoding = cache(lambda: FileEncoding.of(draft.content()))
     for entry, finding in sorted(findings, key=lambda pair: pair[0].start):
         if not finding.correction:
             continue
-        reference = Reference(entry.start, entry.end, entry.fields, "bibtex")
-        for (start, end, new), field, name in changes(reference, finding.correction, draft.text):
+        found = changes(Reference(entry.start, entry.end, entry.fields, "bibtex"), finding.correction, draft.text)
+        written = draft.text[entry.start : entry.end]
+        try:
+            texts = [edit.text if edit.text.isascii() else encoding().spelt(edit.text, written) for edit, _, _ in found]
+        except UserError as error:
+            refusals.append(f"{draft.path}:{draft.place(entry.start)['line']}: {entry.label} is not corrected. {error}")
+            continue
+        for ((start, end, _), field, name), new in zip(found, texts, strict=True):
             parts += [draft.text[position:start], new]
             position, line, old = end, draft.place(end - 1)["line"], draft.text[start:end].lstrip(",")
             old, new = " ".join(old.split()), " ".join(new.split())
             fixes.append(Fix(draft.path, line, entry.label, name, old, new, finding.correction.sources[field]))
-    return Corrected(draft, "".join([*parts, draft.text[position:]]), fixes)
+    return Corrected(draft, "".join([*parts, draft.text[position:]]), fixes, refusals)
 
 
-def diff(draft: Draft, text: str) -> str:
-    """It holds no control code. It has less context where that avoids one, so that it still applies."""
-    mark = _byte_order_mark(read_bytes(draft.path)) if draft.path.is_file() else ""
-    old, new, name = _lines(mark + draft.text), _lines(mark + text), _quoted(draft.path)
+def diff(draft: Draft, text: str) -> bytes:
+    """It is in the file's encoding, and holds no control code. It has less context where that avoids one."""
+    encoding, name = FileEncoding.of(draft.content()), _quoted(draft.path)
+    old, new = _lines(encoding.mark + draft.text), _lines(encoding.mark + text)
     for context in (3, 2, 1, 0):
-        lines = difflib.unified_diff(old, new, name, name, n=context)
-        patch = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
-        if not CONTROL_CODE.search(patch):
-            return patch
-    # patch skips this line.
-    return f"A changed line has control codes, so this diff will not apply. Use --fix.\n{printable(patch)}"
+        lines = islice(difflib.unified_diff(old, new, n=context), 2, None)
+        hunks = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+        if not CONTROL_CODE.search(hunks):
+            break
+    heading = f"--- {name}\n+++ {name}\n"
+    if not encoding.is_wide and not CONTROL_CODE.search(hunks):
+        return heading.encode() + hunks.encode(encoding.codec)
+    cause = f"The file is in {encoding.codec.upper()}" if encoding.is_wide else "A changed line has control codes"
+    # patch skips the first line.
+    return f"{cause}, so this diff will not apply. Use --fix.\n{heading}{printable(hunks)}".encode()
 
 
 def write(draft: Draft, text: str) -> None:
-    content = read_bytes(draft.path)
+    content = draft.content()
+    encoding = FileEncoding.of(content)
     if decode(content) != draft.text:
         raise UserError(f"{draft.path} changed while it was being checked.")
-    rewrite(draft.path, (_byte_order_mark(content) + text).encode())
-
-
-def _byte_order_mark(content: bytes) -> str:
-    return "\ufeff" if content.startswith(codecs.BOM_UTF8) else ""
+    rewrite(draft.path, encoding.encoded(text))
 
 
 def _quoted(path: Path) -> str:

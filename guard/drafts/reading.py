@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from guard.drafts.draft import Draft, Problem
 from guard.drafts.files import DISK, Files, Uploads
-from guard.drafts.readers.table import Reader, reader_and_text, reader_by_name
+from guard.drafts.readers.table import Reader, load_text, reader_by_name
 from guard.errors import TooLarge, explained
 
 STANDARD_INPUT = Path("-")
@@ -17,7 +17,7 @@ MOST_CHARACTERS = 20_000_000
 
 
 class Loaded(NamedTuple):
-    """A draft with its text, and the reader of its format. A draft without text has no reader."""
+    """A draft with its text, and the reader of its format. An empty or unreadable draft has no reader."""
 
     draft: Draft
     reader: Reader | None = None
@@ -52,16 +52,29 @@ def _read_all(loaded_files: Iterable[Loaded], files: Files) -> list[Draft]:
     for loaded in loaded_files:
         found = _parse(loaded)
         if not any(draft.entries or draft.problems for draft in found):
-            found[0].problems.append(Problem("notice", "No references were found in it."))
+            found[0].problems.append(Problem("notice", _advice_on_nothing(loaded)))
         for draft in found:
             earlier = drafts.setdefault(files.identity(draft.path), draft)
             # A bibliography that several sources use has the entries that any of them cites.
             # An entry that was read with its source's macros has more fields, and wins.
-            fullest_last = sorted(earlier.entries + draft.entries, key=lambda entry: len(entry.fields))
-            by_start = {entry.start: entry for entry in fullest_last}
-            earlier.entries = [by_start[start] for start in sorted(by_start)]
+            entries = earlier.entries + draft.entries
+            fullest_last = sorted(entries, key=lambda entry: len(entry.fields))
+            # The works of one citation in Word start at the same place, and keep their order.
+            distinct = {(entry.start, entry.label): entry for entry in entries + fullest_last}
+            earlier.entries = sorted(distinct.values(), key=lambda entry: entry.start)
             earlier.problems = list(dict.fromkeys(earlier.problems + draft.problems))
     return list(drafts.values())
+
+
+def _advice_on_nothing(loaded: Loaded) -> str:
+    if loaded.draft.files is DISK and loaded.draft.path.is_dir():
+        return "No references were found: nothing in the folder looks like a draft. Name the file to check."
+    if loaded.reader is None:
+        return "No references were found, because it is empty. Save your work in it, or name another file."
+    return (
+        "No references were found in it. If they are in another file, check that one. "
+        "In prose, put them under the heading “References”, one to a paragraph."
+    )
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -84,9 +97,11 @@ def _load(path: Path, files: Files) -> Loaded:
     try:
         if files is DISK and path.is_dir():
             return Loaded(draft)
-        content = sys.stdin.buffer.read() if files is DISK and path == STANDARD_INPUT else files.read(path)
-        reader, text = reader_and_text(path, content)
-        return Loaded(Draft(path, text, is_paged=reader.is_paged, files=files), reader)
+        if files is DISK and path == STANDARD_INPUT:
+            draft.piped = sys.stdin.buffer.read()
+        content = draft.content()
+        reader = load_text(draft, content) if content else None
+        return Loaded(draft, reader if draft.text.strip() or draft.entries else None)
     except Exception as error:
         if isinstance(error, TooLarge) and files is not DISK:
             raise TooLarge(f"{path}: {error}") from error

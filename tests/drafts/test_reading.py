@@ -1,5 +1,6 @@
 """Reading each kind of file. The works are all in the starter list."""
 
+import gzip
 import io
 import json
 
@@ -10,6 +11,7 @@ from guard.drafts.readers import table
 from guard.drafts.readers.free_text import read_free_text
 from tests.helpers.drafts import BIB, FOREST_LINE, MEMORY_LINE, PARENT, is_all_correct
 
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 CSL = [
     {"id": "rf", "type": "article-journal", "title": "Random Forests", "author": [{"given": "Leo", "family": "Breiman"}], "container-title": "Machine Learning", "issued": {"date-parts": [[2001, 10]]}},
     {"id": "lstm", "title": "Long Short-Term <i>Memory</i>", "author": [{"literal": "Sepp Hochreiter"}, {"given": "J.", "family": "Schmidhuber"}], "container-title": "Neural Computation", "issued": {"raw": "1997"}},
@@ -34,6 +36,23 @@ TEXTS = {
     "\\entry{b}{article}{}\n\\true{moreauthor}\n\\name{author}{1}{}{{{hash=2}{family={Hochreiter},given={Sepp}}}}\n\\field{journaltitle}{Neural Computation}\n\\field{title}{Long Short-Term Memory}\n\\field{year}{1997}\n\\endentry",
     "export.RIS": "Provider: a library\n\nTY  - JOUR\nAU  - Breiman, Leo\nTI  - Random Forests\nJO  - Machine Learning\nPY  - 2001///\nER  -\n\nty  - jour\nA1  - Hochreiter, S.\nA1  - Schmidhuber, J.\nT1  - Long Short-Term Memory\nT2  - Neural Computation\nY1  - 1997/11/01",
     "old.ris": "TY  - JOUR\rAU  - Breiman, Leo\rTI  - Random Forests\rBT  - Machine Learning\rPY  - 2001\rER  - \rTY\xa0 – JOUR\rAU  - Hochreiter, S.\rAU  - Schmidhuber, J.\rTI\xa0 - Long Short-Term Memory\rJF  - Neural Computation\rPY  - 1997",
+    "export.nbib": "\nPMID- 1\nDP  - 2001 Oct\nTI  - Random\n      Forests.\nAB  - Trees, as in\n      TI  - 1999\nFAU - Breiman, Leo\nAU  - Breiman L\nTA  - Mach Learn\nPT  - Journal Article\n\n"
+    "PMID- 9377276\nDP  - 1997 Nov 15\nTI  - Long short-term memory.\nAU  - Hochreiter S\nAU  - Schmidhuber J\nJT  - Neural computation\nCIN - Nature. 2015\n",
+    "endnote.xml": '<?xml version="1.0" encoding="UTF-8"?>\n<xml><records>\n<record><ref-type name="Journal Article">17</ref-type><contributors><authors><author>Breiman, Leo</author></authors><secondary-authors><author>Prado, E.</author></secondary-authors></contributors><titles><title>Random\x01Forests</title></titles><periodical><full-title>Machine Learning</full-title></periodical><dates><year>2001</year></dates><electronic-resource-num>S0885 [pii]</electronic-resource-num></record>\n'
+    "<record><contributors><authors><author>Hochreiter, S.</author><author>Schmidhuber, J.</author></authors></contributors><titles><title><style>Long </style><style>Short-Term Memory</style></title><secondary-title>Neural Computation</secondary-title></titles><dates><year>1997</year></dates></record></records></xml>",
+    "scopus.csv": '"Authors","Author full names","Author(s) ID","Title","Year","Source title","Abstract","Document Type","Source"\n"Breiman L.","Breiman, Leo (7003)","7003","Random forests","2001","Machine Learning","On ""trees"",\nin 1999","Article","Scopus"\n'
+    '"Hochreiter S.; Schmidhuber J.","","1;2","Long Short-Term Memory; [Langes Kurzzeitgedächtnis für Netze]","1997","Neural Computation","[No abstract available]","Article","Scopus"\n',
+    "old-scopus.csv": 'Authors,Author(s) ID,Title,Year,Source title\n"Breiman L.","7003;","Random forests",2001,"Machine Learning"\n"Hochreiter S., Schmidhuber J.","1;2;","Long Short-Term Memory",1997,"Neural Computation"\n',
+    "savedrecs.txt": 'PT\tAU\tAF\tTI\tSO\tDT\tAB\tPD\tPY\tDI\nJ\tBreiman, L\tBreiman, Leo\tRandom forests\tMACHINE LEARNING\tArticle\t"Trees vote\tOCT\t2001\t\t\n'
+    'J\tHochreiter, S; Schmidhuber, J\t\tLong short-term memory\tNEURAL COMPUTATION\tArticle\tCells remember"\tNOV 15\t1997\t\t\n',
+    "savedrecs.csv": "Publication Type;Authors;Book Authors;Article Title;Source Title;Publication Date;Publication Year\nJ;Breiman, L;;Random forests;MACHINE LEARNING;OCT;2001\n;;;;;;\n"
+    'J;"Hochreiter, S; Schmidhuber, J";;Long short-term memory;NEURAL COMPUTATION;NOV 15;1997\n',
+    "plain-savedrecs.txt": "FN Clarivate Analytics Web of Science\nVR 1.0\nPT J\nAU Breiman, L\nTI Random forests\nSO MACHINE LEARNING\nCR Amit Y, 1997, NEURAL COMPUT, DOI 10.1162/neco.1997.9.7.1545\nPY 2001\nER\n\n"
+    "PT J\nAU Hochreiter, S\n   Schmidhuber, J\nTI Long short-term\n   memory\nSO NEURAL COMPUTATION\nPY 1997\nER\n\nEF",
+    "zotero.csv": '"Key","Item Type","Publication Year","Author","Title","Publication Title","DOI","Url","Date Added","Extra"\n"ABCD2345","journalArticle","2001","Breiman, Leo","Random Forests","Machine Learning","","","2024-05-01 10:00:00","See arXiv:1706.03762"\n'
+    '"EFGH6789","journalArticle","1997","Hochreiter, Sepp; Schmidhuber, Jürgen","Long Short-Term Memory","Neural Computation","","","2024-05-01 10:00:00",""\n',
+    "own.csv": 'Reading list\n\nWork, Authors, Journal, Year\nRandom Forests, Leo Breiman, Machine Learning, 2001\nWork, Authors, Journal, Year\nLong Short-Term Memory, "Hochreiter, S.; Schmidhuber, J.", Neural Computation, 1997',
+    "csv-in-prose.md": 'Here they are:\n\n```csv\nTitle,Authors,Journal,Year\nRandom Forests,Leo Breiman,Machine Learning,2001\nLong Short-Term Memory,"Hochreiter, S., Schmidhuber, J.",Neural Computation,1997\n```\n',
     "export.json": json.dumps(CSL, indent=1),
 }  # fmt: skip
 
@@ -51,7 +70,10 @@ def test_each_format_as_people_save_it(check, name, mark, line_end):
         assert reference["line"] == len((text[: reference["start"]] + "x").splitlines())
 
 
-@pytest.mark.parametrize("name", ["bare.txt", "inline.tex", "export.RIS", "export.json"])
+@pytest.mark.parametrize(
+    "name",
+    ["bare.txt", "inline.tex", "export.RIS", "export.json", "export.nbib", "endnote.xml", "scopus.csv", "zotero.csv"],
+)
 def test_standard_input_is_told_by_its_content(check, monkeypatch, name):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TEXTS[name].encode())))
     assert is_all_correct(check(None, "-").references)
@@ -102,12 +124,19 @@ def blank_pdf():
         ("scan.pdf", blank_pdf(), "scan", 2),
         ("cut.pdf", b"%PDF-1.4 and no more", "damaged", 2),
         ("cut.docx", b"PK", "Word", 2),
-        ("old.bib", MEMORY_LINE.encode("cp1252"), "UTF-8", 2),
-        ("wide.txt", FOREST_LINE.encode("utf-16"), "UTF-8", 2),
+        ("list.png", PNG, "picture. Run OCR", 2),
+        ("list.pdf", PNG, "picture. Run OCR", 2),
+        ("list.txt", b"\xff\xd8\xff\xe0\0\x10JFIF", "picture. Run OCR", 2),
+        ("list.bib", gzip.compress(BIB.encode(), mtime=0), "not text", 2),
+        ("program", bytes(range(256)) * 9, "not text", 2),
+        ("list.xlsx", b"PK\3\4", "Save it as CSV", 2),
+        ("pom.xml", "<project><name>a</name></project>", "EndNote XML, RIS or BibTeX", 2),
+        ("sales.csv", "month,sum\nMay,4\n", "Add a header row", 3),
         ("cut.json", "[{", "not valid JSON", 2),
         ("missing.bib", None, "No such file", 2),
-        ("recipe.md", "# Soup\n\n1. Boil the water.\n2. Add salt.", "No references", 3),
-        ("empty.bib", "", "No references", 3),
+        ("recipe.md", "# Soup\n\n1. Boil the water.\n2. Add salt.", "under the heading “References”", 3),
+        *((f"empty.{suffix}", "", "it is empty", 3) for suffix in ("bib", "txt", "json", "docx", "pdf", "xml")),
+        ("blank.tex", "\ufeff \r\n", "it is empty", 3),
     ],
 )
 def test_a_file_that_gives_nothing_says_why(check, name, content, message, code):
@@ -127,6 +156,20 @@ def test_a_folder_is_read_with_its_sources_macros_and_without_its_other_json(che
     (folder / "log.json").write_text('{"title": 1}\n{"title": 2}\n')
     result = check(None, "paper")
     assert (result.verdicts, result.summary["problems"]) == (["mismatch"], 0)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_folders_exports_are_read_and_its_other_csv_and_xml_are_not(check, citeprobe, tmp_path, encoding):
+    others = {"pom.xml": "<project/>", "data.xml": "<records><record>1</record></records>", "posts.csv": "title,author,year\nHello,Ada,2020\n"}  # fmt: skip
+    for name, text in (others | {name: TEXTS[name] for name in ("endnote.xml", "scopus.csv")}).items():
+        (tmp_path / name).write_text(text, encoding=encoding)
+    (tmp_path / "report.csv").write_text(citeprobe("check", "scopus.csv", "--offline", "--format", "csv").out)
+    result = check(None, ".")
+    assert ([file["path"] for file in result.files], result.code) == (["endnote.xml", "scopus.csv"], 0)
+
+
+def test_a_folder_without_drafts_says_so(check):
+    assert "nothing in the folder" in check(None, ".").problems[0]["message"]
 
 
 def test_one_line_in_the_table_adds_a_format(check, monkeypatch, tmp_path):
