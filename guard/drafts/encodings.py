@@ -8,6 +8,7 @@ from guard.drafts.files import decoded
 from guard.errors import UserError
 from guard.references.latex import to_text
 
+# These codecs have a byte-order mark.
 _MARKED = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "gb18030")
 
 
@@ -32,15 +33,15 @@ class FileEncoding:
     def encoded(self, text: str) -> bytes:
         return (self.mark + text).encode(self.codec)
 
-    def spelt(self, new: str, old: str) -> str:
-        """BibTeX that takes the place of `old`, in characters that are right even if the guess is wrong."""
+    def spelt(self, new: str, entry: str) -> str:
+        """New BibTeX for an entry, in characters that are right even if the guess is wrong."""
         if self.codec.startswith("utf"):
             return new
         # Where Cyrillic or Chinese matched a record, the guess was right.
-        scripts = {_script(character) for character in old if character.isalpha()} - {"LATIN"}
+        scripts = {_script(character) for character in entry if character.isalpha()} - {"LATIN"}
 
         def spelling(character: str) -> str:
-            is_safe = character.isascii() or character in old or _script(character) in scripts
+            is_safe = character.isascii() or character in entry or _script(character) in scripts
             return character if is_safe and character.encode(self.codec, "ignore") else _as_latex(character)
 
         return "".join(map(spelling, unicodedata.normalize("NFC", new)))

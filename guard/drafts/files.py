@@ -88,8 +88,8 @@ def decoded(content: bytes) -> Decoded:
     readings = charset_normalizer.from_bytes(
         content, cp_isolation=ENCODINGS, chunk_size=SAMPLE, threshold=math.inf, preemptive_behaviour=False
     )
-    # The readings come best first, but short or odd UTF-8 can score below its own misreading.
-    reading = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
+    # The library's own order lets short UTF-8 lose to a misreading, and overlooks one garbled entry in a long list.
+    reading = min(readings, key=lambda each: ("utf_8" not in each.could_be_from_charset, each.chaos), default=None)
     if reading is None or "\0" in (text := str(reading)):
         raise UserError("It has bytes that are not text. Save or export the references as text, PDF or DOCX.")
     return Decoded(text, "utf_8" if reading.encoding == "ascii" else reading.encoding)

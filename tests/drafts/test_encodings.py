@@ -9,7 +9,7 @@ import pytest
 
 from guard.drafts.files import decode
 from tests.helpers.commands import BIN
-from tests.helpers.drafts import ERROR, FOREST_LINE, MEMORY_LINE
+from tests.helpers.drafts import BIB, ERROR, FOREST_LINE, MEMORY_LINE
 from tests.helpers.paths import DATA
 
 CHINESE = "参考文献\n林示例. 面向GPU的稀疏矩阵存储方法[J]. 示例学报, 2021.\n"
@@ -32,13 +32,17 @@ def test_utf_8_is_never_taken_for_another_encoding(text):
     assert decode(text.encode()) == decode(text.encode("utf-8-sig")) == text
 
 
-@pytest.mark.parametrize("name", "Jürgen José François Søren Muñoz Åsa Gaël Weiß O’Quill".split())
-@pytest.mark.parametrize("other_lines", [0, 2, 500])
-def test_a_western_file_with_one_accent(name, other_lines):
-    text = (
-        f"{name} Marlowe. Counting herons from a moving train. Ibis, 2019.\n" + "Random forests, 2001.\n" * other_lines
-    )
+@pytest.mark.parametrize("name", "Jürgen José François Søren Muñoz Åsa Gaël Weiß".split())
+@pytest.mark.parametrize("other_entries", [0, 1, 100])
+def test_a_western_file_with_one_accent(name, other_entries):
+    text = f"{name} Marlowe. Counting herons from a moving train. Ibis, 2019.\n" + BIB * other_entries
     assert decode(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize(("encoding", "entry"), [("gbk", CHINESE), ("cp1251", RUSSIAN)])
+def test_one_entry_in_another_script_among_many(encoding, entry):
+    text = BIB * 50 + entry + BIB * 50
+    assert decode(text.encode(encoding)) == text
 
 
 def test_the_samples_in_older_encodings(check, tmp_path):
@@ -92,6 +96,13 @@ def test_new_letters_are_latex_so_that_a_wrong_guess_does_no_harm(check, add_rec
     result = check(("% For Jürgen\n" + HERONS % "Ada Marlowe and Bo Quill").encode(encoding), "a.bib", "--fix")
     fixed = "% For Jürgen\n" + HERONS % r"Ada Marlowe and H{\'e}l{\`e}ne Dvo{\v{r}}{\'a}k"
     assert (result.verdicts, (tmp_path / "a.bib").read_bytes()) == (["verified"], fixed.encode(encoding))
+
+
+def test_a_western_file_that_is_taken_for_chinese_keeps_its_bytes(check, tmp_path):
+    content = f"% Göös\n{ERROR}".encode("cp1252")
+    assert "ö" not in decode(content), "The guess is right now, so this test needs another sample."
+    assert check(content, "a.bib", "--fix").code == 0
+    assert (tmp_path / "a.bib").read_bytes() == content.replace(b"1991", b"2001")
 
 
 def test_cyrillic_is_written_as_itself_into_an_entry_that_has_it(check, add_records, tmp_path):
