@@ -119,6 +119,16 @@ def test_the_bibliography_is_judged_and_not_its_field(check, typed, verdict):
     assert [(row["line"], row["verdict"]) for row in result.references] == [(3, verdict), (4, "verified")]
 
 
+def test_an_entry_that_prints_no_title_is_found_by_its_fields(check):
+    content = document(
+        zotero([FOREST]), "References", "[1] L. Breiman, Mach. Learn. 45, 5 (2001).", f"[2] {MEMORY_LINE}"
+    )
+    assert [(row["line"], row["verdict"]) for row in check(content, "a.docx").references] == [
+        (3, "verified"),
+        (4, "verified"),
+    ]
+
+
 def test_a_field_that_the_bibliography_lacks_keeps_its_row(check):
     parts = [FOREST | {"title": f"Salt uptake in dune grasses. Part {number}"} for number in ("I", "II")]
     typed = "Leo Breiman. Salt uptake in dune grasses. Part II. Machine Learning, 2001."

@@ -12,6 +12,7 @@ from guard.drafts.readers.free_text import read_free_text
 from guard.drafts.readers.word.text import word_text
 from guard.evidence.citation import Citation
 from guard.evidence.matching.titles import are_other_parts, similarity
+from guard.references import Written
 from guard.text import squashed, words
 
 _SHOWN_YEAR = re.compile(r"\([^()\d]+, ((?:19|20)\d\d)[a-z]?\)")
@@ -58,7 +59,7 @@ def read_docx(draft: Draft) -> None:
             renderings[work].append(entry)
         elif work is not None:
             covered.add(work)
-            entries.append(entry)
+            entries.append(_with_title(entry, cited[work]))
         # What a field shows without a title, such as "Ibid., 7", is no further work.
         elif "title" in entry.fields or not is_in_field:
             entries.append(entry)
@@ -68,6 +69,15 @@ def read_docx(draft: Draft) -> None:
             full = (shown for shown in renderings[place] if shown.fields.keys() >= {"title", "authors", "year"})
             entries.append(next(full, entry))
     draft.entries = sorted(entries, key=lambda entry: entry.start)
+
+
+def _with_title(entry: Entry, cited: Entry) -> Entry:
+    """Where the style prints no title, the field's finds the record. Nobody sees it, so it is never accused."""
+    if "title" in entry.fields or not (title := cited.citation.values.get("title")):
+        return entry
+    values, unclear = {**entry.citation.values, "title": title}, entry.citation.unclear | {"title"}
+    fields = {**entry.fields, "title": Written(title, entry.start, entry.end)}
+    return replace(entry, fields=fields, citation=replace(entry.citation, values=values, unclear=frozenset(unclear)))
 
 
 def _as_shown(work: ExportedWork, shown: str) -> ExportedWork:
