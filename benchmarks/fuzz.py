@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 TEXTS = [json.loads(line)["input"].encode() for line in (ROOT / "tests/data/cases.jsonl").read_text().splitlines()]
 TEXTS += [b'[{"title": "Dune", "authors": ["F. Herbert"]}]', b"| Title | Year |\n|---|---|\n| Dune | 1965 |\n"]
 TEXTS += [b"# References\n\n1. Title: Dune\nAuthor: Frank Herbert\n\n[2] A. Roe. Sand-\nkings. In ICML, 2001.\f"]
+TEXTS += [b'Title,Authors,Year\n"Dune, ""I""",F. Herbert,1965\n']
 BIB = (ROOT / "examples/references.bib").read_bytes()
 BBL = rb"\begin{thebibliography}{9}\bibitem[R(1)]{a} A.~Roe. \newblock \emph{Dune}, 1965.\end{thebibliography}"
 BIBLATEX = rb"\entry{a}{book}{}\name{author}{1}{}{{hash=1}{family={Roe},given={A}}}\field{title}{Dune}\endentry"
@@ -33,6 +34,12 @@ CSL = b'[{"id":"a","type":"book","title":"Dune","author":[{"family":"Roe"}],"iss
 PARAGRAPH = (
     b'<w:p><w:pPr><w:pStyle w:val="ListNumber"/></w:pPr><w:r><w:t>Roe, A. (1965). Dune.</w:t><w:br/></w:r></w:p>'
 )
+FIELDS = (
+    b'<w:p><w:fldChar w:fldCharType="begin"/><w:instrText>ADDIN CSL_CITATION {"citationItems":[{"itemData":%s}]}'
+    b'</w:instrText><w:t>(Roe, 1965)</w:t><w:fldChar w:fldCharType="end"/><w:del><w:br/></w:del>'
+    b'<w:fldSimple w:instr="ADDIN EN.CITE &lt;Cite>&lt;record>&lt;/record>&lt;/Cite>"/>'
+    b'<w:sdt><w:sdtPr><w:tag w:val="MENDELEY_CITATION_v3_e30="/></w:sdtPr></w:sdt></w:p>'
+) % CSL[1:-1]
 # The PDF is small and uncompressed, so that it is quick to read and a mutation reaches its text.
 # PDFium rebuilds the missing index.
 PAGE = (
@@ -54,7 +61,11 @@ SEEDS = {
     "bbl": [BBL, BIBLATEX],
     "ris": [b"TY  - BOOK\nAU  - Roe, A.\nBT  - Dune\nPY  - 1965\nDO  - 10.1000/1\nER  - \n"],
     "json": [CSL],
-    "docx": [PARAGRAPH, BLANK.getvalue()],
+    "nbib": [(ROOT / "tests/data/formats/pubmed.nbib").read_bytes()],
+    "ciw": [b"PT J\nAU Roe, A\n   Li, B\nTI Dune\nPY 1965\nER\n"],
+    "xml": [(ROOT / "tests/data/formats/endnote.xml").read_bytes()],
+    "csv": [(ROOT / "tests/data/formats/scopus.csv").read_bytes(), "PT\tTI\tSO\nJ\tDune\tIbis\n".encode("utf-16")],
+    "docx": [PARAGRAPH, FIELDS + PARAGRAPH, BLANK.getvalue()],
     "pdf": [PAGE, PDF % (len(PAGE), PAGE)],
 }
 

@@ -70,6 +70,10 @@ LATEX = [
     "$a",
     "\\[",
 ]
+WORD_FIELD = (
+    """<w:fldSimple w:instr='ADDIN CSL_CITATION {"citationItems": [{"itemData": {"title": "¤", "author": "Roe"}}]}'>"""
+    "<w:t>(Roe)</w:t></w:fldSimple>"
+)
 REPLY_FRAMES = [
     "Roe, A. (2001). Counting … herons. Field Notes, 4(1). doi:10.5555/a",
     "Title: Counting herons\nAuthors: Ann … Roe\nVenue: Field … Notes\nYear: 2001",
@@ -171,6 +175,37 @@ READERS = {
         partial(read_draft, "json"),
         ["[…{}]", '[{"title": "…", "issued": "…"}]', '[{"title": "A", "author": […"B"]}]'],
         [*" [<1a", "{},", '{"title":"A"},', '{"family":"A"},', "<a b=", "\\ud800", "arxiv "],
+    ),
+    "nbib": Reader(
+        partial(read_draft, "nbib"),
+        ["…", "PMID- 1\nTI  - …\nAID - …"],
+        [*" \n[1a-", "PMID- 1\n", "AU  - Roe\n", "TI  - A\n", "      a\n", "10.1000/"],
+    ),
+    "ciw": Reader(
+        partial(read_draft, "ciw"), ["…", "PT J\nAU …\nTI …"], [*" \na", "PT J\n", "PT J\nTI A\n", "\n   Roe"]
+    ),
+    "xml": Reader(
+        partial(read_draft, "xml"),
+        ["…<records><titles>", "<records><ref-type/>…", "<records><record><titles><title>…</title></titles></record>"],
+        [*" <a", "<?a>", "<record>", "<record></record>", "<a>", "<¤/>", "&amp;", "</title><title>"],
+    ),
+    "csv": Reader(
+        partial(read_draft, "csv"),
+        ["…", "Title,Source title,Url\n…", 'Title,Source title,Url\n"…",A,"…"', "TI\tSO\n…"],
+        [*' ,;\t"\n[(&a', '""', ',"a', ',""a', '"a\n', "A,B\n", " [a", "10.1000/a&"],
+    ),
+    "csv-reply": Reader(
+        cite_and_correct,
+        ["Title,Authors,Year\n…", "Title,Authors,Year\nCounting …,Ann …,2001", "Title,…"],
+        [*' ,;"\na', ',"a', ',""a', "A,B,2001\n", "Title,", "Roe, "],
+    ),
+    "docx-fields": Reader(
+        partial(read_draft, "docx"),
+        ["…", "<w:p>…</w:p>"],
+        [
+            *(f'<w:fldChar w:fldCharType="{step}"/>' for step in ("begin", "end")),
+            *(WORD_FIELD, f"<w:p>{WORD_FIELD}</w:p><w:p><w:t>{CITED}</w:t></w:p>", "<w:sdt/>", "<w:del/>"),
+        ],
     ),
     "docx": Reader(
         partial(read_draft, "docx"),

@@ -16,7 +16,7 @@ _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|#+|\d+[.)]|\[\d+\]) ")
 _SENTENCE = re.compile(r"[,;] (?:and|or) |[.:?!]\s*$")
 _SENTENCE_END = re.compile(r"(?:\b[a-z]{3,}\.|[:!])\s*$")
 _TITLE_WORD = re.compile(r"(?i)title|paper|book|article|work|name")
-LONGEST_HEADING = 4
+MOST_HEADING_WORDS = 4
 
 
 class TableReader:
@@ -109,7 +109,7 @@ class TableReader:
 
 def _header(headings: Sequence[str]) -> list[str]:
     """The columns' keys, if these are the headings of a table of works."""
-    if any(len(heading.split()) > LONGEST_HEADING for heading in headings):
+    if any(len(heading.split()) > MOST_HEADING_WORDS for heading in headings):
         return []
     keys = with_title_column(list(map(_column_key, headings)))
     return keys if "title" in map(KEYS.get, keys) and len(list(filter(fields_of, keys))) > 1 else []
