@@ -12,7 +12,7 @@ from guard.drafts.readers.free_text import read_free_text
 from guard.drafts.readers.word.text import word_text
 from guard.evidence.citation import Citation
 from guard.evidence.matching.titles import are_other_parts, similarity
-from guard.references import Written
+from guard.references import Field, Written
 from guard.text import squashed, words
 
 _SHOWN_YEAR = re.compile(r"\([^()\d]+, ((?:19|20)\d\d)[a-z]?\)")
@@ -35,7 +35,8 @@ def unpack_docx(draft: Draft, content: bytes) -> None:
             work = _as_shown(work, citation_field.shown) if len(works) == 1 else work
             values = work.citation.values
             family = _family_name(work.citation)
-            if (identity := (squashed(values.get("title", "")), family.lower(), values.get("year"))) in seen:
+            identity = squashed(values.get("title", "")) or work.citation.doi, family.lower(), values.get("year")
+            if identity in seen:
                 continue
             seen.add(identity)
             draft.files.admit(len(seen))
@@ -75,9 +76,9 @@ def _with_title(entry: Entry, cited: Entry) -> Entry:
     """Where the style prints no title, the field's finds the record. Nobody sees it, so it is never accused."""
     if "title" in entry.fields or not (title := cited.citation.values.get("title")):
         return entry
-    values, unclear = {**entry.citation.values, "title": title}, entry.citation.unclear | {"title"}
+    values, unclear = {**entry.citation.values, "title": title}, frozenset[Field](["title", *entry.citation.unclear])
     fields = {**entry.fields, "title": Written(title, entry.start, entry.end)}
-    return replace(entry, fields=fields, citation=replace(entry.citation, values=values, unclear=frozenset(unclear)))
+    return replace(entry, fields=fields, citation=replace(entry.citation, values=values, unclear=unclear))
 
 
 def _as_shown(work: ExportedWork, shown: str) -> ExportedWork:
