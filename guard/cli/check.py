@@ -56,8 +56,11 @@ def _check_command(arguments: argparse.Namespace) -> int:
     if settings.accept:
         accept_findings(results, settings.accept)
     changes = corrections(results) if settings.diff or settings.fix else []
+    for refusal in (refusal for file in changes for refusal in file.refusals):
+        print(printable(refusal), file=sys.stderr)
+    changes = [file for file in changes if file.fixes]
     if settings.diff:
-        _write("".join(fixes.diff(file.draft, file.text) for file in changes))
+        sys.stdout.buffer.write(b"".join(fixes.diff(file.draft, file.text) for file in changes))
     was_fixed = [_fix(file) for file in changes] if settings.fix else []
     if any(was_fixed):
         # The report and the exit code are about what is left.
@@ -109,5 +112,5 @@ def _advice(outcome: Report, results: Sequence[Checked], settings: CheckSettings
 
 
 def _write(text: str) -> None:
-    # Bytes are written, since these formats are UTF-8 whatever the terminal is, and a diff keeps its line ends.
+    # Bytes are written, since these formats are UTF-8 whatever the terminal is.
     sys.stdout.buffer.write(text.encode())

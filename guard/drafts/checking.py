@@ -56,19 +56,19 @@ def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:
 
 
 def corrections(results: Sequence[Checked]) -> list[Corrected]:
-    """Each BibTeX file that would change."""
+    """Each BibTeX file that would change, or that has a correction which cannot be written."""
     files = (corrected(result.draft, result.open_findings()) for result in results if result.draft.is_bibtex)
-    return [file for file in files if file.fixes]
+    return [file for file in files if file.fixes or file.refusals]
 
 
 def report(results: Sequence[Checked]) -> Report:
     files, unanswered = [], {}
     for result in results:
-        still_open = {entry.start for entry, _ in result.open_findings()}
+        still_open = {id(entry) for entry, _ in result.open_findings()}
         references = []
         for entry, finding in result.findings:
             references.append(
-                entry_report(result.draft, entry, finding, finding.accuses and entry.start not in still_open)
+                entry_report(result.draft, entry, finding, finding.accuses and id(entry) not in still_open)
             )
             unanswered.update(finding.unanswered)
         files.append(file_report(result.draft, references))

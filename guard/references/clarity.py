@@ -68,6 +68,8 @@ def unclear_values(values: Mapping[Field, str], text: str) -> frozenset[Field]:
 
 def unclear_fields(reference: Reference, source: str) -> frozenset[Field]:
     """The fields that the words and line breaks around them put in doubt."""
+    if reference.is_ragged:
+        return frozenset(reference.fields)
     if reference.syntax in ("bibtex", "table") or source[reference.start] == "{":
         return frozenset()
     wrapped = (name for name, written in reference.fields.items() if _is_wrapped(name, written, reference, source))

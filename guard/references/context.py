@@ -165,6 +165,9 @@ def _introduction(reference: Reference, source: str) -> list[str]:
     end = reference.start if reference.syntax == "json" else line_start(source, reference.start)
     paragraphs: list[str] = []
     for text in source[max(end - LEAD_REACH, 0) : end].splitlines():
+        # The rows above it introduce nothing. Prose has a space after each comma.
+        if reference.delimiter and text.count(reference.delimiter) > text.count(f"{reference.delimiter} "):
+            continue
         line = Line.split(text, 0)
         if reference.syntax == "json" and text.lstrip().startswith(("{", "[", '"')):
             # In JSON, the names of the members around a reference introduce it.

@@ -29,11 +29,14 @@ class Reference:
     is_unwrapped: bool = False
     # It stands under a heading such as "References".
     is_in_bibliography: bool = False
+    # A row of CSV has a delimiter. It is ragged if its cells may not line up with the columns.
+    delimiter: str | None = None
+    is_ragged: bool = False
 
     @property
     def is_code(self) -> bool:
         """Whether a remark beside it would spoil what a program is meant to read."""
-        return self.fenced or self.syntax in ("json", "bibtex")
+        return self.fenced or self.delimiter is not None or self.syntax in ("json", "bibtex")
 
     def value(self, field: Field) -> str | None:
         return self.fields[field].value if field in self.fields else None

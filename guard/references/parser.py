@@ -19,6 +19,7 @@ _PROSE = re.compile(r"(?!\s*(?:%|[\w.]+ ?=|[\w.]+\(\S*\)\s*$))\W*\w")
 _PIECE = re.compile(r"[^\n]*\n|[^\n]+")
 # A fence in any other language holds a program.
 _TEXT_LANGUAGES = {"", "json", "jsonl", "bib", "bibtex", "latex", "tex", "markdown", "md", "text", "txt", "plaintext"}
+_CSV_LANGUAGES = {"csv", "tsv"}
 _STYLE_LANGUAGES = {"apa", "mla", "chicago", "harvard", "vancouver", "ieee", "acm", "ama"}
 
 
@@ -53,7 +54,7 @@ class ReferenceParser:
     def settled(self) -> int:
         """The offset before which no reference that is still to come starts. Within a line of prose, a guess."""
         if self._in_program:
-            return self._length
+            return self._line_start if self._language in _CSV_LANGUAGES else self._length
         prose = self._prose_length
         line = self._json.end if self._json.end > self._line_start else self._line_start + prose
         starts = (self._prose.open_start(prose), self._json.open_start, self._bibtex.open_start)
@@ -88,7 +89,8 @@ class ReferenceParser:
 
     @property
     def _prose_length(self) -> int:
-        return 0 if self._language is not None or self._in_array else self._horizon.length()
+        is_code = self._language is not None or self._in_array or self._table.is_in_csv
+        return 0 if is_code else self._horizon.length()
 
     @property
     def _in_program(self) -> bool:
@@ -113,10 +115,13 @@ class ReferenceParser:
         if fence := _FENCE.fullmatch(line):
             found = self._placed(self._prose.finish() + self._bibtex.finish())
             self._language, self._has_fence = fence[1].lower() if self._language is None else None, True
+            self._table = TableReader()
             return found
         return self._placed(self._read_line(line, offset, prose_length))
 
     def _read_line(self, line: str, offset: int, prose_length: int) -> list[Reference]:
+        if self._language in _CSV_LANGUAGES:
+            return self._prose.finish() + (self._table.read(line, offset) or [])
         if self._in_program or self._json.end > offset:
             return self._prose.finish()
         if self._in_array and (strings := self._json.read_strings(line, offset)) is not None:
@@ -124,8 +129,10 @@ class ReferenceParser:
         if self._bibtex.wants(line):
             return self._prose.finish() + self._bibtex.feed(line, offset)
         found = self._bibtex.finish() if self._bibtex.inside else []
-        self._has_prose |= self._language is None and not self._in_array and bool(_PROSE.match(line))
-        if (row := self._table.read(line, offset)) is not None:
+        row = self._table.read(line, offset)
+        is_code = self._language is not None or self._in_array or self._table.is_in_csv
+        self._has_prose |= not is_code and bool(_PROSE.match(line))
+        if row is not None:
             return found + self._prose.finish() + row
         return found + self._prose.read(line, offset, prose_length)
 

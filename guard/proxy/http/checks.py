@@ -56,5 +56,6 @@ def _reply(results: Sequence[checking.Checked], with_downloads: bool) -> CheckRe
         reply.downloads += (
             Download(name=f"{file.draft.path.stem}.corrected.bib", text=file.text)
             for file in checking.corrections(results)
+            if file.fixes
         )
     return reply
