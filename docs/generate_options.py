@@ -33,7 +33,8 @@ def page() -> str:
 def sections(parser: argparse.ArgumentParser) -> Iterator[str]:
     positionals = [action for action in parser._actions if not action.option_strings]
     if not (settings_type := parser.get_default("settings_type")):
-        assert isinstance(subcommands := positionals[0].choices, dict)
+        subcommands = positionals[0].choices
+        assert isinstance(subcommands, dict)
         for subcommand in subcommands.values():
             yield from sections(subcommand)
         return

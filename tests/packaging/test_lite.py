@@ -14,7 +14,7 @@ from guard.version import __version__
 from tests.helpers.commands import installed, run, serving
 from tests.helpers.paths import ROOT
 
-LEFT_OUT = {"torch", "transformers", "huggingface-hub", "llguidance", "safetensors", "numpy", "scipy", "scikit-learn", "matplotlib"}  # fmt: skip
+LEFT_OUT = {"torch", "transformers", "huggingface-hub", "llguidance", "safetensors", "numpy", "scipy", "scikit-learn", "matplotlib", "httpx-sse"}  # fmt: skip
 LARGEST_INSTALL = 250_000_000
 KUHN = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)'
 

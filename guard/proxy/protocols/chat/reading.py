@@ -20,7 +20,7 @@ class ChunkReader:
         self._thinking = defaultdict[int, ThinkingFinder](
             lambda: ThinkingFinder(may_lack_opening=not request.wants_json)
         )
-        self._text_lengths = Counter[int]()
+        self._text_lengths, self._calls = Counter[int](), Counter[int]()
 
     def events(self, chunk: Json) -> Iterator[Event]:
         """Guarding sends choices and their ends at different times, so each gets its own part of the chunk."""
@@ -32,12 +32,11 @@ class ChunkReader:
             yield from self._delta_events(part["index"], part["delta"], body)
             if reason := part["finish_reason"]:
                 yield End(reason, is_cut_short=reason.lower() not in NATURAL_ENDS, choice=part["index"], extras=end)
-        if isinstance(usage := chunk.get("usage"), dict):
-            counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
-            yield Usage(*(count if isinstance(count, int) else 0 for count in counts), choice=None, extras={})
+        if usage := _usage(chunk.get("usage")):
+            yield usage
 
     def _delta_events(self, choice: int, delta: Json, extras: Json) -> Iterator[Event]:
-        if thinking := _string(delta.get("reasoning_content")):
+        if thinking := _string(delta.get("reasoning_content") or delta.get("reasoning")):
             yield Thinking(thinking, choice=choice, extras={})
         if text := _string(delta.get("content")):
             finder, offset = self._thinking[choice], self._text_lengths[choice]
@@ -46,9 +45,11 @@ class ChunkReader:
             yield Text(text, offset, finder.thinking_length(offset, text), choice=choice, extras=extras)
         elif extras:
             yield Other(choice=choice, extras=extras)
-        for position, call in enumerate(delta.get("tool_calls") or ()):
+        for call in delta.get("tool_calls") or ():
             function = call.get("function") or {}
-            index = position if call.get("index") is None else call["index"]
+            # Some servers give no index, and then each id starts a call.
+            self._calls[choice] += bool(call.get("id"))
+            index = max(self._calls[choice] - 1, 0) if call.get("index") is None else call["index"]
             name, arguments = _string(function.get("name")), _string(function.get("arguments")) or ""
             yield ToolUse(index, _string(call.get("id")), name, arguments, choice=choice, extras={})
 
@@ -60,8 +61,18 @@ def _body_and_end(chunk: Json, part: Json) -> tuple[Json, Json]:
     end: Json = chunk | {"choices": [part | {"delta": {}, "logprobs": None}]}
     if not (any(part["delta"].values()) or part.get("logprobs")):
         return {}, end
-    head = {key: chunk[key] for key in HEAD_KEYS if key in chunk}
+    head = {key: chunk.get(key) or None for key in HEAD_KEYS}
     return head | {"choices": [part | {"finish_reason": None}]}, end
+
+
+def _usage(usage: Any) -> Usage | None:
+    if not isinstance(usage, dict):
+        return None
+    details = usage.get("prompt_tokens_details")
+    cached = details.get("cached_tokens") if isinstance(details, dict) else None
+    given = (usage.get("prompt_tokens"), usage.get("completion_tokens"), cached)
+    counts = [count if isinstance(count, int) else 0 for count in given]
+    return Usage(*counts, choice=None, extras={}) if any(counts) else None
 
 
 def _string(value: Any) -> str | None:

@@ -56,13 +56,14 @@ class ChunkWriter:
                 return None
         return self.new_chunk(event.choice, delta, event.logprob)
 
-    def _passed_on(self, event: Event, chunk: Mapping[str, Any]) -> Json | None:
+    def _passed_on(self, event: Event, extras: Mapping[str, Any]) -> Json | None:
         """The upstream's own chunk, with the guarded text in place of its text."""
-        if not chunk:
+        if not extras:
             return None
-        self.head |= {key: chunk[key] for key in HEAD_KEYS if chunk.get(key)}
+        self.head |= {key: extras[key] for key in HEAD_KEYS if extras.get(key)}
+        chunk = {**extras, **{key: self.head[key] for key in HEAD_KEYS if extras.get(key, "") is None}}
         if not isinstance(event, Text):
-            return dict(chunk)
+            return chunk
         [part] = chunk["choices"]
         delta = part["delta"] | {"content": event.text}
         has_news = any(delta.values()) or part.get("logprobs") or any(chunk[key] for key in chunk.keys() - _PLAIN_KEYS)
