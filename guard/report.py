@@ -1,16 +1,19 @@
 """One reference as the API and `check` both report it."""
 
+from collections.abc import Mapping
 from textwrap import shorten
 from typing import Any, Self
 from urllib.parse import quote
 
 import pydantic
 from pydantic import BaseModel
+from pydantic.json_schema import SkipJsonSchema
 
 from guard.evidence.finding import Finding, Severity, Status, Verdict
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
 from guard.evidence.records import Notice, Record
+from guard.evidence.spans import Span, carried_over
 from guard.references import Field, Written
 
 LONGEST_VENUE = 70
@@ -84,6 +87,8 @@ class ReferenceReport(BaseModel):
     # A `not_found` reference lists the real works whose titles are most like its title.
     nearest: list[RecordReport] = []
     fields: dict[Field, FieldReport]
+    # These are for the note in a reply. Other readers have the same words in `reason`.
+    link_faults: SkipJsonSchema[dict[str, str]] = pydantic.Field(default={}, exclude=True)
 
     @property
     def unknown_fields(self) -> list[str]:
@@ -99,5 +104,19 @@ class ReferenceReport(BaseModel):
             notice=finding.notice,
             record=RecordReport.of(finding.record) if finding.record else None,
             nearest=list(map(RecordReport.of, finding.nearest)),
+            link_faults=finding.link_faults,
             **rest,
         )
+
+
+def judged_fields(first: Mapping[Field, Written], finding: Finding, source: str, place: Span) -> dict[Field, Written]:
+    """The fields of the reading that was judged, placed in `source`. The reference stands there at `place`."""
+    if not (reading := finding.reading):
+        return dict(first)
+    fields = {name: written for name, written in first.items() if name in reading.citation.values}
+    for name, moved in reading.moved.items():
+        span = carried_over(Span(moved.start, moved.end), reading.citation.text, source[place.start : place.end])
+        # A value that is not written as it reads, as in LaTeX, is placed at the whole reference.
+        start, end = (place.start + span.start, place.start + span.end) if span else place
+        fields[name] = Written(moved.value, start, end)
+    return dict(sorted(fields.items(), key=lambda item: item[1].start))

@@ -64,9 +64,8 @@ def accept(directory: Path, findings: Iterable[tuple[Entry, Finding]]) -> None:
         with SoftFileLock(directory / f"{NAME}.lock", timeout=LOCK_SECONDS):
             accepted = load_accepted(directory)
             for entry, finding in findings:
-                accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = (
-                    f"{entry.citation.values.get('title', entry.label)}: {finding.reason}"
-                )
+                name = entry.citation.values.get("title") or entry.label or ", ".join(entry.citation.identifiers)
+                accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = f"{name}: {finding.reason}"
             path, content = directory / NAME, f"{accepted.model_dump_json(indent=1)}\n".encode()
             if path.exists():
                 rewrite(path, content)

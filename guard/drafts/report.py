@@ -7,10 +7,13 @@ from pydantic import BaseModel, Field
 
 from guard.drafts.draft import Draft, Entry, ProblemSeverity
 from guard.evidence.finding import SEVERITIES, Finding, Severity
-from guard.report import FieldReport, ReferenceReport
+from guard.evidence.spans import Span
+from guard.report import FieldReport, ReferenceReport, judged_fields
 from guard.text import valid_unicode
 
 FOUND_NOTHING_WRONG, FINDINGS, UNREADABLE, INCOMPLETE = range(4)
+UNREAD = "could not be read"
+LONGEST_TEXT = 300
 
 
 class Placed(BaseModel):
@@ -19,7 +22,26 @@ class Placed(BaseModel):
 
 
 class EntryReport(Placed, ReferenceReport):
+    # The entry as it is written, on one line.
+    text: str = ""
+    # True for a block that could not be read as a reference at all.
+    unread: bool = False
     accepted: bool = False
+
+    @property
+    def heading(self) -> str:
+        """What tells the user which entry this is. A title alone may have been misread, or be several entries'."""
+        is_named = "title" in self.fields and (self.label or "authors" in self.fields)
+        return self.fields["title"].text if is_named else self.text
+
+    @property
+    def is_plainly_right(self) -> bool:
+        """Whether its reason has nothing to add. That of an entry without a title says which work it is."""
+        return self.state == "verified" and not self.unknown_fields and "title" in self.fields
+
+    @property
+    def is_bare_identifier(self) -> bool:
+        return self.record is not None and self.fields.keys() <= {"doi"}
 
     @property
     def state(self) -> str:
@@ -39,12 +61,16 @@ class EntryReport(Placed, ReferenceReport):
     @property
     def standing(self) -> str:
         """The heading under which an entry without a finding is grouped with others like it."""
+        if self.unread:
+            return UNREAD
         if self.state == "verified":
             is_disputed = any(field.disputed for field in self.fields.values())
             caveat = f", but not compared: {', '.join(self.unknown_fields)}" if self.unknown_fields else ""
             return f"verified{caveat}{' (a record differs)' if is_disputed else ''}"
         if self.state == "accepted":
             return "accepted"
+        if "title" not in self.fields and (self.fields.keys() - {"doi"} or self.record):
+            return "unchecked, since no title was read"
         return f"unchecked, since no record {'confirms both title and authors' if self.record else 'was found'}"
 
 
@@ -71,7 +97,8 @@ class FileReport(BaseModel):
         for entry in self.references:
             if not entry.is_finding:
                 groups.setdefault(entry.standing, []).append(entry)
-        return dict(sorted(groups.items(), key=lambda group: (not group[0].startswith("unchecked"), -len(group[0]))))
+        order = sorted(groups, key=lambda name: (name != UNREAD, not name.startswith("unchecked"), -len(name)))
+        return {standing: groups[standing] for standing in order}
 
 
 class Summary(BaseModel):
@@ -110,12 +137,16 @@ class Report(BaseModel):
 
 
 def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -> EntryReport:
+    fields = judged_fields(entry.fields, finding, draft.text, Span(entry.start, entry.end))
+    text = valid_unicode(" ".join(draft.text[entry.start : entry.end].split()))
     return EntryReport.of(
         finding,
         label=entry.label,
         start=entry.start,
         end=entry.end,
-        fields={name: FieldReport.of(name, written, finding) for name, written in entry.fields.items()},
+        fields={name: FieldReport.of(name, written, finding) for name, written in fields.items()},
+        text=text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 1]}…",
+        unread=entry.error is not None,
         accepted=accepted,
         **draft.place(entry.start),
     )

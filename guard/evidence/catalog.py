@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +30,7 @@ MARKER = "catalog.json"
 CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
+SHORT_TITLE = 25
 WRITER_MEMORY = 256_000_000
 # These words match most of the index, and say nothing about which title is meant.
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
@@ -116,6 +117,13 @@ class Catalog:
         # Each key gets a query, so that a common title cannot crowd out the identifier's owner.
         keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
         return [record for key in keys for record in self._records(self._key(key))]
+
+    def titled(self, titles: Collection[str]) -> list[Record]:
+        """The records with any of these titles, which are squashed."""
+        # The short ones get a query of their own, so that a common title cannot crowd out the others.
+        groups = ([title for title in titles if (len(title) < SHORT_TITLE) == is_short] for is_short in (False, True))
+        queries = (Query.term_set_query(self._index.schema, "key", group) for group in groups if group)
+        return [record for query in queries for record in self._records(query)]
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self
 
-from guard.evidence.matching.identifiers import find_arxiv_doi, is_arxiv, normal_doi
+from guard.evidence.matching.identifiers import arxiv_mentions, find_arxiv_doi, is_arxiv, normal_doi
 from guard.evidence.matching.venues import Venue, is_preprint, read_venue
+from guard.evidence.own_links import is_own_link
 from guard.evidence.records import Record
-from guard.references import Field, Reference
+from guard.evidence.spans import LONGEST_TEXT, field_spans, is_locator, without_addresses
+from guard.references import Field, Reference, Written
 from guard.references.clarity import LINK, unclear_fields, unclear_values
 from guard.references.context import Context, Medium
 from guard.references.latex import to_text
+from guard.references.lines import Line
 from guard.references.values import YEAR
 
 if TYPE_CHECKING:
@@ -49,11 +52,18 @@ class Citation:
     # These two get no status. They tell a reprint, or a namesake in the same journal, from the record's work.
     volume: str | None = None
     first_page: str | None = None
+    # What the values were read from. Only free text can be read in another way: keys and columns leave no doubt.
+    text: str = ""
+    is_free_text: bool = False
+    # False where the DOI is in the description, and may be that of any work that it speaks of.
+    is_own_doi: bool = True
 
     @classmethod
     def from_text(cls, values: Values, text: str) -> Self:
         """In free text, the kind of work has to be told from the words around the title."""
-        rest, venue, arxiv = text.replace(values.get("title", ""), ""), values.get("venue", ""), find_arxiv_doi(text)
+        rest, venue = text.replace(values.get("title", ""), ""), values.get("venue", "")
+        arxiv = next((doi for place, doi in arxiv_mentions(text) if is_own_link(place, values, text)), None)
+        doi_place = text.find(values["doi"]) if "doi" in values else -1
         kind: Kind = "book" if read_venue(venue).kind == "publisher" else "paper"
         if arxiv or "doi" in values:
             # Papers with a DOI are "accessed" too, and name their publishers.
@@ -62,8 +72,17 @@ class Citation:
             kind = "other"
         imprint = LINK.sub("", rest.partition(venue)[2]).replace(values.get("doi", ""), "") if venue else ""
         volume, first_page = _VOLUME.search(imprint.replace(values.get("year", ""), "", 1)), _PAGES.search(imprint)
-        citation = cls(values, kind, arxiv, unclear_values(values, text))
-        return replace(citation, volume=volume[1] if volume else None, first_page=first_page[1] if first_page else None)
+        return cls(
+            values,
+            kind,
+            arxiv,
+            unclear_values(values, text) | _page_as_year(values, text),
+            volume=volume[1] if volume else None,
+            first_page=first_page[1] if first_page else None,
+            text=text,
+            is_free_text=True,
+            is_own_doi=doi_place < 0 or is_own_link(doi_place, values, text),
+        )
 
     @classmethod
     def from_reference(cls, reference: Reference, source: str) -> Self:
@@ -72,7 +91,11 @@ class Citation:
         text = source[reference.start : reference.end]
         if reference.syntax == "bibtex":
             values = {name: to_text(value) for name, value in values.items()}
-        citation, context = cls.from_text(values, text), Context.of(reference, source)
+        # Without its number in the list, a reference that is repeated is the same citation.
+        citation = cls.from_text(values, Line.split(text, 0).text)
+        if not values:
+            return citation
+        context = Context.of(reference, source)
         has_imprint = reference.syntax == "bibtex" or "doi" in values or values.keys() >= {"authors", "venue"}
         medium: Medium = "print" if has_imprint else context.medium
         return replace(
@@ -82,6 +105,9 @@ class Citation:
             unclear=frozenset(values) if medium == "other" else citation.unclear | unclear_fields(reference, source),
             is_offered=context.is_offered,
             medium=medium,
+            is_free_text=reference.syntax == "text",
+            # A key or a column says whose DOI it is.
+            is_own_doi=citation.is_own_doi or reference.syntax != "text",
         )
 
     @classmethod
@@ -100,7 +126,7 @@ class Citation:
 
     @property
     def doi(self) -> str | None:
-        return normal_doi(self.values["doi"]) if "doi" in self.values else None
+        return normal_doi(self.values["doi"]) if "doi" in self.values and self.is_own_doi else None
 
     @property
     def identifiers(self) -> list[str]:
@@ -132,6 +158,23 @@ class Citation:
         if "venue" in self.values:
             return is_preprint(self.values["venue"])
         return bool(self.identifiers) and self.identifiers == self.arxiv_ids
+
+
+def _page_as_year(values: Values, text: str) -> set[Field]:
+    if "year" not in values or len(text) > LONGEST_TEXT:
+        return set()
+    text = without_addresses(text)
+    span = field_spans({"year": values["year"]}, text).get("year")
+    return {"year"} if span and is_locator(span, text) else set()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Another way to divide a free-text citation into fields."""
+
+    citation: Citation
+    # The fields that stand elsewhere than in the first reading, with their places in the citation's text.
+    moved: Mapping[Field, Written]
 
 
 @dataclass

@@ -15,6 +15,7 @@ from guard.references import Field
 Place = Field | Literal["arxiv"]
 # Each place has a sentence that says what is wrong.
 Faults = dict[Place, str]
+OTHER_WORK = "belongs to another work"
 
 
 def evident_faults(values: Values) -> Faults:
@@ -32,6 +33,8 @@ def evident_faults(values: Values) -> Faults:
 def find_faults(citation: Citation, evidence: Evidence, matches: Sequence[Match]) -> Faults:
     faults = evident_faults(citation.values)
     faults = {place: text for place, text in faults.items() if place not in citation.unclear}
+    if not citation.is_own_doi:
+        faults.pop("doi", None)
     is_dated = citation.is_preprint and "year" in citation.values and "year" not in citation.unclear
     for doi in citation.identifiers:
         place: Place = "doi" if doi == citation.doi else "venue" if citation.venue.kind == "preprint" else "arxiv"
@@ -44,6 +47,11 @@ def find_faults(citation: Citation, evidence: Evidence, matches: Sequence[Match]
     return faults
 
 
+def link_faults(faults: Faults) -> dict[str, str]:
+    """The faults that no field's status tells: those of an id that is in no field, and whose an identifier is."""
+    return {place: text for place, text in faults.items() if place == "arxiv" or OTHER_WORK in text}
+
+
 def _identifier_fault(
     doi: str, citation: Citation, evidence: Evidence, matches: Sequence[Match], is_clear: bool
 ) -> str | None:
@@ -54,7 +62,7 @@ def _identifier_fault(
     owners = (record for record in evidence.records if doi in dois_of(record))
     # To be another work's, it must have been read whole.
     if owner := next((record for record in owners if believes(record, "doi", Belief.REFUTES)), None):
-        return f"belongs to another work, “{owner.title}”."
+        return f"{OTHER_WORK}, “{owner.title}”."
     if not is_clear:
         return None
     if is_malformed(doi):

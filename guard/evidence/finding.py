@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from guard.evidence.citation import Reading
 from guard.evidence.records import Notice, Record
 from guard.references import Field
 from guard.references.editing.correction import Correction
@@ -31,6 +32,10 @@ class Finding:
     correction: Correction | None = None
     may_withdraw: bool = False
     unanswered: dict[str, str] = field(default_factory=dict)
+    # The sentences of the reason that are about its link, each by the field that has the link, or by "arxiv".
+    link_faults: dict[str, str] = field(default_factory=dict)
+    # What was judged, where the records bore out another reading than the first.
+    reading: Reading | None = None
 
     @property
     def accuses(self) -> bool:

@@ -1,14 +1,32 @@
 """One citation while it is being checked: what has been learnt, and what follows from that so far."""
 
+from functools import cached_property
+
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.finding import Finding
 from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
+from guard.evidence.pieces import Pieces
+from guard.evidence.records import Record
+from guard.evidence.spans import LONGEST_TEXT
 
 
 class Inquiry:
     def __init__(self, citation: Citation) -> None:
         self.citation, self.evidence = citation, Evidence()
+        # The records that were found by another reading's title. The first reading is judged without them.
+        self.other_records: list[Record] = []
         self.finding = Finding("unchecked", "")
+
+    @cached_property
+    def pieces(self) -> Pieces | None:
+        """None for a citation that has only one reading, or is of a film or a song."""
+        citation = self.citation
+        is_open = citation.is_free_text and len(citation.text) <= LONGEST_TEXT and citation.medium != "other"
+        return Pieces(citation) if is_open else None
+
+    @property
+    def best_reading(self) -> Citation:
+        return self.finding.reading.citation if self.finding.reading else self.citation
 
     @property
     def settled(self) -> bool:

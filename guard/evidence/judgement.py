@@ -12,7 +12,7 @@ from guard.evidence import reasons
 from guard.evidence.amendment import amendment, completed, record_value
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.explanations import Case, may_be_workshop_paper
-from guard.evidence.faults import Faults, find_faults
+from guard.evidence.faults import Faults, find_faults, link_faults
 from guard.evidence.finding import SEVERITIES, Finding, Severity, Status
 from guard.evidence.matching.authors import align
 from guard.evidence.matching.difference import Difference
@@ -23,8 +23,10 @@ from guard.evidence.matching.titles import are_other_parts, telling_words
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.matching.versions import Work, is_same_version
 from guard.evidence.records import Notice, Record
+from guard.evidence.spans import LONGEST_TEXT, field_spans, without_addresses, without_spans
 from guard.evidence.trust import Belief, believes
 from guard.references import FIELDS, Field
+from guard.references.clarity import other_words
 from guard.references.editing.correction import Correction
 from guard.text import squashed
 
@@ -46,7 +48,7 @@ def judge(citation: Citation, evidence: Evidence) -> Finding:
         finding = _without_work(citation, evidence, faults)
     if evidence.failures and finding.verdict == "unchecked":
         finding = replace(finding, reason=f"{' and '.join(evidence.failures)} did not answer. {finding.reason}")
-    return replace(finding, unanswered=dict(evidence.failures))
+    return replace(finding, unanswered=dict(evidence.failures), link_faults=link_faults(faults))
 
 
 def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Finding:
@@ -99,7 +101,11 @@ def _against_work(case: Case, faults: Faults) -> Finding:
     disputed = {
         field: value for field in statuses if statuses[field] == "unknown" and (value := _disputed(case, field))
     }
-    notice, is_confirmed = _notice(work), statuses.get("title") == statuses.get("authors") == "correct"
+    notice = _notice(work)
+    if "title" in statuses:
+        is_confirmed = statuses["title"] == statuses.get("authors") == "correct"
+    else:
+        is_confirmed = not disputed and _is_settled_by_identifier(case, statuses)
     finding = Finding(
         "mismatch" if convictions or faults else "verified" if is_confirmed else "unchecked",
         "",
@@ -112,6 +118,21 @@ def _against_work(case: Case, faults: Faults) -> Finding:
         correction=_correction(case, convictions, statuses),
     )
     return replace(finding, reason=reasons.identified(citation, finding, convictions, faults))
+
+
+def _is_settled_by_identifier(case: Case, statuses: Mapping[Field, Status]) -> bool:
+    """Whether an entry without a title says nothing but what its identifier's record does."""
+    citation = case.citation
+    is_resolved = any(match.has_identifier for match in case.work.matches)
+    if not is_resolved or statuses.get("authors", "correct") != "correct" or len(citation.text) > LONGEST_TEXT:
+        return False
+    # Words that belong to no field may be a title that was not read, and it may be an invented one.
+    text = without_addresses(citation.text)
+    spans = field_spans(citation.values, text)
+    if statuses.get("venue") != "correct" and not citation.venue.kind:
+        spans.pop("venue", None)
+    phrases = re.split(r"[^\w\s'’-]|\n", without_spans(text, spans.values()))
+    return all(len([word for word in other_words(phrase) if len(word) > 2]) < 2 for phrase in phrases)
 
 
 def _conviction(case: Case, field: Field) -> list[Difference]:

@@ -7,7 +7,7 @@ from guard.evidence.citation import Citation, Evidence
 from guard.evidence.faults import Faults
 from guard.evidence.finding import Finding
 from guard.evidence.matching.difference import Difference, How
-from guard.evidence.records import Notice
+from guard.evidence.records import Notice, Record
 from guard.references import Field
 from guard.text import squashed
 
@@ -35,6 +35,10 @@ def identified(
     sentences = [NOTICES[finding.notice]] if finding.notice else []
     differences = (difference for field in convictions if field not in faults for difference in convictions[field])
     sentences += [*map(_difference, differences), *faults.values()]
+    if finding.record and "title" not in citation.values:
+        sentences.insert(
+            0, f"Its {_identifier(citation)} resolves to “{finding.record.title}”{_credit(finding.record)}."
+        )
     source = (finding.record and finding.record.source) or "the catalogue"
     if finding.verdict == "verified":
         sentences.append(f"Confirmed by {source}.")
@@ -45,7 +49,11 @@ def identified(
 
 def unidentified(citation: Citation, evidence: Evidence) -> str:
     if "title" not in citation.values:
-        return "No title could be read from it."
+        if not citation.identifiers:
+            return "No title could be read from it, and it has no DOI or arXiv id to look up instead."
+        if any(map(evidence.registered.get, citation.identifiers)):
+            return f"Its {_identifier(citation)} is registered, but no source has its record."
+        return f"No source that was asked has its {_identifier(citation)}, and it has no title to search for."
     if any(squashed(record.title) == squashed(citation.values["title"]) for record in evidence.records):
         return " ".join(
             ["A record has this title, but too little else agrees to take it for the same work.", *evidence.gaps]
@@ -59,6 +67,16 @@ def unidentified(citation: Citation, evidence: Evidence) -> str:
     return " ".join(["No record has it.", *evidence.gaps])
 
 
+def _identifier(citation: Citation) -> str:
+    return "arXiv id" if citation.identifiers == citation.arxiv_ids else "DOI"
+
+
+def _credit(record: Record) -> str:
+    first_author = " ".join([*record.authors[:1], *(["et al."] if record.authors[1:] else [])])
+    credit = ", ".join(str(part) for part in (first_author, record.year) if part)
+    return f" ({credit})" if credit else ""
+
+
 def _difference(difference: Difference) -> str:
     if difference.field != "authors":
         return f"The record has another {field_name(difference.field)}."
@@ -68,7 +86,7 @@ def _difference(difference: Difference) -> str:
 
 def _unconfirmed(citation: Citation, finding: Finding) -> str:
     if "title" not in citation.values:
-        return "Its identifier is known, but no title could be read from it."
+        return "No title could be read from it, and the record does not confirm the rest."
     if finding.statuses["title"] != "correct":
         return "A record is probably of this work, but does not confirm its title."
     return "A record has its title, but " + (

@@ -7,7 +7,7 @@ from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
 from guard.evidence.inquiry import Inquiry
-from guard.evidence.judgement import judge
+from guard.evidence.readings import judge_best_reading
 from guard.evidence.records import Record
 from guard.evidence.sources.failures import Unavailable
 from guard.evidence.sources.lookup import IdentifierLookup
@@ -68,7 +68,9 @@ class Verifier:
             await _look_up(service, inquiries)
 
     async def search(self, inquiry: Inquiry) -> None:
-        if "title" not in inquiry.citation.values or inquiry.citation.kind == "other":
+        # Another reading can change what is searched for, but never adds a search.
+        readings = (inquiry.citation, inquiry.best_reading)
+        if any("title" not in citation.values or citation.kind == "other" for citation in readings):
             return
         for service in self._searches:
             has_enough = inquiry.settled if service.is_rationed else inquiry.is_undisputed
@@ -78,7 +80,13 @@ class Verifier:
     def _consult_catalogs(self, inquiry: Inquiry) -> None:
         citation = inquiry.citation
         _judge_with(inquiry, "catalogue", [record for catalog in self.catalogs for record in catalog.exact(citation)])
-        if "title" not in citation.values or inquiry.is_undisputed:
+        if inquiry.is_undisputed:
+            return
+        if inquiry.pieces:
+            titles = inquiry.pieces.other_titles
+            inquiry.other_records = [record for catalog in self.catalogs for record in catalog.titled(titles)]
+        if "title" not in citation.values:
+            _judge_with(inquiry, "catalogue", [])
             return
         if (
             self.catalog
@@ -128,7 +136,9 @@ def _askers_by_identifier(service: IdentifierLookup, inquiries: Sequence[Inquiry
 
 
 async def _search(service: TitleSearch, inquiry: Inquiry) -> None:
-    citation, evidence, records = inquiry.citation, inquiry.evidence, []
+    citation, evidence, records = inquiry.best_reading, inquiry.evidence, []
+    if "title" not in citation.values:
+        return
     try:
         async for records in service.search_title(citation):
             await _learn(inquiry, service.name, records)
@@ -157,4 +167,4 @@ def _judge_with(inquiry: Inquiry, source: str, answer: Sequence[Record] | Unavai
         evidence.failures[source] = str(answer)
     else:
         evidence.records += [record for record in answer if record not in evidence.records]
-    inquiry.finding = judge(inquiry.citation, evidence)
+    inquiry.finding = judge_best_reading(inquiry)

@@ -31,6 +31,7 @@ def notice(reference: ReferenceReport) -> str:
     """The mark that `repair` puts beside a reference. It names whatever is neither confirmed nor corrected."""
     left = {name: field.status for name, field in reference.fields.items() if field.original is None}
     wrong, unknown = ([field_name(name) for name in left if left[name] == status] for status in ("wrong", "unknown"))
+    wrong += ["arXiv id"] if "arxiv" in reference.link_faults else []
     parts = _notices(reference)
     if wrong:
         parts.append(f"wrong {', '.join(wrong)}")
@@ -85,11 +86,23 @@ def _note(reference: ReferenceReport) -> str | None:
             for name, field in reference.fields.items()
             if field.flagged or (field.disputed and not _is_next_year(field.text, field.disputed))
         ]
-    remarks = _notices(reference) + remarks
+    remarks = _notices(reference) + remarks + _link_remarks(reference)
     if not remarks:
         return None
-    title = markdown_escaped(_brief((reference.fields.get("title") or next(iter(reference.fields.values()))).text))
+    title = markdown_escaped(_brief(_name(reference)))
     return f"- {number}“{title}”: {'; '.join(remarks)}{f'. {_link(reference.record)}' if reference.record else ''}"
+
+
+def _name(reference: ReferenceReport) -> str:
+    if reference.fields:
+        return (reference.fields.get("title") or next(iter(reference.fields.values()))).text
+    return reference.record.title if reference.record else "a link"
+
+
+def _link_remarks(reference: ReferenceReport) -> list[str]:
+    corrected = {name for name, field in reference.fields.items() if field.original is not None}
+    faults = (fault for place, fault in reference.link_faults.items() if place not in corrected)
+    return [markdown_escaped(_brief(fault[0].lower() + fault[1:-1], 2 * LONGEST_VALUE)) for fault in faults]
 
 
 def _is_next_year(written: str, recorded: str) -> bool:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from guard.evidence.finding import Finding
 from guard.guarding.notes import WITHDRAWN, notice
 from guard.guarding.report import ChatReference
 from guard.guarding.rewriter import Rewriter
-from guard.references import Field, Reference
+from guard.references import Field, Reference, Written
 from guard.references.editing.correction import Correction, Edit
 from guard.references.editing.corrector import changes
 from guard.references.editing.schemas import SchemaLimits
@@ -42,7 +43,9 @@ class Repairer:
             for name in self._correct(reference, finding.correction, source):
                 report.fields[name].original = report.fields[name].text
         if self._notes and not reference.is_code and (text := notice(report)):
-            end = max(notice_place(reference, source), rewriter.position)
+            judged = {name: Written(field.text, field.start, field.end) for name, field in report.fields.items()}
+            end = notice_place(replace(reference, fields=judged), source) if judged else reference.end
+            end = max(end, rewriter.position)
             rewriter.apply(source, Edit(end, end, text))
         rewriter.copy(source, reference.end)
         report.start, report.end = rewriter.moved(report.start, report.end)

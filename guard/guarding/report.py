@@ -7,8 +7,9 @@ from typing import Literal
 import pydantic
 
 from guard.evidence.finding import Finding
+from guard.evidence.spans import Span
 from guard.references import Field, Reference
-from guard.report import FieldReport, ReferenceReport
+from guard.report import FieldReport, ReferenceReport, judged_fields
 
 RiskSource = Literal["probe", "logprob"] | None
 
@@ -35,11 +36,14 @@ def chat_reference(
     choice: int, reference: Reference, content: str, risks: Mapping[Field, Risk], finding: Finding
 ) -> ChatReference:
     fields = {}
-    for name, written in reference.fields.items():
+    judged = judged_fields(reference.fields, finding, content, Span(reference.start, reference.end))
+    for name, written in judged.items():
         field = fields[name] = FieldReport.of(
             name, replace(written, value=content[written.start : written.end]), finding
         )
-        if risk := risks.get(name):
+        # A risk was measured on the first reading's words, and says nothing of a field that has none of them.
+        scored = reference.fields.get(name)
+        if scored and scored.start < written.end and written.start < scored.end and (risk := risks.get(name)):
             field.risk, field.calibrated = risk.value, risk.calibrated
             # Risk speaks only where the evidence is silent.
             field.flagged |= field.status == "unknown" and risk.is_high

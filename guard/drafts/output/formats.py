@@ -21,7 +21,7 @@ def as_json(report: Report) -> str:
 def as_csv(report: Report) -> str:
     columns = ["path", "line", "page", "label", "verdict", "retracted", "accepted", "reason", "url"]
     columns += [f"{name}{part}" for name in FIELDS for part in ("", "_status", "_expected")]
-    columns += ["severity", "source", "not_compared"]
+    columns += ["severity", "source", "not_compared", "text"]
     output = io.StringIO()
     writer = csv.DictWriter(output, columns, extrasaction="ignore")
     writer.writeheader()

@@ -87,7 +87,9 @@ def _results(file: FileReport) -> Iterator[dict[str, Any]]:
 def _identity(subject: EntryReport | ProblemReport) -> list[str]:
     """What stays the same when lines move or entries are renumbered, so that a dismissed alert does not return."""
     if isinstance(subject, EntryReport):
-        return sorted(f"{name}={squashed(field.text)}" for name, field in subject.fields.items())
+        fields = sorted(f"{name}={squashed(field.text)}" for name, field in subject.fields.items())
+        # A bare link has no field, and its reason names its id.
+        return fields or [subject.reason]
     key = subject.label if subject.label and not subject.label.isdigit() else ""
     # A message can name a line.
     return [key, re.sub(r"\d+", "", subject.message)]
@@ -118,7 +120,7 @@ def _notifications(report: Report) -> Iterator[dict[str, Any]]:
     for file in report.files:
         uri = _uri(file)
         for entry in file.references:
-            if entry.state == "unchecked" or (entry.state == "verified" and entry.unknown_fields):
+            if entry.state in ("unchecked", "verified") and not entry.is_plainly_right:
                 yield _remark(uri, entry, "note", entry.reason)
 
 
@@ -127,7 +129,8 @@ def _remark(uri: str, subject: EntryReport | ProblemReport, level: str, message:
     line = subject.line or 1
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 1}
     location = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
-    text = ": ".join(filter(None, (f"Page {subject.page}" if subject.page else None, subject.label, message)))
+    heading = f"“{subject.heading}”" if isinstance(subject, EntryReport) else None
+    text = ": ".join(filter(None, (f"Page {subject.page}" if subject.page else None, subject.label, heading, message)))
     # In a SARIF message, brackets make a link and braces a placeholder.
     text = text.translate(str.maketrans({"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"}))
     return {"level": level, "message": {"text": text}, "locations": [location]}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from guard.drafts.fixes import Fix
-from guard.drafts.report import EntryReport, FileReport, Placed, Report, Summary
+from guard.drafts.report import UNREAD, EntryReport, FileReport, Placed, Report, Summary
 from guard.text import counted
 
 _COLOURS = {
@@ -20,7 +20,7 @@ _COLOURS = {
 }
 _COUNTED = {"not_found": "not found", "concern": "under a notice of concern"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-LONGEST_VALUE = 300
+LONGEST_VALUE, LONGEST_NAME = 300, 30
 # With more entries than this that have no finding, they are counted, and only the first few of a kind are named.
 MOST_UNFOLDED, MOST_NAMED = 10, 4
 
@@ -39,10 +39,14 @@ def terminal_lines(report: Report, advice: Sequence[str], unfolded: bool) -> Ite
     if others and any(file.findings or file.problems for file in report.files):
         yield Text()
     for file, standing, entries in others:
-        if is_folded:
-            yield _line(file.path, (f"{len(entries)} {standing}", _COLOURS[entries[0].state]), (_named(entries), "dim"))
-        else:
-            yield from (line for entry in entries for line in _entry_lines(file, entry))
+        heading = (f"{len(entries)} {standing}", _COLOURS[entries[0].state])
+        if standing == UNREAD:
+            yield _line(file.path, heading)
+        elif is_folded:
+            yield _line(file.path, heading, (_named(entries), "dim"))
+        # What was not read, and which work a bare identifier is, can be learnt nowhere else.
+        listed = (entry for entry in entries if not is_folded or entry.unread or entry.is_bare_identifier)
+        yield from (line for entry in listed for line in _entry_lines(file, entry))
     yield Text()
     yield Text(summary_line(report.summary), "bold")
     yield from (_line(f"{source} did not answer: {reason}.") for source, reason in report.summary.unanswered.items())
@@ -72,17 +76,18 @@ def summary_line(summary: Summary) -> str:
 
 
 def _named(entries: Sequence[EntryReport]) -> str:
-    names = [
-        entry.label or (f"line {entry.line}" if entry.line else f"p.{entry.page}") for entry in entries[:MOST_NAMED]
-    ]
-    return ", ".join(dict.fromkeys(names)) + (", …" if len(entries) > MOST_NAMED else "")
+    return ", ".join(dict.fromkeys(map(_name, entries[:MOST_NAMED]))) + (", …" if len(entries) > MOST_NAMED else "")
+
+
+def _name(entry: EntryReport) -> str:
+    start = entry.text if len(entry.text) <= LONGEST_NAME else f"{entry.text[:LONGEST_NAME].rstrip()}…"
+    return entry.label or f"{f'line {entry.line}' if entry.line else f'p.{entry.page}'} “{start}”"
 
 
 def _entry_lines(file: FileReport, entry: EntryReport) -> Iterator[Text]:
-    title = entry.fields["title"].text if "title" in entry.fields else ""
     state = entry.state.replace("_", " ") + (f" ({entry.severity})" if entry.is_finding else "")
-    yield _line(_place(file, entry), (state, _COLOURS[entry.state]), (entry.label or "", "bold"), title)
-    if entry.state == "accepted" or (entry.state == "verified" and not entry.unknown_fields):
+    yield _line(_place(file, entry), (state, _COLOURS[entry.state]), (entry.label or "", "bold"), entry.heading)
+    if entry.state == "accepted" or entry.is_plainly_right:
         return
     yield _line(entry.reason, indent=4, longest=2 * LONGEST_VALUE)
     for name, field in entry.fields.items():

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from guard.evidence.matching.difference import Comparison, Difference
@@ -21,8 +22,11 @@ _ARXIV_ID = re.compile(
 )
 _ARXIV_MENTION = re.compile(
     # A bare `abs/` is dblp's volume. In a link's path it is any site's page for an abstract.
-    r"(?i)(?:arxiv(?:\.org/(?:abs|pdf)/|[\s:.]+(?:preprint[\s:]+)?)|(?<![\w/-])abs/)"
-    r"(\d{4}\.[\dx]+|[a-z-]+(?:\.[a-z]{2})?/\d{7}(?!\d))"
+    r"(?i)(?:arxiv(?:\.org/(?:abs|pdf|html)/|[\s:.]+(?:preprint[\s:]+)?)|(?<![\w/-])abs/)"
+    r"(\d{4}\.[\dx]+|[a-z-]+(?:\.[a-z]{2})?/\d{7}(?!\d))|"
+    # Physicists give an id from before 2007 without the word arXiv.
+    r"(?<![\w/-])((?:(?:hep|nucl)-[a-z]{2,3}|(?:astro|quant|math)-ph|cond-mat|gr-qc|q-bio|q-alg|alg-geom|chao-dyn|"
+    r"physics|math|nlin|cs)(?:\.[a-z]{2})?/\d{7}(?!\d))"
 )
 
 
@@ -88,8 +92,13 @@ def dois_of(record: Record) -> list[str]:
 
 def find_arxiv_doi(text: str) -> str | None:
     """Reads `arXiv:1412.6980v2`, `abs/1412.6980` or a link, whether or not the id is well formed."""
-    found = _ARXIV_MENTION.search(text)
-    return normal_doi(ARXIV_PREFIX + found[1]) if found else None
+    return next((doi for _, doi in arxiv_mentions(text)), None)
+
+
+def arxiv_mentions(text: str) -> Iterator[tuple[int, str]]:
+    """Where each id is mentioned, and its DOI, which leaves out the subject class of math.GT/0309136."""
+    for found in _ARXIV_MENTION.finditer(text):
+        yield found.start(), normal_doi(ARXIV_PREFIX + re.sub(r"\.\w\w/", "/", found[1] or found[2]))
 
 
 def _restored(arxiv_id: str) -> str:

@@ -40,6 +40,8 @@ class Match:
     @classmethod
     def of(cls, citation: Citation, record: Record) -> Self:
         comparisons = {field: _COMPARERS[field](value, record) for field, value in citation.values.items()}
+        if not citation.is_own_doi:
+            comparisons["doi"] = None
         share = align(citation.values.get("authors", ""), record.authors).share
         has_identifier = comparisons.get("doi") == [] or not set(citation.identifiers).isdisjoint(dois_of(record))
         return cls(record, comparisons, 1 if comparisons.get("authors") == [] else share, has_identifier)

@@ -37,11 +37,15 @@ def main_title(title: str) -> str:
     return _SUBTITLE.sub("", title)
 
 
+def title_forms(record: Record) -> list[str]:
+    """The ways in which its title may rightly be cited."""
+    titles = [record.title, *record.other_titles]
+    return list(dict.fromkeys(form for title in titles for form in (title, main_title(title), _RUBRIC.sub("", title))))
+
+
 def compare_title(written: str, record: Record) -> list[Difference]:
     written = MARKED_TITLE.sub("", written)
-    titles = [record.title, *record.other_titles]
-    forms = [form for title in titles for form in (title, main_title(title), _RUBRIC.sub("", title))]
-    if any(is_same_title(written, form) for form in forms):
+    if any(is_same_title(written, form) for form in title_forms(record)):
         return []
     return [Difference("title", _how(written, record.title), record)]
 

@@ -39,7 +39,7 @@ function show({ files, summary, downloads }) {
     return make("a", { class: "download", download: name, href }, `↓ ${name}`);
   }));
   const cards = files.flatMap(({ path, references, problems }) => [
-    ...references.map((reference) => card(stateOf(reference), path, reference, reference.fields.title?.text, reference.reason, comparison(reference), ...evidence(reference))),
+    ...references.map((reference) => card(stateOf(reference), path, reference, heading(reference), reference.reason, comparison(reference), ...evidence(reference))),
     ...problems.map((problem) => card(problem.severity, path, problem, "", problem.message)),
   ]);
   const by = (order, key) => (one, other) => order.indexOf(one.dataset[key]) - order.indexOf(other.dataset[key]);
@@ -47,17 +47,20 @@ function show({ files, summary, downloads }) {
   for (const entry of cards) byId("entries").append(entry);
 }
 
+// A title alone may have been misread, or be several entries'.
+const heading = ({ label, fields, text }) => (fields.title && (label || fields.authors) ? fields.title.text : text);
+
 function card(state, path, { label, line, page, severity, fields }, title, reason, ...rest) {
   const place = [label, path !== "text" && path, line && `line ${line}`, page && `page ${page}`].filter(Boolean).join(" · ");
   const head = make("p", {}, badge(state, fields && severity), " ", make("b", {}, title), " ", make("span", { class: "quiet" }, place));
-  const isWhole = state === "verified" && Object.values(fields).every((field) => field.status === "correct");
+  const isWhole = state === "verified" && fields.title && Object.values(fields).every((field) => field.status === "correct");
   return make("article", { class: `entry ${state}`, "data-state": state, "data-severity": severity ?? "" }, head, !isWhole && make("p", {}, reason), ...rest);
 }
 
 function comparison({ fields, record }) {
   const row = (name, ...cells) => make("tr", {}, make("th", { scope: "row" }, name), ...cells.map((cell) => make("td", {}, cell)));
   const wrong = Object.entries(fields).filter(([, field]) => field.flagged);
-  const head = make("tr", {}, ...["Field", "Written", "Record"].map((heading) => make("th", { scope: "col" }, heading)));
+  const head = make("tr", {}, ...["Field", "Written", "Record"].map((name) => make("th", { scope: "col" }, name)));
   const rows = wrong.map(([name, field]) => row(fieldName(name), make("span", { class: "field wrong" }, field.text), field.expected ?? "—"));
   return record && wrong.length && make("table", {}, head, ...rows);
 }

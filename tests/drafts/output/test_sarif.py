@@ -102,4 +102,4 @@ def test_an_unchecked_entry_is_counted_and_is_no_alert(sarif):
     assert places(run) == [("a.bib", 2)]
     count, entry = (note["message"]["text"] for note in run["invocations"][0]["toolExecutionNotifications"])
     assert count == "1 of 2 references could not be checked."
-    assert entry.startswith("unknown: No record has it.")
+    assert entry.startswith("unknown: “Herons of the Moon”: No record has it.")
