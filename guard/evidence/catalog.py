@@ -30,7 +30,6 @@ MARKER = "catalog.json"
 CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
-SHORT_TITLE = 25
 WRITER_MEMORY = 256_000_000
 # These words match most of the index, and say nothing about which title is meant.
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
@@ -120,10 +119,9 @@ class Catalog:
 
     def titled(self, titles: Collection[str]) -> list[Record]:
         """The records with any of these titles, which are squashed."""
-        # The short ones get a query of their own, so that a common title cannot crowd out the others.
-        groups = ([title for title in titles if (len(title) < SHORT_TITLE) == is_short] for is_short in (False, True))
-        queries = (Query.term_set_query(self._index.schema, "key", group) for group in groups if group)
-        return [record for query in queries for record in self._records(query)]
+        # A rare key scores highest, so a common title cannot crowd out the others.
+        keys = (Query.term_query(self._index.schema, "key", title, "basic") for title in titles)
+        return self._records(Query.boolean_query([(Occur.Should, key) for key in keys]))
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""

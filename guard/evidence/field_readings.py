@@ -16,7 +16,8 @@ from guard.references import Field, Written
 from guard.references.clarity import PROSE
 from guard.text import words
 
-MOST_VENUES = 40
+# A venue is looked for within this many pieces of the title, in no more runs than this.
+VENUE_REACH, MOST_VENUES = 12, 40
 _NAME_JOINER = re.compile(r"\s*(?:,|;|&|\.,|, &|\., &)\s*")
 
 
@@ -136,6 +137,9 @@ class Rereader:
         # An arXiv id stands beside any venue, right or wrong.
         if not record.venue or venue_of(record).kind == "preprint":
             return
+        read, title = self._runs.get("venue"), self._runs["title"]
+        if read and title and read.start == title.stop and re.fullmatch("[:?!] ", pieces.marks_before(read.start)):
+            return  # It may be an invented subtitle, which another venue would hide.
         runs = (run for run in pieces.runs_within(self._around_title()) if self._may_be_venue(run))
         run = next((run for run in islice(runs, MOST_VENUES) if compare_venue(pieces.text_of(run), record) == []), None)
         if run and read_venue(written).kind:
@@ -145,7 +149,7 @@ class Rereader:
 
     def _around_title(self) -> range:
         title = self._runs["title"] or self._pieces.first_title
-        return common(self._pieces.all, range(title.start - 8, title.stop + 12))
+        return common(self._pieces.all, range(title.start - VENUE_REACH, title.stop + VENUE_REACH))
 
     def _may_be_venue(self, run: range) -> bool:
         text = self._pieces.text_of(run)

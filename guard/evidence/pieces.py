@@ -16,7 +16,7 @@ _MARK = re.compile(
     r"\b(?=by )|(?<=\bby) |(?<=\bet al) "
 )
 _WORDS = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
-MOST_PIECES_IN_FIELD, MOST_TITLES = 8, 40
+MOST_PIECES_IN_FIELD, MOST_TITLES = 8, 24
 NO_RUN = range(0)
 
 
@@ -63,15 +63,36 @@ class Pieces:
         after_authors = self.first.get("authors", NO_RUN).stop
         centre = self.first_title or range(after_authors, after_authors + 1)
         near = common(self.all, range(centre.start - MOST_PIECES_IN_FIELD, centre.stop + MOST_PIECES_IN_FIELD))
-        letters = {index: squashed(self.text_of(range(index, index + 1))) for index in near}
-        # Hardly a title starts with an initial.
-        starts = {index for index in near if len(letters[index]) > 1 or index == centre.start}
-        runs = [run for run in self.runs_within(near) if run.start in starts and run != self.first_title]
-        runs.sort(key=lambda run: abs(run.start - centre.start) + abs(run.stop - centre.stop))
-        return {"".join(letters[index] for index in run): run for run in reversed(runs[:MOST_TITLES])}
+        runs = sorted(
+            filter(self._may_be_title, self.runs_within(near)),
+            key=lambda run: abs(run.start - centre.start) + abs(run.stop - centre.stop),
+        )[:MOST_TITLES]
+        letters = {index: squashed(self.text[slice(*self.spans[index])]) for index in set().union(*runs)}
+        return {"".join(letters[index] for index in run): run for run in reversed(runs)}
+
+    @cached_property
+    def _title_letters(self) -> str:
+        return " ".join(self.other_titles)
 
     def run_of_title(self, title: str) -> range | None:
+        # Most records are of other works, and this is much quicker than squashing each of their titles.
+        last_word = title.rpartition(" ")[2].lower()
+        if last_word.isascii() and last_word.isalpha() and last_word not in self._title_letters:
+            return None
         return self.other_titles.get(squashed(title))
+
+    def _may_be_title(self, run: range) -> bool:
+        title, authors = self.first_title, self.first.get("authors")
+        if run.start < title.stop and title.start < run.stop:
+            return run != title
+        if not authors:
+            return True
+        if run == self.first.get("venue") and not self.citation.venue.kind:
+            return True
+        # A year and the word "by" are all that can part a title from its authors.
+        is_beside = -2 <= run.start - authors.stop <= 2 or 0 <= authors.start - run.stop <= 2
+        # A venue's name is the title of many records, and of none that is meant.
+        return is_beside and not (run == self.first.get("venue") and self.citation.venue.listed)
 
     def _run_at(self, span: Span) -> range:
         indices = [index for index in self.all if self.spans[index].overlaps(span)]

@@ -50,9 +50,9 @@ def _titles(pieces: Pieces, first: Finding, records: Sequence[Record]) -> Iterat
     if first.record:
         yield pieces.first_title, first.record
     runs = ((pieces.run_of_title(form), record) for record in records for form in title_forms(record))
-    found = [(run, record) for run, record in runs if run]
+    found = [(run, record) for run, record in runs if run and is_cited_title(run, pieces, record)]
     found.sort(key=lambda pair: (not share_an_author(authors, pair[1]), not pair[1].authors, -len(pair[0])))
-    yield from ((run, record) for run, record in found[: 2 * MOST_READINGS] if is_cited_title(run, pieces, record))
+    yield from found[: 2 * MOST_READINGS]
     # In physics an entry has no title, and its journal is easily taken for one.
     if pieces.first_title and first.statuses.get("title") != "correct" and (identifiers := set(citation.identifiers)):
         owners = (record for record in records if not identifiers.isdisjoint(dois_of(record)))

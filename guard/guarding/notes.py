@@ -84,13 +84,19 @@ def _note(reference: ReferenceReport) -> str | None:
         remarks = [
             _remark(field_name(name), field)
             for name, field in reference.fields.items()
-            if field.flagged or (field.disputed and not _is_next_year(field.text, field.disputed))
+            if _needs_remark(field, is_link_faulty=name in reference.link_faults)
         ]
     remarks = _notices(reference) + remarks + _link_remarks(reference)
     if not remarks:
         return None
     title = markdown_escaped(_brief(_name(reference)))
     return f"- {number}“{title}”: {'; '.join(remarks)}{f'. {_link(reference.record)}' if reference.record else ''}"
+
+
+def _needs_remark(field: FieldReport, is_link_faulty: bool) -> bool:
+    if is_link_faulty and not field.expected:
+        return False  # The remark on the link says more than that the field is wrong.
+    return field.flagged or bool(field.disputed and not _is_next_year(field.text, field.disputed))
 
 
 def _name(reference: ReferenceReport) -> str:

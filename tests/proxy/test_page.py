@@ -121,6 +121,9 @@ def test_pasted_and_dropped_text_stays_text_behind_a_key(visit, upstream):
         page.locator("#draft-text").fill(f"@book{{a, title={{Sand {MARKUP} Kings}}, author={{Ann Roe}}}}")
         page.get_by_role("button", name="Check").click()
         expect(page.locator(".entry")).to_contain_text("onerror=alert(1)")
+        page.locator("#draft-text").fill(f"References\n\n[1] Ann Roe {MARKUP}\n[2] Leo Breiman. Random forests. 2001.")
+        page.get_by_role("button", name="Check").click()
+        expect(page.locator(".entry.unchecked")).to_contain_text("Ann Roe")
         drop = "name => { const transfer = new DataTransfer(); transfer.items.add(new File(['%PDF'], name)); return transfer }"
         page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(drop, f"{MARKUP}.pdf")})
         expect(page.locator(".entry.unreadable")).to_contain_text(MARKUP)
