@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Literal, Self
 
 from guard.evidence.matching.identifiers import arxiv_mentions, find_arxiv_doi, is_arxiv, normal_doi
@@ -28,6 +29,8 @@ _BIBTEX_KINDS: dict[str, Kind] = {
     **dict.fromkeys(("article", "inproceedings", "conference"), "paper"),
     **dict.fromkeys(("book", "inbook", "incollection", "proceedings", "collection"), "book"),
 }
+# Each mention of an arXiv id is weighed against the whole text, so only this many are.
+MOST_MENTIONS = 6
 _ARXIV_PLACES = ("journal", "booktitle", "volume", "url", "note", "howpublished")
 _VOLUME = re.compile(r"(?i)(?:^\W*|\bvol(?:ume)?\W*)(\d+)\b(?! ?[-–])")
 _PAGES = re.compile(r"(?<!\d)(\d+) ?[-–]+ ?\d")
@@ -62,7 +65,8 @@ class Citation:
     def from_text(cls, values: Values, text: str) -> Self:
         """In free text, the kind of work has to be told from the words around the title."""
         rest, venue = text.replace(values.get("title", ""), ""), values.get("venue", "")
-        arxiv = next((doi for place, doi in arxiv_mentions(text) if is_own_link(place, values, text)), None)
+        mentions = islice(arxiv_mentions(text), MOST_MENTIONS)
+        arxiv = next((doi for place, doi in mentions if is_own_link(place, values, text)), None)
         doi_place = text.find(values["doi"]) if "doi" in values else -1
         kind: Kind = "book" if read_venue(venue).kind == "publisher" else "paper"
         if arxiv or "doi" in values:

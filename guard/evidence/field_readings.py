@@ -32,9 +32,13 @@ class Rereader:
         self._runs["title"] = title
         self._moved: dict[Field, Written | None] = {}
         self._doubted: set[Field] = set()
+        is_retitled = bool(title) and title != pieces.first_title
         for field, run in self._runs.items():
             if run != pieces.first.get(field, NO_RUN):
                 self._move(field, run)
+            # What turns out to be a description has parted the fields after it from the title.
+            elif is_retitled and PROSE.search(pieces.text_of(range(title.stop, run.start))):
+                self._doubted.add(field)
 
     def reading(self, confirmed: Collection[Field]) -> Reading:
         """The `confirmed` fields are left as they are, unless the title has taken a part of them."""
@@ -49,7 +53,7 @@ class Rereader:
         if not self._moved and not self._doubted:
             return Reading(self._first, {})
         moved = {field: written for field, written in self._moved.items() if written}
-        borne_out = set(filter(self._agrees, moved))
+        borne_out = set(filter(self._agrees, {*moved, *self._doubted}))
         citation = Citation.from_text(self._values, self._first.text)
         unclear = (self._first.unclear | self._doubted | moved.keys()) - borne_out
         citation = replace(
@@ -82,8 +86,8 @@ class Rereader:
         written, first = self._values.get("authors", ""), self._runs.get("authors", NO_RUN)
         if not record.authors or (written and not first):
             return
-        is_venue = bool(written) and compare_venue(written, record) == []
-        seeds = [range(title.start, title.start), range(title.stop, title.stop)] if is_venue or not first else [first]
+        has_names = bool(written) and "authors" not in self._doubted and compare_venue(written, record) != []
+        seeds = [first] if has_names else [range(title.start, title.start), range(title.stop, title.stop)]
         for run in map(self._with_adjoining_names, seeds):
             names = pieces.text_of(run)
             if written_words(names) and self._is_whole_list(run) and compare_authors(names, record) == []:
@@ -91,7 +95,7 @@ class Rereader:
                 return
         alignment = align(written, record.authors)
         # What a description says of other people does not make the list right.
-        clauses = (clause for clause in re.split(r"[.|\n]", self._outside("authors")) if not PROSE.search(clause))
+        clauses = (clause for clause in re.split(r"[.:|\n]", self._outside("authors")) if not PROSE.search(clause))
         elsewhere = set(words(" ".join(clauses))) - set(words(record.title))
         family_names = [words(record.authors[index].partition(",")[0])[-1:] for index in alignment.missing]
         if written and family_names and all(elsewhere.issuperset(name) for name in family_names):

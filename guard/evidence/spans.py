@@ -11,7 +11,7 @@ from guard.references.values import DOI, LINK_TARGET
 # A longer text is no single reference, and its first reading stands.
 LONGEST_TEXT = 4_000
 _ADDRESS = re.compile(rf"{LINK_TARGET.pattern}|{LINK.pattern}|{DOI.pattern}|\b\d{{4}}\.\d{{4,5}}(?:v\d+)?\b")
-_BEFORE_PAGE = re.compile(r"(?i)(?:\b(?:pp?|pages?|vol|volume|no)\.? ?|\d ?[-–]+ ?|[\d)]: ?|\d\()$")
+_BEFORE_PAGE = re.compile(r"(?i)(?:\b(?:pp?|pages?|vol|volume|no)\.? ?|\d ?[-–]+ ?|\d: ?|\):|\d\()$")
 # A month can follow a year too, as in 2019-05-12.
 _AFTER_PAGE = re.compile(r" ?[-–]+ ?(?!(?:0\d|1[0-2])\b)\d")
 

@@ -6,6 +6,7 @@ be something other than a title: the record's authors or venue, an edition, a ty
 
 import re
 
+from guard.evidence.matching.authors import align
 from guard.evidence.matching.venues import read_venue, venue_of
 from guard.evidence.pieces import NO_RUN, Pieces, common, sides
 from guard.evidence.records import Record
@@ -78,6 +79,8 @@ def _is_set_off(run: range, pieces: Pieces) -> bool:
 def _ends_title(after: range, pieces: Pieces, record: Record) -> bool:
     if _SEQUEL.fullmatch(pieces.text_of(after[:1])):
         return False
+    if pieces.text_of(after[:1]) == "by" and align(pieces.text_of(after[1:2]), record.authors).share == 1:
+        return True  # Whatever follows its authors is no part of the title.
     described = next((index for index in after if _DESCRIPTION.match(pieces.text_of(range(index, index + 1)))), None)
     rest, marks = after if described is None else range(after.start, described), pieces.marks_before(after.start)
     # The venue is often what follows a title's full stop, and the record need not be of that version.

@@ -69,12 +69,11 @@ class Verifier:
 
     async def search(self, inquiry: Inquiry) -> None:
         # Another reading can change what is searched for, but never adds a search.
-        readings = (inquiry.citation, inquiry.best_reading)
-        if any("title" not in citation.values or citation.kind == "other" for citation in readings):
+        if "title" not in inquiry.citation.values or inquiry.citation.kind == "other":
             return
         for service in self._searches:
             has_enough = inquiry.settled if service.is_rationed else inquiry.is_undisputed
-            if not has_enough:
+            if not has_enough and "title" in inquiry.best_reading.values:
                 await _search(service, inquiry)
 
     def _consult_catalogs(self, inquiry: Inquiry) -> None:
@@ -137,8 +136,6 @@ def _askers_by_identifier(service: IdentifierLookup, inquiries: Sequence[Inquiry
 
 async def _search(service: TitleSearch, inquiry: Inquiry) -> None:
     citation, evidence, records = inquiry.best_reading, inquiry.evidence, []
-    if "title" not in citation.values:
-        return
     try:
         async for records in service.search_title(citation):
             await _learn(inquiry, service.name, records)

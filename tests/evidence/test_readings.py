@@ -107,6 +107,13 @@ def test_a_field_whose_right_value_stands_elsewhere_is_not_wrong(text, change, s
     assert finding_of(text, **change).statuses[name] == status
 
 
+def test_what_follows_a_description_that_was_read_as_title_is_not_accused():
+    title = f"{TITLE} by {NAMES}: a fine read for the train"
+    finding = finding_of(f"{title}. Ann Fenn, 1955.", title=title, authors="Ann Fenn", venue=None, year="1955")
+    assert finding.reading.citation.values["authors"] == NAMES
+    assert (finding.verdict, finding.statuses["year"]) == ("verified", "unknown")
+
+
 def test_a_journal_that_was_taken_for_the_title_is_not_accused():
     verifier = Verifier(None, None, [HERONS.model_copy(update={"doi": "10.5555/herons"})])
     text = f"{NAMES}, {VENUE} 12, 1923 (2019), doi:10.5555/herons"
