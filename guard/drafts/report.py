@@ -13,7 +13,7 @@ from guard.text import valid_unicode
 
 FOUND_NOTHING_WRONG, FINDINGS, UNREADABLE, INCOMPLETE = range(4)
 UNREAD = "could not be read"
-LONGEST_TEXT = 300
+LONGEST_SHOWN = 300
 
 
 class Placed(BaseModel):
@@ -145,7 +145,7 @@ def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -
         start=entry.start,
         end=entry.end,
         fields={name: FieldReport.of(name, written, finding) for name, written in fields.items()},
-        text=text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 1]}…",
+        text=text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…",
         unread=entry.error is not None,
         accepted=accepted,
         **draft.place(entry.start),
