@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -116,6 +116,12 @@ class Catalog:
         # Each key gets a query, so that a common title cannot crowd out the identifier's owner.
         keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
         return [record for key in keys for record in self._records(self._key(key))]
+
+    def titled(self, titles: Collection[str]) -> list[Record]:
+        """The records with any of these titles, which are squashed."""
+        # A rare key scores highest, so a common title cannot crowd out the others.
+        keys = (Query.term_query(self._index.schema, "key", title, "basic") for title in titles)
+        return self._records(Query.boolean_query([(Occur.Should, key) for key in keys]))
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""
