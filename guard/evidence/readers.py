@@ -13,7 +13,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
 from guard.evidence.records import Record, VenueType, parse_rows, text_lines
 from guard.evidence.sources.openalex import OpenAlexWork
-from guard.references.bibtex_file import read_bibtex
+from guard.references.bibtex.entry import read_bibtex
 
 _DBLP_WORKS = {"article", "inproceedings", "book", "incollection", "phdthesis", "mastersthesis"}
 _DBLP_VENUES: dict[str, VenueType] = {"article": "journal", "inproceedings": "conference"}

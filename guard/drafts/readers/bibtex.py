@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from guard.drafts.draft import Draft, Entry, Problem
 from guard.evidence.citation import Citation
-from guard.references.bibtex_file import FIELD_NAMES, BibtexEntry, read_bibtex
+from guard.references.bibtex.entry import FIELD_NAMES, BibtexEntry, read_bibtex
 from guard.references.years import year_fault
 
 _ENTRY_START = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")

@@ -9,7 +9,7 @@ from guard.drafts.files import decode
 from guard.drafts.readers.bbl import read_bbl
 from guard.drafts.readers.bibtex import add_entries
 from guard.errors import UserError
-from guard.references.bibtex_file import read_bibtex
+from guard.references.bibtex.entry import read_bibtex
 from guard.references.latex import without_comments
 
 _INPUT = re.compile(

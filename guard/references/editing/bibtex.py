@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from urllib.parse import quote
 
-from guard.references.bibtex_file import FIELD_NAMES, BibtexEntry, read_bibtex, split_value
+from guard.references.bibtex.entry import FIELD_NAMES, BibtexEntry, read_bibtex, split_value
 from guard.references.editing.correction import Change, Container, Correction, Edit, Uneditable, require_undated
 from guard.references.editing.names import name_parts
 from guard.references.latex import to_text
