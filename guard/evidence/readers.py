@@ -13,7 +13,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
 from guard.evidence.records import Record, VenueType, parse_rows, text_lines
 from guard.evidence.sources.openalex import OpenAlexWork
-from guard.references.bibtex.entry import read_bibtex
+from guard.references.bibtex.library import read_bibtex
 
 _DBLP_WORKS = {"article", "inproceedings", "book", "incollection", "phdthesis", "mastersthesis"}
 _DBLP_VENUES: dict[str, VenueType] = {"article": "journal", "inproceedings": "conference"}
@@ -56,7 +56,7 @@ def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
         numbers, lines = zip(*group, strict=True)
         text = "".join(lines)
         for entry in read_bibtex(text, macros):
-            if entry.error and not entry.fields:
+            if entry.error and (entry.is_malformed or not entry.fields):
                 raise UserError(f"{path}, line {numbers[text.count(chr(10), 0, entry.start)]}: {entry.error}")
             if "title" in entry.fields:
                 citation = Citation.from_bibtex(entry)
@@ -66,13 +66,13 @@ def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
                     authors=tuple(entry.authors),
                     venue=values.get("venue"),
                     year=citation.year,
-                    doi=citation.doi,
+                    doi=None if "doi" in entry.unclear else citation.doi,
                     arxiv=citation.arxiv and citation.arxiv.removeprefix(ARXIV_PREFIX),
                     type="book" if entry.type == "book" else None,
-                    url=entry.other.get("url"),
-                    volume=entry.other.get("volume"),
-                    issue=entry.other.get("number"),
-                    pages=entry.other.get("pages"),
+                    url=entry.text_of("url") or None,
+                    volume=entry.text_of("volume") or None,
+                    issue=entry.text_of("number") or None,
+                    pages=entry.text_of("pages") or None,
                     source=path.name,
                 )
 

@@ -11,7 +11,7 @@ from guard.drafts.readers import word
 from guard.drafts.reading import read_uploads
 from guard.errors import TooLarge
 from guard.references import Tagger
-from guard.references.bibtex.entry import read_bibtex
+from guard.references.bibtex.library import read_bibtex
 
 
 def test_macros_and_crossrefs_expand_only_so_far(check):

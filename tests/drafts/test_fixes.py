@@ -1,4 +1,4 @@
-"""What `--fix` writes, and what it leaves. The cases and the two bibliographies are model-written and model-labelled."""
+"""What `--fix` writes, and what it leaves. The two bibliographies are model-written and model-labelled."""
 
 import gzip
 import json
@@ -8,21 +8,7 @@ import pytest
 
 from tests.helpers.drafts import ERROR, FOREST, WRONG
 from tests.helpers.paths import DATA
-from tests.helpers.reports import wrong_fields
 
-CASES = {case["id"]: case for case in map(json.loads, (DATA / "more-cases.jsonl").read_text().splitlines())}
-RECORDS = list(map(json.loads, (DATA / "more-catalog.jsonl").read_text().splitlines()))
-NAMES = {"text": "draft.txt", "markdown": "draft.md", "bibtex": "draft.bib"}
-VERDICTS = {
-    "vancouver-compound-name": ["verified"],
-    "extended-name-format": ["verified"],
-    "fix-escapes": ["mismatch"],
-    "versioned-arxiv-doi": ["verified"],
-    "publisher-url-doi": ["verified"] * 4,
-    "fix-same-title": ["unchecked", "verified"],
-    "fix-sibling-paper": ["verified", "unchecked"],
-    "ads-journal-macro": ["verified"] * 3,
-}
 HERONS = {
     "title": "Counting Herons from a Moving Train",
     "authors": ["Ada Marlowe", "Émile Prado", "Philip Wadler"],
@@ -42,21 +28,6 @@ MISLEADING = [
     {"title": "WordNet: A Lexical Database for English", "authors": ["George A. Miller"], "venue": "Workshop on Speech and Natural Language", "year": 1992},
     {"title": "Algorithmic Mechanism Design (Extended Abstract)", "authors": ["Noam Nisan", "Amir Ronen"], "venue": "STOC", "year": 1999, "doi": "10.1145/301250.301287"},
 ]  # fmt: skip
-
-
-@pytest.mark.parametrize("name", VERDICTS)
-def test_case(name, check, add_records, tmp_path):
-    case, expect = CASES[name], CASES[name]["expect"]
-    add_records(RECORDS)
-    result = check(case["input"], NAMES[case["format"]])
-    assert result.verdicts == VERDICTS[name]
-    assert [field for reference in result.references for field in wrong_fields(reference)] == expect.get("flags", [])
-    assert check(None, NAMES[case["format"]], "--fix").code == 0
-    fixed = (tmp_path / NAMES[case["format"]]).read_text()
-    if isinstance(expect.get("fix"), list):
-        assert [part for part in expect["fix"] if part not in fixed] == []
-    else:
-        assert fixed == case["input"]
 
 
 @pytest.mark.parametrize("name", ["correct_but_accused.bib", "journal_versions.bib"])

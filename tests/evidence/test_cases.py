@@ -29,7 +29,7 @@ CHANGED_RECORDS = {
 }
 MIXED = {
     "keep-labels": ([("1", "unchecked"), ("2", "unchecked"), ("3", "verified")], []),
-    "unclosed-brace": ([("bad", "unchecked"), ("hs97", "verified")], [("bad", 1)]),
+    "unclosed-brace": ([("bad", "verified"), ("hs97", "verified")], [("bad", 1)]),
     "partial-source": ([("a", "verified"), ("hs97", "verified")], [("gone", 7)]),
 }
 # These lists are not the expected names with commas and "and" between them.

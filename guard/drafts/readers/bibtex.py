@@ -1,12 +1,12 @@
 """BibTeX as a draft's bibliography."""
 
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Iterable
 
 from guard.drafts.draft import Draft, Entry, Problem
 from guard.evidence.citation import Citation
-from guard.references.bibtex.entry import FIELD_NAMES, BibtexEntry, read_bibtex
+from guard.references.bibtex.entry import FIELD_NAMES, BibtexEntry
+from guard.references.bibtex.library import read_bibtex
 from guard.references.years import year_fault
 
 _ENTRY_START = re.compile(r"(?m)^[ \t]*@\w+\s*[{(]")
@@ -23,31 +23,22 @@ def count_bib(text: str) -> int:
     return len(_ENTRY_START.findall(text))
 
 
-def add_entries(
-    draft: Draft, entries: list[BibtexEntry], cited: Collection[str] | None = None, offset: int = 0
-) -> None:
-    """Adds every entry, or with `cited` only those lower-case keys. `offset` is where their text starts."""
+def add_entries(draft: Draft, entries: Iterable[BibtexEntry]) -> None:
+    """A broken entry's fault is a problem. It has a row too only if some of its fields can be looked up."""
     for entry in entries:
-        if cited is None or entry.key.lower() in cited or not entry.key:
-            start = entry.start + offset
-            fields = {
-                name: replace(written, start=written.start + offset, end=written.end + offset)
-                for name, written in entry.fields.items()
-            }
-            error = None if fields else entry.error
-            draft.entries.append(
-                Entry(start, entry.end + offset, entry.key or None, fields, Citation.from_bibtex(entry), error)
-            )
-            if entry.error:
-                draft.problems.append(Problem("error", entry.error, start, entry.key or None))
-            elif "year" not in entry.fields and (fault := year_fault(_date_of(entry))):
-                draft.problems.append(Problem(*fault, start, entry.key or None))
+        label = entry.key or None
+        if entry.is_work and (entry.fields or not entry.error):
+            draft.entries.append(Entry(entry.start, entry.end, label, entry.fields, Citation.from_bibtex(entry)))
+        if entry.error:
+            draft.problems.append(Problem("error", entry.error, entry.start, label))
+        elif "year" not in entry.fields and (fault := year_fault(_date_of(entry))):
+            draft.problems.append(Problem(*fault, entry.start, label))
 
 
 def _date_of(entry: BibtexEntry) -> str:
     """An undefined macro stands for itself."""
     names = (name for name in FIELD_NAMES["year"] if name in entry.places)
-    return " ".join(entry.other[name] or entry.places[name].value for name in names)
+    return " ".join(entry.text_of(name) or entry.places[name].value for name in names)
 
 
 def read_bib(draft: Draft) -> None:

@@ -1,74 +1,69 @@
-"""References in BibTeX, read a line at a time. An unbalanced brace costs one value, not the entries after it."""
+"""BibTeX in a text that is still being written, and that has prose around its entries."""
 
 import re
-from dataclasses import replace
-from itertools import pairwise
 
-from guard.references.keys import Collector, normal_key
-from guard.references.model import Reference, Written
+from guard.references.bibtex.blocks import BLOCK_START, Block, BlockFinder
+from guard.references.bibtex.entry import BibtexEntry
+from guard.references.bibtex.inheritance import parent_keys
+from guard.references.bibtex.library import Library
+from guard.references.model import Reference
 
-ENTRY_START = re.compile(r"(?<!\w)@[A-Za-z]{3,20} ?\{")
-_KEY = re.compile(r"@\w+ ?\{\s*([^\s,={}]+)\s*,")
-_FIELD_START = re.compile(r"[,\n{][ \t]*([A-Za-z][\w-]{0,30})[ \t]*=")
-_BRACE = re.compile(r"(?<!\\)[{}]")
-_GROUP = re.compile(r"\s*\{((?:[^{}]|\{[^{}]*\})*)\}[\s,]*")
+_FIELD_NAME = re.compile(r'(?<![\w-])([\w-]++)\s*+=\s*+[{"]')
+# Only these fields have paragraphs.
+_REMARKS = ("abstract", "annotation", "annote", "comment", "note", "review")
 
 
 class BibtexReader:
     def __init__(self) -> None:
-        self._parts: list[str] = []
-        self._start = self._depth = 0
+        self._blocks, self._library = BlockFinder(), Library()
+        # A parent follows the entries that name it, so they wait for it, as long as only BibTeX comes.
+        self._waiting: list[BibtexEntry] = []
+        self._missing_keys: set[str] = set()
+        self._has_started = self._follows_blank = self._is_in_remark = False
 
     @property
     def inside(self) -> bool:
-        return bool(self._parts)
+        return self._blocks.is_open
 
     @property
     def open_start(self) -> int | None:
-        return self._start if self.inside else None
+        return self._waiting[0].start if self._waiting else self._blocks.start
 
     def wants(self, line: str) -> bool:
-        if ENTRY_START.search(line):
+        """At a line that it does not want, the reader must be told to `finish`."""
+        text = line.strip()
+        if any(start["rare"] is None or not start.start() for start in BLOCK_START.finditer(text)):
+            return True
+        if (self._has_started and text.startswith("%")) or (self._waiting and not text):
             return True
         # An entry that was never closed ends at the first paragraph that is not one of its fields.
-        return self.inside and (bool(self._parts[-1].strip()) or "=" in line or line.strip() in ("", "}"))
+        is_prose = self._follows_blank and "=" not in text and text not in ("", "}")
+        return self._blocks.goes_on_in(line) and (not is_prose or (self._is_in_remark and self._blocks.is_in_value))
 
     def feed(self, line: str, offset: int) -> list[Reference]:
-        found = []
-        starts = {match.start() for match in ENTRY_START.finditer(line)}
-        for start, end in pairwise([*sorted(starts | {0}), len(line)]):
-            if start in starts:
-                found += self.finish()
-                self._start = offset + start
-            if start in starts or self.inside:
-                found += self._extend(line[start:end])
-        return found
+        self._has_started, self._follows_blank = True, not line.strip()
+        if names := _FIELD_NAME.findall(line):
+            self._is_in_remark = names[-1].lower() in _REMARKS
+        return [reference for block in self._blocks.feed(line, offset) for reference in self._add(block)]
 
     def finish(self) -> list[Reference]:
-        text, self._parts, self._depth = "".join(self._parts).rstrip(), [], 0
-        starts = list(_FIELD_START.finditer(text))
-        collector = Collector()
-        for match, end in zip(starts, [*(match.start() for match in starts[1:]), len(text)], strict=False):
-            # Only the inside of the braces is trimmed, or `{A} and {B}` would be taken for a value in brackets.
-            group = _GROUP.fullmatch(text, match.end(), end)
-            start, end = group.span(1) if group else (match.end(), end)
-            collector.add(normal_key(match[1]), Written(text[start:end], self._start + start, self._start + end))
-        fields = collector.fields
-        if len(fields) < 2:
-            return []
-        if authors := fields.get("authors"):
-            # Braces are all that marks an organisation, whose name may hold "and".
-            before, after = text[authors.start - self._start - 2 :], text[authors.end - self._start :]
-            if before.startswith("{{") and after.startswith("}}"):
-                fields["authors"] = replace(authors, value=f"{{{authors.value}}}")
-        key = _KEY.match(text)
-        return [Reference(self._start, self._start + len(text), fields, "bibtex", key[1] if key else None)]
+        return [reference for block in self._blocks.finish() for reference in self._add(block)] + self._release()
 
-    def _extend(self, text: str) -> list[Reference]:
-        for brace in _BRACE.finditer(text):
-            self._depth += 1 if brace[0] == "{" else -1
-            if self._depth == 0:
-                self._parts.append(text[: brace.end()])
-                return self.finish()
-        self._parts.append(text)
-        return []
+    def _add(self, block: Block) -> list[Reference]:
+        if entry := self._library.add(block):
+            self._waiting.append(entry)
+            self._missing_keys.difference_update(map(str.lower, entry.keys))
+            self._missing_keys.update(key.lower() for key in parent_keys(entry) if key not in self._library)
+        return [] if self._missing_keys else self._release()
+
+    def _release(self) -> list[Reference]:
+        self._library.inherit()
+        entries, self._waiting, self._missing_keys = self._waiting, [], set()
+        references = []
+        for entry in entries:
+            # An inherited value is judged, but has no characters in this entry to score or to rewrite.
+            written = sorted(entry.fields.items(), key=lambda item: item[1].start)
+            fields = {name: value for name, value in written if name not in entry.inherited}
+            if entry.is_work and ("title" in fields or len(fields) > 1):
+                references.append(Reference(entry.start, entry.end, fields, "bibtex", entry.key or None, bibtex=entry))
+        return references

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from urllib.parse import quote
 
-from guard.references.bibtex.entry import FIELD_NAMES, BibtexEntry, read_bibtex, split_value
+from guard.references.bibtex.entry import FIELD_NAMES, BibtexEntry
+from guard.references.bibtex.library import read_bibtex
+from guard.references.bibtex.syntax import split_value
 from guard.references.editing.correction import Change, Container, Correction, Edit, Uneditable, require_undated
 from guard.references.editing.names import name_parts
 from guard.references.latex import to_text
@@ -27,13 +29,17 @@ def bibtex_changes(reference: Reference, correction: Correction, source: str) ->
     entries = read_bibtex(text)
     if len(entries) != 1 or entries[0].error:
         raise Uneditable
+    # An inherited value stands outside the entry's fields, and is other entries' too.
+    spans = (reference.fields.get(field) for field in correction.values)
+    if not all(span and reference.start < span.start and span.end < reference.end for span in spans):
+        raise Uneditable
     for (start, end, new), field, name in _changes(entries[0], correction, text):
         yield Change(Edit(reference.start + start, reference.start + end, new), field, name)
 
 
 def _changes(entry: BibtexEntry, correction: Correction, text: str) -> Iterator[Change]:
     for field, value in correction.values.items():
-        # A value that is inherited is other entries' too, and a title with a subtitle is in two places.
+        # A title with a subtitle is in two places.
         name = next((name for name in FIELD_NAMES[field] if name in entry.places), None)
         if name is None or (field == "title" and "subtitle" in entry.places):
             raise Uneditable
@@ -42,9 +48,7 @@ def _changes(entry: BibtexEntry, correction: Correction, text: str) -> Iterator[
         elif field == "year":
             if "venue" not in correction.values:
                 dated = (*FIELD_NAMES["venue"], "series", "eventtitle", "issue_date")
-                require_undated(
-                    " ".join(re.sub(r"(?i)arxiv.*", "", entry.other.get(other, "")) for other in dated), value
-                )
+                require_undated(" ".join(re.sub(r"(?i)arxiv.*", "", entry.text_of(other)) for other in dated), value)
             year = entry.fields.get("year", entry.places[name])
             yield Change(Edit(year.start, year.end, value), field, name)
         else:
@@ -135,9 +139,10 @@ def _doi_changes(entry: BibtexEntry, doi: str) -> Iterator[Change]:
 
 
 def _container_changes(entry: BibtexEntry, venue_name: str, container: Container, text: str) -> Iterator[Change]:
-    link = entry.other.get("url", "")
+    link = entry.text_of("url")
     is_link_of_venue = link and "doi" not in entry.fields and "arxiv.org" not in link
-    if entry.type not in ("article", "inproceedings", "conference") or "crossref" in entry.places or is_link_of_venue:
+    has_parent = not entry.values.keys().isdisjoint(("crossref", "xdata"))
+    if entry.type not in ("article", "inproceedings", "conference") or has_parent or is_link_of_venue:
         raise Uneditable
     if container.kind:
         entry_type, new_name = _ENTRY_TYPES[container.kind]
