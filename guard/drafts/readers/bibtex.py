@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from guard.drafts.draft import Draft, Entry, Problem
 from guard.evidence.citation import Citation
@@ -28,7 +29,11 @@ def add_entries(draft: Draft, entries: Iterable[BibtexEntry]) -> None:
     for entry in entries:
         label = entry.key or None
         if entry.is_work and (entry.fields or not entry.error):
-            draft.entries.append(Entry(entry.start, entry.end, label, entry.fields, Citation.from_bibtex(entry)))
+            citation = Citation.from_bibtex(entry)
+            # Its syntax is reported already, so a malformed entry is accused of nothing more until that is mended.
+            if entry.is_malformed:
+                citation = replace(citation, unclear=frozenset(entry.fields))
+            draft.entries.append(Entry(entry.start, entry.end, label, entry.fields, citation))
         if entry.error:
             draft.problems.append(Problem("error", entry.error, entry.start, label))
         elif "year" not in entry.fields and (fault := year_fault(_date_of(entry))):

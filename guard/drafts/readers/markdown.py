@@ -17,10 +17,10 @@ from guard.drafts.readers.yaml_tree import YamlMapping, as_list, load_yaml, mapp
 from guard.drafts.readers.yaml_works import add_csl_references, csl_references, read_yaml
 from guard.errors import UserError
 
-_ABOUT_CITING = re.compile(r"(?m)^(?:bibliography|references|nocite) *:")
+_ABOUT_CITING = re.compile(r"(?<![^\r\n])(?:bibliography|references|nocite) *:")
 _CITING_FIELDS = ("nocite", "abstract", "title", "subtitle")
 _INCLUDE = re.compile(
-    r"""(?m)^[ \t]*+(?:\{\{< *include +["']?([^\s"'>]++)|```+ *\{r[^}\n]*?\bchild *= *["']([^"'\n]++))"""
+    r"""(?<![^\r\n])[ \t]*+(?:\{\{< *include +["']?([^\s"'>]++)|```+ *\{r[^}\n]*?\bchild *= *["']([^"'\n]++))"""
 )
 # Quarto and pandoc-crossref keep these prefixes for cross-references.
 _CROSS_REFERENCES = "fig tbl lst tip nte wrn imp cau thm lem cor prp cnj def exm exr sol rem alg eq sec".split()
@@ -116,8 +116,10 @@ def _add_bibliographies(metadata: Metadata, manuscript: Manuscript) -> bool:
         if re.search(r"`r |://|\)$", name):
             manuscript.is_complete = False
             mention.report("notice", f"The bibliography {name} is not a file here, so its entries went unchecked.")
-        else:
+        elif path.suffix.lower() in (".bib", ".bibtex", ".biblatex", *readers):
             manuscript.add_bibliography(mention, path, readers.get(path.suffix.lower()))
+        else:
+            manuscript.report_unreadable(mention, path, UserError("Save it as .bib, .json, .yaml or .ris."))
     if items := csl_references(fields.get("references")):
         manuscript.add_defined(draft, partial(add_csl_references, items=items))
     return bool(names or items)

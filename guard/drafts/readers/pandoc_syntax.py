@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _FENCE = re.compile(r"[ \t>]*+(?:[-*+] ++|\d++[.)] ++)?(`{3,}+(?![^`]*+`)|~{3,}+)(.*)")
 _ITEM = re.compile(r"\s*+(?:[-*+:~]|\(?[\w#@]{1,9}[.)]|\[\^[^\]\s]++\]:)\s")
 # A chunk of code has its caption in its options.
@@ -23,7 +23,7 @@ _NOT_PROSE = re.compile(
 )
 # A key's punctuation is single and internal, unless the key is in braces. An e-mail address has a word before its @.
 _CITE = re.compile(r"(?<![^\W_])(?<![^\W_][._])@(?:(\w(?:\w|[:.#$%&+?<>~/-](?=\w)|[:/](?=/))*+)|\{(\w[^\s{}]*+)\})")
-_EXAMPLE_LABEL = re.compile(r"(?m)^[ \t]*+\(?@([\w-]++)\)[ \t]")
+_EXAMPLE_LABEL = re.compile(r"(?<![^\r\n])[ \t]*+\(?@([\w-]++)\)[ \t]")
 _ELEMENT_LABEL = re.compile(r"(?:[{ ]#|#\| *label: *)([\w:.-]++)")
 
 
@@ -61,7 +61,7 @@ def labels_in(text: str) -> set[str]:
 
 def _without_code(text: str, is_indented_code: bool) -> str:
     lines, fence, may_start_code, is_in_item = [], "", True, False
-    for line in _LINE.findall(text):
+    for line in _LINE.findall(re.sub(r"\r(?!\n)", "\n", text)):
         mark, indent = _FENCE.match(line), len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
         if fence:
             is_code = not _CAPTION.match(line)

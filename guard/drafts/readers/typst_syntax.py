@@ -15,7 +15,7 @@ _EMBEDDED = (
 )
 _CODE = (
     rf"{_ANYWHERE}|{_STRING}|<(?P<label>{_NAME})>|(?P<word>[\w-]++)(?P<true>\s*+:\s*+true\b)?(?![(\w-])|"
-    r"(?P<callee>[\w-]*+)(?P<open>[({])|(?P<mark>[)}\[\]$;\n])"
+    r"(?P<callee>[\w-]*+)(?P<open>[({])|(?P<mark>[)}\[\]$;\r\n])"
 )
 _TOKENS: dict[Mode, re.Pattern[str]] = {
     "markup": re.compile(
@@ -68,7 +68,7 @@ def tokens_in(source: str) -> Iterator[TypstToken]:
 
 
 def _follow(frames: list[_Frame], mark: str) -> None:
-    if frames[-1].mode == "statement" and mark in ";\n])}":
+    if frames[-1].mode == "statement" and mark in ";\r\n])}":
         frames.pop()
     mode = frames[-1].mode
     if mark == "[":

@@ -39,9 +39,9 @@ def bibtex_changes(reference: Reference, correction: Correction, source: str) ->
 
 def _changes(entry: BibtexEntry, correction: Correction, text: str) -> Iterator[Change]:
     for field, value in correction.values.items():
-        # A title with a subtitle is in two places.
+        # A title with a subtitle, which xdata can give it too, is in two places.
         name = next((name for name in FIELD_NAMES[field] if name in entry.places), None)
-        if name is None or (field == "title" and "subtitle" in entry.places):
+        if name is None or (field == "title" and entry.values.keys() & {"subtitle", "xdata"}):
             raise Uneditable
         if field == "doi":
             yield from _doi_changes(entry, value)

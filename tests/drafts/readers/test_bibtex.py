@@ -37,7 +37,7 @@ def test_a_broken_entry_is_reported_once_and_the_rest_are_checked(check, broken,
     assert [row for row in result.references if row["severity"] or problem["message"] in row["reason"]] == []
 
 
-def test_a_broken_entry_is_confirmed_and_never_rewritten(check, tmp_path):
+def test_a_broken_entry_is_confirmed_and_neither_accused_nor_rewritten(check, tmp_path):
     text = (DATA / "files/stray_text_in_entry.bib").read_text()
     result = check(text, "a.bib")
     assert (result.code, result.verdicts) == (1, ["verified", "verified"])
@@ -45,7 +45,7 @@ def test_a_broken_entry_is_confirmed_and_never_rewritten(check, tmp_path):
         ("he2016", True)
     ]
     wrong = text.replace("2016}", "2011}").replace("1997}", "1987}")
-    check(wrong, "a.bib", "--fix")
+    assert check(wrong, "a.bib", "--fix").verdicts == ["verified", "verified"]
     assert (tmp_path / "a.bib").read_text() == wrong.replace("1987", "1997")
 
 

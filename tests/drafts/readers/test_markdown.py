@@ -51,7 +51,7 @@ def labels(rows):
         ("(@good) An example.\n\nAs (@good) shows.", []),
     ],
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_only_citations_are_undefined_keys(check, text, keys, line_end):
     result = check(f"{HEADER}@error\n\n{text}\n".replace("\n", line_end), "paper.qmd")
     assert (labels(result.references), labels(result.problems)) == (["error"], keys)
@@ -118,6 +118,7 @@ def test_a_quarto_project_gives_its_bibliography_to_its_documents(check, tmp_pat
     ("header", "severity", "message"),
     [
         ("bibliography: gone.bib", "unreadable", "Cannot read gone.bib"),
+        ("bibliography: library.enl", "unreadable", "Save it as .bib"),
         ("bibliography: [refs.bib", "unreadable", "not valid YAML"),
         ("bibliography: '`r find_bib()`'", "notice", "not a file here"),
     ],

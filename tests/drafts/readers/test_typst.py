@@ -30,7 +30,7 @@ def labels(rows):
         ('#let terms = ((key: "api"), (gpu: [A chip]))\n@api:pl and @gpu', []),
     ],
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_only_citations_are_undefined_keys(check, text, keys, line_end):
     result = check(f'{text}\nTrees@error\n#bibliography("refs.bib")'.replace("\n", line_end), "paper.typ")
     assert (labels(result.references), labels(result.problems)) == (["error"], keys)

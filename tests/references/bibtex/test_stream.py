@@ -31,7 +31,7 @@ TEXTS |= {
     "rarer openings": f"@article\n{{a, {FOREST}}}\n\n@article(b, {FOREST}, year=1991)\n",
     "paragraphs": f"@article{{a,\n abstract={{One.\n\nAnd two.}},\n {FOREST}\n}}",
     "commented out": f"% @article{{a,\n%  title={{Dune}},\n%  author={{Frank Herbert}}, year=1965}}\n@book{{b, {FOREST}}}",
-    "brace too many": f"@article{{a, year={{1991}}}},\n{FOREST}, journal={{Machine Learning}}}}",
+    "brace too many": f"@article{{a, year={{2001}}}},\n{FOREST}, journal={{Machine Learning}}}}",
     "cut short": f"@article{{a, {FOREST}, journal={{Natu",
 }
 
@@ -73,6 +73,21 @@ def test_an_entry_waits_for_its_parent_only_until_prose_comes():
     parser = ReferenceParser()
     assert (parser.feed(f"@inbook{{a, {FOREST},\n crossref={{p}}\n}}\n\n"), parser.settled) == ([], 0)
     assert [reference.label for reference in parser.feed("That is all.\n")] == ["a"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"@article{{a, {FOREST}, journal={{Machine Learning}}, year=1991, pages={{5",
+        f"@article{{a, {FOREST}, crossref={{p}}}}\n@periodical{{p, title={{Machine Learning}}, year=1991}}",
+    ],
+    ids=["cut short", "inherited"],
+)
+def test_a_reply_is_accused_where_it_cannot_be_rewritten(text):
+    reply = guard_events(
+        [*map(Text, text), End("length")], ReplyRequest(modes=["repair"]), Verifier(Catalog.starter(), None)
+    )
+    assert (reply.text, reply.references[0].verdict) == (text, "mismatch")
 
 
 def test_handles_and_decorators_open_no_entry():
