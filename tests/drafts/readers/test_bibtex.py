@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers.drafts import BIB, PARENT
+from tests.helpers.drafts import BIB, ERROR, PARENT
 from tests.helpers.paths import DATA
 from tests.helpers.reports import values, wrong_fields
 
@@ -94,6 +94,12 @@ def test_an_entry_inherits_as_it_does_for_biber(check, child, parents, expected)
 def test_an_inherited_value_is_judged_and_never_rewritten(check, tmp_path, text):
     assert wrong_fields(check(text, "a.bib", "--fix").references[0]) == ["year"]
     assert (tmp_path / "a.bib").read_text() == text
+
+
+@pytest.mark.parametrize("name", ["Bo Jo\u0308rges", "Bo d&apos;Amore"])
+def test_an_oddly_encoded_name_is_still_a_name(check, name):
+    result = check(ERROR.replace("1991", "2001").replace("Breiman", f"Breiman and {name}"), "a.bib")
+    assert wrong_fields(result.references[0]) == ["authors"]
 
 
 def test_an_editor_can_confirm_a_book_and_is_never_accused(check):
