@@ -2,7 +2,7 @@
 
 - Bibliographies are the GROBID project's. An entry is whole and alone when one row covers nine tenths of it, no other
   row touches it, and that row touches no other entry. The segmenter is trained on two thirds of the lists.
-- The PDFs' entries were counted from their pages, by a model. Each row with fields too many or too few is an entry lost.
+- The PDFs' entries were counted from their pages, by a model. Each read row too many or too few loses one.
 - In the model-labelled replies, a reference is found when one that was read overlaps its title.
 - A title-only list is whole when exactly its titles are read. The prompt asked for references.
 - An ordinary reply mentions no works, so it should have no reference.
@@ -26,8 +26,8 @@ from guard.text import squashed
 from training.segmenter.lists import read_bibliographies
 
 PDF_ENTRIES = {
-    "P07-1088": 15, "agarwal11": 12, "cermine-example3": 56, "dyer12": 47, "fader11": 30, "map-reduce": 18, "mono04": 24,
-    "mooney05": 17, "physics-0908.0054": 19, "smola10": 10,
+    "P07-1088": 15, "agarwal11": 12, "cermine-example3": 56, "dyer12": 47, "fader11": 30, "map-reduce": 18,
+    "mono04": 24, "mooney05": 17, "physics-0908.0054": 19, "smola10": 10,
 }  # fmt: skip
 # Each row is what was looked for, and whether it came out right.
 Results = Iterator[tuple[str, bool]]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 
@@ -27,17 +27,27 @@ class Accepted(BaseModel):
     findings: dict[str, str] = {}
 
 
-def is_accepted(entry: Entry, finding: Finding, accepted: Container[str]) -> bool:
-    """A finding stays accepted when fewer of its fields are found wrong than were then."""
+def is_accepted(entry: Entry, finding: Finding, accepted: Collection[str]) -> bool:
+    """A finding stays accepted when fewer of its fields are found wrong than were then, or more of them are read."""
+    if not accepted:
+        return False
     wrong = _wrong_fields(finding)
     others = [name for name in entry.citation.values if name not in wrong]
-    extras = (extra for count in range(len(others) + 1) for extra in combinations(others, count))
-    return any(_finding_id(entry, finding, [*wrong, *extra]) in accepted for extra in extras)
+    return any(
+        _finding_id(entry, finding, [*wrong, *once_wrong], once_unread) in accepted
+        for once_wrong in _subsets(others)
+        for once_unread in _subsets([name for name in others if name not in once_wrong])
+    )
 
 
-def _finding_id(entry: Entry, finding: Finding, wrong: list[Field]) -> str:
+def _subsets(fields: list[Field]) -> Iterator[tuple[Field, ...]]:
+    return (subset for count in range(len(fields) + 1) for subset in combinations(fields, count))
+
+
+def _finding_id(entry: Entry, finding: Finding, wrong: list[Field], unread: Container[Field] = ()) -> str:
     """Survives moving, renumbering and reformatting the entry. Changing a value, or a new fault, makes a new one."""
-    values: list[tuple[str, str]] = sorted((name, squashed(value)) for name, value in entry.citation.values.items())
+    read = entry.citation.values.items()
+    values: list[tuple[str, str]] = sorted((name, squashed(value)) for name, value in read if name not in unread)
     values += [("arxiv", entry.citation.arxiv)] if entry.citation.arxiv else []
     notice = finding.retracted or finding.notice or False
     return hashlib.sha256(json.dumps([values, sorted(wrong), notice]).encode()).hexdigest()[:12]

@@ -15,12 +15,12 @@ from guard.references import Field, Reference, Written
 from guard.references.blocks import unwrapped
 from guard.references.clarity import LINK, unclear_fields, unclear_values
 from guard.references.context import Context, Medium
-from guard.references.latex import to_text
 from guard.references.lines import Line
 from guard.references.values import YEAR
+from guard.text import plain
 
 if TYPE_CHECKING:
-    from guard.references.bibtex_file import BibtexEntry
+    from guard.references.bibtex.entry import BibtexEntry
 
 Values = Mapping[Field, str]
 # "other" is what indexes of the literature do not reliably hold: theses, reports, laws, software, web pages.
@@ -32,7 +32,7 @@ _BIBTEX_KINDS: dict[str, Kind] = {
 }
 # Each mention of an arXiv id is weighed against the whole text, so only this many are.
 MOST_MENTIONS = 6
-_ARXIV_PLACES = ("journal", "booktitle", "volume", "url", "note", "howpublished")
+_ARXIV_PLACES = ("journal", "journaltitle", "booktitle", "venue", "volume", "url", "note", "howpublished")
 _VOLUME = re.compile(r"(?i)(?:^\W*|\bvol(?:ume)?\W*)(\d+)\b(?! ?[-–])")
 _PAGES = re.compile(r"(?<!\d)(\d+) ?[-–]+ ?\d")
 _THESIS = re.compile(r"(?i)\b(?:thesis|dissertation)\b")
@@ -94,20 +94,20 @@ class Citation:
         """`source` is the whole text, which the reference's offsets count in."""
         values = {name: written.value for name, written in reference.fields.items()}
         text = source[reference.start : reference.end]
-        text = unwrapped(text) if reference.is_unwrapped else text
-        if reference.syntax == "bibtex":
-            values = {name: to_text(value) for name, value in values.items()}
+        context = Context.of(reference, source)
+        if entry := reference.bibtex:
+            # The reference lacks what the entry inherits, and a field that a token limit may have cut.
+            values |= {name: entry.fields[name].value for name in entry.inherited}
+            whole = cls.from_bibtex(entry)
+            return replace(whole, values=values, unclear=whole.unclear & set(values), is_offered=context.is_offered)
         # Without its number in the list, a reference that is repeated is the same citation.
-        citation = cls.from_text(values, Line.split(text, 0).text)
+        citation = cls.from_text(values, Line.split(unwrapped(text) if reference.is_unwrapped else text, 0).text)
         if not values:
             return citation
-        context = Context.of(reference, source)
-        has_imprint = reference.syntax == "bibtex" or "doi" in values or values.keys() >= {"authors", "venue"}
+        has_imprint = "doi" in values or values.keys() >= {"authors", "venue"}
         medium: Medium = "print" if has_imprint else context.medium
         return replace(
             citation,
-            # Models call anything @misc or @article, so only a book's type is believed.
-            kind="book" if text.lower().startswith("@book") else citation.kind,
             unclear=frozenset(values) if medium == "other" else citation.unclear | unclear_fields(reference, source),
             is_offered=context.is_offered,
             medium=medium,
@@ -118,17 +118,20 @@ class Citation:
 
     @classmethod
     def from_bibtex(cls, entry: "BibtexEntry") -> Self:
-        other = entry.other
-        has_arxiv_id = other.get("archiveprefix", other.get("eprinttype", "arxiv")).lower() == "arxiv"
-        eprint = f"arXiv:{other.get('eprint', '')}" if has_arxiv_id else ""
-        places = [eprint, *(other.get(name, "") for name in _ARXIV_PLACES)]
-        arxiv = next(filter(None, map(find_arxiv_doi, places)), None)
+        archive = entry.text_of("archiveprefix") or entry.text_of("eprinttype") or "arxiv"
+        eprint = f"arXiv:{entry.text_of('eprint')}" if archive.lower() == "arxiv" else ""
+        arxiv = next(filter(None, map(find_arxiv_doi, [eprint, *map(entry.text_of, _ARXIV_PLACES)])), None)
         values = {name: written.value for name, written in entry.fields.items()}
-        kind, first_page = (
-            "paper" if arxiv else _BIBTEX_KINDS.get(entry.type, "other"),
-            re.search(r"\d+", other.get("pages", "")),
-        )
-        return cls(values, kind, arxiv, volume=other.get("volume"), first_page=first_page[0] if first_page else None)
+        kind, venue = _BIBTEX_KINDS.get(entry.type, "other"), values.get("venue", "")
+        # Models and people call anything @misc or @article, so the venue is believed before those types.
+        if arxiv or (entry.type == "misc" and read_venue(venue).listed):
+            kind = "paper"
+        elif entry.type == "article" and "doi" not in values and _OTHER.search(venue):
+            kind = "other"
+        first_page = re.search(r"\d+", entry.text_of("pages"))
+        unclear = entry.unclear | unclear_values({"authors": plain(values.get("authors", ""))}, "")
+        volume = entry.text_of("volume") or None
+        return cls(values, kind, arxiv, unclear, volume=volume, first_page=first_page[0] if first_page else None)
 
     @property
     def doi(self) -> str | None:

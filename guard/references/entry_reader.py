@@ -196,6 +196,7 @@ class EntryReader:
             entry.add(tagged)
             entry.end = line.end
             self._note_byline(entry, line, tagged)
+        return None
 
     def _is_next_title(self, entry: OpenEntry, line: Line, fields: Mapping[Field, Written]) -> bool:
         """Small models give an entry one bare fact an item, and large ones one bare title."""

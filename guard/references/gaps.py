@@ -108,7 +108,7 @@ class Neighbours:
             self._label = (_label_style(label), _number(label))
 
     def label_of(self, head: str, is_in_bibliography: bool) -> re.Match[str] | None:
-        """The label of a block that starts so. A bare number is one only in its turn, since a title can start with one."""
+        """A bare number is a label only in its turn, since a title can start with one."""
         label = LABEL.match(head)
         if not label or not label["bare"]:
             return label

@@ -206,7 +206,9 @@ def _placed(reference: Reference, offsets: Sequence[int]) -> Reference:
         name: Written(written.value, offsets[written.start], offsets[written.end])
         for name, written in reference.fields.items()
     }
-    return Reference(offsets[reference.start], offsets[reference.end], fields, "json", reference.label)
+    return Reference(
+        offsets[reference.start], offsets[reference.end], fields, "json", reference.label, bibtex=reference.bibtex
+    )
 
 
 def _name(value: Written) -> Written | None:

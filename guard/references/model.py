@@ -1,6 +1,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
+
+if TYPE_CHECKING:
+    from guard.references.bibtex.entry import BibtexEntry
 
 Field = Literal["title", "authors", "venue", "year", "doi"]
 FIELDS: tuple[Field, ...] = get_args(Field)
@@ -32,6 +35,8 @@ class Reference:
     # A row of CSV has a delimiter. It is ragged if its cells may not line up with the columns.
     delimiter: str | None = None
     is_ragged: bool = False
+    # A BibTeX entry says more than its five fields do, such as its type and what it inherits.
+    bibtex: "BibtexEntry | None" = None
 
     @property
     def is_code(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from guard.references.bibtex_reader import BibtexReader
+from guard.references.bibtex.stream import BibtexReader
 from guard.references.gaps import HEAD
 from guard.references.horizon import ProseHorizon
 from guard.references.json_reader import JsonReader
@@ -62,7 +62,7 @@ class ReferenceParser:
 
     @property
     def leftovers(self) -> list[Reference]:
-        """The numbered items, and the blocks of a bibliography, in which no reference could be read. They have no fields."""
+        """The numbered items, and the blocks of a bibliography, in which no reference could be read."""
         return self._prose.leftovers
 
     def read(self, text: str) -> list[Reference]:
@@ -104,7 +104,7 @@ class ReferenceParser:
         self._parts.append(text)
         self._horizon.extend(text)
         self._length += len(text)
-        return self._placed(self._prose.finish() + found) if found else []
+        return self._placed(self._prose.finish() + self._bibtex.finish() + found) if found else []
 
     def _end_line(self) -> list[Reference]:
         line, offset, prose_length = "".join(self._parts), self._line_start, self._prose_length
@@ -125,10 +125,10 @@ class ReferenceParser:
         if self._in_program or self._json.end > offset:
             return self._prose.finish()
         if self._in_array and (strings := self._json.read_strings(line, offset)) is not None:
-            return self._prose.finish() + strings
+            return self._prose.finish() + self._bibtex.finish() + strings
         if self._bibtex.wants(line):
             return self._prose.finish() + self._bibtex.feed(line, offset)
-        found = self._bibtex.finish() if self._bibtex.inside else []
+        found = self._bibtex.finish()
         row = self._table.read(line, offset)
         is_code = self._language is not None or self._in_array or self._table.is_in_csv
         self._has_prose |= not is_code and bool(_PROSE.match(line))

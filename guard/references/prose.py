@@ -25,7 +25,7 @@ class ProseReader:
         return list(map(self._in_source, self._entries.leftovers))
 
     def open_start(self, prose_length: int) -> int | None:
-        """Where a reference that is still to come may start. `prose_length` is that of the line that is being written."""
+        """Where a reference that is still to come may start. `prose_length` is for the unfinished line."""
         block = self._segmenter.open_block
         start = self._entries.open_start(after_prose=(self._open_block_prose if block else prose_length) > 0)
         if start is not None:

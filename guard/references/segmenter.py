@@ -43,7 +43,7 @@ class Segmenter:
         self._joined_at = -1
 
     def glimpse(self, head: str, offset: int) -> Iterator[Block]:
-        """Closes the open block early if the start of a line shows that it does not go on. `read` gets the line later."""
+        """Closes the open block early, if the start of a line shows that it ends. `read` gets the whole line later."""
         if head.strip() and self._breaks(self._gap, head, offset, 0):
             yield from self.close()
         elif head.strip():

@@ -45,7 +45,7 @@ def _reads_as_title(text: str) -> bool:
 
 
 def names_people(text: str, lexicon: Mapping[str, str], is_introduced: bool = False) -> bool:
-    """Whether the words are those of names. After "by", or beside a year, they only must not be plainly something else."""
+    """Whether the words are those of names. After "by" or beside a year, anything passes but common words alone."""
     words = re.findall(r"[^\W\d_][\w'’-]+", text)
     kinds = [lexicon.get(word.lower()) for word in words if not word.islower()]
     names, others = kinds.count("name"), kinds.count("title") + kinds.count("venue")

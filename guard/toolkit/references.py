@@ -1,4 +1,4 @@
-"""What training may use of `guard.references`: the parser, and what it takes to retrain its tagger and its segmenter."""
+"""What training may use of `guard.references`: the parser, and what its tagger and segmenter are trained with."""
 
 from guard.references import FIELDS, Field, Reference, ReferenceParser, Tagger, Written, find_references
 from guard.references.blocks import unwrapped

@@ -19,13 +19,14 @@ _LABEL = re.compile(r"\s*(?:\[[^\]]{1,12}\]|\(?\d{1,3}[.)]?(?!\d))\s*")
 HEADING = "References\n\n"
 # Publishers and reference managers add these to an entry.
 ENDINGS = (
-    " [CrossRef]", " [PubMed: {}]", " [Google Scholar] [PubMed]", " doi:10.1000/{}", "\nDOI: https://doi.org/10.1000/{}",
+    " [CrossRef]", " [PubMed: {}]", " [Google Scholar] [PubMed]",
+    " doi:10.1000/{}", "\nDOI: https://doi.org/10.1000/{}",
     " [Online]. Available: https://example.org/{}", " URL https://example.org/{}.", " Accessed 4 May 2020.", " PMID: {}.",
     " Retrieved from https://example.org/{}", " ISBN 978{}.", " (Cited on page 3.)", " 2, 5",
 )  # fmt: skip
 STYLES = (
     "{authors}. {year}. {title}. In {venue}, pages {pages}.",
-    "{authors}. {year}. {title}. In Proceedings of {venue}, pages {pages}, Prague, Czech Republic. Association for Computing Machinery.",
+    "{authors}. {year}. {title}. In Proceedings of {venue}, pages {pages}, Prague, Czech Republic. ACM.",
     "{authors}. {year}. {title}. {venue}.",
     "{authors}. {title}. In {venue}, {year}.",
     "{authors}. {title}. {venue}, 12(3):{pages}, {year}.",

@@ -7,7 +7,7 @@ from itertools import pairwise
 from guard.drafts.draft import Draft, Entry, located
 from guard.evidence.citation import Citation
 from guard.references import Field, Tagger
-from guard.references.bibtex_file import read_bibtex
+from guard.references.bibtex.library import read_bibtex
 from guard.references.entry_fields import tag_entry
 from guard.references.latex import to_text, without_comments
 from guard.references.lines import Line

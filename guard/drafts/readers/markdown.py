@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guard.drafts.draft import Draft
-from guard.drafts.readers.exports import read_csl, read_ris
+from guard.drafts.readers.exports.csl import read_csl
+from guard.drafts.readers.exports.ris import read_ris
 from guard.drafts.readers.free_text import read_free_text
 from guard.drafts.readers.manuscript import Manuscript, Mention
 from guard.drafts.readers.pandoc_syntax import blanked, cites_in, labels_in, metadata_spans, without_code

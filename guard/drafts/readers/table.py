@@ -17,9 +17,12 @@ from guard.drafts.readers.exports.ris import count_ris, is_ris, read_ris
 from guard.drafts.readers.exports.spreadsheet import is_spreadsheet_export, is_spreadsheet_of_works, read_spreadsheet
 from guard.drafts.readers.exports.web_of_science import count_web_of_science, is_web_of_science, read_web_of_science
 from guard.drafts.readers.free_text import count_dated_lines, read_free_text
+from guard.drafts.readers.markdown import is_pandoc, read_markdown
 from guard.drafts.readers.pdf import pdf_text
 from guard.drafts.readers.tex import is_tex, read_tex
+from guard.drafts.readers.typst import is_typst, read_typst
 from guard.drafts.readers.word.works import read_docx, unpack_docx
+from guard.drafts.readers.yaml_works import count_yaml, holds_works, read_yaml
 from guard.errors import UserError
 
 
@@ -43,8 +46,8 @@ class Reader:
 
 
 def _lacks_source(file: Path) -> bool:
-    """What LaTeX made from a source in the same folder would repeat that source's findings."""
-    return not DISK.has(file.with_suffix(".tex"))
+    """What was typeset from a source in the same folder would repeat that source's findings."""
+    return not any(DISK.has(file.with_suffix(suffix)) for suffix in (".tex", ".typ", ".qmd", ".Rmd"))
 
 
 def _starts_as(is_format: Callable[[str], bool]) -> Callable[[Path], bool]:
@@ -77,7 +80,10 @@ READERS = (
         recognises=is_spreadsheet_export,
         is_wanted=_starts_as(is_spreadsheet_of_works),
     ),
-    Reader((".md", ".markdown", ".txt"), read_free_text, recognises=lambda text: True),
+    Reader((".yml", ".yaml"), read_yaml, count=count_yaml, is_wanted=holds_works),
+    Reader((".typ",), read_typst, recognises=is_typst),
+    Reader((".md", ".markdown", ".qmd", ".rmd"), read_markdown, recognises=is_pandoc),
+    Reader((".txt",), read_free_text, recognises=lambda text: True),
 )
 # These formats have no reader, and the user is told what to save such a file as.
 _SAVE_AS = {

@@ -10,7 +10,7 @@ from typing import Any
 
 from guard.drafts.draft import Draft, located
 from guard.drafts.files import decode, read_bytes
-from guard.drafts.readers.exports import read_csl
+from guard.drafts.readers.exports.csl import read_csl
 from guard.drafts.readers.yaml_tree import YamlMapping, as_list, load_yaml, mappings_in
 from guard.errors import UserError
 
