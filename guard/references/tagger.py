@@ -42,7 +42,7 @@ class Tagger:
             for pair in zip(self._crf.tag(features(window, self.lexicon)), window, strict=True)
         )
         spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
-        for tag, run in groupby(tagged, key=lambda pair: pair[0]):
+        for tag, run in groupby(tagged, key=lambda pair: pair[0].removesuffix("+")):
             if tag not in FIELDS:
                 continue
             tokens = (token for _, token in run)
@@ -51,8 +51,8 @@ class Tagger:
             start = _after_unclosed_quote(line, first.start(), end)
             if tag == "title" and (quotation := _OPENING_QUOTATION.search(line, max(start - 100, 0), start)):
                 start = quotation.start()
-            # The span takes in the full stop after it, which may belong to an initial.
-            spans.append((tag, start, end + line.startswith(".", end)))
+            # The span takes in a mark after it, which may close an initial or a quotation.
+            spans.append((tag, start, end + line.startswith((".", "»"), end)))
         return [
             (field, written)
             for field, start, end in sorted(spans, key=lambda span: span[1])

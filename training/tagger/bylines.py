@@ -37,6 +37,8 @@ def _name(author: str, style: str, position: int, space: str, random: Random) ->
         given.append(random.choice("ABCDEFGHJKLMPRSTWÉÖÅŁ") + ".")
     if random.random() < 0.03:
         family = f"{random.choice(('van', 'de', 'van der', 'von', 'De', 'Le', 'da'))} {family}"
+    if random.random() < 0.01:
+        family += " Jr."
     prefix = random.choice(("Md. ", "Md. ", "Dr. ", "Ch. ", "Yu. ")) if random.random() < 0.02 else ""
     dotted = space.join("-".join(f"{part[0]}." for part in name.split("-") if part) for name in given)
     letters, whole = "".join(name[0] for name in given), " ".join(given)
@@ -51,6 +53,7 @@ def _name(author: str, style: str, position: int, space: str, random: Random) ->
         "ieee": f"{prefix}{dotted} {family}",
         "legal": f"{random.choice((letters, whole.replace('.', '')))} {family}",
         "german": f"{family}, {whole}",
+        "bracketed": f"{family.upper()} ({random.choice((dotted, whole))})",
         "short": family,
         "mla": f"{family}, {whole}" if position == 0 else f"{whole} {family}",
     }

@@ -4,6 +4,7 @@ import gzip
 import heapq
 import json
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,15 +15,16 @@ import pycrfsuite
 from guard.toolkit.evidence import Record
 from guard.toolkit.files import replacing
 from guard.toolkit.references import LEXICON, WEIGHTS, Field, Line, Written, describe, features, tokenize, trim
-from training.tagger.examples import DATA, MarkedText, read_anystyle, read_examples, read_wikitext
+from training.tagger.examples import DATA, FieldSpans, MarkedText, read_anystyle, read_examples, read_wikitext
 from training.tagger.styles import Material, Renderer
 
-RENDERED = 14_000
+RENDERED = 15_000
 SAMPLED = 150_000
-# Real text is scarcer than rendered text, and counts this many times.
-REAL_WEIGHT = 2
-SETTINGS = {"c1": 0.25, "c2": 0.1, "max_iterations": 100, "feature.possible_transitions": True}
-Span = tuple[Field, int, int]
+# Real text is scarcer than rendered text, so each real reference is shown this many more times with another title.
+RETITLED = 2
+# This share of features is hidden in training, so that the chain does not lean on any one of them.
+DROPOUT = 0.15
+SETTINGS = {"c1": 0.45, "c2": 0.15, "max_iterations": 80, "feature.possible_transitions": True}
 
 
 def train_tagger(works: Iterable[Record], anystyle: Path | None, wikitext: Path | None, destination: Path) -> None:
@@ -42,30 +44,36 @@ def fit(
     destination: Path,
 ) -> None:
     random = Random(0)
-    lines = {line: spans for example in real for line, spans in _free_lines(example)}
+    lines = {line: works for example in real for line, works in _free_lines(example)}
     lines |= {line: [] for line in (DATA / "ordinary.txt").read_text(encoding="utf-8").splitlines()}
     paragraphs = [re.split(r"(?<=[a-z]{2}\.) (?=[A-Z])", paragraph) for paragraph in prose]
-    remarks = [line for line, spans in lines.items() if not spans and line[0].isupper() and line.endswith(".")]
+    remarks = [line for line, works in lines.items() if not works and line[0].isupper() and line.endswith(".")]
     sentences = remarks * 3 + [sentence for paragraph in paragraphs for sentence in paragraph]
     material = Material(
         books,
         papers,
         titles=_values(lines, "title"),
         venues=_values(lines, "venue"),
-        sentences=[sentence for sentence in sentences if len(sentence) < 130],
+        sentences=[sentence for sentence in sentences if 15 < len(sentence) < 130],
     )
     renderer = Renderer(material, random)
     rendered = [line for _ in range(RENDERED) for line in _free_lines(renderer.line())]
     # One or two sentences of each paragraph are about a reference's length.
     rendered += [(" ".join(paragraph[random.randrange(len(paragraph)) :][:2]), []) for paragraph in paragraphs]
+    rendered += [
+        _retitled(line, works, random.choice(material.titles))
+        for line, works in [*lines.items()] * RETITLED
+        if works
+    ]
     trainer = pycrfsuite.Trainer(params=SETTINGS, verbose=False)
-    for line, spans in [*lines.items()] * REAL_WEIGHT + rendered:
+    for line, works in [*lines.items(), *rendered]:
         tokens = tokenize(line)
         # Users cite fields that the lexicon has not met, so some of it is hidden from each line.
         hidden = random.choice((0, 0.1, 0.3))
         words = (describe(token[0])[0] for token in tokens)
         known = {word: lexicon[word] for word in words if word in lexicon and random.random() > hidden}
-        trainer.append(features(tokens, known), _tags([token.start() for token in tokens], spans))
+        rows = [[feature for feature in row if random.random() > DROPOUT] for row in features(tokens, known)]
+        trainer.append(rows, _tags([token.start() for token in tokens], works))
     with replacing(destination / WEIGHTS) as weights, replacing(destination / LEXICON) as lexicon_file:
         trainer.train(str(weights))
         by_kind = {
@@ -102,40 +110,64 @@ def build_lexicon(works: Iterable[Record], prose: Iterable[str]) -> dict[str, st
     return lexicon | {word: "prose" for word in everyday if word not in lexicon}
 
 
-def _values(lines: dict[str, list[Span]], field: Field) -> list[str]:
-    return sorted({line[start:end] for line, spans in lines.items() for name, start, end in spans if name == field})
+def _values(lines: dict[str, list[FieldSpans]], field: Field) -> list[str]:
+    return sorted({line[slice(*work[field])] for line, works in lines.items() for work in works if field in work})
 
 
-def _free_lines(example: MarkedText) -> Iterator[tuple[str, list[Span]]]:
-    """The lines that the parser would give the tagger, each with the fields in it."""
-    spans = [(field, *span) for reference in example.references for field, span in reference.items() if field != "doi"]
+def _retitled(line: str, works: list[FieldSpans], title: str) -> tuple[str, list[FieldSpans]]:
+    """The line with another title for its first work. A title that ends in a mark of its own is left."""
+    if "title" not in works[0]:
+        return line, works
+    start, end = works[0]["title"]
+    if not (line[end - 1].isalnum() and title[-1].isalnum()):
+        return line, works
+
+    def moved(position: int) -> int:
+        return position if position < end else position - end + start + len(title)
+
+    moved_works = [{field: (moved(a), moved(b)) for field, (a, b) in work.items()} for work in works]
+    return line[:start] + title + line[end:], moved_works
+
+
+def _free_lines(example: MarkedText) -> Iterator[tuple[str, list[FieldSpans]]]:
+    """The lines that the parser would give the tagger, each with the fields that its works have in it."""
     offset, in_program = 0, False
     for raw in example.text.split("\n"):
         line = Line.split(raw, offset)
         offset += len(raw) + 1
         if raw.startswith("```"):
             in_program = raw.strip() != "```"
-        clipped = [(field, max(start, line.offset), min(end, line.end)) for field, start, end in spans]
-        trimmed = [(field, trim(field, Written(example.text[a:b], a, b))) for field, a, b in clipped if a < b]
-        found: list[Span] = [
-            (field, value.start - line.offset, value.end - line.offset) for field, value in trimmed if value
-        ]
+        works = [spans for reference in example.references if (spans := _within(line, reference))]
         structured = in_program or line.text.startswith(("|", "{", "}", "@")) or '":' in raw[:20] or "=" in raw[:14]
-        if line.text and not structured and (not line.is_keyed or any(field == "venue" for field, _, _ in found)):
-            yield line.text, found
+        if line.text and not structured and (not line.is_keyed or any("venue" in work for work in works)):
+            yield line.text, works
 
 
-def _tags(starts: list[int], spans: list[Span]) -> list[str]:
-    """Tokens outside fields are tagged by where they stand, which lets a first-order chain learn a line's order.
+def _within(line: Line, reference: FieldSpans) -> FieldSpans:
+    spans = FieldSpans()
+    for field, (start, end) in reference.items():
+        start, end = max(start - line.offset, 0), min(end - line.offset, len(line.text))
+        if field != "doi" and start < end and (value := trim(field, Written(line.text[start:end], start, end))):
+            spans[field] = (value.start, value.end)
+    return spans
 
-    Nothing follows "none" or "end", so the chain weighs a whole line, or a whole description, against any field in it.
+
+def _tags(starts: list[int], works: list[FieldSpans]) -> list[str]:
+    """Tags say where in a work a token stands, which lets a first-order chain learn the order of its fields.
+
+    Nothing follows "rest", so a description holds no field. A line without works is all "rest", so a description's
+    words, however many, say nothing about whether a work came before them.
     """
-    if not spans:
-        return ["none"] * len(starts)
-    last_end = max(end for _, _, end in spans)
-    tags, previous = [], "start"
-    for position in starts:
-        field = next((field for field, start, end in spans if start <= position < end), None)
-        previous = field or previous
-        tags.append(field or ("end" if position >= last_end else f"after-{previous}"))
+    tags = ["rest"] * len(starts)
+    done = 0
+    for work in sorted(works, key=lambda spans: min(spans.values())):
+        gap, after_title = "lead", False
+        for field, (start, end) in sorted(work.items(), key=lambda item: item[1]):
+            first, last = bisect_left(starts, start), bisect_left(starts, end)
+            # A plus sign marks what comes after the title.
+            tag = f"{field}+" if after_title else field
+            tags[done:first] = [gap] * (first - done)
+            tags[first:last] = [tag] * (last - first)
+            gap, done = f"after-{tag}", max(done, last)
+            after_title |= field == "title"
     return tags

@@ -105,6 +105,8 @@ class Renderer:
             "term": lambda: " ".join(self._phrase("lowered").split()[-2:]),
             "Term": lambda: self._phrase("term").title(),
             "Word": lambda: self._phrase(random.choice(("book", "paper"))).split()[-1].strip("()").capitalize(),
+            "fragment": self._fragment,
+            "Everyday": lambda: max(re.findall(r"\b[a-z]+", self._fragment()), key=len, default="item").title(),
             "Noun": lambda: self._phrase("noun").title(),
             "Adjective": lambda: self._phrase("adjective").title(),
         }
@@ -113,6 +115,12 @@ class Renderer:
         books, papers = self._material.books, self._material.papers
         return self._random.choice((books or papers) if is_book else (papers or books))
 
+    def _fragment(self) -> str:
+        """A few words from the middle of a sentence."""
+        words = self._random.choice(self._material.sentences).rstrip(".").split()
+        start = self._random.randrange(max(len(words) - 3, 1))
+        return " ".join(words[start : start + self._random.randint(3, 8)])
+
     def _year(self) -> str:
         return str(self._random.randint(self._random.choice((1800, 1930, 1950, 1970, 1990, 2000)), 2026))
 
@@ -120,11 +128,11 @@ class Renderer:
         draw = self._random.random()
         if draw < 0.25:
             return self._random.choice(self._material.titles)
-        if draw < 0.29:
-            return self._phrase("dated")
+        if draw < 0.4:
+            return self._phrase(self._random.choice(("dated", "studied")))
         if is_book:
             return self._phrase("book")
-        title = self._phrase("paper") + ("?" if draw < 0.32 else "")
+        title = self._phrase("paper") + ("?" if draw < 0.42 else "")
         return self._random.choice((title, title.capitalize()))
 
     def _venue(self) -> str:
