@@ -12,10 +12,10 @@ from guard.evidence.own_links import is_own_link
 from guard.evidence.records import Record
 from guard.evidence.spans import LONGEST_TEXT, field_spans, is_locator, without_addresses
 from guard.references import Field, Reference, Written
-from guard.references.blocks import unwrapped
 from guard.references.clarity import LINK, unclear_fields, unclear_values
 from guard.references.context import Context, Medium
 from guard.references.lines import Line
+from guard.references.prose.blocks import unwrapped
 from guard.references.values import YEAR
 from guard.text import plain
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from guard.references.bibtex.stream import BibtexReader
-from guard.references.gaps import HEAD
-from guard.references.horizon import ProseHorizon
 from guard.references.json_reader import JsonReader
 from guard.references.model import Reference
-from guard.references.prose import ProseReader
+from guard.references.prose.gaps import HEAD
+from guard.references.prose.horizon import ProseHorizon
+from guard.references.prose.reader import ProseReader
 from guard.references.table_reader import TableReader
 from guard.references.tagger import Tagger
 

@@ -61,9 +61,7 @@ def fit(
     # One or two sentences of each paragraph are about a reference's length.
     rendered += [(" ".join(paragraph[random.randrange(len(paragraph)) :][:2]), []) for paragraph in paragraphs]
     rendered += [
-        _retitled(line, works, random.choice(material.titles))
-        for line, works in [*lines.items()] * RETITLED
-        if works
+        _retitled(line, works, random.choice(material.titles)) for line, works in [*lines.items()] * RETITLED if works
     ]
     trainer = pycrfsuite.Trainer(params=SETTINGS, verbose=False)
     for line, works in [*lines.items(), *rendered]:

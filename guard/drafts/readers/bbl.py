@@ -8,9 +8,9 @@ from guard.drafts.draft import Draft, Entry, located
 from guard.evidence.citation import Citation
 from guard.references import Field, Tagger
 from guard.references.bibtex.library import read_bibtex
-from guard.references.entry_fields import tag_entry
 from guard.references.latex import to_text, without_comments
 from guard.references.lines import Line
+from guard.references.prose.tagged_line import tag_entry
 
 _BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+)\}"
 # A label ends before the next item, or many that are never closed would take quadratic time.

@@ -10,7 +10,7 @@ from guard.drafts.draft import Draft, Entry, Problem
 from guard.drafts.readers.layout import TextLine, bibliographies, text_lines
 from guard.evidence.citation import Citation
 from guard.references import Reference, ReferenceParser
-from guard.references.leftovers import number, numbered_lists, unread_entries
+from guard.references.prose.leftovers import number, numbered_lists, unread_entries
 
 UNREAD = "It could not be read as a reference."
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from guard.references.sections import Sections
+from guard.references.prose.sections import Sections
 
 _LINE = re.compile(r"(\f?)([^\r\n\f]*)(?:\r\n?|\n|(?=\f)|\Z)")
 _LEADING_NUMBER, _TRAILING_NUMBER = re.compile(r"^\s*(\d{1,5})(?: |$)"), re.compile(r" ?(?<![\d.–-])(\d{1,5})\s*$")

@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from guard.references.blocks import Block
 from guard.references.clarity import PROSE, is_year_of_work
-from guard.references.entry import OpenEntry, by_work
-from guard.references.entry_fields import Tagged, has_rule_for_authors, tag_entry
 from guard.references.keys import KEYS, fields_of
 from guard.references.lines import Line
 from guard.references.model import FIELDS, Field, Reference, Written
-from guard.references.surroundings import Surroundings
+from guard.references.prose.blocks import Block
+from guard.references.prose.entry import OpenEntry, by_work
+from guard.references.prose.surroundings import Surroundings
+from guard.references.prose.tagged_line import Tagged, has_rule_for_authors, tag_entry
+from guard.references.prose.titles import LONGEST_LABEL, bare_title, names_people
 from guard.references.tagger import Tagger
-from guard.references.titles import LONGEST_LABEL, bare_title, names_people
 from guard.references.values import YEAR, join_names, trim
 
 _QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*++[^*]++\*++)[*\s,]*+(?:by\b|\(\d)")

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from guard.references.entry_fields import Tagged
 from guard.references.keys import Collector
 from guard.references.lines import Line
 from guard.references.model import Field, Reference, Syntax, Written
-from guard.references.surroundings import Setting
+from guard.references.prose.surroundings import Setting
+from guard.references.prose.tagged_line import Tagged
 from guard.references.values import join_names
 
 # A full stop before a number, as in "no. 1", ends no sentence.

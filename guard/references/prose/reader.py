@@ -4,11 +4,11 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
 
-from guard.references.blocks import Block
-from guard.references.entry_reader import EntryReader
 from guard.references.lines import Line
 from guard.references.model import Reference
-from guard.references.segmenter import Segmenter, learned
+from guard.references.prose.blocks import Block
+from guard.references.prose.entry_reader import EntryReader
+from guard.references.prose.segmenter import Segmenter, learned
 from guard.references.tagger import Tagger
 
 

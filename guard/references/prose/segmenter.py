@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pycrfsuite
 
-from guard.references.blocks import Block
-from guard.references.gaps import HEAD, GapKind, Neighbours
-from guard.references.sections import Sections
+from guard.references.prose.blocks import Block
+from guard.references.prose.gaps import HEAD, GapKind, Neighbours
+from guard.references.prose.sections import Sections
 from guard.references.tagger import SHIPPED
 
 SEGMENTER_WEIGHTS = "segmenter.crfsuite"

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from guard.references.blocks import Block
 from guard.references.context import is_other_medium, speaks_of_arts, speaks_of_other_media, speaks_of_print
-from guard.references.entry_fields import Tagged
 from guard.references.lines import Line
-from guard.references.requests import speaks_of_references
+from guard.references.prose.blocks import Block
+from guard.references.prose.requests import speaks_of_references
+from guard.references.prose.tagged_line import Tagged
 
 
 @dataclass(frozen=True)
