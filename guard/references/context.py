@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, Self
 
+from guard.references.caching import remembering
 from guard.references.clarity import NEXT_LINE_REACH, line_start, other_words
 from guard.references.lines import Line
 from guard.references.model import Reference, Written
@@ -101,7 +102,7 @@ class Context:
         is_plain = other_words(self.lead) <= _OFFERING_WORDS or bool(_LABEL.fullmatch(self.lead))
         is_option = re.match(r"\(?[A-Ea-e][.)] ['\"“*]", self.lead)
         remarks = (self.lead, self.around, self.following, *self.introduction)
-        return is_plain and not (is_option or self.is_unwrapped) and not any(map(_DISOWNING.search, remarks))
+        return is_plain and not (is_option or self.is_unwrapped) and not any(map(_disowns, remarks))
 
     @property
     def medium(self) -> Medium:
@@ -113,6 +114,12 @@ class Context:
         if is_said_beside or _MEDIUM.search(said):
             return "other"
         return "print" if printed or said or not self.introduction else "unsaid"
+
+
+@remembering(100)
+def _disowns(remark: str) -> bool:
+    """The same paragraphs introduce every entry of a list."""
+    return bool(_DISOWNING.search(remark))
 
 
 def speaks_of_print(text: str) -> bool:

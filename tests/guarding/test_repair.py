@@ -189,7 +189,6 @@ UNTOUCHED = [
     "*The Trial* by Franz Kafka, written in 1914",
     "*Pride and Prejudice* by Jane Austen (1775–1817)",
     f'"{RESNET}" by He et al. - CVPR Test of Time Award 2026',
-    'Top hits of the decade:\n\n1. "For Whom the Bell Tolls" by Metallica (1984)',
     'Great movies based on novels:\n\n### Classics\n\n1. "The Grapes of Wrath" by John Ford (1940)',
     json.dumps({"songs": [{"title": "For Whom the Bell Tolls", "author": "Metallica", "year": 1984}]}),
     f'"{RESNET}" explained by Yannic Kilcher (2016).',

@@ -10,7 +10,7 @@ from guard.references import Field, Tagger
 from guard.references.bibtex.library import read_bibtex
 from guard.references.latex import to_text, without_comments
 from guard.references.lines import Line
-from guard.references.prose.tagged_line import tag_entry
+from guard.references.prose.tagged_line import TaggedLine
 
 _BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+)\}"
 # A label ends before the next item, or many that are never closed would take quadratic time.
@@ -37,8 +37,8 @@ def _bibitems(source: str) -> Iterator[Entry]:
         if mark["key"] is not None:
             body = source[mark.end() : end].rstrip()
             text, end = to_text(body), mark.end() + len(body)
-            tagged = tag_entry(Tagger.shipped(), Line(text, 0, 0, None, False), values.get("authors", ""))
-            values = {name: written.value for name, written in reversed(tagged)}
+            tagged = TaggedLine.as_entry(Line(text, 0, 0, None, False), Tagger.shipped(), values.get("authors", ""))
+            values = {name: written.value for name, written in tagged.fields.items()}
             fields = located(values, source, mark.start(), end)
             yield Entry(mark.start(), end, mark["key"].strip(), fields, Citation.from_text(values, text))
 

@@ -3,17 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from guard.references.keys import Collector
 from guard.references.lines import Line
 from guard.references.model import Field, Reference, Syntax, Written
 from guard.references.prose.surroundings import Setting
-from guard.references.prose.tagged_line import Tagged
+from guard.references.prose.tagged_line import Tagged, TaggedLine
 from guard.references.values import join_names
 
-# A full stop before a number, as in "no. 1", ends no sentence.
-_SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
 _CITATION_IN_TEXT = re.compile(r"[*_]* ?\([A-Z]")
 
 
@@ -73,12 +70,15 @@ class OpenEntry:
     def has(self, *fields: Field) -> bool:
         return all(name in self.collector.primary for name in fields)
 
-    def ends_before(self, following: Field | None) -> bool:
-        return following is not None and following in ("title", self.leading) and self.has(following)
-
     def add(self, tagged: Tagged) -> None:
         for name, written in tagged:
             self.collector.primary.setdefault(name, written)
+
+    def add_line(self, tagged: TaggedLine) -> None:
+        self.marked |= tagged.is_title_marked and not self.has("title")
+        self.has_byline |= tagged.has_byline
+        self.add(tagged.spans)
+        self.end = tagged.line.end
 
     def agrees_with(self, tagged: Tagged) -> bool:
         """Whether these fields only add to the entry or say again what it has."""
@@ -136,20 +136,3 @@ class OpenEntry:
         is_named_by_marks = self.marked and " " in title.value
         after_title = line.text[title.end - line.offset :][:6]
         return bool(_CITATION_IN_TEXT.match(after_title)) and not is_named_by_marks and len(fields) < 4
-
-
-def by_work(tagged: Tagged, line: Line) -> list[Tagged]:
-    """A line's fields, in one group for each title in it."""
-    titles = [index for index, (name, _) in enumerate(tagged) if name == "title"]
-    cuts = [0]
-
-    def fitness(cut: int, following: int) -> tuple[int, bool, int]:
-        """A good cut leaves neither side with a field twice, and falls between sentences or in a long gap."""
-        sides = tagged[max(cuts[-1], cut - 8) : cut], tagged[cut : min(following + 1, cut + 8)]
-        repeats = sum(len(side) - len(dict(side)) for side in sides)
-        gap = line.text[tagged[cut - 1][1].end - line.offset : tagged[cut][1].start - line.offset]
-        return -repeats, bool(_SENTENCE_BREAK.search(gap)), len(gap)
-
-    for title, following in pairwise(titles):
-        cuts.append(max((fitness(cut, following), cut) for cut in range(title + 1, following + 1))[1])
-    return [tagged[start:end] for start, end in pairwise([*cuts, len(tagged)])]

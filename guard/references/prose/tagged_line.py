@@ -1,43 +1,110 @@
-"""The fields of a line that is known to be one entry of a bibliography."""
+"""One line with the fields that the tagger finds in it."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
 
+from guard.references.clarity import is_year_of_work
 from guard.references.lines import Line
 from guard.references.model import Field, Written
+from guard.references.prose.titles import names_people
 from guard.references.tagger import Tagger
 from guard.references.values import trim
 
 Tagged = list[tuple[Field, Written]]
+TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 _INITIAL = re.compile(r"\b[A-Z]\.")
+_BY = re.compile(r"(?i)\b(?:by|von|par|por|de|di)\W{1,4}$")
+# A full stop before a number, as in "no. 1", ends no sentence.
+_SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
 # A rule in place of the names means the authors of the entry before.
-_SAME_AUTHORS = re.compile(r"(?:[-_]{2,}|[–—―]+|-(?=[,.]))(?: ?[-–—_]+)*[.,:]?(?=\s+\S)")
+SAME_AUTHORS = re.compile(r"(?:[-_]{2,}|[–—―]+|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
 # The names that a rule stands for are read again for each rule.
 LONGEST_REPEATED = 1_000
 
 
-def tag_entry(tagger: Tagger, line: Line, earlier_authors: str = "") -> Tagged:
-    rule = _SAME_AUTHORS.match(line.text)
-    if rule and 0 < len(earlier_authors) <= LONGEST_REPEATED:
-        return _after_rule(tagger, line, rule.end(), earlier_authors)
-    tagged = tagger.tag(line.text, line.offset)
-    if "authors" in (fields := dict(tagged)) or "title" not in fields:
-        return tagged
-    # In prose these could be anyone's names. At the head of an entry they are its authors.
-    opening = Written(line.text[: tagged[0][1].start - line.offset], line.offset, tagged[0][1].start)
-    names = trim("authors", opening) if _INITIAL.search(opening.value) else None
-    return [("authors", names), *tagged] if names else tagged
+@dataclass(frozen=True)
+class TaggedLine:
+    line: Line
+    spans: Tagged
+    tagger: Tagger
+
+    @classmethod
+    def in_prose(cls, line: Line, tagger: Tagger) -> Self:
+        return cls(line, without_stray_years(tagger.tag(line.text, line.offset), line), tagger)
+
+    @classmethod
+    def as_entry(cls, line: Line, tagger: Tagger, earlier_authors: str) -> Self:
+        """The line is known to be an entry of a bibliography."""
+        rule = SAME_AUTHORS.match(line.text)
+        if rule and 0 < len(earlier_authors) <= LONGEST_REPEATED:
+            return cls(line, _after_rule(line, rule.end(), earlier_authors, tagger), tagger)
+        spans = tagger.tag(line.text, line.offset)
+        if "title" in dict(spans) and "authors" not in dict(spans):
+            # In prose these could be anyone's names. At the head of an entry they are its authors.
+            opening = Written(line.text[: spans[0][1].start - line.offset], line.offset, spans[0][1].start)
+            if _INITIAL.search(opening.value) and (names := trim("authors", opening)):
+                spans.insert(0, ("authors", names))
+        return cls(line, spans, tagger)
+
+    @cached_property
+    def fields(self) -> dict[Field, Written]:
+        """The first value of each."""
+        fields: dict[Field, Written] = {}
+        for name, written in self.spans:
+            fields.setdefault(name, written)
+        return fields
+
+    @property
+    def is_title_marked(self) -> bool:
+        title = self.fields.get("title")
+        return title is not None and self.line.text.endswith(TITLE_MARKS, 0, title.start - self.line.offset)
+
+    @cached_property
+    def has_byline(self) -> bool:
+        """Whether its authors are introduced as authors, or look like people's names."""
+        if not (authors := self.fields.get("authors")):
+            return False
+        is_after_by = bool(_BY.search(self.line.text[: authors.start - self.line.offset][-12:]))
+        if is_after_by and self.is_title_marked:
+            return True
+        is_introduced = is_after_by or "year" in self.fields or (self.is_title_marked and self.line.listed)
+        return names_people(authors.value, self.tagger.lexicon, is_introduced)
+
+    def by_work(self) -> Iterator[Self]:
+        """The same line once for each title in it, with that work's fields alone."""
+        spans, line, cuts = self.spans, self.line, [0]
+
+        def fitness(cut: int, following: int) -> tuple[int, bool, int]:
+            """A good cut leaves neither side with a field twice, and falls between sentences or in a long gap."""
+            sides = spans[max(cuts[-1], cut - 8) : cut], spans[cut : min(following + 1, cut + 8)]
+            repeats = sum(len(side) - len(dict(side)) for side in sides)
+            gap = line.text[spans[cut - 1][1].end - line.offset : spans[cut][1].start - line.offset]
+            return -repeats, bool(_SENTENCE_BREAK.search(gap)), len(gap)
+
+        for title, following in pairwise(place for place, (name, _) in enumerate(spans) if name == "title"):
+            cuts.append(max((fitness(cut, following), cut) for cut in range(title + 1, following + 1))[1])
+        return (replace(self, spans=spans[start:end]) for start, end in pairwise([*cuts, len(spans)]))
 
 
-def has_rule_for_authors(line: Line) -> bool:
-    return bool(_SAME_AUTHORS.match(line.text))
+def without_stray_years(spans: Tagged, line: Line) -> Tagged:
+    ends = [line.offset, *(written.end for _, written in spans)]
+    return [
+        (name, written)
+        for (name, written), previous_end in zip(spans, ends, strict=False)
+        if name != "year" or is_year_of_work(written, line, previous_end)
+    ]
 
 
-def _after_rule(tagger: Tagger, line: Line, rule_length: int, names: str) -> Tagged:
+def _after_rule(line: Line, rule_length: int, names: str, tagger: Tagger) -> Tagged:
     """The names are put back, since the tagger may not know an entry without them."""
     rest, rest_start = line.text[rule_length:], line.offset + rule_length
-    restored = f"{names.rstrip('.')}." if not rest.lstrip().startswith(("and ", "& ")) else names
-    tagged = tagger.tag(restored + rest, rest_start - len(restored))
+    restored = names if rest.lstrip().startswith(("and ", "& ")) else f"{names.rstrip('.')}."
+    spans = tagger.tag(restored + rest, rest_start - len(restored))
     # The rule can stand for the first of several authors.
-    more = next((written for name, written in tagged if name == "authors" and written.end > rest_start), None)
+    more = next((written for name, written in spans if name == "authors" and written.end > rest_start), None)
     authors = Written(more.value, line.offset, more.end) if more else Written(names, line.offset, rest_start)
-    return [("authors", authors), *((name, written) for name, written in tagged if written.start >= authors.end)]
+    return [("authors", authors), *((name, written) for name, written in spans if written.start >= authors.end)]

@@ -1,4 +1,4 @@
-"""A list's item as a bare title. The tagger goes by the fields around a title, and here there are none."""
+"""Telling a title or a name by its own words. The tagger goes by the fields around one, and here there may be none."""
 
 import re
 from collections.abc import Mapping
@@ -34,6 +34,19 @@ def bare_title(line: Line) -> Written | None:
         if not _reads_as_title(line.text[:end]):
             return None
     return trim("title", Written(line.text[start:end], line.offset + start, line.offset + end))
+
+
+def heading_title(line: Line) -> Written | None:
+    """The line as the title of the fields that may follow it. A sentence, a link or a blank to fill in is none."""
+    is_marked = line.text.startswith(("*", '"', "“")) and line.text.rstrip(":.").endswith(("*", '"', "”"))
+    is_sentence = line.text.endswith(":" if line.listed else (":", ".", "!"))
+    is_plain = not (is_sentence or line.is_identifier or line.text.endswith("]")) and (line.listed or " " in line.text)
+    return trim("title", line.whole) if (is_marked or is_plain) and len(line.text) <= LONGEST_TITLE else None
+
+
+def may_be_topic(line: Line) -> bool:
+    is_quoted = line.text.lstrip("*").startswith(('"', "“"))
+    return line.listed and not is_quoted and len(line.text.split()) <= 2 * LONGEST_LABEL
 
 
 def _reads_as_title(text: str) -> bool:

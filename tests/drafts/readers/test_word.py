@@ -28,7 +28,7 @@ def test_word_with_its_own_numbering_and_a_content_control(check):
 
 
 @pytest.mark.parametrize("kind", ["footnote", "endnote"])
-def test_words_notes_are_read_where_there_is_no_bibliography(check, kind):
+def test_words_notes_are_read_and_so_is_its_bibliography(check, kind):
     def authors():
         document.save(saved := io.BytesIO())
         return [values(reference)["authors"] for reference in check(saved.getvalue(), "paper.docx").references]
@@ -43,4 +43,4 @@ def test_words_notes_are_read_where_there_is_no_bibliography(check, kind):
     assert authors() == ["Leo Breiman"] * 2
     document.add_heading("Bibliography")
     document.add_paragraph(FOREST_LINE)
-    assert authors() == ["Leo Breiman"]
+    assert authors() == ["Leo Breiman"] * 3
