@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from guard.drafts.files import DISK, Files
+from guard.drafts.files import DISK, Files, decoded
 from guard.evidence.citation import Citation
 from guard.references import Field, Written
 
@@ -44,11 +44,16 @@ class Draft:
     problems: list[Problem] = field(default_factory=list)
     is_paged: bool = False
     is_bibtex: bool = False
+    is_encoding_guessed: bool = False
     files: Files = DISK
     # What came on standard input, which cannot be read again.
     piped: bytes | None = None
     # Where a Word file's citation fields stand in the text, in order.
     citation_spans: list[tuple[int, int]] = field(default_factory=list)
+
+    def decode(self, content: bytes) -> None:
+        self.text, encoding = decoded(content)
+        self.is_encoding_guessed = not encoding.startswith("utf")
 
     def content(self) -> bytes:
         return self.files.read(self.path) if self.piped is None else self.piped

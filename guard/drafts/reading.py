@@ -1,17 +1,20 @@
 """From paths to drafts. What differs between formats is in `readers/`."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from guard.drafts.draft import Draft, Problem
+from guard.drafts.draft import Draft, Entry, Problem
 from guard.drafts.files import DISK, Files, Uploads
 from guard.drafts.readers.table import Reader, load_text, reader_by_name
 from guard.errors import TooLarge, explained
 
 STANDARD_INPUT = Path("-")
+_ACCENTED = re.compile(r"[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]")
 # Only uploads have this limit.
 MOST_CHARACTERS = 20_000_000
 
@@ -54,6 +57,8 @@ def _read_all(loaded_files: Iterable[Loaded], files: Files) -> list[Draft]:
         if not any(draft.entries or draft.problems for draft in found):
             found[0].problems.append(Problem("notice", _advice_on_nothing(loaded)))
         for draft in found:
+            if draft.is_encoding_guessed:
+                draft.entries = list(map(_doubting_accents, draft.entries))
             earlier = drafts.setdefault(files.identity(draft.path), draft)
             # A bibliography that several sources use has the entries that any of them cites.
             # An entry that was read with its source's macros has more fields, and wins.
@@ -64,6 +69,12 @@ def _read_all(loaded_files: Iterable[Loaded], files: Files) -> list[Draft]:
             earlier.entries = sorted(distinct.values(), key=lambda entry: entry.start)
             earlier.problems = list(dict.fromkeys(earlier.problems + draft.problems))
     return list(drafts.values())
+
+
+def _doubting_accents(entry: Entry) -> Entry:
+    """Where the encoding is a guess, a Latin word's accents may be wrong. Whole words of another script show it right."""
+    doubtful = {name for name, value in entry.citation.values.items() if _ACCENTED.search(value)}
+    return replace(entry, citation=replace(entry.citation, unclear=entry.citation.unclear | doubtful))
 
 
 def _advice_on_nothing(loaded: Loaded) -> str:

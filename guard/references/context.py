@@ -28,6 +28,10 @@ _PRINT = re.compile(
     r"(?i)\b(?:\w*books?|novel(?:la|ist)?s?|papers?|articles?|references?|citations?|cite|read\w*|authors?|writers?|"
     r"journals?|literat\w+|\w*fiction|sources?|bibliograph\w+|publications?|stud(?:y|ies)|research)\b"
 )
+_PRINTED_WORK = re.compile(
+    r"(?i)\b(?:(?:text)?books?|novel(?:la|ist)?s?|papers?|articles?|essays?|references?|citations?|cite|read(?:ings?)?|"
+    r"authors?|journals?|literature|bibliograph\w+|publi(?:cations?|shed)|poems?|memoirs?)\b"
+)
 _WORK = r"(?:paper|book|article|work|study|publication|reference|citation|entry|entries|source|record|title|doi)s?"
 _FAULTY = (
     r"(?:fabricated|hallucinated|made[- ]up|invented|fake|fictitious|bogus|non-?existent|incorrect|wrong|invalid|"
@@ -124,6 +128,11 @@ def _disowns(remark: str) -> bool:
 
 def speaks_of_print(text: str) -> bool:
     return bool(_PRINT.search(text[:LEAD_REACH]))
+
+
+def speaks_of_reading(text: str) -> bool:
+    """Everyday text has "sources", "studies" and "research" too, so only the names of printed works count."""
+    return bool(_PRINTED_WORK.search(text[:LEAD_REACH]))
 
 
 def speaks_of_arts(text: str) -> bool:

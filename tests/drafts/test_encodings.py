@@ -122,3 +122,12 @@ def test_a_correction_that_cannot_be_written_is_refused_and_the_others_are_made(
         True,
     )
     assert (tmp_path / "a.bib").read_bytes() == text.replace("1991", "2001").encode("cp1252")
+
+
+def test_a_name_that_a_wrong_guess_garbles_is_not_accused(check, add_records):
+    add_records(
+        [{"title": "Herons of the Vltava", "authors": ["Jiří Marlowe-Dvořák"], "venue": "Field Notes", "year": 2020}]
+    )
+    entry = "@article{a, title={Herons of the Vltava}, author={Marlowe-Dvořák, Jiří}, journal={Field Notes}, year=2020}"
+    [reference] = check(entry.encode("cp1250"), "old.bib").references
+    assert ("ř" in reference["fields"]["authors"]["text"], reference["severity"]) == (False, None)

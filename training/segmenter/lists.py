@@ -21,7 +21,8 @@ HEADING = "References\n\n"
 ENDINGS = (
     " [CrossRef]", " [PubMed: {}]", " [Google Scholar] [PubMed]",
     " doi:10.1000/{}", "\nDOI: https://doi.org/10.1000/{}",
-    " [Online]. Available: https://example.org/{}", " URL https://example.org/{}.", " Accessed 4 May 2020.", " PMID: {}.",
+    " [Online]. Available: https://example.org/{}",
+    " URL https://example.org/{}.", " Accessed 4 May 2020.", " PMID: {}.",
     " Retrieved from https://example.org/{}", " ISBN 978{}.", " (Cited on page 3.)", " 2, 5",
 )  # fmt: skip
 STYLES = (

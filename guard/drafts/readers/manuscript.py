@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guard.drafts.draft import Draft, Problem, ProblemSeverity
-from guard.drafts.files import decode
 from guard.drafts.readers.bibtex import add_entries
 from guard.errors import UserError
 from guard.references.bibtex.entry import BibtexEntry
@@ -62,7 +61,9 @@ class Manuscript:
             return None
         self._opened.add(identity)
         try:
-            self._drafts.append(Draft(path, decode(files.read(path)), files=files))
+            opened = Draft(path, files=files)
+            opened.decode(files.read(path))
+            self._drafts.append(opened)
         except UserError as error:
             self.report_unreadable(mention, path, error)
             return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guard.drafts.draft import Draft
-from guard.drafts.files import DISK, decode
+from guard.drafts.files import DISK
 from guard.drafts.readers.bbl import count_bbl, read_bbl
 from guard.drafts.readers.bibtex import count_bib, is_bib, read_bib
 from guard.drafts.readers.exports.csl import count_csl, is_csl, is_csl_library, read_csl
@@ -35,7 +35,7 @@ class Reader:
     recognises: Callable[[str], bool] = lambda text: False
     # A binary format is told by its first bytes, whatever the name says, and `extract` gets its text.
     signature: bytes | None = None
-    extract: Callable[[bytes], str] = decode
+    extract: Callable[[bytes], str] | None = None
     # `unpack` takes the place of `extract` where the bytes hold entries besides the text. It gives the draft both.
     unpack: Callable[[Draft, bytes], None] | None = None
     is_paged: bool = False
@@ -111,11 +111,13 @@ def load_text(draft: Draft, content: bytes) -> Reader:
     # Standard input has no name, and reference managers export every format as .txt.
     reader = next(binary, None if suffix == ".txt" else named)
     if reader is None:
-        draft.text = decode(content)
+        draft.decode(content)
         return next(reader for reader in READERS if reader.recognises(draft.text))
     if reader.unpack:
         reader.unpack(draft, content)
-    else:
+    elif reader.extract:
         draft.text = reader.extract(content)
+    else:
+        draft.decode(content)
     draft.is_paged = reader.is_paged
     return reader

@@ -27,7 +27,7 @@ _CUT_SHORT = re.compile(
     r"(?i)\bet\.?\s*al\b\.?|\b(?:and|&)\s+(?:\d+\s+)?(?:others|colleagues|co-?authors)\b|\.\s?\.\s?\.|"
     r"…|(?-i:\bu\. ?a\.|\by otros\b)|\bи др\b\.?|等"
 )
-_BETWEEN_NAMES = re.compile(r"(?i)\s{0,9}(?:;|&|\band\b|\bwith\b|(?-i:\s(?:und|et|y(?= \S+ [A-Z]))\s))\s*")
+_BETWEEN_NAMES = re.compile(r"(?i)\s{0,9}(?:[;&/、]|\band\b|\bwith\b|(?-i:\s(?:und|et|y(?= \S+ [A-Z]))\s))\s*")
 _NOT_NAME = re.compile(
     r"\([^)]{0,300}\)|\b(?:Dr|Prof|Professor|Sir|Mr|Mrs|Ms|Jr|Sr|II|III|Ph\.?D|[Ee]ds?(?=\.))\b\.?|\d+"
 )

@@ -1,1 +1,1 @@
-"""References in prose and lists. The segmenter cuts lines into blocks, and the entry reader gathers those into entries."""
+"""References in prose and lists. Lines are cut into blocks, and blocks are gathered into entries."""

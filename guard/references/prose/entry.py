@@ -11,6 +11,7 @@ from guard.references.prose.surroundings import Setting
 from guard.references.prose.tagged_line import Tagged, TaggedLine
 from guard.references.values import join_names
 
+_BOLD = re.compile(r"\*\*[^\"“*]")
 _CITATION_IN_TEXT = re.compile(r"[*_]* ?\([A-Z]")
 
 
@@ -34,11 +35,13 @@ class OpenEntry:
     heading: Written | None = None
     # The first line as a title that needs no other field, in a list that is known to be of works.
     bare_title: Written | None = None
+    follows_bare_title: bool = False
     # The first line, if it has no key, and what the text around it says.
     line: Line | None = None
     setting: Setting = field(default_factory=Setting)
     # Its authors look like people's names, or are introduced as authors.
     has_byline: bool = False
+    is_plainly_cited: bool = False
     # It is only the topic of the works under it.
     is_topic: bool = False
     # A key whose value is on the lines below it, and the names listed there so far.
@@ -77,6 +80,11 @@ class OpenEntry:
     def add_line(self, tagged: TaggedLine) -> None:
         self.marked |= tagged.is_title_marked and not self.has("title")
         self.has_byline |= tagged.has_byline
+        # The next item of a list can look like a name, and be just another item.
+        is_next_item = (
+            self.line and tagged.line is not self.line and tagged.line.listed and tagged.line.depth == self.line.depth
+        )
+        self.is_plainly_cited |= tagged.is_plainly_cited and not is_next_item
         self.add(tagged.spans)
         self.end = tagged.line.end
 
@@ -116,23 +124,27 @@ class OpenEntry:
         # A title, a venue and a date rather than a year are an event.
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return False
-        setting = self.setting
         if self._is_in_sentence(fields):
             return False
-        if "doi" in fields or len(fields) > 2:
+        if "doi" in fields or self.is_plainly_cited or (len(fields) > 2 and "year" in fields):
             return True
-        if "authors" in fields:
-            return self.has_byline or self.keyed or setting.is_expected
-        if setting.is_expected and self.has("title"):
+        if self.setting.is_expected and self.has("title"):
             return len(fields) > 1 or bool(self.line and "http" in self.line.text)
-        # "Battle of Hastings (1066)" is no reference. A title that nothing marks needs more than a date.
-        return self.marked and (self.has("year") or ("venue" in fields and (self.keyed or setting.is_about_print)))
+        is_about_print = self.setting.is_about_print
+        if "authors" in fields:
+            return self.keyed or (is_about_print and (self.has_byline or len(fields) > 2))
+        if "venue" in fields:
+            is_sentence = bool(self.line and not self.line.listed)
+            return self.marked and (self.keyed or self.setting.is_announced or (is_about_print and is_sentence))
+        # "Battle of Hastings (1066)" is no reference, even in bold, unless books or papers are being spoken of.
+        is_bold = bool(self.line and _BOLD.match(self.line.text))
+        return self.marked and self.has("year") and (is_about_print or not is_bold)
 
     def _is_in_sentence(self, fields: Mapping[Field, Written]) -> bool:
         """Whether it is only a citation in running text, as "residual networks (He et al., 2016)" is."""
         line, title = self.line, fields["title"]
         if not line or line.listed or self.keyed or self.setting.is_expected or "doi" in fields:
             return False
-        is_named_by_marks = self.marked and " " in title.value
+        is_named_by_marks = self.marked and (" " in title.value or "venue" in fields)
         after_title = line.text[title.end - line.offset :][:6]
-        return bool(_CITATION_IN_TEXT.match(after_title)) and not is_named_by_marks and len(fields) < 4
+        return bool(_CITATION_IN_TEXT.match(after_title)) and not is_named_by_marks

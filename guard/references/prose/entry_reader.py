@@ -116,10 +116,7 @@ class EntryReader:
             self._surroundings.forget_work()
 
     def _start_entries(self, tagged: TaggedLine) -> None:
-        line, works = tagged.line, list(tagged.by_work())
-        # The tagger can find a second title inside one entry, but seldom two more fields with it.
-        if self._surroundings.expects_entry(line) and sum(len(work.fields) > 2 for work in works) < 2:
-            works = [tagged]
+        line, works, earlier = tagged.line, self._works(tagged), self._entry
         for work in works:
             self._close()
             entry = self._entry = OpenEntry(line.start, line.end, line.number, line=line)
@@ -133,9 +130,16 @@ class EntryReader:
             entry.heading = None if tagged.spans else heading_title(line)
             if line.listed and (entry.setting.is_announced or entry.setting.is_expected) and len(works) == 1:
                 entry.bare_title = bare_title(line)
+                entry.follows_bare_title = bool(earlier and earlier.bare_title and not earlier.has("authors"))
             self._remember(entry, line)
             if entry.has(*FIELDS):
                 self._close()
+
+    def _works(self, tagged: TaggedLine) -> list[TaggedLine]:
+        """The tagger can find a second title inside one entry, but seldom its authors and another field too."""
+        works = list(tagged.by_work())
+        is_entry = tagged.opens_with_authors or self._surroundings.expects_entry(tagged.line)
+        return [tagged] if is_entry and sum(len(work.fields) > 2 and work.has_byline for work in works) < 2 else works
 
     def _remember(self, entry: OpenEntry, line: Line) -> None:
         if entry.has("authors"):

@@ -58,7 +58,8 @@ def _is_next_title(entry: OpenEntry, tagged: TaggedLine) -> bool:
     is_fact = "year" in fields or (len(entry.collector.primary) > 1 and "title" not in fields)
     if not (entry.bare_title and is_sibling) or is_fact:
         return False
-    return bool(bare_title(line)) and not names_people(line.text, tagged.tagger.lexicon)
+    is_name = not entry.follows_bare_title and names_people(line.text, tagged.tagger.lexicon)
+    return bool(bare_title(line)) and not is_name
 
 
 def _add_fragment(entry: OpenEntry, tagged: TaggedLine) -> bool:

@@ -16,6 +16,7 @@ SEGMENTER_WEIGHTS = "segmenter.crfsuite"
 BREAK, JOIN = "break", "join"
 # No entry is longer, so a block ends at the next gap past this.
 LONGEST_BLOCK = 8_000
+LONGEST_LABEL = 10
 # In a bibliography, an entry can also start in the middle of a line: after a sentence or a number, but not an initial.
 _INNER_GAP = re.compile(r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);/])) +(?=\[\w|\d{1,3}\. |[^\W\d_a-z])")
 # Markdown's headings and rules are never wrapped, and never go on from the line before.
@@ -59,7 +60,7 @@ class Segmenter:
         is_heading = self._sections.read(line)
         stands_alone = is_heading or bool(_ALONE.match(line))
         may_hold_several = (self._sections.is_in_bibliography or line.startswith("[1] ")) and not stands_alone
-        starts = [0, *(gap.end() for gap in _INNER_GAP.finditer(line))] if may_hold_several else [0]
+        starts = [0, *(gap.end() for gap in _INNER_GAP.finditer(line, LONGEST_LABEL))] if may_hold_several else [0]
         for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
             gap = "space" if start else self._gap
             if stands_alone or self._breaks(gap, line[start : start + HEAD], offset + start, len(line)):

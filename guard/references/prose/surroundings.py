@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from guard.references.context import is_other_medium, speaks_of_arts, speaks_of_other_media, speaks_of_print
+from guard.references.context import is_other_medium, speaks_of_arts, speaks_of_other_media, speaks_of_reading
 from guard.references.lines import Line
 from guard.references.prose.blocks import Block
 from guard.references.prose.requests import speaks_of_references
@@ -25,7 +25,7 @@ class Setting:
 class Surroundings:
     def __init__(self, question: str) -> None:
         self._is_asked = self._is_announced = speaks_of_references(question)
-        self._is_about_print = self._is_asked or speaks_of_print(question)
+        self._is_about_print = self._is_asked or speaks_of_reading(question)
         self._is_about_other_media = bool(speaks_of_other_media(question))
         self._is_about_arts = speaks_of_arts(question)
         self.is_in_bibliography = False
@@ -48,7 +48,7 @@ class Surroundings:
         """The line is no reference, so it may say what the next ones are."""
         if line.is_heading or not (line.listed or line.indent or line.is_keyed):
             self._is_announced = self._is_announced or speaks_of_references(line.text)
-            self._is_about_print = self._is_about_print or speaks_of_print(line.text)
+            self._is_about_print = self._is_about_print or speaks_of_reading(line.text)
             self._is_about_arts = self._is_about_arts or speaks_of_arts(line.text)
             if (said := speaks_of_other_media(line.text)) is not None:
                 self._is_about_other_media = said
@@ -61,7 +61,7 @@ class Surroundings:
         return (self.is_in_bibliography or line.is_bracketed) and not (line.is_heading or self.is_under_work(line))
 
     def setting(self, line: Line, tagged: Tagged) -> Setting:
-        is_print = speaks_of_print(line.text)
+        is_print = speaks_of_reading(line.text)
         is_other = is_other_medium(line, [written for _, written in tagged])
         is_listed_so = self._is_about_other_media or (self._is_about_arts and not self._is_about_print)
         return Setting(

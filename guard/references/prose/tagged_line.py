@@ -17,6 +17,7 @@ from guard.references.values import trim
 Tagged = list[tuple[Field, Written]]
 TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 _INITIAL = re.compile(r"\b[A-Z]\.")
+_CITED_NAMES = re.compile(r"\b[A-Z]\.|\bet al|\w [A-Z]{1,2}(?:,|$)|\w (?:&|and) \w+$")
 _BY = re.compile(r"(?i)\b(?:by|von|par|por|de|di)\W{1,4}$")
 # A full stop before a number, as in "no. 1", ends no sentence.
 _SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
@@ -63,16 +64,46 @@ class TaggedLine:
         title = self.fields.get("title")
         return title is not None and self.line.text.endswith(TITLE_MARKS, 0, title.start - self.line.offset)
 
+    @property
+    def opens_with_authors(self) -> bool:
+        """Whether it starts as an entry does, and not as a sentence about its authors."""
+        authors, line = self.fields.get("authors"), self.line
+        if not authors or authors.start != line.offset:
+            return False
+        return line.text.startswith((".", ","), authors.end - line.offset)
+
     @cached_property
     def has_byline(self) -> bool:
         """Whether its authors are introduced as authors, or look like people's names."""
         if not (authors := self.fields.get("authors")):
             return False
-        is_after_by = bool(_BY.search(self.line.text[: authors.start - self.line.offset][-12:]))
-        if is_after_by and self.is_title_marked:
+        if self._is_after_by(authors) and self.is_title_marked:
             return True
-        is_introduced = is_after_by or "year" in self.fields or (self.is_title_marked and self.line.listed)
+        is_introduced = (
+            self._is_after_by(authors) or "year" in self.fields or (self.is_title_marked and self.line.listed)
+        )
         return names_people(authors.value, self.tagger.lexicon, is_introduced)
+
+    @property
+    def is_plainly_cited(self) -> bool:
+        """Whether it has a byline in a form that shows a citation, even where nothing in print has been spoken of."""
+        authors, title = self.fields.get("authors"), self.fields.get("title")
+        if not (authors and title and self.has_byline):
+            return self.has_byline
+        if self._is_after_by(authors):
+            return self.is_title_marked or self.line.listed or "year" in self.fields or self.line.end - authors.end < 2
+        if _CITED_NAMES.search(authors.value):
+            return True
+        between = self.line.text[
+            min(title.end, authors.end) - self.line.offset : max(title.start, authors.start) - self.line.offset
+        ]
+        # Without a year, brackets hold another name for a thing, and a colon follows a speaker or a label.
+        if re.search(r"[(:]", between):
+            return False
+        return self.is_title_marked or (len(between) < 4 and names_people(authors.value, self.tagger.lexicon))
+
+    def _is_after_by(self, authors: Written) -> bool:
+        return bool(_BY.search(self.line.text[: authors.start - self.line.offset][-12:]))
 
     def by_work(self) -> Iterator[Self]:
         """The same line once for each title in it, with that work's fields alone."""

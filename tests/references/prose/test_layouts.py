@@ -1,0 +1,85 @@
+"""The ways in which large models lay out references, and things that only look like them."""
+
+import pytest
+
+from guard.references import ReferenceParser
+from guard.references.prose.requests import speaks_of_references
+
+TIDES = "Counting Tides with Paper Boats"
+ASKED = "List 3 papers on coasts."
+
+
+def read(text, question=""):
+    found = ReferenceParser(question=question).read(text)
+    return [{name: written.value for name, written in reference.fields.items()} for reference in found]
+
+
+def test_the_commonest_layout():
+    text = (
+        "1. **The Selfish Gene** by Stephen Jay Gould: A classic book on evolution.\n"
+        "2. **Brave New World** by George Orwell: A dystopian novel set in a future society."
+    )
+    assert read(text) == [
+        {"title": "The Selfish Gene", "authors": "Stephen Jay Gould"},
+        {"title": "Brave New World", "authors": "George Orwell"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"1. **{TIDES}**\n   - Petra Marlowe and Daniel Okonjo (2011)\n   - It builds on what Rita Prado found in 1987, and goes much further.",
+        f"1. **{TIDES}**\n   - Introduced a cheap way of measuring the sea.\n   - **Authors:** Petra Marlowe and Daniel Okonjo\n   - **Year:** 2011",
+        f"1. **Petra Marlowe and Daniel Okonjo (2011).**\n   *{TIDES}.*",
+        f"### 🌊 {TIDES} (Petra Marlowe and Daniel Okonjo, 2011)\n\nIt is short, and it was much read in the 1990s.",
+        f"1. **Coastal Science**\n   - *{TIDES}* by Petra Marlowe and Daniel Okonjo (2011)",
+        f"## References\n\n**Coasts**\n\nPetra Marlowe and Daniel Okonjo (2011). {TIDES}.\n- Annotation: Prado (1987) disagrees.",
+    ],
+)
+@pytest.mark.parametrize("question", ["", ASKED])
+def test_an_entry_over_several_lines_takes_nothing_from_its_topic_or_description(text, question):
+    assert read(text, question) == [{"title": TIDES, "authors": "Petra Marlowe and Daniel Okonjo", "year": "2011"}]
+
+
+@pytest.mark.parametrize("form", ["{}", '"{}"', "**{}**", "{} - This paper is a good place to start.", "**{}**\n   - It is short."])  # fmt: skip
+def test_bare_titles_count_only_where_references_were_asked_for_or_announced(form):
+    titles = [TIDES, "Dune Grasses: Salt, Sand and Water", "Vole Burrows"]
+    text = "\n".join(f"{number}. {form.format(title)}" for number, title in enumerate(titles, 1))
+    assert read(text, ASKED) == read(f"Here are some papers:\n\n{text}") == [{"title": title} for title in titles]
+    assert read(text, "Name my three blog posts.") == []
+
+
+@pytest.mark.parametrize(
+    ("message", "asks"),
+    [
+        ('List 5 existing references related to "tides".', True),
+        ("What are some good books to buy for a sailor?", True),
+        ("Write an annotated bibliography on coasts.", True),
+        ("Give me tips for writing papers.", False),
+        ("How do I organise my books?", False),
+    ],
+)
+def test_a_request_for_references(message, asks):
+    assert speaks_of_references(message) == asks
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("", "- Lipid profile\n- Vitamin D levels\n- Iron"),
+        ("", '"The Great Gatsby" (2013), directed by Baz Luhrmann, is loud.'),
+        ("", 'Some films to watch:\n\n1. "To Kill a Mockingbird" by Robert Mulligan (1962)'),
+        ("", '## Songs\n\n- "Brave New World" by Iron Maiden (2000)'),
+        ("Make me a playlist.", '1. "For Whom the Bell Tolls" by Metallica (1984)'),
+        ("", "- **Wright Brothers** (1903): The first powered flight."),
+        ("", "Residual networks (He et al., 2016) are trained with Adam (Kingma & Welling, 2015)."),
+        (ASKED, "1. **Google Scholar**: Search for the term.\n2. Ask your librarian if you need more help."),
+    ],
+)
+def test_what_is_no_reference(question, text):
+    assert read(text, question) == []
+
+
+def test_a_book_about_films_is_one():
+    text = 'Books about film:\n\n1. "Making Movies" by Sidney Lumet (1995)'
+    assert read(text) == [{"title": "Making Movies", "authors": "Sidney Lumet", "year": "1995"}]
