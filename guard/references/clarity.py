@@ -118,5 +118,7 @@ def _strays(reference: Reference, source: str) -> Iterator[Field]:
     if year and re.search(r"\d ?[-–] ?\d", source[max(year.start - 3, 0) : year.end + 3]):
         yield "year"  # The year is one end of a range, such as a lifetime.
     authors = reference.fields.get("authors")
+    if authors and source[authors.start] in "-–—―_":
+        yield "authors"  # A rule stands for the authors of the entry before, which may itself have gone unread.
     if authors and authors.start > spans[title][1].start and _MORE_THAN_NAMES.match(source, authors.end):
         yield "authors"

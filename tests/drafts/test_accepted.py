@@ -2,6 +2,13 @@ from tests.helpers.drafts import WRONG
 from tests.helpers.reports import wrong_fields
 
 
+def test_an_accepted_finding_stays_quiet_when_another_field_is_read(check):
+    entry = "@article{a, title={Random Forests}, author={Leo Breiman and Ann Roe}, year=2001%s}"
+    check(entry % "", "a.bib", "--accept", "all")
+    [reference] = check(entry % ", journal={Machine Learning}", "a.bib").references
+    assert (reference["verdict"], reference["accepted"]) == ("mismatch", True)
+
+
 def test_an_accepted_finding_stays_quiet_until_the_entry_changes(citeprobe, check, draft):
     assert check(None, "refs.bib", "--accept", "rf", ":7").code == 0
     assert citeprobe("check", "--offline", "--diff", draft).out == ""

@@ -162,6 +162,7 @@ def test_references_in_json_strings_leave_the_json_valid(repair):
 
 GATSBY = '"The Great Gatsby" by F. Scott Fitzgerald'
 UNTOUCHED = [
+    f"References\n\nBreiman, L. (2001). Random forests. Machine Learning.\n\n---. (2016). {RESNET}. CVPR.",
     f"1. **{GATSBY}**: A portrait of the excess of the 1920s.",
     f"1. {GATSBY} - Set in 1922, it follows a bootlegger.",
     f"{GATSBY} describes a summer on Long Island during 1922.",

@@ -14,7 +14,9 @@ def may_continue(entry: OpenEntry, line: Line) -> bool:
     if not line.text or line.is_keyed or entry.awaited:
         return True
     if line.is_identifier:
-        return not entry.is_bare_link
+        # A link in a paragraph of its own, after a list, is not the last item's.
+        is_apart = entry.line and entry.line.listed and not (line.listed or line.indent) and line.start >= entry.end + 2
+        return not (entry.is_bare_link or (is_apart and not entry.keyed))
     if line.number is not None and not entry.numbers_each_line and entry.has("title", "authors"):
         return False
     if entry.title_alone and len(line.text) < 30:

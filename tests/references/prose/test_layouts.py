@@ -83,3 +83,9 @@ def test_what_is_no_reference(question, text):
 def test_a_book_about_films_is_one():
     text = 'Books about film:\n\n1. "Making Movies" by Sidney Lumet (1995)'
     assert read(text) == [{"title": "Making Movies", "authors": "Sidney Lumet", "year": "1995"}]
+
+
+def test_a_link_after_a_list_is_not_its_last_items():
+    item, link = f'1. "{TIDES}" by Petra Marlowe (2011)', "https://doi.org/10.5555/tides"
+    assert [list(fields) for fields in read(f"{item}\n\n{link}")] == [["title", "authors", "year"], ["doi"]]
+    assert [list(fields) for fields in read(f"{item}\n   {link}")] == [["title", "authors", "year", "doi"]]
