@@ -3,16 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from guard.references.caching import remembering
 from guard.references.values import DOI, YEAR
 from guard.references.word_classes import ABBREVIATIONS, CLASSES
 
+# An accent may be written apart from its letter.
+_WORD = r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*"
 # A range, a version and an arXiv number are one token each, so that no part of them looks like a year.
 _TOKEN = re.compile(
     rf"https?://(?:[^\s()\[\]<>\"]|\([^\s()]*\))+|{DOI.pattern}|['’]s\b|"
-    r"[^\W_]+(?:(?:[-‐‑]|['’](?!s\b)|(?<=\d)[.–](?=\d))[^\W_]+)*|\*+|//|\S"
+    rf"{_WORD}(?:(?:[-‐‑]|['’](?!s\b)|(?<=\d)[.–](?=\d)){_WORD})*|\*+|//|\S"
 )
 _SAME_MARKS = {
     **dict.fromkeys("“”„«»《》「」『』", '"'),
@@ -20,7 +22,7 @@ _SAME_MARKS = {
     **dict.fromkeys("–—−‐", "-"),
     **{"。": ".", "、": ",", "_": "*", "【": "[", "】": "]"},
 }
-_ENCLOSURES = {'"': "quote", "'": "quote", "*": "italic", "**": "bold", "***": "bold"}
+_ENCLOSURES = {'"': "quote", "'": "single", "*": "italic", "**": "bold", "***": "bold"}
 _ENCLOSURES |= {"(": "paren", ")": "paren", "[": "bracket", "]": "bracket"}
 _CLAUSE_BREAKS = frozenset('?!"()[]*|') | {"**", "***", "//", "END"}
 _PHRASE_BREAKS = _CLAUSE_BREAKS | {",", ";", ":", "-", "'", "/", "BY"}
@@ -129,6 +131,7 @@ def _contexts(tokens: list[re.Match[str]], marks: list[str]) -> list[list[str]]:
     sentences, quotations, seen_year, seen_by, seen_colon = 0, 0, False, False, False
     rows: list[list[str]] = []
     changed = True
+    # Neighbours share a row until something in it changes, as the position does at each power of two.
     for index, mark in enumerate(marks):
         enclosure = _ENCLOSURES.get(mark)
         if enclosure and enclosing.pop(enclosure, None):
@@ -180,7 +183,7 @@ def _runs(
     A word alone rarely shows its field.
     """
     cuts = [-1, *(index for index, mark in enumerate(marks) if mark in breaks), len(marks)]
-    spans = [(cut + 1, end) for cut, end in zip(cuts, cuts[1:], strict=False) if cut + 1 < end]
+    spans = [(cut + 1, end) for cut, end in pairwise(cuts) if cut + 1 < end]
     sorts = ["^", *(_sort(words[start:end], marks[start:end], kinds[start:end]) for start, end in spans), "$"]
     edges = [0, *(edge for span in spans for edge in span), len(marks)]
     gaps = ["".join(marks[start:end][:3]) for start, end in zip(edges[::2], edges[1::2], strict=True)]

@@ -18,7 +18,7 @@ _LINK_TAIL = re.compile(
 _LEADING = " \t\r\n\"'“”‘’„«»*_`.,;:)]}-–—|《「『，。．、；：）"
 _TRAILING = " \t\r\n\"'“”‘’„«»*_`.,;:([{-–—|\\》」』，。．、；：（"
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
-_ABBREVIATED_NAME = re.compile(r"(?:(?:,\s?|\.\s?|\.-)[^\W\d_a-z等]|\bal|\b[JS]r|u\. ?a|\bдр)$")
+_ABBREVIATED_NAME = re.compile(r"(?:(?:,\s?|\.\s?|\.-)[^\W\d_a-z等]|\bal|\b[JS]r|u\.\s?a|\bдр)$")
 _MARKUP = re.compile(rf"{LINK_TARGET.pattern}|[\[\]*`]|\\(?=[_*&])")
 _LATEX_FONT = re.compile(r"\s*\\?(?:emph|textit|textbf)(?=\{)")
 _BLANK = re.compile(r"[\s*]*\[[^\]]*\](?![ (]\w)")

@@ -28,7 +28,11 @@ _MEMBERS = {
     "medium": "film films movie movies song songs album albums directed starring series episode sitcom band singer "
     "performed composed sung feat ft soundtrack painting opera symphony actor actress cartoon",
 }
-_PAIRS = [(word, name) for name, members in _MEMBERS.items() for word in members.split()]
-CLASSES = {word: tuple(name for member, name in _PAIRS if member == word) for word, _ in _PAIRS}
+_SETS = {name: frozenset(members.split()) for name, members in _MEMBERS.items()}
+CLASSES = {
+    word: tuple(name for name, members in _SETS.items() if word in members)
+    for words in _SETS.values()
+    for word in words
+}
 # A full stop after one of these ends no sentence.
-ABBREVIATIONS = frozenset(f"dr prof mr mrs ms md st vs vol no pp p {_MEMBERS['abbreviation']}".split())
+ABBREVIATIONS = _SETS["abbreviation"].union("dr prof mr mrs ms md st vs vol no pp p".split())

@@ -13,24 +13,26 @@ from random import Random
 import pycrfsuite
 
 from guard.toolkit.evidence import Record
-from guard.toolkit.files import replacing
+from guard.toolkit.files import UserError, replacing
 from guard.toolkit.references import LEXICON, WEIGHTS, Field, Line, Written, describe, features, tokenize, trim
 from training.tagger.examples import DATA, FieldSpans, MarkedText, read_anystyle, read_examples, read_wikitext
 from training.tagger.styles import Material, Renderer
 
-RENDERED = 15_000
+RENDERED = 14_000
 SAMPLED = 150_000
-# Real text is scarcer than rendered text, so each real reference is shown this many more times with another title.
-RETITLED = 2
+# Real text is scarcer than rendered text, so each real line is shown this many more times, with another title.
+REPEATS = 2
 # This share of features is hidden in training, so that the chain does not lean on any one of them.
 DROPOUT = 0.15
-SETTINGS = {"c1": 0.45, "c2": 0.15, "max_iterations": 80, "feature.possible_transitions": True}
+SETTINGS = {"c1": 0.5, "c2": 0.15, "max_iterations": 90, "feature.possible_transitions": True}
 
 
 def train_tagger(works: Iterable[Record], anystyle: Path | None, wikitext: Path | None, destination: Path) -> None:
     real = read_examples(DATA / "replies-train.jsonl.gz") + read_examples(DATA / "written-train.jsonl.gz")
     real += read_anystyle(anystyle, held_out=False) if anystyle else []
     books, papers = sample_works(works)
+    if not books + papers:
+        raise UserError("No work in --works has a title, authors and a year.")
     prose = [paragraph.text for paragraph in read_wikitext(wikitext, held_out=False)] if wikitext else []
     fit(real, prose, books, papers, build_lexicon(books + papers, prose), destination)
 
@@ -48,6 +50,7 @@ def fit(
     lines |= {line: [] for line in (DATA / "ordinary.txt").read_text(encoding="utf-8").splitlines()}
     paragraphs = [re.split(r"(?<=[a-z]{2}\.) (?=[A-Z])", paragraph) for paragraph in prose]
     remarks = [line for line, works in lines.items() if not works and line[0].isupper() and line.endswith(".")]
+    # Chat's own remarks are far fewer than the encyclopaedia's sentences.
     sentences = remarks * 3 + [sentence for paragraph in paragraphs for sentence in paragraph]
     material = Material(
         books,
@@ -58,13 +61,9 @@ def fit(
     )
     renderer = Renderer(material, random)
     rendered = [line for _ in range(RENDERED) for line in _free_lines(renderer.line())]
-    # One or two sentences of each paragraph are about a reference's length.
-    rendered += [(" ".join(paragraph[random.randrange(len(paragraph)) :][:2]), []) for paragraph in paragraphs]
-    rendered += [
-        _retitled(line, works, random.choice(material.titles))
-        for line, works in [*lines.items()] * RETITLED
-        if works
-    ]
+    # Three sentences of each paragraph are about the length of a reference and its description.
+    rendered += [(" ".join(paragraph[random.randrange(len(paragraph) // 2 + 1) :][:3]), []) for paragraph in paragraphs]
+    rendered += [_retitled(line, works, random.choice(material.titles)) for line, works in [*lines.items()] * REPEATS]
     trainer = pycrfsuite.Trainer(params=SETTINGS, verbose=False)
     for line, works in [*lines.items(), *rendered]:
         tokens = tokenize(line)
@@ -116,7 +115,7 @@ def _values(lines: dict[str, list[FieldSpans]], field: Field) -> list[str]:
 
 def _retitled(line: str, works: list[FieldSpans], title: str) -> tuple[str, list[FieldSpans]]:
     """The line with another title for its first work. A title that ends in a mark of its own is left."""
-    if "title" not in works[0]:
+    if not works or "title" not in works[0]:
         return line, works
     start, end = works[0]["title"]
     if not (line[end - 1].isalnum() and title[-1].isalnum()):
@@ -138,7 +137,9 @@ def _free_lines(example: MarkedText) -> Iterator[tuple[str, list[FieldSpans]]]:
         if raw.startswith("```"):
             in_program = raw.strip() != "```"
         works = [spans for reference in example.references if (spans := _within(line, reference))]
-        structured = in_program or line.text.startswith(("|", "{", "}", "@")) or '":' in raw[:20] or "=" in raw[:14]
+        structured = in_program or line.text.startswith(("{", "}", "@")) or '":' in raw[:20] or "=" in raw[:14]
+        # Only a table of something other than works reaches the tagger.
+        structured |= line.text.startswith("|") and bool(works)
         if line.text and not structured and (not line.is_keyed or any("venue" in work for work in works)):
             yield line.text, works
 
@@ -155,7 +156,7 @@ def _within(line: Line, reference: FieldSpans) -> FieldSpans:
 def _tags(starts: list[int], works: list[FieldSpans]) -> list[str]:
     """Tags say where in a work a token stands, which lets a first-order chain learn the order of its fields.
 
-    Nothing follows "rest", so a description holds no field. A line without works is all "rest", so a description's
+    No field follows "rest", so a description gives none. A line without works is all "rest", so a description's
     words, however many, say nothing about whether a work came before them.
     """
     tags = ["rest"] * len(starts)
