@@ -22,9 +22,9 @@ _CITATION_WORDS = frozenset(
     "n d press forthcoming j c m".split()
 ) | {word for key in (*KEYS, *FALLBACK_KEYS) for word in key.split()} - {"publisher", "editor", "editors"}
 _PUBLISHED = re.compile(r"(?i)(?:publish|appear|releas|print|present|issu|dat|copyright|came out)\w*(?: \w+){0,3}\W*$")
-# What no list of names holds: a dash, a sentence's end, or a word in lower case that is no particle.
+# What no list of names holds: a dash, an affiliation, a sentence's end, or a word in lower case that is no particle.
 _NOT_NAMES = re.compile(
-    r"\s[-–—]\s|:|\b(?!Prof|Mrs)[A-Z]?[a-z]{3,}\. [A-Z]|, [A-Z]{2}\. [A-Z]\. \w\w|"
+    r"\s[-–—]\s|:|\([A-Z]\w+[^()]*\)|\b(?!Prof|Mrs)[A-Z]?[a-z]{3,}\. [A-Z]|, [A-Z]{2}\. [A-Z]\. \w\w|"
     r"(?<![\w'’-])(?!and|und|with|others|colleagues|van|von|de[nrl]|dos|das|ter|ten|bin|ibn|eds)[a-z]{3,}"
 )
 # The authors were misread if an affiliation and more names, or a possessive, follow them.
