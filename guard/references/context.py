@@ -146,9 +146,11 @@ def speaks_of_other_media(introduction: str) -> bool | None:
     return True if _MEDIUM.search(introduction[:LEAD_REACH]) else None
 
 
-def is_other_medium(line: Line, fields: Sequence[Written]) -> bool:
+def is_other_medium(line: Line, fields: Sequence[Written], has_authors: bool) -> bool:
     """Whether the words between the fields say so, as "directed by" does. A description may speak of a book's film."""
-    gaps = (line.text[one.end - line.offset : other.start - line.offset] for one, other in pairwise(fields))
+    gaps = [line.text[one.end - line.offset : other.start - line.offset] for one, other in pairwise(fields)]
+    if fields and not has_authors:
+        gaps.append(line.text[fields[-1].end - line.offset :][: LONGEST_CREDIT - 1])
     return any(len(gap) < LONGEST_CREDIT and _MEDIUM.search(gap) and not _PRINT.search(gap) for gap in gaps)
 
 

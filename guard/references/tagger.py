@@ -6,6 +6,8 @@ import re
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from statistics import fmean
+from threading import Lock
 
 import pycrfsuite
 
@@ -20,12 +22,16 @@ WEIGHTS, LEXICON = "tagger.crfsuite", "lexicon.json.gz"
 WINDOW = 2_000
 # A title can open with a quotation: "Why Should I Trust You?": Explaining the Predictions of Any Classifier.
 _OPENING_QUOTATION = re.compile(r'(?<=[.,)] )["“”]{1,2}[^"“”]+["”]: $')
+# No field starts with "&", so what does so after the authors is the last of them.
+_LAST_AUTHOR = re.compile(r"(& [A-Z]\w+,?(?: ?[A-Z]\.)+) ")
 
 
 class Tagger:
     def __init__(self, directory: Path) -> None:
         self._crf = pycrfsuite.Tagger()
         self._crf.open(str(directory / WEIGHTS))
+        # The model remembers the last line, and a server's replies are read in several threads.
+        self._lock = Lock()
         kinds = json.loads(gzip.decompress((directory / LEXICON).read_bytes()))
         self.lexicon = {word: kind for kind, words in kinds.items() for word in words}
 
@@ -36,11 +42,8 @@ class Tagger:
 
     def tag(self, line: str, offset: int) -> list[tuple[Field, Written]]:
         """The fields of a line that starts at `offset`, in order. DOIs are found by rule."""
-        tagged = (
-            pair
-            for window in token_windows(line, WINDOW)
-            for pair in zip(self._crf.tag(features(window, self.lexicon)), window, strict=True)
-        )
+        windows = token_windows(line, WINDOW)
+        tagged = (pair for window in windows for pair in zip(self._tags(window), window, strict=True))
         spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
         for tag, run in groupby(tagged, key=lambda pair: pair[0].removesuffix("+")):
             if tag not in FIELDS:
@@ -49,6 +52,8 @@ class Tagger:
             first = next(tokens)
             end = max((token.end() for token in tokens), default=first.end())
             start = _after_unclosed_quote(line, first.start(), end)
+            if spans and spans[-1][0] == "authors" and (name := _LAST_AUTHOR.match(line, start, end)):
+                spans[-1], start = ("authors", spans[-1][1], name.end(1)), name.end()
             if tag == "title" and (quotation := _OPENING_QUOTATION.search(line, max(start - 100, 0), start)):
                 start = quotation.start()
             # The span takes in a mark after it, which may close an initial or a quotation.
@@ -58,6 +63,19 @@ class Tagger:
             for field, start, end in sorted(spans, key=lambda span: span[1])
             if (written := trim(field, Written(line[start:end], offset + start, offset + end)))
         ]
+
+    def certainty(self, line: str) -> float:
+        """How probable its tags are for the words that it takes for a title or for names."""
+        described = features(next(iter(token_windows(line, WINDOW)), []), self.lexicon)
+        with self._lock:
+            tags = enumerate(self._crf.tag(described))
+            chances = [self._crf.marginal(tag, place) for place, tag in tags if tag.startswith(("title", "authors"))]
+        return fmean(chances or [1])
+
+    def _tags(self, tokens: list[re.Match[str]]) -> list[str]:
+        described = features(tokens, self.lexicon)
+        with self._lock:
+            return list(self._crf.tag(described))
 
 
 def _after_unclosed_quote(line: str, start: int, end: int) -> int:

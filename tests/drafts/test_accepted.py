@@ -3,8 +3,8 @@ from tests.helpers.reports import wrong_fields
 
 
 def test_an_accepted_finding_stays_quiet_when_another_field_is_read(check):
-    entry = "@article{a, title={Random Forests}, author={Leo Breiman and Ann Roe}, year=2001%s}"
-    check(entry % "", "a.bib", "--accept", "all")
+    entry = "@article{a, title={Random Forests}, author={Ann Roe and Leo Breiman and Bo Lund}, year=2001%s}"
+    check(entry % "", "a.bib", "--accept", "a")
     [reference] = check(entry % ", journal={Machine Learning}", "a.bib").references
     assert (reference["verdict"], reference["accepted"]) == ("mismatch", True)
 

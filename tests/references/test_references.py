@@ -210,7 +210,8 @@ def test_the_work_done_is_linear_in_the_length(monkeypatch):
     text, parser = 'See "Dune" by Frank Herbert. ' * 200 + "\n" + "\n".join(REPLIES[:50]), ReferenceParser()
     for character in text:
         parser.feed(character)
-    assert len(text) / 4 < sum(tagged) <= len(text)
+    # A line with a title is tagged once more, to learn how sure the tagger is.
+    assert len(text) / 4 < sum(tagged) <= 2 * len(text)
 
 
 def test_parsing_and_comparing_need_no_torch():

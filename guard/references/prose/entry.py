@@ -42,6 +42,8 @@ class OpenEntry:
     # Its authors look like people's names, or are introduced as authors.
     has_byline: bool = False
     is_plainly_cited: bool = False
+    # Nothing around it suggests a reference, and the tagger is not sure of it either.
+    is_doubtful: bool = False
     # It is only the topic of the works under it.
     is_topic: bool = False
     # A key whose value is on the lines below it, and the names listed there so far.
@@ -124,7 +126,7 @@ class OpenEntry:
         # A title, a venue and a date rather than a year are an event.
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return False
-        if self._is_in_sentence(fields):
+        if self._is_in_sentence(fields) or (self.is_doubtful and "doi" not in fields and len(fields) < 4):
             return False
         if "doi" in fields or self.is_plainly_cited or (len(fields) > 2 and "year" in fields):
             return True

@@ -12,6 +12,9 @@ from guard.references.prose.tagged_line import SAME_AUTHORS, TaggedLine
 from guard.references.prose.titles import bare_title, heading_title, may_be_topic
 from guard.references.tagger import Tagger
 
+# In everyday replies, the tagger was surer than this of real references, and less sure of half of its mistakes.
+LEAST_CERTAINTY = 0.8
+
 
 class EntryReader:
     def __init__(self, tagger: Tagger, question: str) -> None:
@@ -128,7 +131,9 @@ class EntryReader:
             entry.setting = self._surroundings.setting(line, work.spans)
             entry.title_alone = len(tagged.spans) == 1 and "title" in tagged.fields
             entry.heading = None if tagged.spans else heading_title(line)
-            if line.listed and (entry.setting.is_announced or entry.setting.is_expected) and len(works) == 1:
+            if not (entry.setting.is_announced or entry.setting.is_expected):
+                entry.is_doubtful = "title" in work.fields and tagged.certainty < LEAST_CERTAINTY
+            elif line.listed and len(works) == 1:
                 entry.bare_title = bare_title(line)
                 entry.follows_bare_title = bool(earlier and earlier.bare_title and not earlier.has("authors"))
             self._remember(entry, line)

@@ -19,6 +19,7 @@ LONGEST_BLOCK = 8_000
 LONGEST_LABEL = 10
 # In a bibliography, an entry can also start in the middle of a line: after a sentence or a number, but not an initial.
 _INNER_GAP = re.compile(r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);/])) +(?=\[\w|\d{1,3}\. |[^\W\d_a-z])")
+_MORE_NAMES = re.compile(r"\s*(?:and|&) [A-Z]")
 # Markdown's headings and rules are never wrapped, and never go on from the line before.
 _ALONE = re.compile(r"\s*(?:#{1,6} |[-=_*]{3,}\s*$)")
 # Word says where a paragraph ends. One that breaks off in mid-sentence was pasted line by line, and may go on.
@@ -78,7 +79,7 @@ class Segmenter:
     def _breaks(self, gap: GapKind, head: str, offset: int, line_length: int) -> bool:
         if not self.open_block or len(self.open_block.text) > LONGEST_BLOCK:
             return True
-        if offset == self._joined_at:
+        if offset == self._joined_at or (self._sections.is_in_bibliography and _MORE_NAMES.match(head)):
             return False
         features = self._neighbours.features(gap, head.rstrip(), self._sections.is_in_bibliography, line_length)
         return self._is_break(features, offset + len(head) - len(head.lstrip()))

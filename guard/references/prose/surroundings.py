@@ -62,7 +62,7 @@ class Surroundings:
 
     def setting(self, line: Line, tagged: Tagged) -> Setting:
         is_print = speaks_of_reading(line.text)
-        is_other = is_other_medium(line, [written for _, written in tagged])
+        is_other = is_other_medium(line, [written for _, written in tagged], "authors" in dict(tagged))
         is_listed_so = self._is_about_other_media or (self._is_about_arts and not self._is_about_print)
         return Setting(
             is_expected=self.expects_entry(line),

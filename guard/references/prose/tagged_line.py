@@ -19,6 +19,8 @@ TITLE_MARKS = ('"', "“", "‘", "'", "*", "_", "[")
 _INITIAL = re.compile(r"\b[A-Z]\.")
 _CITED_NAMES = re.compile(r"\b[A-Z]\.|\bet al|\w [A-Z]{1,2}(?:,|$)|\w (?:&|and) \w+$")
 _BY = re.compile(r"(?i)\b(?:by|von|par|por|de|di)\W{1,4}$")
+# Where a work is found, in capitals and numbers alone: ". Public Law 101-336, 104 Stat. 327."
+_LOCATORS = re.compile(r"\.(?: [A-Z\d][\w.,:()–-]*+){1,12}(?<=\d\.)")
 # A full stop before a number, as in "no. 1", ends no sentence.
 _SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
 # A rule in place of the names means the authors of the entry before.
@@ -59,6 +61,10 @@ class TaggedLine:
             fields.setdefault(name, written)
         return fields
 
+    @cached_property
+    def certainty(self) -> float:
+        return self.tagger.certainty(self.line.text)
+
     @property
     def is_title_marked(self) -> bool:
         title = self.fields.get("title")
@@ -88,6 +94,8 @@ class TaggedLine:
     def is_plainly_cited(self) -> bool:
         """Whether it has a byline in a form that shows a citation, even where nothing in print has been spoken of."""
         authors, title = self.fields.get("authors"), self.fields.get("title")
+        if title and self.opens_with_authors and _LOCATORS.fullmatch(self.line.text[title.end - self.line.offset :]):
+            return True
         if not (authors and title and self.has_byline):
             return self.has_byline
         if self._is_after_by(authors):
