@@ -17,6 +17,8 @@ from training.tagger.examples import MarkedText
 
 _LABEL = re.compile(r"\s*(?:\[[^\]]{1,12}\]|\(?\d{1,3}[.)]?(?!\d))\s*")
 HEADING = "References\n\n"
+LABELS = ("", "", "", "", "", "", "[{}] ", "[{}] ", "{}. ", "{}. ", "{} ", "({}) ", "- ", "[{}]\n")
+RARE_LABELS = ("{}", "{}.", "{})", "{}\n", "{}.\n", "{} . ", "[ {} ] ", "{}- ", "{}: ", "• ", "[{key}] ", "[{key}{:02}] ")
 # Publishers and reference managers add these to an entry.
 ENDINGS = (
     " [CrossRef]", " [PubMed: {}]", " [Google Scholar] [PubMed]",
@@ -83,20 +85,23 @@ def without_labels(bibliography: Bibliography) -> Bibliography:
 def laid_out(texts: Sequence[str], random: Random) -> Bibliography:
     """The entries as a page, a word processor or a person might set them."""
     width = random.choice((random.randint(42, 70), random.randint(42, 70), random.randint(70, 125), 10_000))
-    label = random.choice(("", "", "", "", "", "", "[{}] ", "[{}] ", "{}. ", "{}. ", "{} ", "({}) ", "- ", "[{}]\n"))
+    label = random.choice(LABELS if random.random() < 0.85 else RARE_LABELS)
     ending = random.choice(("",) * 3 * len(ENDINGS) + ENDINGS)
     first_indent, indent = random.choice((("", ""),) * 5 + (("", "  "), ("", "  "), ("", "    "), ("  ", "")))
     between, within = random.choice((("\n", "\n"),) * 8 + (("\n\n", "\n"),) * 2 + (("\n\n", "\n\n"), (" ", " ")))
+    if label and random.random() < 0.1:
+        between = " "  # Text that is copied from a page can keep the lines and lose the paragraphs.
     text = HEADING if between == " " or random.random() < 0.7 else ""
     entries = []
     for number, entry in enumerate(texts, start=1):
         # Letters differ in width, so full lines differ in length.
-        entry = label.format(number) + entry + (ending.format(random.getrandbits(24)) if random.random() < 0.7 else "")
+        entry = label.format(number, key=re.sub(r"\W", "", entry)[:3]) + entry
+        entry += ending.format(random.getrandbits(24)) if random.random() < 0.7 else ""
         # A column can also be far narrower beside a figure.
         room = width + random.randint(-3, 3) if random.random() < 0.97 else random.randint(12, 30)
         lines = [line for part in entry.split("\n") for line in textwrap.wrap(part, room, break_long_words=False)]
         written = f"{within}{indent}".join(lines) if within != " " else " ".join(lines)
-        text += first_indent if within != " " else ""
+        text += first_indent if between != " " else ""
         entries.append((len(text), len(text) + len(written)))
         text += written + between
     return Bibliography(text=text, entries=entries)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from guard.toolkit.references import FIELDS, Field, Reference, Tagger, Written, find_references, trim
+from guard.toolkit.references import FIELDS, Field, Reference, ReferenceParser, Tagger, Written, trim
 from training.tagger.examples import FieldSpans, MarkedText
 
 
@@ -18,7 +18,7 @@ class ParsedField:
 
 def parsed_fields(example: MarkedText, tagger: Tagger) -> Iterator[list[ParsedField] | Reference]:
     """For each labelled reference, its five fields; then each parsed reference that matches no labelled one."""
-    parsed = find_references(example.text, tagger)
+    parsed = ReferenceParser(tagger).read(example.text)
     for spans in example.references:
         match = max(parsed, key=lambda reference: _overlap(reference, spans), default=None)
         fields = {}

@@ -87,6 +87,7 @@ class OpenEntry:
             self.line and tagged.line is not self.line and tagged.line.listed and tagged.line.depth == self.line.depth
         )
         self.is_plainly_cited |= tagged.is_plainly_cited and not is_next_item
+        self.is_doubtful &= not (tagged.line is not self.line and tagged.has_byline)
         self.add(tagged.spans)
         self.end = tagged.line.end
 

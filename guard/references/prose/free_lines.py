@@ -1,6 +1,7 @@
 """Whether a line without a key adds to the open entry, and what it adds."""
 
 from guard.references.lines import Line
+from guard.references.model import Written
 from guard.references.prose.entry import OpenEntry
 from guard.references.prose.tagged_line import TITLE_MARKS, TaggedLine, without_stray_years
 from guard.references.prose.titles import bare_title, names_people
@@ -73,6 +74,11 @@ def _add_fragment(entry: OpenEntry, tagged: TaggedLine) -> bool:
         return True
     if not spans and len(YEAR.findall(line.text)) == 1 and (year := trim("year", line.whole)):
         spans = without_stray_years([("year", year)], line)
+    if line.text.startswith(("by ", "By ")) and (entry.title_alone or entry.heading) and not entry.has("authors"):
+        names = Written(line.text[3:], line.offset + 3, line.end)
+        if not spans and names_people(names.value, tagged.tagger.lexicon) and (byline := trim("authors", names)):
+            spans = [("authors", byline)]
+        entry.is_plainly_cited |= "authors" in dict(spans)
     if not entry.agrees_with(spans) or not spans:
         if not entry.title_alone or entry.keyed or not line.listed or line.text.startswith(TITLE_MARKS):
             return False

@@ -16,10 +16,11 @@ GapKind = Literal["space", "line", "blank"]
 # Only this much of what follows a gap is seen, so that a stream need not wait for the end of the line.
 HEAD = 44
 TAIL = 24
-# A label is a number, or a key such as [Knu84] or [Knuth 1984].
+# A label is a number, or a key such as [Knu84] or [Knuth 1984]. A bare number has no marks, or unusual ones.
 LABEL = re.compile(
     r"\s*(?:\[\^?(?P<cited>\d{1,4})\]:?|\(?(?P<counted>(?!1[89]\d\d|20\d\d)\d{1,4})[.)](?!\d)|"
-    r"(?P<bare>\d{1,3})(?= ?[^\W\d]|$)|\[\^?(?P<key>[^\[\]:]{1,40}\d\d[a-z]?)\](?!\():?)"
+    r"(?:[(/] ?|\[[ R]?)?(?P<bare>\d{1,3})(?: ?[-–.:,)\]/])?(?= ?[^\W\d]|$)|"
+    r"\[\^?(?P<key>[^\[\]:]{1,40}\d\d[a-z]?)\](?!\():?)"
 )
 _LINK = re.compile(r"https?:|\b10\.\d+/|www\.")
 _PAGES = re.compile(r"\d ?[-–] ?\d")
@@ -113,7 +114,8 @@ class Neighbours:
         if not label or not label["bare"]:
             return label
         style, last = self._label or ("n", 0)
-        is_in_turn = _number(label) == 1 or (style == "n" and 0 < _number(label) - last <= 1 + is_in_bibliography)
+        is_next = style == _label_style(label) and 0 < _number(label) - last <= 1 + is_in_bibliography
+        is_in_turn = _number(label) == 1 or is_next
         return label if is_in_turn and not re.match(r"\w\b|[A-Z]\d|[a-z]", head[label.end() :]) else None
 
     def _layouts(self, kind: GapKind, head: str) -> list[str]:
@@ -195,7 +197,7 @@ def _label_style(label: re.Match[str]) -> str:
 
 def _unlabelled(head: str) -> str:
     label = LABEL.match(head)
-    return head[label.end() :] if label and not label["bare"] else head
+    return head[label.end() :] if label and label[0].strip() != label["bare"] else head
 
 
 def _first_word(head: str) -> str:

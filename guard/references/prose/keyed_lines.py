@@ -12,6 +12,7 @@ from guard.references.values import trim
 
 _QUOTED_THEN_MORE = re.compile(r"(?:[\"“][^\"“”]+[\"”]|\*++[^*]++\*++)[*\s,]*+(?:by\b|\(\d)")
 _LAST_WORDS = re.compile(r"(?i)[a-z() ]+:[*_]*")
+_FINAL_YEAR = re.compile(r", (?:19|20)\d\d\W{0,4}$")
 LONGEST_VENUE_LINE = 500
 
 
@@ -72,4 +73,6 @@ def _without_details(line: Line, raw: Written, tagger: Tagger) -> Written:
         for name, written in tagger.tag(line.text, line.offset):
             if name == "venue" and raw.start <= written.start < written.end <= raw.end:
                 return replace(raw, value=raw.value[: written.end - raw.start], end=written.end)
+    if date := _FINAL_YEAR.search(raw.value):
+        return replace(raw, value=raw.value[: date.start()], end=raw.start + date.start())
     return raw

@@ -18,7 +18,10 @@ BREAK, JOIN = "break", "join"
 LONGEST_BLOCK = 8_000
 LONGEST_LABEL = 10
 # In a bibliography, an entry can also start in the middle of a line: after a sentence or a number, but not an initial.
-_INNER_GAP = re.compile(r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);/])) +(?=\[\w|\d{1,3}\. |[^\W\d_a-z])")
+_INNER_GAP = re.compile(
+    r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);/])) +"
+    r"(?=\[ ?\w|• |\d{1,3}\.(?: |$)|(?:[(/] ?)?\d{1,3}(?: ?[-–.:,)\]/])? ?[^\W\d_a-z]|[^\W\d_a-z])"
+)
 _MORE_NAMES = re.compile(r"\s*(?:and|&) [A-Z]")
 # Markdown's headings and rules are never wrapped, and never go on from the line before.
 _ALONE = re.compile(r"\s*(?:#{1,6} |[-=_*]{3,}\s*$)")

@@ -23,6 +23,12 @@ _BY = re.compile(r"(?i)\b(?:by|von|par|por|de|di)\W{1,4}$")
 _LOCATORS = re.compile(r"\.(?: [A-Z\d][\w.,:()–-]*+){1,12}(?<=\d\.)")
 # A full stop before a number, as in "no. 1", ends no sentence.
 _SENTENCE_BREAK = re.compile(r"[.;!?]\W{0,40} (?!\d)")
+# Sentences with no name, year, quotation or emphasis in them, perhaps after a bold label, are not worth tagging.
+_ONLY_SENTENCES = re.compile(
+    r"(?:\*\*[A-Z](?:(?! by )[A-Za-z /&-]){1,50}+(?::\*\*|\*\*:) )?"
+    r"(?:[A-Z](?:[a-z ,;:'’()/%$-]|(?<= )I\b|\d{1,3}+(?!\d)){12,}+[.!?]?+ ?+)++"
+)
+SHORTEST_SKIPPED = 60
 # A rule in place of the names means the authors of the entry before.
 SAME_AUTHORS = re.compile(r"(?:[-_]{2,}|[–—―]+|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
 # The names that a rule stands for are read again for each rule.
@@ -37,6 +43,8 @@ class TaggedLine:
 
     @classmethod
     def in_prose(cls, line: Line, tagger: Tagger) -> Self:
+        if len(line.text) > SHORTEST_SKIPPED and _ONLY_SENTENCES.fullmatch(line.text):
+            return cls(line, [], tagger)
         return cls(line, without_stray_years(tagger.tag(line.text, line.offset), line), tagger)
 
     @classmethod
