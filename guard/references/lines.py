@@ -26,7 +26,7 @@ _ASIDES = {
     "keywords", "location", "month", "number", "page", "page numbers", "pages", "summary", "type", "volume",
 }  # fmt: skip
 _BARE_LINK = re.compile(
-    r"(?i)[<*_]*(?:(?:doi: ?|\S*doi\.org/)?10\.\d{3,9}/|\S*arxiv\.org/(?:abs|pdf)/|arxiv: ?)\S*\d\S*"
+    r"(?i)[<*_]*+(?:(?:doi: ?|\S*doi\.org/)?10\.\d{3,9}/|\S*arxiv\.org/(?:abs|pdf)/|arxiv: ?)\S*\d\S*"
 )
 _IDENTIFIER = re.compile(r"[*_(<\[]{0,3}(?:https?://|10\.\d|doi\b|link\b)", re.IGNORECASE)
 

@@ -30,7 +30,7 @@ _ONLY_SENTENCES = re.compile(
 )
 SHORTEST_SKIPPED = 60
 # A rule in place of the names means the authors of the entry before.
-SAME_AUTHORS = re.compile(r"(?:[-_]{2,}|[–—―]+|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
+SAME_AUTHORS = re.compile(r"(?:[-_]{2,}+|[–—―]++|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
 # The names that a rule stands for are read again for each rule.
 LONGEST_REPEATED = 1_000
 
