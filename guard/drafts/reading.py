@@ -72,7 +72,7 @@ def _read_all(loaded_files: Iterable[Loaded], files: Files) -> list[Draft]:
 
 
 def _doubting_accents(entry: Entry) -> Entry:
-    """Where the encoding is a guess, a Latin word's accents may be wrong. Whole words of another script show it right."""
+    """Where the encoding is a guess, a Latin word's accents may be wrong. Words of another script show it right."""
     doubtful = {name for name, value in entry.citation.values.items() if _ACCENTED.search(value)}
     return replace(entry, citation=replace(entry.citation, unclear=entry.citation.unclear | doubtful))
 

@@ -18,7 +18,9 @@ from training.tagger.examples import MarkedText
 _LABEL = re.compile(r"\s*(?:\[[^\]]{1,12}\]|\(?\d{1,3}[.)]?(?!\d))\s*")
 HEADING = "References\n\n"
 LABELS = ("", "", "", "", "", "", "[{}] ", "[{}] ", "{}. ", "{}. ", "{} ", "({}) ", "- ", "[{}]\n")
-RARE_LABELS = ("{}", "{}.", "{})", "{}\n", "{}.\n", "{} . ", "[ {} ] ", "{}- ", "{}: ", "• ", "[{key}] ", "[{key}{:02}] ")
+RARE_LABELS = (
+    "{}", "{}.", "{})", "{}\n", "{}.\n", "{} . ", "[ {} ] ", "{}- ", "{}: ", "• ", "[{key}] ", "[{key}{:02}] ",
+)  # fmt: skip
 # Publishers and reference managers add these to an entry.
 ENDINGS = (
     " [CrossRef]", " [PubMed: {}]", " [Google Scholar] [PubMed]",
