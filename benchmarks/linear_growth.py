@@ -24,7 +24,7 @@ from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.judgement import judge
 from guard.evidence.records import Record
-from guard.guarding.notes import MARK, noted_risks, without_notes
+from guard.guarding.history import MARK, earlier_risks, feedback, without_notes
 from guard.references import Field, ReferenceParser, find_references
 from guard.references.editing.correction import Container, Correction
 from guard.references.editing.corrector import changes
@@ -136,7 +136,8 @@ def judge_field(field: Field, text: str) -> None:
 
 def read_notes(text: str) -> None:
     without_notes(text)
-    noted_risks([text])
+    earlier_risks([text])
+    feedback(text)
 
 
 READERS = {

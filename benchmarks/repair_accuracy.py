@@ -21,7 +21,7 @@ from guard.evidence.matching.venues import compare_venue
 from guard.evidence.records import Record
 from guard.evidence.settings import open_verifier
 from guard.evidence.verifier import Verifier
-from guard.guarding.notes import MARK
+from guard.guarding.history import MARK
 from guard.paths import shipped_models
 from guard.proxy.protocols.wire import Json
 from guard.text import squashed, words

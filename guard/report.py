@@ -9,7 +9,7 @@ import pydantic
 from pydantic import BaseModel
 from pydantic.json_schema import SkipJsonSchema
 
-from guard.evidence.finding import Finding, Severity, Status, Verdict
+from guard.evidence.finding import Detail, Finding, Severity, Status, Verdict
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
 from guard.evidence.records import Notice, Record
@@ -45,13 +45,10 @@ class RecordReport(BaseModel):
         return f"{self.title} ({details})" if details else self.title
 
 
-class FieldReport(BaseModel):
+class DetailReport(BaseModel):
     text: str
     start: int
     end: int
-    risk: float | None = None
-    # Whether the risk can be read as a probability.
-    calibrated: bool = False
     status: Status = "unknown"
     expected: str | None = None
     # An unknown field has here what a record gives instead, without ruling it out.
@@ -59,6 +56,20 @@ class FieldReport(BaseModel):
     flagged: bool
     # What the model wrote, where `repair` has replaced or withdrawn it.
     original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+
+    @classmethod
+    def placed(cls, detail: Detail, source: str, within: Span) -> Self:
+        """A value that is not written as it reads is placed at the whole reference."""
+        start = source.find(detail.text, within.start, within.end)
+        start, end = (start, start + len(detail.text)) if start >= 0 else within
+        status, text = detail.status, source[start:end]
+        return cls(text=text, start=start, end=end, status=status, expected=detail.expected, flagged=status == "wrong")
+
+
+class FieldReport(DetailReport):
+    risk: float | None = None
+    # Whether the risk can be read as a probability.
+    calibrated: bool = False
 
     @classmethod
     def of(cls, name: Field, written: Written, finding: Finding) -> Self:
@@ -87,8 +98,14 @@ class ReferenceReport(BaseModel):
     # A `not_found` reference lists the real works whose titles are most like its title.
     nearest: list[RecordReport] = []
     fields: dict[Field, FieldReport]
+    details: dict[str, DetailReport] = {}
     # These are for the note in a reply. Other readers have the same words in `reason`.
     link_faults: SkipJsonSchema[dict[str, str]] = pydantic.Field(default={}, exclude=True)
+
+    @property
+    def values(self) -> dict[str, DetailReport]:
+        """The fields and the details."""
+        return {str(name): field for name, field in self.fields.items()} | self.details
 
     @property
     def unknown_fields(self) -> list[str]:

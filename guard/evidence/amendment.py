@@ -1,6 +1,7 @@
 """A record's values, in the form that a finding shows them and the corrector takes them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from guard.evidence.citation import Citation
 from guard.evidence.matching.authors import align
@@ -60,7 +61,9 @@ def amendment(
             for person in people
             if person.author is not None and (person.fault is None or person.written not in wrong)
         }
-    origins = {field: record.source or "the catalogue" for field, record in sources.items()}
+    origins: dict[Field | Literal["url"], str] = {
+        field: record.source or "the catalogue" for field, record in sources.items()
+    }
     return Correction(values, origins, kept, container, ids) if sources else None
 
 

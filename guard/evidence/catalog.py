@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from tantivy import Document, Occur, Query
 
 from guard.errors import UserError
+from guard.evidence.authorship import author_keys, first_author_key
 from guard.evidence.citation import Citation
 from guard.evidence.coverage import Coverage, computing_volumes, volume_of
 from guard.evidence.index_files import is_writable, lockable, reading_index, verify_checksums, writing_index
@@ -25,7 +26,7 @@ from guard.paths import user_data
 from guard.text import squashed, words
 
 FORMAT = 1
-SOURCE_FORMAT = 2
+SOURCE_FORMAT = 3
 MARKER = "catalog.json"
 CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
@@ -117,6 +118,10 @@ class Catalog:
         keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
         return [record for key in keys for record in self._records(self._key(key))]
 
+    def by_first_author(self, written: str) -> list[Record]:
+        """Some of the records by people who have the first of these names."""
+        return self._records(self._key(key)) if (key := first_author_key(written)) else []
+
     def titled(self, titles: Collection[str]) -> list[Record]:
         """The records with any of these titles, which are squashed."""
         # A rare key scores highest, so a common title cannot crowd out the others.
@@ -181,7 +186,7 @@ class Writer:
         for record in map(Record.tidied, records):
             if title := words(record.title):
                 other_titles = map(squashed, (main_title(record.title), *record.other_titles))
-                keys = {"".join(title), *other_titles, *dois_of(record)} - {""}
+                keys = {"".join(title), *other_titles, *dois_of(record), *author_keys(record)} - {""}
                 self._add(source, keys, record, " ".join(word for word in title if word not in _STOP_WORDS))
                 count += 1
                 if source.complete and (name := volume_of(record)):

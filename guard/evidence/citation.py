@@ -15,6 +15,7 @@ from guard.references import Field, Reference, Written
 from guard.references.clarity import LINK, unclear_fields, unclear_values
 from guard.references.context import Context, Medium
 from guard.references.lines import Line
+from guard.references.links import link_places
 from guard.references.prose.blocks import unwrapped
 from guard.references.values import YEAR
 from guard.text import plain
@@ -61,6 +62,12 @@ class Citation:
     is_free_text: bool = False
     # False where the DOI is in the description, and may be that of any work that it speaks of.
     is_own_doi: bool = True
+    # The links that are offered as the work's.
+    links: tuple[str, ...] = ()
+    # The text says that something is wrong with it, or its lines were joined, so not even a copy's slip is mended.
+    is_disowned: bool = False
+    # These fields are from the user's own text, and are sent to no service.
+    private: frozenset[Field] = frozenset()
 
     @classmethod
     def from_text(cls, values: Values, text: str) -> Self:
@@ -92,9 +99,15 @@ class Citation:
     @classmethod
     def from_reference(cls, reference: Reference, source: str) -> Self:
         """`source` is the whole text, which the reference's offsets count in."""
+        if inner := reference.embedded:
+            return cls.from_reference(inner.reference, inner.text)
+        context, links = Context.of(reference, source), _links(reference, source)
+        return replace(cls._as_read(reference, source, context), links=links, is_disowned=context.is_disowned)
+
+    @classmethod
+    def _as_read(cls, reference: Reference, source: str, context: Context) -> Self:
         values = {name: written.value for name, written in reference.fields.items()}
         text = source[reference.start : reference.end]
-        context = Context.of(reference, source)
         if entry := reference.bibtex:
             # The reference lacks what the entry inherits, and a field that a token limit may have cut.
             values |= {name: entry.fields[name].value for name in entry.inherited}
@@ -169,6 +182,16 @@ class Citation:
         return bool(self.identifiers) and self.identifiers == self.arxiv_ids
 
 
+def _links(reference: Reference, source: str) -> tuple[str, ...]:
+    """In running text, a link ahead of the reference or in its description may be to anything."""
+    first = min((written.start for written in reference.fields.values()), default=reference.start)
+    text = source[first if reference.syntax == "text" else reference.start : reference.end]
+    values = {name: written.value for name, written in reference.fields.items()}
+    places = islice(link_places(text), MOST_MENTIONS)
+    links = (link for place, link in places if reference.syntax != "text" or is_own_link(place, values, text))
+    return tuple(dict.fromkeys(links))
+
+
 def _page_as_year(values: Values, text: str) -> set[Field]:
     if "year" not in values or len(text) > LONGEST_TEXT:
         return set()
@@ -200,5 +223,7 @@ class Evidence:
     gaps: list[str] = field(default_factory=list)
     # A source that lists the whole of the cited volume was searched.
     has_whole_volume: bool = False
+    # Some of the catalogues' records by the first author.
+    author_records: list[Record] = field(default_factory=list)
     # The sources that were needed and did not answer, each with the reason.
     failures: dict[str, str] = field(default_factory=dict)

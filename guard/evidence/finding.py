@@ -16,6 +16,15 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 @dataclass(frozen=True)
+class Detail:
+    """A value that is none of the five fields."""
+
+    text: str
+    status: Status
+    expected: str | None = None
+
+
+@dataclass(frozen=True)
 class Finding:
     verdict: Verdict
     reason: str
@@ -36,6 +45,11 @@ class Finding:
     link_faults: dict[str, str] = field(default_factory=dict)
     # What was judged, where the records bore out another reading than the first.
     reading: Reading | None = None
+    details: dict[str, Detail] = field(default_factory=dict)
+    # The sentence of the reason that says most about a reference which is neither confirmed nor accused.
+    caveat: str | None = None
+    # It is a faithful copy of the user's source, which public records contradict.
+    is_contradicted: bool = False
 
     @property
     def accuses(self) -> bool:

@@ -58,10 +58,11 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
     is_title = len(title.split()) >= SPECIFIC_WORDS and not re.search(r"\b[a-z]*[à-ž]", title.replace("ï", ""))
     is_read = is_title and citation.unclear.isdisjoint(("title", "venue", "year"))
     is_unlisted = evidence.has_whole_volume and len(evidence.should_hold) == 1 and may_be_workshop_paper(citation)
+    caveat = reasons.known_author(citation, evidence)
     if is_read and evidence.should_hold and (faults or not is_unlisted):
         return Finding(
             "not_found",
-            " ".join([f"It is not in {' or '.join(evidence.should_hold)}.", *faults.values()]),
+            " ".join([f"It is not in {' or '.join(evidence.should_hold)}.", *faults.values(), caveat or ""]).strip(),
             statuses | {"title": "wrong"},
             "fabricated",
             nearest=nearest(citation, evidence.records),
@@ -71,7 +72,7 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
         return Finding(
             "mismatch", " ".join(faults.values()), statuses, "fabricated" if "authors" in faults else "error"
         )
-    return Finding("unchecked", reasons.unidentified(citation, evidence))
+    return Finding("unchecked", f"{reasons.unidentified(citation, evidence)} {caveat or ''}".strip(), caveat=caveat)
 
 
 def _against_work(case: Case, faults: Faults) -> Finding:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from textwrap import shorten
 
+from guard.evidence.authorship import well_known_author
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.faults import Faults
 from guard.evidence.finding import Finding
 from guard.evidence.matching.difference import Difference, How
+from guard.evidence.matching.titles import resembles
 from guard.evidence.records import Notice, Record
 from guard.references import Field
 from guard.text import squashed
@@ -26,7 +28,7 @@ LONGEST_VALUE = 150
 
 
 def field_name(field: str) -> str:
-    return field.replace("doi", "DOI")
+    return field.replace("doi", "DOI").replace("url", "link")
 
 
 def identified(
@@ -65,6 +67,43 @@ def unidentified(citation: Citation, evidence: Evidence) -> str:
         sources = " or ".join(evidence.should_hold)
         return f"It is not in {sources}, but may be there under another title, or be a workshop's paper."
     return " ".join(["No record has it.", *evidence.gaps])
+
+
+def known_author(citation: Citation, evidence: Evidence) -> str | None:
+    records, title = [*evidence.author_records, *evidence.records], citation.values.get("title")
+    if not title or not citation.unclear.isdisjoint(("title", "authors")) or citation.kind == "other":
+        return None
+    name = well_known_author(citation.values.get("authors", ""), records)
+    if not name or any(resembles(title, record.title) for record in records):
+        return None
+    return f"The sources know the work of {name} well, and have no such title."
+
+
+def contradicted(fields: Sequence[Field], values: Mapping[Field, str]) -> str:
+    differences = (
+        f"the {field_name(field)} “{shorten(values[field], LONGEST_VALUE, placeholder='…')}”"
+        if field in values
+        else f"another work under that {field_name(field)}"
+        for field in fields
+    )
+    return f"It is as the conversation gives it, but public records have {' and '.join(differences)}."
+
+
+def copied(finding: Finding, miscopied: Sequence[Field], public: Finding) -> str:
+    """`public` is the finding by the public records alone."""
+    differing = [*map(field_name, miscopied), *("link" for link in finding.details.values() if link.status == "wrong")]
+    sentences = [NOTICES[finding.notice]] if finding.notice else []
+    if differing:
+        sentences.append(f"It differs from the source in the conversation in its {' and '.join(differing)}.")
+    if public.is_contradicted or any(
+        finding.statuses[field] == "wrong" for field in finding.statuses.keys() - miscopied
+    ):
+        sentences.append(public.reason)
+    elif not differing:
+        sentences.append("It matches a source in the conversation.")
+        if public.verdict == "verified" and public.record:
+            sentences.append(f"Confirmed by {public.record.source or 'the catalogue'}.")
+    return " ".join(dict.fromkeys([*sentences, *(() if public.is_contradicted else _open_fields(finding))]))
 
 
 def _identifier(citation: Citation) -> str:

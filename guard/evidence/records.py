@@ -23,6 +23,7 @@ from guard.errors import UserError
 from guard.text import without_tags
 
 STARTER = Path(__file__).with_name("starter.jsonl")
+CONVERSATION = "conversation"
 # Publishers put a work's fate ahead of its title.
 MARKED_TITLE = re.compile(r"(?i)^\[?(RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?[:\]] *(?=\S)")
 # What has been published against a work, the gravest first.

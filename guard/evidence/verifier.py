@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.citation import Citation
@@ -69,7 +70,8 @@ class Verifier:
 
     async def search(self, inquiry: Inquiry) -> None:
         # Another reading can change what is searched for, but never adds a search.
-        if "title" not in inquiry.citation.values or inquiry.citation.kind == "other":
+        citation = inquiry.citation
+        if "title" not in citation.values or citation.kind == "other" or "title" in citation.private:
             return
         for service in self._searches:
             has_enough = inquiry.settled if service.is_rationed else inquiry.is_undisputed
@@ -99,6 +101,12 @@ class Verifier:
             inquiry.evidence.has_whole_volume = True
         else:
             inquiry.evidence.gaps.append(self._gap(citation))
+        if self._searches and "title" in citation.private:
+            inquiry.evidence.gaps.append("Its title is in the conversation, so it was not searched for online.")
+        if not inquiry.finding.record:
+            authors = citation.values.get("authors", "")
+            by_author = (catalog.by_first_author(authors) for catalog in self.catalogs)
+            inquiry.evidence.author_records = [record for records in by_author for record in records]
         _judge_with(
             inquiry,
             "catalogue",
@@ -136,8 +144,9 @@ def _askers_by_identifier(service: IdentifierLookup, inquiries: Sequence[Inquiry
 
 async def _search(service: TitleSearch, inquiry: Inquiry) -> None:
     citation, evidence, records = inquiry.best_reading, inquiry.evidence, []
+    public = {field: value for field, value in citation.values.items() if field not in inquiry.citation.private}
     try:
-        async for records in service.search_title(citation):
+        async for records in service.search_title(replace(citation, values=public)):
             await _learn(inquiry, service.name, records)
             if inquiry.finding.record:
                 break

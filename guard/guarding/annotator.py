@@ -3,19 +3,26 @@
 import re
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from guard.evidence.citation import Citation
+from guard.evidence.conversation.copies import judge_copy
+from guard.evidence.conversation.supplied import Supplied
+from guard.evidence.conversation.works import SuppliedWork
 from guard.evidence.finding import Finding
+from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import Text
 from guard.guarding.lookups import Lookup, Lookups
-from guard.guarding.notes import write_notes
+from guard.guarding.markers import dangling_markers
+from guard.guarding.notes import Standing, write_note
 from guard.guarding.repair import Repairer
-from guard.guarding.report import ChatReference, Risk, chat_reference
+from guard.guarding.report import ChatProblem, ChatReference, ProblemKind, Risk, chat_reference
 from guard.guarding.scorer import Scorer
 from guard.packs.risk import without_cut_field
 from guard.references import Field, Reference, ReferenceParser
 from guard.references.context import has_context
+from guard.references.prose.leftovers import unread_entries
 
 LOOKING = Finding("unchecked", "It is being looked up.")
 # An upstream server's JSON can hold half a pair, which the tagger and the catalogue cannot take.
@@ -27,24 +34,45 @@ class Found:
     reference: Reference
     risks: dict[Field, Risk]
     lookup: Lookup
+    originals: list[SuppliedWork]
+
+    @property
+    def finding(self) -> Finding | None:
+        return self._judged if self.lookup.finding else None
+
+    @cached_property
+    def _judged(self) -> Finding:
+        assert self.lookup.finding
+        return judge_copy(self.lookup.citation, self.originals, self.lookup.finding)
 
 
 class Annotator:
-    def __init__(self, choice: int, request: ReplyRequest, scorer: Scorer | None, lookups: Lookups) -> None:
+    def __init__(
+        self,
+        choice: int,
+        request: ReplyRequest,
+        scorer: Scorer | None,
+        lookups: Lookups,
+        supplied: Supplied,
+        call_id: str | None = None,
+    ) -> None:
+        """With `call_id`, the text is the arguments of that tool call."""
         self._choice, self._request, self._scorer, self._lookups = choice, request, scorer, lookups
-        questions = [message["content"] for message in request.messages if message["role"] == "user"]
-        self._question = questions[-1] if questions else ""
-        self._parser = ReferenceParser(question=self._question)
+        self._supplied, self._call_id = supplied, call_id
+        self._parser = self._new_parser()
         self._repairer = None
         if "repair" in request.modes:
-            self._repairer = Repairer(request.notes, request.wants_json, request.schema)
+            # A call that lost a reference could do something else than was meant, and nobody would be told.
+            self._repairer = Repairer(request.notes, request.wants_json, request.schema, withdraws=call_id is None)
         # The text is what the model wrote. The answer is what is read, with blank lines in place of any thinking.
         self._text = self._answer = ""
         self._sent = self._answer_start = 0
         self._has_ended = False
         self._unscored: deque[Reference] = deque()
         self._found: list[Found] = []
-        self._reports: list[ChatReference] = []
+        # These are the references that the client has been sent, and the places of those that had no verdict yet.
+        self._standings: list[Standing] = []
+        self._unsettled: list[int] = []
 
     @property
     def is_done(self) -> bool:
@@ -53,7 +81,18 @@ class Annotator:
     @property
     def references(self) -> list[ChatReference]:
         """The references that the client has been sent, with what is known of them now."""
-        return self._reports if self._repairer else list(map(self._report, self._found))
+        return [standing.report for standing in self._current_standings]
+
+    @cached_property
+    def problems(self) -> list[ChatProblem]:
+        """What points to nothing or could not be read. It is known once all the text has been released."""
+        read, leftovers = [found.reference for found in self._found], self._parser.leftovers
+        earlier = "\n".join(message["content"] for message in self._request.messages if message["role"] == "assistant")
+        unread = unread_entries(read, leftovers) if read else []
+        markers = dangling_markers(self._answer, [*read, *unread], self._supplied, earlier)
+        problems = [self._problem("marker", span) for span in markers]
+        problems += (self._problem("unread", Span(entry.start, entry.end)) for entry in unread)
+        return [problem for problem in problems if problem]
 
     def add(self, event: Text) -> None:
         start = len(self._text)
@@ -78,23 +117,42 @@ class Annotator:
     def release(self) -> tuple[str, list[ChatReference]]:
         """The text that can be sent now, and the references that it completes."""
         self._look_up_scored()
-        reported = len(self._reports)
+        reported = len(self._standings)
         if self._repairer:
             text = self._release_repaired(self._repairer)
         else:
-            self._reports += map(self._report, self._found[reported:])
+            self._standings += map(self._standing, self._found[reported:])
+            places = range(reported, len(self._standings))
+            self._unsettled += (place for place in places if self._standings[place].finding is LOOKING)
             text, self._sent = self._text[self._sent :], len(self._text)
-        return text, self._reports[reported:]
+        return text, [standing.report for standing in self._standings[reported:]]
 
-    def notes(self) -> str:
-        wanted = self._request.notes and not self._request.wants_json and self._parser.accepts_prose
-        return write_notes(self.references) if wanted else ""
+    def new_verdicts(self) -> list[ChatReference]:
+        """The references that were sent without a verdict, and now have one."""
+        settled = [place for place in self._unsettled if self._found[place].lookup.finding]
+        for place in settled:
+            self._standings[place] = self._standing(self._found[place])
+        self._unsettled = sorted(set(self._unsettled).difference(settled)) if settled else self._unsettled
+        return [self._standings[place].report for place in settled]
+
+    def note(self) -> str:
+        if not self._request.notes or self._request.wants_json or not self._parser.accepts_prose:
+            return ""
+        return write_note(self._current_standings, self.problems, self._request.notes, self._lookups.has_catalog)
+
+    @property
+    def _current_standings(self) -> list[Standing]:
+        return self._standings if self._repairer else list(map(self._standing, self._found))
+
+    def _new_parser(self) -> ReferenceParser:
+        questions = [message["content"] for message in self._request.messages if message["role"] == "user"]
+        return ReferenceParser(question=questions[-1] if questions else "", find_titles=self._supplied.titles_in)
 
     def _leave_unread(self, end: int) -> None:
         """The text up to `end` is thinking, so anything that was found in it is forgotten."""
         if len(self._answer) > self._answer_start:
-            self._parser, self._answer = ReferenceParser(question=self._question), ""
-            self._unscored, self._found, self._reports = deque(), [], []
+            self._parser, self._answer = self._new_parser(), ""
+            self._unscored, self._found, self._standings, self._unsettled = deque(), [], [], []
         self._parse("\n" * (end - len(self._answer)))
         self._answer_start = end
 
@@ -113,24 +171,40 @@ class Annotator:
             reference = self._unscored.popleft()
             risks = self._scorer.risks(reference) if self._scorer else {}
             citation = Citation.from_reference(reference, self._answer)
+            citation = replace(citation, private=self._supplied.private_fields(citation))
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             if self._request.wants_json:
                 reference = replace(reference, fenced=True)
-            self._found.append(Found(reference, risks, lookup))
+            self._found.append(Found(reference, risks, lookup, self._supplied.originals(citation)))
             if self._repairer:
                 self._lookups.await_finding(lookup)
 
     def _release_repaired(self, repairer: Repairer) -> str:
-        held = deque(self._found[len(self._reports) :])
-        while held and (finding := held[0].lookup.finding):
-            if not self._has_ended and repairer.needs_more(held[0].reference, self._text):
-                break
+        held = deque(self._found[len(self._standings) :])
+        while held and (finding := held[0].finding):
             found = held.popleft()
-            self._reports.append(repairer.repair(found.reference, self._report(found), finding, self._text))
-        starts = [found.reference.start for found in held] + [reference.start for reference in self._unscored]
-        if self._has_ended and not starts:
-            return repairer.release(self._text, None)
-        return repairer.release(self._text, min([self._parser.settled, *starts]))
+            following = self._next_start(held)
+            if not self._has_ended and repairer.needs_more(found.reference, finding, self._text, following):
+                held.appendleft(found)
+                break
+            self._standings.append(repairer.repair(found.reference, self._standing(found), self._text, following))
+        is_over = self._has_ended and not held
+        return repairer.release(self._text, None if is_over else self._next_start(held))
 
-    def _report(self, found: Found) -> ChatReference:
-        return chat_reference(self._choice, found.reference, self._text, found.risks, found.lookup.finding or LOOKING)
+    def _next_start(self, held: deque[Found]) -> int:
+        """No reference that is still to be repaired starts before this."""
+        starts = [held[0].reference.start] if held else []
+        starts += [self._unscored[0].start] if self._unscored else []
+        return min([len(self._text) if self._has_ended else self._parser.settled, *starts])
+
+    def _standing(self, found: Found) -> Standing:
+        finding = found.finding or LOOKING
+        report = chat_reference(self._choice, found.reference, self._text, found.risks, finding)
+        report.tool_call_id = self._call_id
+        return Standing(report, finding, is_private="title" in found.lookup.citation.private)
+
+    def _problem(self, kind: ProblemKind, span: Span) -> ChatProblem | None:
+        """None where `repair` has taken its text out."""
+        text = self._text[span.start : span.end]
+        place = self._repairer.place_of(span, text) if self._repairer else span
+        return place and ChatProblem(choice=self._choice, kind=kind, text=text, start=place.start, end=place.end)

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from guard.guarding.events import Event
 from guard.guarding.report import RiskSource
 from guard.packs.mitigation import Tuning
 from guard.packs.risk import FieldProbe
 from guard.references import Field
+
+# True gives every reference's standing, and "flagged" only what is wrong or risky.
+Notes = bool | Literal["flagged"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +28,13 @@ class ReplyRequest:
     modes: Sequence[str] = ("flag",)
     tuning: Tuning = field(default_factory=Tuning)
     threshold: float | None = None
-    notes: bool = True
+    notes: Notes = True
     wants_json: bool = False
     schema: Mapping[str, Any] | None = None
+    # The schema of each tool's arguments, by the tool's name.
+    tool_schemas: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # The client's ids for tracing, which an upstream is sent.
+    trace: Mapping[str, str] = field(default_factory=dict)
     # The start of the answer. The model goes on from it, and the reply's events hold only what follows it.
     prefix: str = ""
 
@@ -49,7 +56,7 @@ class ModelReply:
 class Backend(Protocol):
     @property
     def refusals(self) -> Mapping[str, str]:
-        """The modes that it cannot perform, each with the reason."""
+        """The modes and the options that can have no effect on it, each with the reason."""
 
     @property
     def load(self) -> int:

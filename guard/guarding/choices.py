@@ -5,22 +5,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from guard.evidence.conversation.supplied import Supplied
 from guard.guarding.annotator import Annotator
 from guard.guarding.backend import ModelReply, ReplyRequest
-from guard.guarding.events import End, Event, ScoredToken, Text
+from guard.guarding.calls import Calls
+from guard.guarding.events import End, Event, ScoredToken, Text, ToolUse
 from guard.guarding.lookups import Lookups
-from guard.guarding.report import ChatReference, Guard
+from guard.guarding.report import ChatProblem, ChatReference, Guard
 from guard.guarding.scorer import Conversation, Scorer
 
 
 class Choices:
     def __init__(self, request: ReplyRequest, reply: ModelReply, lookups: Lookups) -> None:
         self._request, self._reply, self._lookups = request, reply, lookups
+        self._supplied = Supplied(request.messages)
         self._annotators: dict[int, Annotator] = {}
+        self._calls: dict[int, Calls] = {}
         self._scorers: dict[int, Scorer] = {}
         self._writing: set[int] = set()
         # Each choice's end, while it waits for verdicts. It has none if the model failed.
         self._waiting: dict[int, End | None] = {}
+        self._problems: list[ChatProblem] = []
         # What must follow those ends, such as the usage.
         self.trailing: list[Event] = []
 
@@ -54,8 +59,10 @@ class Choices:
             self._scorers[choice].add(event)
         elif isinstance(event, Text):
             self._annotators[choice].add(event)
-            text, references = self._annotators[choice].release()
-            yield replace(event, text=text, guard=self._guard(references) if references else None)
+            text, guard = self._released(choice)
+            yield replace(event, text=text, guard=guard)
+        elif isinstance(event, ToolUse):
+            yield from self._calls[choice].add(event)
         elif isinstance(event, End):
             self._end(choice, event)
         else:
@@ -64,11 +71,17 @@ class Choices:
     def _begin(self, choice: int) -> None:
         if self._reply.risk_source:
             self._scorers[choice] = Scorer(self._conversation, self._reply.probes, self._request.threshold)
-        self._annotators[choice] = Annotator(choice, self._request, self._scorers.get(choice), self._lookups)
+        scorer, lookups, supplied = self._scorers.get(choice), self._lookups, self._supplied
+        self._annotators[choice] = Annotator(choice, self._request, scorer, lookups, supplied)
+        self._calls[choice] = Calls(
+            self._request, lambda request, call_id: Annotator(choice, request, None, lookups, supplied, call_id)
+        )
         self._writing.add(choice)
 
     def _end(self, choice: int, end: End | None) -> None:
-        self._annotators[choice].end(is_cut_short=end is None or end.is_cut_short)
+        is_cut_short = end is None or end.is_cut_short
+        self._annotators[choice].end(is_cut_short)
+        self._calls[choice].end(is_cut_short)
         self._writing.remove(choice)
         self._waiting[choice] = end
 
@@ -78,24 +91,37 @@ class Choices:
             yield from self.trailing
             self.trailing = []
 
-    def _release(self, choice: int) -> Iterator[Event]:
-        text, references = self._annotators[choice].release()
-        if text or references:
-            yield Text(text, choice=choice, guard=self._guard(references) if references else None)
+    def _released(self, choice: int, with_verdicts: bool = True) -> tuple[str, Guard | None]:
+        annotator = self._annotators[choice]
+        verdicts = annotator.new_verdicts() if with_verdicts else []
+        text, references = annotator.release()
+        return text, self._guard(verdicts + references) if verdicts or references else None
+
+    def _release(self, choice: int, with_verdicts: bool = True) -> Iterator[Event]:
+        text, guard = self._released(choice, with_verdicts)
+        if text or guard:
+            yield Text(text, choice=choice, guard=guard)
 
     def _finish_waiting(self) -> Iterator[Event]:
-        for choice in list(self._waiting):
+        for choice, end in list(self._waiting.items()):
             # Findings go on arriving, so one that came between these two lines would otherwise never be released.
-            is_done = self._annotators[choice].is_done
-            yield from self._release(choice)
-            if not is_done:
-                continue
-            if notes := self._annotators[choice].notes():
-                yield Text(notes, choice=choice)
-            if end := self._waiting.pop(choice):
-                annotators = (annotator for _, annotator in sorted(self._annotators.items()))
-                references = [reference for annotator in annotators for reference in annotator.references]
-                yield replace(end, guard=self._guard(references))
+            is_done = self._annotators[choice].is_done and self._calls[choice].is_done
+            yield from self._release(choice, with_verdicts=not (is_done and end))
+            if is_done:
+                yield from self._finish(choice)
+
+    def _finish(self, choice: int) -> Iterator[Event]:
+        if note := self._annotators[choice].note():
+            yield Text(note, choice=choice)
+        yield from self._calls[choice].release()
+        self._problems += self._annotators[choice].problems
+        if end := self._waiting.pop(choice):
+            references = []
+            for begun in sorted(self._annotators):
+                references += self._annotators[begun].references + self._calls[begun].references
+            guard = self._guard(references)
+            guard.problems = list(self._problems)
+            yield replace(end, guard=guard)
 
     def _guard(self, references: list[ChatReference]) -> Guard:
         guard = Guard(mode=list(self._request.modes), risk_source=self._reply.risk_source, references=references)

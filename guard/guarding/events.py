@@ -42,7 +42,7 @@ class Text(_Event):
     offset: int = 0
     # How many of its first characters are thinking that stays in the answer. If any are, so was all earlier text.
     thinking_length: int = 0
-    # Guarding adds the references that this text completes.
+    # Guarding adds the references that this text completes, and earlier ones whose verdicts have now come.
     guard: Guard | None = None
 
 

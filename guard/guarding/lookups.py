@@ -42,6 +42,10 @@ class Lookups:
         self._workers: dict[str, asyncio.Task[None]] = {}
         self._timers: list[asyncio.TimerHandle] = []
 
+    @property
+    def has_catalog(self) -> bool:
+        return self._verifier.catalog is not None
+
     def ask(self, citation: Citation, risk: float) -> Lookup:
         # Small models repeat themselves.
         if (key := repr(citation)) not in self._all:
@@ -106,7 +110,8 @@ class Lookups:
         for lookup in lookups:
             finding = lookup.inquiry.finding if lookup.inquiry else Finding("unchecked", "")
             if finding.verdict == "unchecked":
-                finding = replace(finding, reason=f"The sources did not answer within {self._seconds:g} s.")
+                reason = f"The sources did not answer within {self._seconds:g} s."
+                finding = replace(finding, reason=reason, unanswered=finding.unanswered or {"the sources": reason})
             self._settle(lookup, finding)
 
     def _settle(self, lookup: Lookup, finding: Finding) -> None:
@@ -116,8 +121,8 @@ class Lookups:
 
 
 def _urgency(lookup: Lookup) -> tuple[bool, float]:
-    """A confirmed reference needs no search, so it need not wait for the searches of the others."""
-    return bool(lookup.inquiry and lookup.inquiry.settled), lookup.risk
+    """A confirmed reference needs no search and a private one gets none, so neither waits for the others'."""
+    return bool(lookup.inquiry and lookup.inquiry.settled) or "title" in lookup.citation.private, lookup.risk
 
 
 async def _logging_failure(work: Coroutine[None, None, None]) -> None:

@@ -1,114 +1,163 @@
-"""What citeprobe itself writes into a reply, for clients that show only its text."""
+"""What citeprobe itself writes into a reply, for clients that show only its text. No code reads this wording back."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from textwrap import shorten
 from urllib.parse import quote, quote_plus
 
+from guard.evidence.finding import Finding
 from guard.evidence.reasons import field_name
+from guard.evidence.records import CONVERSATION
+from guard.guarding.backend import Notes
+from guard.guarding.history import ALL_WELL, MARK, risk_trailer
+from guard.guarding.report import ChatProblem, ChatReference
 from guard.references.editing.text import markdown_escaped
-from guard.report import FieldReport, RecordReport, ReferenceReport
-from guard.text import squashed
+from guard.report import FieldReport, RecordReport
+from guard.text import counted
 
-MARK = "⚠ citeprobe:"
 SEARCH = "https://scholar.google.com/scholar?q="
 LONGEST_VALUE = 120
-# Clients may trim a reply or change its line ends before sending it back.
-_NOTES = re.compile(rf"(?m)^(?:---\r?\n)?{MARK}.*(?:\r?\n- .*){{0,10000}}+")
-_NOTICE = re.compile(rf" ?\[{MARK} [^\[\]\n]*\]")
-_LINE = re.compile(r"(?m)^- [^“\n]*“(.*?)”: (.*)")
-_FIELD = re.compile(r"\b(\w+) (?:\((?:(\d\d?)% risk|doubtful)\)|should be|(?:is|are) wrong)")
 _NOTICES = {"retraction": "retracted", "withdrawal": "withdrawn by its publisher or authors"}
 WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
 
 
-def write_notes(references: Sequence[ReferenceReport]) -> str:
-    lines = dict.fromkeys(filter(None, map(_note, references)))
-    return "\n".join([f"\n\n---\n{MARK} check these before you cite them.", *lines]) if lines else ""
+@dataclass(frozen=True)
+class Standing:
+    report: ChatReference
+    finding: Finding
+    # Its title is the user's own text, so no link may carry it to a search engine.
+    is_private: bool = False
+    # `repair` has said beside it what could not be confirmed.
+    is_marked: bool = False
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.report.verdict == "verified" and not (self.report.notice or list(_doubts(self)))
+
+    @property
+    def is_corrected(self) -> bool:
+        wrong = [value for value in self.report.values.values() if value.status == "wrong"]
+        return bool(wrong) and not self.report.is_withdrawn and all(value.original is not None for value in wrong)
 
 
-def notice(reference: ReferenceReport) -> str:
-    """The mark that `repair` puts beside a reference. It names whatever is neither confirmed nor corrected."""
-    left = {name: field.status for name, field in reference.fields.items() if field.original is None}
-    wrong, unknown = ([field_name(name) for name in left if left[name] == status] for status in ("wrong", "unknown"))
-    wrong += ["arXiv id"] if "arxiv" in reference.link_faults else []
-    parts = _notices(reference)
-    if wrong:
-        parts.append(f"wrong {', '.join(wrong)}")
-    if unknown or reference.verdict == "unchecked":
-        parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(reference.fields) else "unchecked")
+def write_note(standings: Sequence[Standing], problems: Sequence[ChatProblem], notes: Notes, has_catalog: bool) -> str:
+    # Small models repeat themselves.
+    distinct = list({_identity(standing.report): standing for standing in reversed(standings)}.values())[::-1]
+    lines = [*filter(None, (_line(standing, notes) for standing in distinct)), *_problem_lines(problems, notes)]
+    if notes == "flagged" or not distinct:
+        head = "check these before you cite them." if lines else ""
+    elif not lines and all(standing.is_confirmed for standing in distinct):
+        return f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}"
+    else:
+        head = _tally(distinct)
+        lines += [*_searches(distinct), *_causes(distinct, has_catalog)]
+    note = "\n".join([f"\n\n---\n{MARK} {head}", *(f"- {line}" for line in dict.fromkeys(lines))])
+    return note + risk_trailer([standing.report for standing in distinct]) if head else ""
+
+
+def mark(standing: Standing, notes: Notes) -> str:
+    """What `repair` puts beside a reference. It names whatever is neither confirmed nor corrected."""
+    report = standing.report
+    left = {name: value.status for name, value in report.values.items() if value.original is None}
+    wrong = [field_name(name) for name in left if left[name] == "wrong"]
+    wrong += ["arXiv id"] if "arxiv" in report.link_faults else []
+    parts = _notices(report) + ([f"wrong {', '.join(wrong)}"] if wrong else [])
+    unknown = report.unknown_fields
+    if notes is True and (unknown or report.verdict == "unchecked") and not standing.finding.is_contradicted:
+        parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(report.fields) else "unchecked")
+    parts += (doubt.replace("\\[", "(").replace("\\]", ")") for doubt in _doubts(standing))
+    parts += _caveat(standing) if notes is True else []
     return f" [{MARK} {'; '.join(parts)}]" if parts else ""
 
 
-def without_notes(content: str) -> str:
-    """A model that sees our notes imitates them, so they are taken out of its earlier turns."""
-    if MARK not in content:
-        return content
-    return _NOTICE.sub("", _NOTES.sub("", content)).rstrip()
+def _identity(report: ChatReference) -> tuple[str, ...]:
+    values = (value.original or value.text for value in report.values.values())
+    return report.reason, report.label or "", *values
 
 
-def noted_risks(contents: Iterable[str]) -> dict[tuple[str, str], float]:
-    """What earlier notes said, by title and field. A note without a figure is just short of certain."""
-    lines = (line for content in contents for note in _NOTES.findall(content) for line in _LINE.finditer(note))
-    return {
-        (title_key(line[1]), name.lower()): int(percent or 99) / 100
-        for line in lines
-        for name, percent in _FIELD.findall(line[2])
-    }
-
-
-def title_key(title: str) -> str:
-    return squashed(_brief(re.sub(r"\\(\W|_)", r"\1", title)))
-
-
-def _brief(text: str, length: int = 50) -> str:
-    short = shorten(" ".join(text.split())[: 2 * length], length, placeholder="…")
-    return text[: length - 1].split()[0] + "…" if short == "…" else short
-
-
-def _notices(reference: ReferenceReport) -> list[str]:
-    return [_NOTICES.get(reference.notice, reference.notice)] if reference.notice else []
-
-
-def _value(text: str) -> str:
-    return markdown_escaped(_brief(text.replace("; ", ", "), LONGEST_VALUE))
-
-
-def _note(reference: ReferenceReport) -> str | None:
-    number = f"[{reference.label}] " if reference.label and reference.label.isdigit() else ""
-    if reference.start == reference.end:
-        return f"- {number}A reference was withdrawn, since no record has it."
-    if reference.verdict == "not_found":
-        remarks = ["not found, and probably invented"]
+def _all_confirmed(standings: Sequence[Standing]) -> str:
+    count, copies = len(standings), sum(map(_is_supplied, standings))
+    subject = "the reference" if count == 1 else "both references" if count == 2 else f"all {count} references"
+    if copies == count:
+        sentence = f"{subject} {'matches its source' if count == 1 else 'match their sources'} in this conversation."
     else:
-        remarks = [
-            _remark(field_name(name), field)
-            for name, field in reference.fields.items()
-            if _needs_remark(field, is_link_faulty=name in reference.link_faults)
-        ]
-    remarks = _notices(reference) + remarks + _link_remarks(reference)
+        share = f", {copies} of them by the sources in this conversation" if copies else ""
+        sentence = f"{subject} {'is' if count == 1 else 'are'} confirmed{share}."
+    open_fields = [
+        f"the {' and '.join(fields)}{f' of {_short_name(standing.report)}' if count > 1 else ''}"
+        for standing in standings
+        if (fields := standing.report.unknown_fields) and not standing.is_marked
+    ]
+    return f"{sentence} Not compared: {'; '.join(open_fields)}." if open_fields else sentence
+
+
+def _is_supplied(standing: Standing) -> bool:
+    return standing.report.record is not None and standing.report.record.source == CONVERSATION
+
+
+def _tally(standings: Sequence[Standing]) -> str:
+    confirmed = sum(standing.is_confirmed for standing in standings)
+    others = {
+        "corrected": sum(standing.is_corrected for standing in standings),
+        "withdrawn": sum(standing.report.is_withdrawn for standing in standings),
+        "marked in the text": sum(map(_is_only_marked, standings)),
+    }
+    counts = "".join(f", {count} {fate}" for fate, count in others.items() if count)
+    return f"{confirmed} of {counted(len(standings), 'reference')} confirmed{counts}."
+
+
+def _is_only_marked(standing: Standing) -> bool:
+    return standing.is_marked and not standing.is_confirmed and not list(_faults(standing.report))
+
+
+def _line(standing: Standing, notes: Notes) -> str | None:
+    report = standing.report
+    remarks = list(_faults(report))
+    if not standing.is_marked:
+        doubts = list(_doubts(standing))
+        is_open = report.verdict == "unchecked" and not standing.finding.is_contradicted and notes is True
+        remarks += [_unconfirmed(report), *doubts, *_caveat(standing)] if is_open else doubts
     if not remarks:
         return None
-    title = markdown_escaped(_brief(_name(reference)))
-    return f"- {number}“{title}”: {'; '.join(remarks)}{f'. {_link(reference.record)}' if reference.record else ''}"
+    number = f"[{report.label}] " if report.label and report.label.isdigit() else ""
+    return " ".join([f"{number}“{_title(report)}”: {'; '.join(remarks)}.", *_pointers(standing)])
 
 
-def _needs_remark(field: FieldReport, is_link_faulty: bool) -> bool:
-    if is_link_faulty and not field.expected:
-        return False  # The remark on the link says more than that the field is wrong.
-    return field.flagged or bool(field.disputed and not _is_next_year(field.text, field.disputed))
+def _faults(report: ChatReference) -> Iterator[str]:
+    yield from _notices(report)
+    if report.verdict == "not_found":
+        yield "withdrawn, since no record has it" if report.is_withdrawn else "not found, and probably invented"
+    for name, value in report.values.items() if report.verdict == "mismatch" else ():
+        if value.original is not None:
+            yield f"{field_name(name)} corrected"
+        elif value.expected:
+            shown = f"<{_link_text(value.expected)}>" if name == "url" else _value(value.expected)
+            yield f"{field_name(name)} should be {shown}"
+        # The remark on a faulty link says more than that the field is wrong.
+        elif value.status == "wrong" and name not in report.link_faults:
+            yield f"{field_name(name)} {'are' if name == 'authors' else 'is'} wrong"
+    corrected = {name for name, field in report.fields.items() if field.original is not None}
+    yield from (_clause(fault) for place, fault in report.link_faults.items() if place not in corrected)
 
 
-def _name(reference: ReferenceReport) -> str:
-    if reference.fields:
-        return (reference.fields.get("title") or next(iter(reference.fields.values()))).text
-    return reference.record.title if reference.record else "a link"
+def _doubts(standing: Standing) -> Iterator[str]:
+    """What speaks against a reference without ruling it out."""
+    if standing.finding.is_contradicted and standing.finding.caveat:
+        yield _clause(standing.finding.caveat)
+    elif standing.report.verdict != "not_found":
+        fields = standing.report.fields.items()
+        yield from (_doubt(field_name(name), field) for name, field in fields if _is_doubted(field))
 
 
-def _link_remarks(reference: ReferenceReport) -> list[str]:
-    corrected = {name for name, field in reference.fields.items() if field.original is not None}
-    faults = (fault for place, fault in reference.link_faults.items() if place not in corrected)
-    return [markdown_escaped(_brief(fault[0].lower() + fault[1:-1], 2 * LONGEST_VALUE)) for fault in faults]
+def _is_doubted(field: FieldReport) -> bool:
+    is_disputed = bool(field.disputed and not _is_next_year(field.text, field.disputed))
+    return field.status == "unknown" and (field.flagged or is_disputed)
+
+
+def _doubt(name: str, field: FieldReport) -> str:
+    risk = f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"
+    remark = f"{name} ({risk})" if field.flagged else f"{name} not confirmed"
+    return f"{remark}, and a record has {_value(field.disputed)}" if field.disputed else remark
 
 
 def _is_next_year(written: str, recorded: str) -> bool:
@@ -116,19 +165,98 @@ def _is_next_year(written: str, recorded: str) -> bool:
     return written.isdecimal() and recorded.isdecimal() and abs(int(written[:5]) - int(recorded[:5])) == 1
 
 
-def _remark(name: str, field: FieldReport) -> str:
-    if field.original is not None:
-        return f"{name} corrected"
-    if field.expected:
-        return f"{name} should be {_value(field.expected)}"
-    if field.status == "wrong":
-        return f"{name} {'are' if name == 'authors' else 'is'} wrong"
-    risk = f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"
-    remark = f"{name} ({risk})" if field.flagged else f"{name} not confirmed"
-    return f"{remark}, and a record has {_value(field.disputed)}" if field.disputed else remark
+def _unconfirmed(report: ChatReference) -> str:
+    title = report.fields.get("title")
+    return "only its title could be confirmed" if title and title.status == "correct" else "could not be confirmed"
 
 
-def _link(record: RecordReport) -> str:
-    if record.url:
-        return f"[Record]({quote(record.url, safe=':/?=&%#+@')})"
-    return f"[Search]({SEARCH}{quote_plus(record.title[:LONGEST_VALUE])})"
+def _caveat(standing: Standing) -> list[str]:
+    finding = standing.finding
+    return [_clause(finding.caveat)] if finding.caveat and not finding.is_contradicted else []
+
+
+def _notices(report: ChatReference) -> list[str]:
+    return [_NOTICES.get(report.notice, report.notice)] if report.notice else []
+
+
+def _pointers(standing: Standing) -> Iterator[str]:
+    report = standing.report
+    if report.record and report.record.url:
+        yield f"[{'Source' if _is_supplied(standing) else 'Record'}]({_link_text(report.record.url)})"
+    elif search := _search(standing):
+        yield f"[Search]({search})"
+    for record in report.nearest[:1]:
+        yield f"The nearest real work is [{_value(record.brief, 2 * LONGEST_VALUE)}]({_address(record)})."
+
+
+def _search(standing: Standing) -> str | None:
+    report = standing.report
+    if standing.is_private or _is_supplied(standing) or not (report.fields or report.record):
+        return None
+    written = " ".join(field.original or field.text for field in report.fields.values())
+    query = report.record.title if report.record else _name(report) if "title" in report.fields else written
+    return SEARCH + quote_plus(query[:LONGEST_VALUE], errors="replace")
+
+
+def _searches(standings: Sequence[Standing]) -> Iterator[str]:
+    links = [
+        f"[{standing.report.label if (standing.report.label or '').isdigit() else place}]({search})"
+        for place, standing in enumerate(standings, 1)
+        if _is_only_marked(standing) and (search := _search(standing))
+    ]
+    if links:
+        yield f"Search for: {', '.join(links)}."
+
+
+def _causes(standings: Sequence[Standing], has_catalog: bool) -> Iterator[str]:
+    unconfirmed = [standing for standing in standings if standing.report.verdict == "unchecked"]
+    if silent := dict.fromkeys(source for standing in unconfirmed for source in standing.finding.unanswered):
+        sources = " and ".join(silent)
+        yield f"{sources[0].upper()}{sources[1:]} did not answer, so a real work may have been missed."
+    if not has_catalog and not all(standing.finding.is_contradicted for standing in unconfirmed):
+        yield "This server has no catalogue, so it confirms fewer real works."
+
+
+def _problem_lines(problems: Sequence[ChatProblem], notes: Notes) -> Iterator[str]:
+    texts = (problem.text for problem in problems if problem.kind == "marker")
+    if markers := [text if text[0] in "[【" else f"({_value(text)})" for text in dict.fromkeys(texts)]:
+        verb = "points" if len(markers) == 1 else "point"
+        yield f"{', '.join(markers)} {verb} to no source that was given or listed."
+    unread = (problem.text for problem in problems if problem.kind == "unread" and notes is True)
+    yield from (f"“{_value(text, 50)}”: could not be read as a reference." for text in unread)
+
+
+def _name(report: ChatReference) -> str:
+    if not report.fields:
+        return report.record.title if report.record else "a link"
+    field = report.fields.get("title") or next(iter(report.fields.values()))
+    return field.text or field.original or ""
+
+
+def _title(report: ChatReference) -> str:
+    return markdown_escaped(_brief(_name(report), 50))
+
+
+def _short_name(report: ChatReference) -> str:
+    return f"[{report.label}]" if report.label and report.label.isdigit() else f"“{_title(report)}”"
+
+
+def _address(record: RecordReport) -> str:
+    return _link_text(record.url) if record.url else SEARCH + quote_plus(record.title[:LONGEST_VALUE])
+
+
+def _link_text(link: str) -> str:
+    return quote(link, safe=":/?=&%#+@", errors="replace")
+
+
+def _clause(sentence: str) -> str:
+    return markdown_escaped(_brief(sentence[0].lower() + sentence[1:-1], 3 * LONGEST_VALUE))
+
+
+def _value(text: str, length: int = LONGEST_VALUE) -> str:
+    return markdown_escaped(_brief(text.replace("; ", ", "), length))
+
+
+def _brief(text: str, length: int) -> str:
+    short = shorten(" ".join(text.split())[: 2 * length], length, placeholder="…")
+    return text[: length - 1].split()[0] + "…" if short == "…" else short

@@ -9,9 +9,10 @@ import pydantic
 from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
 from guard.references import Field, Reference
-from guard.report import FieldReport, ReferenceReport, judged_fields
+from guard.report import DetailReport, FieldReport, ReferenceReport, judged_fields
 
 RiskSource = Literal["probe", "logprob"] | None
+ProblemKind = Literal["marker", "unread"]
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,31 @@ class Risk:
 
 class ChatReference(ReferenceReport):
     choice: int
+    # The offsets of a reference that has this count in that call's arguments.
+    tool_call_id: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+    # All that `repair` took out with a withdrawn reference.
+    original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.original is not None
+
+
+class ChatProblem(pydantic.BaseModel):
+    """A marker that points to no source, or an entry that could not be read."""
+
+    choice: int
+    kind: ProblemKind
+    text: str
+    start: int
+    end: int
 
 
 class Guard(pydantic.BaseModel):
     mode: list[str]
     risk_source: RiskSource
     references: list[ChatReference]
+    problems: list[ChatProblem] = []
     steering: dict[str, int] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
 
@@ -47,6 +67,8 @@ def chat_reference(
             field.risk, field.calibrated = risk.value, risk.calibrated
             # Risk speaks only where the evidence is silent.
             field.flagged |= field.status == "unknown" and risk.is_high
+    place = Span(reference.start, reference.end)
+    details = {name: DetailReport.placed(detail, content, place) for name, detail in finding.details.items()}
     return ChatReference.of(
-        finding, choice=choice, label=reference.label, start=reference.start, end=reference.end, fields=fields
+        finding, choice=choice, label=reference.label, start=place.start, end=place.end, fields=fields, details=details
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from guard.engine.messages import Token
 from guard.guarding.events import ScoredToken
-from guard.guarding.notes import noted_risks, title_key
+from guard.guarding.history import earlier_risks, title_key
 from guard.guarding.report import Risk
 from guard.packs.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range
 from guard.references import Field, Reference, Written
@@ -18,7 +18,7 @@ class Conversation:
 
     def __init__(self, messages: Sequence[Mapping[str, str]]) -> None:
         self.given, self.said = PromptText(messages), PromptText(messages, assistant_turns=True)
-        self.noted = noted_risks(message["content"] for message in messages if message["role"] == "assistant")
+        self.noted = earlier_risks(message["content"] for message in messages if message["role"] == "assistant")
 
 
 class Scorer:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from guard.references.keys import KEYS, Collector, fields_of, normal_key
-from guard.references.model import Reference, Written
+from guard.references.model import Embedded, Reference, Written
 from guard.references.values import join_names, trim
 from guard.text import valid_unicode
 
@@ -183,12 +183,8 @@ class JsonReader:
         if " " not in string.value or len(string.value) != string.end - string.start:
             return []
         text, offsets = _decoded(string)
-        found = (
-            reference
-            for reference in self._read_text(text)
-            if not reference.is_code and reference.fields.keys() >= {"title", "authors"}
-        )
-        return [_placed(reference, offsets) for reference in found]
+        found = (reference for reference in self._read_text(text) if reference.fields.keys() >= {"title", "authors"})
+        return [_placed(reference, text, offsets) for reference in found]
 
 
 def _decoded(string: Written) -> tuple[str, Sequence[int]]:
@@ -201,14 +197,14 @@ def _decoded(string: Written) -> tuple[str, Sequence[int]]:
     return text.getvalue(), offsets
 
 
-def _placed(reference: Reference, offsets: Sequence[int]) -> Reference:
+def _placed(reference: Reference, text: str, offsets: Sequence[int]) -> Reference:
     fields = {
         name: Written(written.value, offsets[written.start], offsets[written.end])
         for name, written in reference.fields.items()
     }
-    return Reference(
-        offsets[reference.start], offsets[reference.end], fields, "json", reference.label, bibtex=reference.bibtex
-    )
+    embedded = Embedded(reference, text, offsets) if reference.is_code else None
+    start, end = offsets[reference.start], offsets[reference.end]
+    return Reference(start, end, fields, "json", reference.label, embedded=embedded)
 
 
 def _name(value: Written) -> Written | None:

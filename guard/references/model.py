@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -37,6 +37,7 @@ class Reference:
     is_ragged: bool = False
     # A BibTeX entry says more than its five fields do, such as its type and what it inherits.
     bibtex: "BibtexEntry | None" = None
+    embedded: "Embedded | None" = None
 
     @property
     def is_code(self) -> bool:
@@ -45,3 +46,13 @@ class Reference:
 
     def value(self, field: Field) -> str | None:
         return self.fields[field].value if field in self.fields else None
+
+
+@dataclass(frozen=True, slots=True)
+class Embedded:
+    """BibTeX, a table or more JSON inside a JSON string. It is judged and corrected without the string's escapes."""
+
+    reference: Reference
+    text: str
+    # Where each character of the text, and its end, stands in the JSON.
+    offsets: Sequence[int]

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from guard.references.bibtex.stream import BibtexReader
 from guard.references.json_reader import JsonReader
 from guard.references.model import Reference
 from guard.references.prose.gaps import HEAD
 from guard.references.prose.horizon import ProseHorizon
+from guard.references.prose.mentions import TitleFinder
 from guard.references.prose.reader import ProseReader
 from guard.references.table_reader import TableReader
 from guard.references.tagger import Tagger
@@ -30,12 +32,23 @@ class ReferenceParser:
     does not depend on how the text is cut into chunks, and no character is read more than a few times.
     """
 
-    def __init__(self, tagger: Tagger | None = None, *, question: str = "", in_string: bool = False) -> None:
-        """`question` is the message that the text answers, which may ask for references, or for films."""
+    def __init__(
+        self,
+        tagger: Tagger | None = None,
+        *,
+        question: str = "",
+        find_titles: TitleFinder = lambda _line: (),
+        in_string: bool = False,
+    ) -> None:
+        """`question` is the message that the text answers, which may ask for references, or for films.
+
+        `find_titles` knows the works that the text was written from.
+        """
         tagger = tagger or Tagger.shipped()
-        self._prose = ProseReader(tagger, question)
+        self._prose = ProseReader(tagger, question, find_titles)
         # A JSON string is read as text, one level deep.
-        self._json = JsonReader(lambda text: [] if in_string else ReferenceParser(tagger, in_string=True).read(text))
+        for_string = partial(ReferenceParser, tagger, find_titles=find_titles, in_string=True)
+        self._json = JsonReader(lambda text: [] if in_string else for_string().read(text))
         self._bibtex, self._table = BibtexReader(), TableReader()
         self._parts: list[str] = []
         self._line_start = self._length = 0

@@ -82,6 +82,23 @@ def written_words(written: str) -> list[str]:
     return words(re.sub(r"\b[A-Z]{1,3}\b", "", names))
 
 
+def listed_names(written: str) -> list[str]:
+    """Each person of an author list as a record would have them, with the given name first."""
+    names = []
+    is_one_body = is_organisation(written) and not re.search("[;&]", written)
+    for group in [written] if is_one_body else _BETWEEN_NAMES.split(_CUT_SHORT.sub(";", written)):
+        parts = deque(filter(None, (part.strip(" {}") for part in _NOT_NAME.sub("", group).split(","))))
+        is_inverted = len(parts) == 2 and (" " not in parts[0] or parts[0][0].islower())
+        while parts:
+            name = parts.popleft()
+            if parts and (is_inverted or _INITIALS.fullmatch(parts[0])):
+                name = f"{parts.popleft()} {name}"
+            elif vancouver := re.fullmatch(r"(.*[a-z]) ([A-Z]{1,3})\.?", name):
+                name = name if is_organisation(name) else f"{'. '.join(vancouver[2])}. {vancouver[1]}"
+            names.append(name)
+    return [*names, "others"] if names and _CUT_SHORT.search(written) else names
+
+
 def share_an_author(written: str, record: Record) -> bool:
     return align(written, record.authors).share > 0
 

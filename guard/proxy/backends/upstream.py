@@ -34,6 +34,7 @@ class Upstream:
         base = _base_url(url)
         self.address = str(base.copy_with(userinfo=b"", query=None))
         self.refusals = dict.fromkeys(("suppress", "steer"), "it works inside the model, which is upstream")
+        self.refusals["threshold"] = "risks are measured inside the model, which is upstream"
         # Another replica of this server would do no better with the upstream, so its failures are not this one's.
         self.load, self.tokens, self.is_healthy = 0, Counter[str](), True
         self._key = key if key and len(key) >= SHORTEST_SECRET else None
@@ -59,7 +60,7 @@ class Upstream:
 
     async def start(self, request: ReplyRequest) -> ModelReply:
         continuation = Continuation(request.prefix) if request.prefix else None
-        chunks = self._chunks(continuation.asked_in(request.body) if continuation else request.body)
+        chunks = self._chunks(continuation.asked_in(request.body) if continuation else request.body, request.trace)
         await anext(chunks)
         return ModelReply(self._events(chunks, ChunkReader(request), continuation))
 
@@ -77,9 +78,9 @@ class Upstream:
         finally:
             self.tokens.update(prompt=usage.prompt_tokens, completion=usage.completion_tokens)
 
-    async def _chunks(self, body: Mapping[str, Any]) -> AsyncGenerator[Json]:
+    async def _chunks(self, body: Mapping[str, Any], trace: Mapping[str, str]) -> AsyncGenerator[Json]:
         """The first is an empty object, which says that the server has accepted the request."""
-        content, headers = await asyncio.to_thread(ascii_json, body), {"Content-Type": "application/json"}
+        content, headers = await asyncio.to_thread(ascii_json, body), {**trace, "Content-Type": "application/json"}
         self.load += 1
         try:
             with self._failing("could not be reached"):

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from guard.errors import UserError
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
 from guard.proxy.errors import ApiError, model_not_found
@@ -22,13 +23,19 @@ from guard.proxy.http.page import serve_page
 from guard.proxy.http.replies import Replier
 from guard.proxy.http.responses import CLIENT_CLOSED_REQUEST, AsciiResponse, answer_errors_as_openai
 from guard.proxy.http.routes import CHECK_PATH, CHECKS, RouteGroup
-from guard.proxy.protocols.modes import model_variants, split_model
+from guard.proxy.protocols.modes import Offer, split_model
 from guard.proxy.protocols.registry import PROTOCOLS
 from guard.proxy.protocols.wire import Json, WireProtocol
 from guard.version import __version__
 
 
-def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Access) -> FastAPI:
+def create_app(
+    backend: Backend, verifier: Verifier, deadline: float, access: Access, modes: Sequence[str] = ("flag",)
+) -> FastAPI:
+    """`modes` are those of a request that names none."""
+    offer = Offer(modes, backend.refusals)
+    if fault := offer.fault_of(modes):
+        raise UserError(fault)
     # FastAPI's documentation pages would load scripts from elsewhere.
     app = FastAPI(title="citeprobe", version=__version__, docs_url=None, redoc_url=None)
     admitted = Counter[RouteGroup]()
@@ -41,9 +48,9 @@ def create_app(backend: Backend, verifier: Verifier, deadline: float, access: Ac
 
     serve_page(app)
     _serve_status(app, backend, metrics)
-    _serve_models(app, backend)
+    _serve_models(app, backend, offer)
     for protocol in PROTOCOLS:
-        _serve_replies(app, protocol, Replier(backend, verifier, deadline, metrics))
+        _serve_replies(app, protocol, Replier(backend, offer, verifier, deadline, metrics))
     _serve_checks(app, Checker(verifier), metrics)
     describe(app)
     return app
@@ -61,11 +68,11 @@ def _serve_status(app: FastAPI, backend: Backend, metrics: Metrics) -> None:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _serve_models(app: FastAPI, backend: Backend) -> None:
+def _serve_models(app: FastAPI, backend: Backend, offer: Offer) -> None:
     @app.get("/v1/models")
     async def list_models() -> Json:
         models = await backend.models()
-        variants = [model | {"id": name} for model in models for name in model_variants(model["id"], backend.refusals)]
+        variants = [model | {"id": name} for model in models for name in offer.model_variants(model["id"])]
         return {"object": "list", "data": variants}
 
     @app.get("/v1/models/{name:path}")

@@ -18,6 +18,7 @@ from guard.proxy.errors import ApiError, internal_error
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.responses import AsciiResponse
 from guard.proxy.http.routes import REPLIES
+from guard.proxy.protocols.modes import Offer
 from guard.proxy.protocols.wire import Exchange, StreamMessage, WireProtocol
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,12 @@ KEEP_ALIVE_SECONDS = 10
 
 
 class Replier:
-    def __init__(self, backend: Backend, verifier: Verifier, deadline: float, metrics: Metrics) -> None:
+    def __init__(self, backend: Backend, offer: Offer, verifier: Verifier, deadline: float, metrics: Metrics) -> None:
+        self._offer = offer
         self._backend, self._verifier, self._deadline, self._metrics = backend, verifier, deadline, metrics
 
     async def answer(self, protocol: WireProtocol, body: Any, headers: Mapping[str, str], asked_at: float) -> Response:
-        exchange = await asyncio.to_thread(protocol.read, body, headers, self._backend.refusals)
+        exchange = await asyncio.to_thread(protocol.read, body, headers, self._offer)
         reply = await self._backend.start(exchange.request)
         events = guarded(reply, exchange.request, self._verifier, self._deadline)
         if exchange.is_stream:

@@ -51,7 +51,7 @@ async def _serve(settings: ServerSettings, listener: socket.socket) -> None:
         is_loopback = ip_address(listener.getsockname()[0]).is_loopback
         made_key = None if is_loopback or settings.api_key or settings.no_api_key else secrets.token_hex(20)
         access = Access(settings.api_key or made_key, settings.allow_origin, settings.max_requests, is_loopback)
-        app = create_app(backend, verifier, settings.deadline, access)
+        app = create_app(backend, verifier, settings.deadline, access, settings.mode)
         model = None if settings.upstream else settings.model
         lines = [evidence_line(verifier), *key_lines(made_key), *address_lines(listener, access, model)]
         print(*lines, sep="\n", flush=True)

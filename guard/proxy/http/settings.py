@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from guard.engine.settings import ModelSettings
 from guard.errors import UserError
 from guard.evidence.settings import EvidenceSettings
-from guard.settings import Option, Positive, Seconds, ServiceKey
+from guard.proxy.protocols.modes import MODES, Offer
+from guard.settings import Option, Positive, Seconds, ServiceKey, flag_of
 
 
 def _origins(value: Any) -> list[str]:
@@ -18,6 +19,14 @@ def _origins(value: Any) -> list[str]:
     if not all(re.fullmatch(r"\*|[a-z-]+://[^/\s]+", site) for site in sites):
         raise ValueError("should list sites without a path, such as https://chat.example.org, or be *")
     return sites
+
+
+def _modes(value: Any) -> list[str]:
+    names = re.split("[,+]", value) if isinstance(value, str) else value
+    modes = list(dict.fromkeys(name.strip().lower() for name in names))
+    if Offer().fault_of(modes):
+        raise ValueError(f"should be off, or one or more of {', '.join(mode for mode in MODES if mode != 'off')}")
+    return modes
 
 
 class ServerSettings(ModelSettings, EvidenceSettings):
@@ -34,6 +43,11 @@ class ServerSettings(ModelSettings, EvidenceSettings):
     ] = ()
     max_requests: Annotated[Positive, Option("how many chats may run or wait at once; more get a 429", "N")] = 256
     drain: Annotated[Seconds, Option("how long replies may go on once the server is told to stop", "SECONDS")] = 30
+    mode: Annotated[
+        tuple[str, ...],
+        BeforeValidator(_modes),
+        Option("the mode of a request that names none", "MODE", default_text="flag"),
+    ] = ("flag",)
     deadline: Annotated[Seconds, Option("how long a reply may wait for its references to be checked", "SECONDS")] = 5
     upstream: Annotated[str | None, Option("guard this OpenAI-compatible server, and load no model", "URL")] = None
     upstream_key: Annotated[ServiceKey, Option("the API key of the --upstream server", "KEY")] = None
@@ -42,6 +56,17 @@ class ServerSettings(ModelSettings, EvidenceSettings):
     ] = None
     batch_size: Annotated[Positive, Option("how many replies the model writes at once; more wait", "N")] = 32
     prefix_cache: Annotated[int, Option("memory that saves re-reading a chat's earlier turns; 0 for none", "MB")] = 1024
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """A variable may be meant for another command, so only a flag that can have no effect is refused."""
+        settings = super().load(**given)
+        for name in (*ModelSettings.model_fields, "pack", "batch_size", "prefix_cache") if settings.upstream else ():
+            if name in given:
+                raise UserError(f"{flag_of(name)} has no effect with --upstream, since no model is loaded here.")
+        if "upstream_key" in given and not settings.upstream:
+            raise UserError("--upstream-key has no effect without --upstream.")
+        return settings
 
     @model_validator(mode="after")
     def _refuse_key_and_no_key(self) -> Self:

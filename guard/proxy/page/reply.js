@@ -3,7 +3,7 @@ import { make } from "./dom.js";
 import { badge, evidence, fieldName, stateOf } from "./records.js";
 
 // The page shows all that the note says, at the fields themselves.
-const NOTE = "\n\n---\n⚠ citeprobe:";
+const NOTE = /\n\n---\n[⚠✓] citeprobe:/;
 const SIGNS = { correct: "✓", wrong: "✗", risky: "!", unknown: "?", retracted: "✗ retracted" };
 const WORDS = { correct: "confirmed", wrong: "wrong", risky: "risky", unknown: "unchecked", retracted: "of a retracted work" };
 

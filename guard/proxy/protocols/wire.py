@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import Event
 from guard.proxy.errors import ApiError
+from guard.proxy.protocols.modes import Offer
 
 Json = dict[str, Any]
 
@@ -44,8 +45,8 @@ class Exchange(Protocol):
 class WireProtocol:
     name: str
     path: str
-    # Takes the JSON body, the headers, and the modes that the backend refuses. Raises ApiError for a bad request.
-    read: Callable[[Any, Mapping[str, str], Mapping[str, str]], Exchange]
+    # Takes the JSON body, the headers, and what the server offers. Raises ApiError for a bad request.
+    read: Callable[[Any, Mapping[str, str], Offer], Exchange]
     # These two describe it in /openapi.json.
     request_shape: type[BaseModel]
     reply_shape: type[BaseModel]

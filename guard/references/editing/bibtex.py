@@ -88,8 +88,8 @@ def _authors(old: str, names: list[str], kept_names: Mapping[int, str]) -> str:
 
 
 def _name(name: str, is_inverted: bool) -> str:
-    if " and " in name:
-        return f"{{{_latex(name)}}}"
+    if " and " in name or name.startswith("{"):
+        return f"{{{_latex(name.strip('{}'))}}}"
     given, family = name_parts(name)
     return _latex(f"{family}, {given}" if is_inverted and given and "." not in family else name)
 

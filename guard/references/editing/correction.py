@@ -23,12 +23,14 @@ class Correction:
     # Authors have semicolons between them.
     values: Mapping[Field, str]
     # Whose record each value is from.
-    sources: Mapping[Field, str]
+    sources: Mapping[Field | Literal["url"], str]
     # An author who is cited already keeps the name as written. The key is the place in the new list.
     kept_names: Mapping[int, str] = field(default_factory=dict)
     container: Container | None = None
     # The wrong id and the right one.
     arxiv_ids: tuple[str, str] | None = None
+    # The reference's link and the one to write, which is the same where it is known to be right.
+    link: tuple[str, str] | None = None
 
 
 class Edit(NamedTuple):
@@ -41,7 +43,7 @@ class Change(NamedTuple):
     """An edit, with the field whose correction called for it, and its own name, such as "pages"."""
 
     edit: Edit
-    field: Field
+    field: Field | Literal["url"]
     name: str
 
 

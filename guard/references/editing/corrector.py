@@ -1,11 +1,16 @@
 """The one corrector, for `--fix` and for `repair`. What may be written is decided elsewhere: this knows how."""
 
+import re
+from collections.abc import Iterator
 from itertools import pairwise
+from urllib.parse import quote
 
 from guard.references.editing.bibtex import bibtex_changes
 from guard.references.editing.cells import within_cells
-from guard.references.editing.correction import Change, Correction, Uneditable
+from guard.references.editing.correction import Change, Correction, Edit, Uneditable
+from guard.references.editing.json_values import outside
 from guard.references.editing.text import text_changes
+from guard.references.links import link_places
 from guard.references.model import Reference
 
 # Matching the old style takes more than linear time. No real title or venue is as long, nor a reference in prose.
@@ -16,9 +21,12 @@ def changes(reference: Reference, correction: Correction, source: str) -> list[C
     """In the order of the text. None at all unless the whole correction can be made, and leaves a coherent entry."""
     if _is_too_long(reference, correction):
         return []
+    if inner := reference.embedded:
+        inside = changes(inner.reference, correction, inner.text)
+        return [change._replace(edit=outside(change.edit, inner)) for change in inside]
     write = bibtex_changes if reference.syntax == "bibtex" else text_changes
     try:
-        found = sorted(write(reference, correction, source))
+        found = sorted([*write(reference, correction, source), *_link_changes(reference, correction, source)])
         if reference.delimiter:
             found = sorted(within_cells(found, reference, source))
     except Uneditable:
@@ -26,6 +34,17 @@ def changes(reference: Reference, correction: Correction, source: str) -> list[C
     if any(one.edit.end > other.edit.start for one, other in pairwise(found)):
         return []
     return [change for change in found if change.edit.text != source[change.edit.start : change.edit.end]]
+
+
+def _link_changes(reference: Reference, correction: Correction, source: str) -> Iterator[Change]:
+    old, new = correction.link or ("", "")
+    if old == new:
+        return
+    # Nothing in the new link may end a Markdown link, a JSON string, a cell or a BibTeX value.
+    written = quote(new, safe=":/?&=#%@+~$!;") if re.search(r"[(),*']", new) else new
+    for place, link in link_places(source[reference.start : reference.end]):
+        if link == old:
+            yield Change(Edit(reference.start + place, reference.start + place + len(old), written), "url", "url")
 
 
 def _is_too_long(reference: Reference, correction: Correction) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from guard.references.editing.correction import Edit, Uneditable
 from guard.references.editing.names import name_parts, names_like
 from guard.references.keys import KEYS, normal_key
-from guard.references.model import Reference
+from guard.references.model import Embedded, Reference
 
 _JSON_KEY = re.compile(r'"([^"\\\n]{1,40})"\s*:\s*')
 _ESCAPE = re.compile(r"\\.")
@@ -16,6 +16,11 @@ _ESCAPE = re.compile(r"\\.")
 
 def in_string(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)[1:-1]
+
+
+def outside(edit: Edit, embedded: Embedded) -> Edit:
+    """An edit of a string's text, as one of the JSON that has the string."""
+    return Edit(embedded.offsets[edit.start], embedded.offsets[edit.end], in_string(edit.text))
 
 
 def string_edit(source: str, start: int, end: int, value: str) -> Edit:

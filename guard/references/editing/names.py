@@ -15,7 +15,9 @@ MOST_NAMES = 20
 
 
 def name_parts(name: str) -> tuple[str, str]:
-    """Given names, and the family name."""
+    """Given names, and the family name. An organisation's name is in braces, as in BibTeX, and is not divided."""
+    if name.startswith("{") and name.endswith("}"):
+        return "", name[1:-1]
     family, comma, given = name.partition(", ")
     if comma and not re.fullmatch(r"[JS]r\.?", given):
         return given, family

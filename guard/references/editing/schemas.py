@@ -45,7 +45,7 @@ class SchemaLimits:
 
     def allow_edits(self, reference: Reference, edits: Sequence[Edit], source: str) -> bool:
         text = source[reference.start : reference.end]
-        if not text.startswith("{"):
+        if reference.embedded or not text.startswith("{"):
             return self._allow_other_text()
         edited = text
         for start, end, new in reversed(edits):

@@ -39,7 +39,7 @@ def text_changes(reference: Reference, correction: Correction, source: str) -> I
         for link in LINK.findall(text)
         if "arxiv.org" not in link and (reference.value("doi") or "doi.org") not in link
     ]
-    if links and not correction.values.keys().isdisjoint(("doi", "venue")):
+    if links and not correction.link and not correction.values.keys().isdisjoint(("doi", "venue")):
         raise Uneditable
     for field, value in correction.values.items():
         yield from (

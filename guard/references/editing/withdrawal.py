@@ -3,12 +3,14 @@
 import re
 
 from guard.references.editing.correction import Edit
+from guard.references.editing.descriptions import ABOUT_THE_WORK
 from guard.references.lines import Line
 from guard.references.model import Reference
 
 # An array's separator goes with the element after it, so that withdrawing the element leaves the JSON valid.
 _SEPARATOR = re.compile(r'(?:,|(?<=\[))\s*"?\Z')
 _COMMA = re.compile(r"\s*,")
+_SENTENCE_END = re.compile(r"\.\W? ")
 _LINE_END = re.compile(r"\r?\n")
 _OPENING_MARKS = re.compile(r"[\"“‘'*_\[]*\Z")
 _CLOSING_MARKS = re.compile(r"(?:[.,]?[\"”’'*_])*(?:\]\([^\s()]*\))?")
@@ -24,7 +26,9 @@ def before_separator(source: str, offset: int) -> int:
     return separator.start() if separator else offset
 
 
-def without_json(reference: Reference, source: str, position: int) -> Edit:
+def without_json(reference: Reference, source: str, position: int) -> Edit | None:
+    if inner := reference.embedded:
+        return Edit(reference.start, reference.end, "") if inner.reference.syntax == "bibtex" else None
     is_string = source[reference.start] != "{"
     first, last = _fields_span(reference)
     around = source[reference.start : first], source[last : reference.end]
@@ -67,6 +71,7 @@ def without_text(reference: Reference, source: str, replacement: str) -> Edit:
     line = Line.split(source[start:first], start)
     # What follows an entry of a list is about it. What follows a mention can be about anything.
     is_entry = (line.listed and not re.search(r"[^\W_]", line.text)) or not _PROSE.search(source, last, end)
+    is_entry |= any(ABOUT_THE_WORK.match(source, stop.end()) for stop in _SENTENCE_END.finditer(source, last, end))
     if reference.syntax == "keyed" or (is_entry and first - line.offset <= LONGEST_LEAD):
         start = line.offset if replacement else start
     else:

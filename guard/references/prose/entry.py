@@ -44,6 +44,8 @@ class OpenEntry:
     is_plainly_cited: bool = False
     # Nothing around it suggests a reference, and the tagger is not sure of it either.
     is_doubtful: bool = False
+    # Its title is that of a work which the prompt supplies.
+    is_known: bool = False
     # It is only the topic of the works under it.
     is_topic: bool = False
     # A key whose value is on the lines below it, and the names listed there so far.
@@ -111,7 +113,9 @@ class OpenEntry:
         fields = self.collector.fields
         if self.heading and "title" not in fields and not self.is_bare_link:
             fields = {"title": self.heading, **fields}
-        if self.setting.is_other_medium and not (self.setting.is_expected or self.has("doi") or len(fields) > 3):
+        if self.setting.is_other_medium and not (
+            self.setting.is_expected or self.is_known or self.has("doi") or len(fields) > 3
+        ):
             return None
         if not self._is_supported(fields):
             if not self.bare_title or self.is_topic:
@@ -122,8 +126,8 @@ class OpenEntry:
         return Reference(self.start, self.end, fields, syntax, self.label, is_in_bibliography=self.setting.is_expected)
 
     def _is_supported(self, fields: Mapping[Field, Written]) -> bool:
-        if "title" not in fields:
-            return self.is_untitled_work
+        if "title" not in fields or self.is_known:
+            return self.is_known or self.is_untitled_work
         # A title, a venue and a date rather than a year are an event.
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return False

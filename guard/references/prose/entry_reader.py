@@ -7,6 +7,7 @@ from guard.references.prose import free_lines, keyed_lines
 from guard.references.prose.blocks import Block
 from guard.references.prose.entry import OpenEntry
 from guard.references.prose.leftovers import may_be_entry
+from guard.references.prose.mentions import TitleFinder, with_mentions
 from guard.references.prose.surroundings import Surroundings
 from guard.references.prose.tagged_line import SAME_AUTHORS, TaggedLine
 from guard.references.prose.titles import bare_title, heading_title, may_be_topic
@@ -17,8 +18,8 @@ LEAST_CERTAINTY = 0.8
 
 
 class EntryReader:
-    def __init__(self, tagger: Tagger, question: str) -> None:
-        self._tagger, self._surroundings = tagger, Surroundings(question)
+    def __init__(self, tagger: Tagger, question: str, find_titles: TitleFinder) -> None:
+        self._tagger, self._surroundings, self._find_titles = tagger, Surroundings(question), find_titles
         self._entry: OpenEntry | None = None
         self._found: list[Reference] = []
         self._earlier_authors = ""
@@ -119,15 +120,17 @@ class EntryReader:
             self._surroundings.forget_work()
 
     def _start_entries(self, tagged: TaggedLine) -> None:
-        line, works, earlier = tagged.line, self._works(tagged), self._entry
+        line, earlier = tagged.line, self._entry
+        works = with_mentions(self._works(tagged), tagged, self._find_titles)
         for work in works:
             self._close()
             entry = self._entry = OpenEntry(line.start, line.end, line.number, line=line)
             entry.add_line(work)
+            entry.is_known = bool(work.known_end)
             if work is not works[0]:
                 entry.start, entry.label = work.spans[0][1].start, None
             if work is not works[-1]:
-                entry.end = max(written.end for _, written in work.spans)
+                entry.end = max(work.known_end, *(written.end for _, written in work.spans))
             entry.setting = self._surroundings.setting(line, work.spans)
             entry.title_alone = len(tagged.spans) == 1 and "title" in tagged.fields
             entry.heading = None if tagged.spans else heading_title(line)

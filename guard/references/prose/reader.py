@@ -8,13 +8,15 @@ from guard.references.lines import Line
 from guard.references.model import Reference
 from guard.references.prose.blocks import Block
 from guard.references.prose.entry_reader import EntryReader
+from guard.references.prose.mentions import TitleFinder
 from guard.references.prose.segmenter import Segmenter, learned
 from guard.references.tagger import Tagger
 
 
 class ProseReader:
-    def __init__(self, tagger: Tagger, question: str) -> None:
-        self._segmenter, self._entries = Segmenter(learned(), tagger.lexicon), EntryReader(tagger, question)
+    def __init__(self, tagger: Tagger, question: str, find_titles: TitleFinder) -> None:
+        self._segmenter = Segmenter(learned(), tagger.lexicon)
+        self._entries = EntryReader(tagger, question, find_titles)
         # The entry reader counts offsets in each block's own text. In these blocks, that differs from the source.
         self._moved_blocks: list[Block] = []
         self._open_block_prose = 0

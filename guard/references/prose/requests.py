@@ -1,4 +1,4 @@
-"""Whether a message asks for references, or announces them. A bare title in a list then counts as one."""
+"""What a message asks of references. Where it asks for them or announces them, a bare title counts as one."""
 
 import re
 
@@ -14,9 +14,26 @@ _REQUEST = re.compile(
     rf"(?:[ ,]+(?:of|(?!(?:for|on|about|to|in|with|from|how|that|and)\b)[\w'’-]+)){{0,9}}?[ ,]+\**{_WORKS}\b|"
     rf"\bwhich {_WORKS}\b|\bwhat (?:should|can) I read\b|\b(?:an?|annotated) (?:bibliography|reading list)\b"
 )
+_CITED = r"(?:references?|citations?|bibliograph\w+|\w*\.?bib(?:tex)?|entr(?:y|ies)|dois?|years?|authors?)"
+_DOUBT = re.compile(
+    r"(?i)\b(?:fix|correct|repair|update|verify|validate|(?:double-|fact-)?check|proofread|clean up)"
+    rf"(?: (?:the|my|our|this|these|any|all|if|whether) (?:\w+ ){{0,4}}?{_CITED}| \S+\.bib)\b|"
+    rf"\b(?:errors?|mistakes?|typos?|wrong) (?:in|with) (?:\w+ ){{0,2}}{_CITED}\b|"
+    r"\b(?:is|are|do|does) (?:this|these|that|those|it|they|my|the following)\b(?: \w+){0,2} "
+    r"(?:real|exists?|correct|right|accurate|genuine|fake|legit\w*|made up)\b"
+)
 LONGEST_READ = 2_000
 
 
 def speaks_of_references(message: str) -> bool:
+    return _is_asked(_REQUEST, message)
+
+
+def doubts_references(message: str) -> bool:
+    """Whether it asks for its own references to be checked or mended, so that a reply may rightly differ from them."""
+    return _is_asked(_DOUBT, message)
+
+
+def _is_asked(request: re.Pattern[str], message: str) -> bool:
     """A long message is mostly pasted material, and has its request at one end."""
-    return bool(_REQUEST.search(message[:LONGEST_READ]) or _REQUEST.search(message[LONGEST_READ:][-LONGEST_READ:]))
+    return bool(request.search(message[:LONGEST_READ]) or request.search(message[LONGEST_READ:][-LONGEST_READ:]))

@@ -40,6 +40,8 @@ class TaggedLine:
     line: Line
     spans: Tagged
     tagger: Tagger
+    # Where the title is that of a known work, this is where its mention ends.
+    known_end: int = 0
 
     @classmethod
     def in_prose(cls, line: Line, tagger: Tagger) -> Self:

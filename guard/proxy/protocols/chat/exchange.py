@@ -10,14 +10,15 @@ from guard.proxy.protocols.chat.request import reply_request
 from guard.proxy.protocols.chat.schema import Completion, Envelope, GuardedRequest
 from guard.proxy.protocols.chat.whole import as_whole
 from guard.proxy.protocols.chat.writing import ChunkWriter
+from guard.proxy.protocols.modes import Offer
 from guard.proxy.protocols.wire import Json, StreamMessage, WireProtocol
 
 
 class ChatExchange:
-    def __init__(self, body: Any, headers: Mapping[str, str], refusals: Mapping[str, str]) -> None:
+    def __init__(self, body: Any, headers: Mapping[str, str], offer: Offer) -> None:
         envelope = validated(Envelope, body)
         self.is_stream = envelope.stream
-        self.request = reply_request(body, envelope, headers, refusals)
+        self.request = reply_request(body, envelope, headers, offer)
         self._writer = ChunkWriter(envelope.model, envelope.stream, envelope.includes_usage)
 
     def whole(self, events: Iterable[Event]) -> Json:

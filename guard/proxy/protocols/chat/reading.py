@@ -36,22 +36,40 @@ class ChunkReader:
             yield usage
 
     def _delta_events(self, choice: int, delta: Json, extras: Json) -> Iterator[Event]:
+        """Guarding can hold back text and calls, so each has a chunk of its own. The first has the other keys too."""
         if thinking := _string(delta.get("reasoning_content") or delta.get("reasoning")):
             yield Thinking(thinking, choice=choice, extras={})
-        if text := _string(delta.get("content")):
-            finder, offset = self._thinking[choice], self._text_lengths[choice]
-            finder.add(text)
-            self._text_lengths[choice] += len(text)
-            yield Text(text, offset, finder.thinking_length(offset, text), choice=choice, extras=extras)
-        elif extras:
+        content = delta.get("content")
+        pieces: list[Json] = [{"content": [part]} for part in content] if isinstance(content, list) else []
+        pieces += [{"content": content}] if _string(content) else []
+        pieces += ({"tool_calls": [call]} for call in delta.get("tool_calls") or ())
+        rest = {key: value for key, value in delta.items() if not any(key in piece for piece in pieces)}
+        if extras and not pieces:
             yield Other(choice=choice, extras=extras)
-        for call in delta.get("tool_calls") or ():
-            function = call.get("function") or {}
-            # Some servers give no index, and then each id starts a call.
-            self._calls[choice] += bool(call.get("id"))
-            index = max(self._calls[choice] - 1, 0) if call.get("index") is None else call["index"]
-            name, arguments = _string(function.get("name")), _string(function.get("arguments")) or ""
-            yield ToolUse(index, _string(call.get("id")), name, arguments, choice=choice, extras={})
+        for place, piece in enumerate(pieces):
+            chunk = {}
+            if extras and place:
+                head = {key: extras.get(key) or None for key in HEAD_KEYS}
+                chunk = head | {"choices": [{"index": choice, "delta": piece, "finish_reason": None}]}
+            elif extras:
+                chunk = extras | {"choices": [extras["choices"][0] | {"delta": rest | piece}]}
+            yield self._piece_event(choice, piece, chunk)
+
+    def _piece_event(self, choice: int, piece: Json, extras: Json) -> Event:
+        match piece:
+            case {"content": str(text) | [{"type": "text", "text": str(text)}]}:
+                finder, offset = self._thinking[choice], self._text_lengths[choice]
+                finder.add(text)
+                self._text_lengths[choice] += len(text)
+                return Text(text, offset, finder.thinking_length(offset, text), choice=choice, extras=extras)
+            case {"tool_calls": [call]}:
+                function = call.get("function") or {}
+                # Some servers give no index, and then each id starts a call.
+                self._calls[choice] += bool(call.get("id"))
+                index = max(self._calls[choice] - 1, 0) if call.get("index") is None else call["index"]
+                name, arguments = _string(function.get("name")), _string(function.get("arguments")) or ""
+                return ToolUse(index, _string(call.get("id")), name, arguments, choice=choice, extras=extras)
+        return Other(choice=choice, extras=extras)
 
 
 def _body_and_end(chunk: Json, part: Json) -> tuple[Json, Json]:

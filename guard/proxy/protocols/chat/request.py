@@ -1,46 +1,74 @@
 """From the body of a chat completion to a `ReplyRequest`. Another protocol translates its body, and then calls this."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from guard.guarding.backend import ReplyRequest
-from guard.guarding.notes import without_notes
+from guard.guarding.history import feedback, without_notes
 from guard.proxy.protocols.chat.schema import Envelope
-from guard.proxy.protocols.modes import choose_modes, split_model
+from guard.proxy.protocols.modes import Offer, split_model
 from guard.proxy.protocols.wire import Json
 
+# W3C's `baggage` is left out, since it can carry anything about a user.
+_TRACE_HEADER = re.compile(
+    r"trace(?:parent|state)|b3|x-b3-\w+|x-(?:request|correlation|amzn-trace)-id|x-cloud-trace-context|uber-trace-id"
+)
 
-def reply_request(
-    body: Json, envelope: Envelope, headers: Mapping[str, str], refusals: Mapping[str, str]
-) -> ReplyRequest:
+
+def reply_request(body: Json, envelope: Envelope, headers: Mapping[str, str], offer: Offer) -> ReplyRequest:
     """`envelope` is the body once it has been validated."""
+    options, modes = envelope.guard, ["off"]
+    # A client's background request has the same options as its chat, and no use for them.
+    if not headers.get("x-guard-task", "").strip():
+        modes = offer.choose_modes(options.mode, headers, envelope.model)
+        options.require_effect(modes, offer.refusals)
     return ReplyRequest(
         model=envelope.model,
         body=_for_the_model(body),
         messages=[_as_text(message) for message in envelope.messages],
-        modes=choose_modes(envelope.guard.mode, headers, envelope.model, refusals),
-        tuning=envelope.guard.tuning,
-        threshold=envelope.guard.threshold,
-        notes=envelope.guard.notes,
+        modes=modes,
+        tuning=options.tuning,
+        threshold=options.threshold,
+        notes=options.chosen_notes(headers),
         wants_json=envelope.wants_json,
         schema=envelope.reply_schema,
+        tool_schemas=dict(_tool_schemas(body.get("tools"))),
+        trace={name: value for name, value in headers.items() if _TRACE_HEADER.fullmatch(name) and value.isascii()},
     )
 
 
 def _for_the_model(body: Json) -> Json:
-    """The body without the guard's options, the modes in the model's name, or the notes of earlier replies."""
+    """The body without the guard's options, or the modes in the model's name."""
     rest = {key: value for key, value in body.items() if key != "guard"}
-    return rest | {"model": split_model(body["model"])[0], "messages": list(map(_without_notes, body["messages"]))}
+    return rest | {"model": split_model(body["model"])[0], "messages": list(_with_notes_moved(body["messages"]))}
 
 
-def _without_notes(message: Json) -> Json:
-    content = message.get("content")
-    if message.get("role") != "assistant" or not isinstance(content, str | list):
-        return message
+def _with_notes_moved(messages: Sequence[Json]) -> Iterator[Json]:
+    """A model imitates what its own turns hold, and not what the user's do. So the user passes the findings on."""
+    findings = ""
+    for message in messages:
+        content = message.get("content")
+        if message.get("role") == "assistant" and isinstance(content, str | list):
+            findings += feedback(_as_text(message)["content"])
+            message = message | {"content": _without_notes(content)}
+        elif message.get("role") == "user" and findings and isinstance(content, str | list):
+            joined = findings + content if isinstance(content, str) else [{"type": "text", "text": findings}, *content]
+            message, findings = message | {"content": joined}, ""
+        yield message
+
+
+def _without_notes(content: str | list[Any]) -> str | list[Any]:
     if isinstance(content, str):
-        return message | {"content": without_notes(content)}
-    parts = [part | {"text": without_notes(part["text"])} if _has_text(part, "text") else part for part in content]
-    return message | {"content": parts}
+        return without_notes(content)
+    return [part | {"text": without_notes(part["text"])} if _has_text(part, "text") else part for part in content]
+
+
+def _tool_schemas(tools: Any) -> Iterator[tuple[str, Json]]:
+    for tool in tools if isinstance(tools, list) else ():
+        match tool:
+            case {"function": {"name": str(name), "parameters": dict(schema)}}:
+                yield name, schema
 
 
 def _as_text(message: Json) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A whole reply as one stream chunk, and chunks as a whole reply. Keys that are not OpenAI's are kept."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from guard.proxy.protocols.chat.writing import CHUNK
 from guard.proxy.protocols.wire import Json
@@ -41,9 +42,25 @@ def _message(deltas: Sequence[Json]) -> Json:
     for key in ("content", "reasoning_content"):
         if texts := [delta[key] for delta in deltas if isinstance(delta.get(key), str)]:
             message[key] = "".join(texts)
+    if any(isinstance(delta.get("content"), list) for delta in deltas):
+        message["content"] = _parts(delta.get("content") for delta in deltas)
     if calls := _tool_calls(dict(piece) for delta in deltas for piece in delta.get("tool_calls") or ()):
         message |= {"tool_calls": calls, "content": message["content"] or None}
     return message
+
+
+def _parts(contents: Iterable[Any]) -> list[Any]:
+    """Text that guarding held back or added goes into the last part that has text."""
+    parts: list[Any] = []
+    for content in filter(None, contents):
+        texts = [part for part in parts if isinstance(part, dict) and isinstance(part.get("text"), str)]
+        if isinstance(content, list):
+            parts += (dict(part) if isinstance(part, dict) else part for part in content)
+        elif texts:
+            texts[-1]["text"] += content
+        else:
+            parts.append({"type": "text", "text": content})
+    return parts
 
 
 def _tool_calls(pieces: Iterable[Json]) -> list[Json]:

@@ -62,12 +62,24 @@ class ChunkWriter:
             return None
         self.head |= {key: extras[key] for key in HEAD_KEYS if extras.get(key)}
         chunk = {**extras, **{key: self.head[key] for key in HEAD_KEYS if extras.get(key, "") is None}}
-        if not isinstance(event, Text):
+        if not isinstance(event, Text | ToolUse):
             return chunk
         [part] = chunk["choices"]
+        if isinstance(event, ToolUse):
+            return chunk | {"choices": [part | {"delta": _with_arguments(part["delta"], event.arguments)}]}
         delta = part["delta"] | {"content": event.text}
         has_news = any(delta.values()) or part.get("logprobs") or any(chunk[key] for key in chunk.keys() - _PLAIN_KEYS)
+        if isinstance(parts := part["delta"]["content"], list):
+            delta["content"], has_news = [parts[0] | {"text": event.text}], True
         return {**chunk, "choices": [part | {"delta": delta}]} if has_news or event.guard else None
+
+
+def _with_arguments(delta: Json, arguments: str) -> Json:
+    [call] = delta["tool_calls"]
+    function = call.get("function") or {}
+    if not (arguments or isinstance(function.get("arguments"), str)):
+        return delta
+    return delta | {"tool_calls": [call | {"function": function | {"arguments": arguments}}]}
 
 
 def _logprob_entry(logprob: Logprob) -> Json:

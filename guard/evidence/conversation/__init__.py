@@ -1,0 +1,1 @@
+"""The works that a conversation itself supplies, and how faithfully a reply copies them."""

@@ -1,0 +1,220 @@
+"""Judging a reference that a reply copies from the conversation.
+
+A faithful copy is never accused, whatever the public records say. A miscopy is restored, unless they bear it out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from guard.evidence import reasons
+from guard.evidence.amendment import record_value
+from guard.evidence.citation import Citation
+from guard.evidence.conversation.works import SuppliedWork
+from guard.evidence.finding import Detail, Finding, Severity, Status
+from guard.evidence.matching.authors import align
+from guard.evidence.matching.difference import Difference
+from guard.evidence.matching.match import Match
+from guard.evidence.matching.names import is_organisation
+from guard.evidence.matching.venues import venue_of
+from guard.evidence.records import CONVERSATION
+from guard.references import Field
+from guard.references.editing.correction import Correction
+from guard.references.links import carries_identifier, link_key, links_in
+
+# What the conversation says of a field. It is "silent" where it lacks the value, or a difference may be harmless.
+Fidelity = Literal["copied", "miscopied", "silent"]
+_SLIPS = ("spelling", "small words", "omitted", "repeated")
+
+
+def judge_copy(citation: Citation, originals: Sequence[SuppliedWork], public: Finding) -> Finding:
+    """`public` is what the catalogue and the services found."""
+    if not originals:
+        return public
+    if public.reading and not any(work.is_trusted for work in originals):
+        citation = public.reading.citation
+    elif public.reading:
+        public = replace(public, statuses={}, expected={}, disputed={}, reading=None, link_faults={})
+    fidelity = {field: _fidelity(field, citation, originals) for field in citation.values}
+    copied = [field for field in fidelity if fidelity[field] == "copied"]
+    contradicted = [field for field in copied if _is_contradicted(field, public)]
+    if contradicted or public.verdict == "not_found":
+        public = _without_accusation(public, contradicted)
+    elif public.correction and not public.correction.values.keys().isdisjoint(copied):
+        public = replace(public, correction=None)
+    if not (trusted := [work for work in originals if work.is_trusted]):
+        return _beside_untrusted(public, copied)
+    return _beside_trusted(citation, trusted, public, fidelity)
+
+
+def _fidelity(field: Field, citation: Citation, originals: Sequence[SuppliedWork]) -> Fidelity:
+    value, found = citation.values[field], list[Fidelity]()
+    for work in originals:
+        match = Match.of(citation, work.record)
+        is_renamed = any(person.fault in ("renamed", "misnamed") for person in align(value, work.record.authors).people)
+        is_stated = work.states(field, value) and not (field == "authors" and is_renamed)
+        if match.agrees(field) or (is_stated and not _omits_authors(citation, match, field)):
+            found.append("copied")
+        elif match.differs(field):
+            is_harmless = all(_is_harmless(difference, citation) for difference in match.differences(field))
+            found.append("silent" if is_harmless or field in citation.unclear else "miscopied")
+    return "copied" if "copied" in found else "miscopied" if set(found) == {"miscopied"} else "silent"
+
+
+def _omits_authors(citation: Citation, match: Match, field: Field) -> bool:
+    differences = match.differences(field)
+    return any(found.how == "omitted" and not _is_harmless(found, citation) for found in differences)
+
+
+def _is_harmless(difference: Difference, citation: Citation) -> bool:
+    record = difference.record
+    if difference.field == "venue":
+        kinds = {citation.venue.kind, venue_of(record).kind}
+        return difference.how != "other" or not kinds <= {"journal", "conference"}
+    if difference.how == "omitted":
+        # An answer often credits a work to its first authors alone.
+        alignment = align(citation.values["authors"], record.authors)
+        return min(alignment.missing, default=0) >= len(alignment.people)
+    if difference.how == "extended":
+        return all(" " not in name for name in record.authors)
+    return difference.how in ("part", "subtitle")
+
+
+def _is_contradicted(field: Field, public: Finding) -> bool:
+    """A work's absence contradicts nothing, and nor does a name that looks like a placeholder."""
+    return public.statuses.get(field) == "wrong" and (field in public.expected or field in public.link_faults)
+
+
+def _without_accusation(public: Finding, contradicted: Sequence[Field]) -> Finding:
+    """The user's work may be another than the public records', so nothing that rests on them is held against it."""
+    wrong = {field for field, status in public.statuses.items() if status == "wrong"}
+    disputed = {field: public.expected[field] for field in contradicted if field in public.expected}
+    caveat = reasons.contradicted(contradicted, disputed) if contradicted else None
+    return Finding(
+        "unchecked",
+        caveat or "Its title is from the conversation, and no public record was found for it.",
+        {field: "unknown" if field in wrong else status for field, status in public.statuses.items()},
+        "error" if public.notice else None,
+        public.record,
+        disputed=disputed,
+        notice=public.notice,
+        unanswered=public.unanswered,
+        reading=public.reading,
+        caveat=caveat,
+        is_contradicted=bool(contradicted),
+    )
+
+
+def _beside_untrusted(public: Finding, copied: Sequence[Field]) -> Finding:
+    wrong = {field for field, status in public.statuses.items() if status == "wrong"}
+    if wrong and wrong <= set(copied):
+        return _without_accusation(public, [])
+    return public
+
+
+def _beside_trusted(
+    citation: Citation, originals: Sequence[SuppliedWork], public: Finding, fidelity: dict[Field, Fidelity]
+) -> Finding:
+    record = max(
+        (work.record for work in originals), key=lambda record: _agreement(citation, Match.of(citation, record))
+    )
+    statuses = {field: _status(field, fidelity[field], public) for field in fidelity}
+    miscopied = [field for field in fidelity if fidelity[field] == "miscopied" and statuses[field] == "wrong"]
+    restored = {field: value for field in miscopied if (value := _supplied_value(field, citation, originals))}
+    link = _judged_link(citation, originals)
+    is_link_wrong = bool(link and link.status == "wrong")
+    wrong = [field for field, status in statuses.items() if status == "wrong"]
+    is_confirmed = statuses.get("title", "correct") == "correct" and not public.is_contradicted
+    correction = public.correction
+    if miscopied or is_link_wrong:
+        correction = None if public.is_contradicted else _restoration(citation, restored, link, public)
+    differences = [found for field in miscopied for found in Match.of(citation, record).differences(field)]
+    finding = replace(
+        public,
+        verdict="mismatch" if wrong or is_link_wrong else "verified" if is_confirmed else "unchecked",
+        statuses=statuses,
+        severity=_severity(differences, set(wrong) - set(miscopied), is_link_wrong, public),
+        record=record,
+        expected={field: value for field, value in (public.expected | restored).items() if field in wrong},
+        disputed={field: value for field, value in public.disputed.items() if statuses.get(field) == "unknown"},
+        details={"url": link} if link else {},
+        nearest=(),
+        correction=correction,
+        may_withdraw=False,
+        link_faults={place: fault for place, fault in public.link_faults.items() if place in wrong},
+        caveat=public.caveat if public.is_contradicted else None,
+    )
+    return replace(finding, reason=reasons.copied(finding, miscopied, public))
+
+
+def _agreement(citation: Citation, match: Match) -> tuple[int, int]:
+    return sum(map(match.agrees, citation.values)), sum(map(match.differs, citation.values))
+
+
+def _status(field: Field, fidelity: Fidelity, public: Finding) -> Status:
+    public_status = public.statuses.get(field, "unknown")
+    if fidelity == "copied":
+        return "unknown" if public.is_contradicted and public_status != "correct" and field != "title" else "correct"
+    if fidelity == "miscopied":
+        # The model may know better than the user's source.
+        is_borne_out = public_status == "correct" and public.statuses.get("authors", "correct") == "correct"
+        return "correct" if is_borne_out else "wrong"
+    return public_status
+
+
+def _supplied_value(field: Field, citation: Citation, originals: Sequence[SuppliedWork]) -> str | None:
+    values = [value for work in originals if (value := record_value(field, work.record, citation))]
+    agree = (Match.of(Citation({field: values[0]}), work.record) for work in originals) if values else ()
+    return values[0] if values and not any(match.differs(field) for match in agree) else None
+
+
+def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detail | None:
+    """A link with a DOI is judged as that DOI. One with an arXiv id may be right though the source lacks it."""
+    links = [link for link in citation.links if not (citation.doi and link_key(link) == citation.doi)]
+    known = {link_key(link) for work in originals for link in links_in(work.description)}
+    known |= {link_key(f"arxiv.org/abs/{work.record.arxiv}") for work in originals if work.record.arxiv}
+    if not links:
+        return None
+    if copy := next((link for link in links if link_key(link) in known), None):
+        return Detail(copy, "correct")
+    supplied = {link_key(url): url for work in originals if (url := work.record.url)}
+    rivals = [url for url in supplied.values() if carries_identifier(url) or not carries_identifier(links[0])]
+    if not rivals or (carries_identifier(links[0]) and ("arxiv" in links[0]) != ("arxiv" in rivals[0])):
+        return Detail(links[0], "unknown")
+    return Detail(links[0], "wrong", rivals[0] if len(rivals) == len(links) == 1 else None)
+
+
+def _restoration(
+    citation: Citation, values: dict[Field, str], link: Detail | None, public: Finding
+) -> Correction | None:
+    """A new venue would need its volume and pages, and a list that ends in "et al." is not all of the authors."""
+    if citation.is_disowned:
+        return None
+    values = {
+        field: value
+        for field, value in values.items()
+        if field != "venue" and not value.endswith("; others") and not _is_against_public(field, value, public)
+    }
+    if is_organisation(values.get("authors", "")):
+        values["authors"] = "; ".join(
+            f"{{{name}}}" if is_organisation(name) else name for name in values["authors"].split("; ")
+        )
+    links = (link.text, link.expected or link.text) if link and (link.expected or link.status == "correct") else None
+    if not values and not (link and link.expected):
+        return None
+    return Correction(values, dict.fromkeys((*values, "url"), CONVERSATION), link=links)
+
+
+def _is_against_public(field: Field, value: str, public: Finding) -> bool:
+    is_refuted = field in public.expected and public.record is not None
+    return is_refuted and public.record is not None and Match.of(Citation({field: value}), public.record).differs(field)
+
+
+def _severity(
+    differences: Sequence[Difference], publicly_wrong: set[Field], is_link_wrong: bool, public: Finding
+) -> Severity | None:
+    if publicly_wrong and public.severity != "slip":
+        return public.severity
+    if is_link_wrong or public.notice or any(difference.how not in _SLIPS for difference in differences):
+        return "error"
+    return "slip" if differences or publicly_wrong else None

@@ -1,0 +1,120 @@
+"""One work that a conversation supplies, read from a document's members or from a reference."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from guard.evidence.citation import Citation
+from guard.evidence.conversation.documents import Document
+from guard.evidence.matching.authors import listed_names, written_words
+from guard.evidence.matching.identifiers import ARXIV_PREFIX, find_arxiv_doi, normal_doi
+from guard.evidence.records import CONVERSATION, Record
+from guard.evidence.spans import without_addresses
+from guard.references import Field, Written
+from guard.references.keys import KEYS
+from guard.references.links import links_in
+from guard.references.values import trim
+from guard.text import squashed, words
+
+_TITLE_KEYS = (*(key for key, field in KEYS.items() if field == "title"), "headline", "document title", "doc title")
+_AUTHOR_KEYS = (*(key for key, field in KEYS.items() if field == "authors"), "byline", "author string", "authorships")
+_VENUE_KEYS = (*(key for key, field in KEYS.items() if field == "venue"), "fulljournalname")
+_LINK_KEYS = ("url", "link", "href", "source url", "web url", "permalink", "uri", "source", "id")
+# The first of these that a key has gives the year.
+_DATES = ("year", "publish|publicat|pubdate|issued", "date", "created|posted|updated|modified|revis|page age")
+_NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit")
+_BODY = re.compile(r"text|content|snippet|abstract|summary|description|body|excerpt|passage|chunk|highlight")
+_YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+LONGEST_VALUE = 500
+
+
+@dataclass(frozen=True)
+class SuppliedWork:
+    record: Record
+    # All that is said of the work apart from its own words. A value that is written here is never a miscopy.
+    description: str
+    # False where the text was not read as a reference, or the user doubts it. It then confirms and refutes nothing.
+    is_trusted: bool = True
+
+    @classmethod
+    def from_citation(cls, citation: Citation, text: str) -> Self | None:
+        values = {field: value for field, value in citation.values.items() if field not in citation.unclear}
+        record = _record(values, citation.arxiv, next(iter(citation.links), None))
+        return cls(record, text) if record else None
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self | None:
+        texts = {key: text for key, value in document.items() if (text := _text(value))}
+        about = {key: text for key, text in texts.items() if not _BODY.search(key) and len(text) <= LONGEST_VALUE}
+        link = next((link for key in _LINK_KEYS for link in links_in(about.get(key, ""))), None)
+        dates = (text for kind in _DATES for key, text in about.items() if _is_date(key, kind))
+        identifiers = " ".join(text for key, text in about.items() if key not in _TITLE_KEYS)
+        raw: dict[Field, str | None] = {
+            "title": _first(about, _TITLE_KEYS) or (about.get("name") if link or "text" in document else None),
+            "authors": _first(texts, _AUTHOR_KEYS),
+            "venue": _first(about, _VENUE_KEYS),
+            "year": next((year[0] for text in dates if (year := _YEAR.search(text))), None),
+            "doi": f"{about.get('doi', '')} {identifiers}",
+        }
+        values = {
+            field: written.value
+            for field, text in raw.items()
+            if text and (written := trim(field, Written(text, 0, len(text))))
+        }
+        record = _record(values, find_arxiv_doi(identifiers), link)
+        return cls(record, "\n".join(about.values())) if record else None
+
+    def states(self, field: Field, value: str) -> bool:
+        if field == "doi":
+            return bool(re.search(rf"{re.escape(normal_doi(value))}(?![\w-]|\.\w)", normal_doi(self.description)))
+        said = words(without_addresses(self.description))
+        if field == "authors":
+            # Styles reorder names and cut them to initials.
+            return bool(names := written_words(value)) and set(said).issuperset(names)
+        return f" {' '.join(words(value))} " in f" {' '.join(said)} "
+
+
+def has_title(document: Document) -> bool:
+    return any(_text(document.get(key)) for key in _TITLE_KEYS)
+
+
+def parts_of(document: Document) -> Iterator[tuple[str, Any]]:
+    """The members that may hold further documents, or more about this one."""
+    return ((key, value) for key, value in document.items() if key not in (*_AUTHOR_KEYS, *_VENUE_KEYS, *_TITLE_KEYS))
+
+
+def _record(values: Mapping[Field, str], arxiv: str | None, link: str | None) -> Record | None:
+    if not squashed(values.get("title", "")):
+        return None
+    return Record(
+        title=values["title"],
+        authors=tuple(listed_names(values.get("authors", ""))),
+        venue=values.get("venue"),
+        year=int(values["year"]) if "year" in values else None,
+        doi=values.get("doi"),
+        arxiv=arxiv.removeprefix(ARXIV_PREFIX) if arxiv else None,
+        url=link,
+        source=CONVERSATION,
+    )
+
+
+def _is_date(key: str, kind: str) -> bool:
+    return bool(re.search(kind, key)) and not _NOT_DATE.search(key) and key != "publisher"
+
+
+def _first(texts: Mapping[str, str], keys: tuple[str, ...]) -> str | None:
+    return next(filter(None, map(texts.get, keys)), None)
+
+
+def _text(value: Any, depth: int = 5) -> str:
+    """A member as words: a list of names has semicolons, and a name or a date can be an object."""
+    if isinstance(value, list) and depth:
+        return "; ".join(filter(None, (_text(element, depth - 1) for element in value)))
+    if isinstance(value, dict) and depth:
+        members = {re.sub(r"[\W_]", "", key.lower()): member for key, member in value.items()}
+        parts = [members.get(key) for key in ("given", "firstname", "forename", "first", "family", "lastname", "last")]
+        keys = ("name", "fullname", "displayname", "author", "dateparts", "year", "href", "text")
+        whole = next(filter(None, map(members.get, keys)), None)
+        return " ".join(filter(None, (_text(part, depth - 1) for part in parts))) or _text(whole, depth - 1)
+    return str(value).strip() if isinstance(value, str | int) and not isinstance(value, bool) else ""
