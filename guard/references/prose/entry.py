@@ -9,9 +9,12 @@ from guard.references.lines import Line
 from guard.references.model import Field, Reference, Syntax, Written
 from guard.references.prose.surroundings import Setting
 from guard.references.prose.tagged_line import Tagged, TaggedLine
+from guard.references.prose.titles import ARXIV_LABEL
 from guard.references.values import join_names
 
 _BOLD = re.compile(r"\*\*[^\"“*]")
+_INITIALS = re.compile(r"\b[A-Z]\.|\bet al")
+_LOCATOR = re.compile(r"\d[-–.,:/ (]{1,2}\d|/\d")
 _CITATION_IN_TEXT = re.compile(r"[*_]* ?\([A-Z]")
 
 
@@ -65,8 +68,21 @@ class OpenEntry:
         if self.has("doi") or self.is_bare_link or (self.keyed and self.collector.names_a_work):
             return True
         # Physicists and chemists give no title.
+        if self._is_names_and_numbers:
+            return True
         is_numbered = self.label is not None and self.has("venue")
         return self.has("authors", "year") and (self.setting.is_expected or is_numbered)
+
+    @property
+    def _is_names_and_numbers(self) -> bool:
+        """Whether it is as "A. Vaswani et al., arXiv:1706.03762" is, with no year to show that it is a citation."""
+        authors, line = self.collector.primary.get("authors"), self.line
+        if not (authors and line and authors.start == line.offset):
+            return False
+        rest = line.text[authors.end - line.offset :]
+        if ARXIV_LABEL.match(rest):
+            return True
+        return self.setting.is_expected and bool(_INITIALS.search(authors.value) and _LOCATOR.search(rest))
 
     @property
     def is_bare_link(self) -> bool:

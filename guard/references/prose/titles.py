@@ -10,6 +10,7 @@ from guard.references.values import trim
 _MARKED = re.compile(
     r"[^\w\"“*\[]{0,4}(?:\**[\"“](?P<quoted>[^\"“”]+)[\"”]|\*+(?P<bold>[^*]+)\*|\[(?P<linked>[^\]]+)\]\()"
 )
+ARXIV_LABEL = re.compile(r"[,. (\[]{1,4}(?i:arxiv(?: preprint)?[: ]{1,2})(?=\d|[\w.-]{2,20}/\d|arXiv:)")
 _DESCRIPTION = re.compile(
     r" [-–—] (?=.*\b[a-z]{3,} [a-z]+ [a-z]{3,})|: (?=(?:This|It|The authors?) )| \((?=[^()]*\d{4})"
 )
@@ -30,7 +31,8 @@ def bare_title(line: Line) -> Written | None:
         if is_short and ":" in line.text[end - 1 : end + 3]:
             return None
     else:
-        start, end = 0, description.start() if (description := _DESCRIPTION.search(line.text)) else len(line.text)
+        followers = (_DESCRIPTION.search(line.text), ARXIV_LABEL.search(line.text))
+        start, end = 0, min((found.start() for found in followers if found), default=len(line.text))
         if not _reads_as_title(line.text[:end]):
             return None
     return trim("title", Written(line.text[start:end], line.offset + start, line.offset + end))
@@ -41,7 +43,10 @@ def heading_title(line: Line) -> Written | None:
     is_marked = line.text.startswith(("*", '"', "“")) and line.text.rstrip(":.").endswith(("*", '"', "”"))
     is_sentence = line.text.endswith(":" if line.listed else (":", ".", "!"))
     is_plain = not (is_sentence or line.is_identifier or line.text.endswith("]")) and (line.listed or " " in line.text)
-    return trim("title", line.whole) if (is_marked or is_plain) and len(line.text) <= LONGEST_TITLE else None
+    if not (is_marked or is_plain) or len(line.text) > LONGEST_TITLE:
+        return None
+    end = label.start() if (label := ARXIV_LABEL.search(line.text)) else len(line.text)
+    return trim("title", Written(line.text[:end], line.offset, line.offset + end))
 
 
 def may_be_topic(line: Line) -> bool:

@@ -100,3 +100,22 @@ def test_a_bare_list_of_identifiers(check):
         "10.1109/CVPR.2016.90\nhttps://arxiv.org/abs/1412.6980\n\nhttps://doi.org/10.5555/nothing\narXiv:1706.03762\n"
     )
     assert result.verdicts == ["verified", "verified", "unchecked", "verified"]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "D. P. Kingma and J. Ba, arXiv:1412.6980 [cs.LG].",
+        "Kingma D. P., and Ba J. arXiv:1412.6980",
+        "Diederik Kingma and Jimmy Ba, arXiv:1412.6980",
+        "Woo T.P., and Chiueh T.C. ApJ 697 850-861.",
+    ],
+)
+def test_names_and_numbers_are_not_taken_for_a_title(check, entry):
+    (row,) = check(f"References\n[1] {entry}").references
+    assert (list(row["fields"]), row["severity"], row["unread"]) == (["authors"], None, False)
+
+
+def test_an_arxiv_id_is_no_part_of_a_bare_title(check):
+    (row,) = check("References\n[1] Attention is all you need, arXiv:1706.03762").references
+    assert (values(row), row["severity"]) == ({"title": "Attention is all you need"}, None)
