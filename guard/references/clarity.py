@@ -29,6 +29,9 @@ _NOT_NAMES = re.compile(
 )
 # The authors were misread if an affiliation and more names, or a possessive, follow them.
 _MORE_THAN_NAMES = re.compile(r"(?: ?\([^()\d]*\),? (?:and |& )?| (?:and|&) )[A-Z]\w+ [A-Z]|['’]s\b")
+_SURNAME = r"(?:[a-z]{2,3} ){0,2}[^\W\d][\w'’-]++"
+_SURNAMES = re.compile(rf"{_SURNAME}(?:(?:,? (?:and|&)|,) {_SURNAME}){{0,2}}(?: et al\.?)?")
+_BEFORE_PAGE = re.compile(r"[*_\"”’]{0,3},[*_\"”’]{0,3}\s+")
 _LINE_BREAK = re.compile(r"([ ,&/.-]{0,3}| and)\r?\n(?![\r\n])")
 _CLOSED = re.compile(r"(?:(?<!\b[A-Z])\.|[!?)\]\"”*_|:`}]|  )\r?$")
 
@@ -117,8 +120,19 @@ def _strays(reference: Reference, source: str) -> Iterator[Field]:
     year = reference.fields.get("year")
     if year and re.search(r"\d ?[-–] ?\d", source[max(year.start - 3, 0) : year.end + 3]):
         yield "year"  # The year is one end of a range, such as a lifetime.
+    if _is_short_note(reference, source):
+        yield "year"
     authors = reference.fields.get("authors")
     if authors and source[authors.start] in "-–—―_":
         yield "authors"  # A rule stands for the authors of the entry before, which may itself have gone unread.
     if authors and authors.start > spans[title][1].start and _MORE_THAN_NAMES.match(source, authors.end):
         yield "authors"
+
+
+def _is_short_note(reference: Reference, source: str) -> bool:
+    """A note that cites a work again gives a surname, a title and a page: Dawkins, *The Selfish Gene*, 1888."""
+    fields = reference.fields
+    if fields.keys() != {"authors", "title", "year"} or fields["authors"].start > fields["title"].start:
+        return False
+    is_after_title = _BEFORE_PAGE.fullmatch(source, fields["title"].end, fields["year"].start)
+    return bool(is_after_title and _SURNAMES.fullmatch(fields["authors"].value))

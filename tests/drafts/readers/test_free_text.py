@@ -119,3 +119,17 @@ def test_names_and_numbers_are_not_taken_for_a_title(check, entry):
 def test_an_arxiv_id_is_no_part_of_a_bare_title(check):
     (row,) = check("References\n[1] Attention is all you need, arXiv:1706.03762").references
     assert (values(row), row["severity"]) == ({"title": "Attention is all you need"}, None)
+
+
+@pytest.mark.parametrize(
+    ("note", "status"),
+    [
+        ('Breiman, "Random Forests," 1999.', "unknown"),
+        ("Hochreiter and Schmidhuber, *Long Short-Term Memory*, 1750.", "unknown"),
+        ('Breiman, "Random Forests" (1991).', "wrong"),
+        ('Leo Breiman, "Random Forests," 1991.', "wrong"),
+    ],
+)
+def test_the_page_of_a_shortened_note_is_not_accused_as_a_year(check, note, status):
+    (row,) = check(f"As was shown.[^1]\n\n[^1]: {note}", "draft.md").references
+    assert row["fields"]["year"]["status"] == status
