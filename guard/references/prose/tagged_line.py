@@ -10,7 +10,7 @@ from typing import Self
 from guard.references.clarity import is_year_of_work
 from guard.references.lines import Line
 from guard.references.model import Field, Written
-from guard.references.prose.titles import names_people
+from guard.references.prose.titles import is_title_case, names_people
 from guard.references.tagger import Tagger
 from guard.references.values import trim
 
@@ -29,6 +29,8 @@ _ONLY_SENTENCES = re.compile(
     r"(?:[A-Z](?:[a-z ,;:'’()/%$-]|(?<= )I\b|\d{1,3}+(?!\d)){12,}+[.!?]?+ ?+)++"
 )
 SHORTEST_SKIPPED = 60
+# A bold title, its authors and year in brackets, and then words in no quotes or emphasis.
+_BEFORE_DESCRIPTION = re.compile(r"\*\*[^*]{1,250}\*\* \([^()]{3,250}\d{4}\)(?=(?::| [-–—]) \w)")
 # A rule in place of the names means the authors of the entry before.
 SAME_AUTHORS = re.compile(r"(?:[-_]{2,}+|[–—―]++|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
 # The names that a rule stands for are read again for each rule.
@@ -45,7 +47,8 @@ class TaggedLine:
     def in_prose(cls, line: Line, tagger: Tagger) -> Self:
         if len(line.text) > SHORTEST_SKIPPED and _ONLY_SENTENCES.fullmatch(line.text):
             return cls(line, [], tagger)
-        return cls(line, without_stray_years(tagger.tag(line.text, line.offset), line), tagger)
+        spans = _without_description(tagger.tag(line.text, line.offset), line, tagger)
+        return cls(line, without_stray_years(spans, line), tagger)
 
     @classmethod
     def as_entry(cls, line: Line, tagger: Tagger, earlier_authors: str) -> Self:
@@ -144,6 +147,17 @@ def without_stray_years(spans: Tagged, line: Line) -> Tagged:
         for (name, written), previous_end in zip(spans, ends, strict=False)
         if name != "year" or is_year_of_work(written, line, previous_end)
     ]
+
+
+def _without_description(spans: Tagged, line: Line, tagger: Tagger) -> Tagged:
+    """A terse description looks like a title to the tagger. One in title case may be a title after its nickname."""
+    if not (head := _BEFORE_DESCRIPTION.match(line.text)):
+        return spans
+    later = {name: written for name, written in spans if written.start >= line.offset + head.end()}
+    if "title" not in later or "authors" in later or is_title_case(later["title"].value):
+        return spans
+    head_spans = tagger.tag(head[0], line.offset)
+    return head_spans if "title" in dict(head_spans) else spans
 
 
 def _after_rule(line: Line, rule_length: int, names: str, tagger: Tagger) -> Tagged:

@@ -16,6 +16,7 @@ _DESCRIPTION = re.compile(
 )
 # Advice and remarks have these words, and few titles do.
 _SENTENCE = re.compile(r"\b(?:you|your|I|please|these|should|may|might|such as)\b|https?:|\w\. [A-Z]\w+ [a-z]+ [a-z]")
+_LONG_WORD = re.compile(r"[^\W\d_][\w'’-]{3,}")
 LONGEST_TITLE = 250
 # This many words can be a label or a topic.
 LONGEST_LABEL = 5
@@ -54,12 +55,16 @@ def may_be_topic(line: Line) -> bool:
     return line.listed and not is_quoted and len(line.text.split()) <= 2 * LONGEST_LABEL
 
 
+def is_title_case(text: str) -> bool:
+    words = _LONG_WORD.findall(text)
+    return 3 * sum(not word.islower() for word in words) >= 2 * len(words) > 0
+
+
 def _reads_as_title(text: str) -> bool:
-    words = re.findall(r"[^\W\d_][\w'’-]{3,}", text)
     if len(text.split()) < 2 or len(text) > LONGEST_TITLE or text[0].islower():
         return False
-    is_title_case = 3 * sum(not word.islower() for word in words) >= 2 * len(words) > 0
-    return is_title_case or not (text.endswith((".", "!")) or _SENTENCE.search(text) or len(words) < 3)
+    is_short = len(_LONG_WORD.findall(text)) < 3
+    return is_title_case(text) or not (text.endswith((".", "!")) or _SENTENCE.search(text) or is_short)
 
 
 def names_people(text: str, lexicon: Mapping[str, str], is_introduced: bool = False) -> bool:

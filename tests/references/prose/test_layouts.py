@@ -89,3 +89,10 @@ def test_a_link_after_a_list_is_not_its_last_items():
     item, link = f'1. "{TIDES}" by Petra Marlowe (2011)', "https://doi.org/10.5555/tides"
     assert [list(fields) for fields in read(f"{item}\n\n{link}")] == [["title", "authors", "year"], ["doi"]]
     assert [list(fields) for fields in read(f"{item}\n   {link}")] == [["title", "authors", "year", "doi"]]
+
+
+@pytest.mark.parametrize("description", ["Overview of the field, in NeurIPS.", "extends GPT (Radford, 2018)."])
+def test_a_terse_description_after_the_brackets_is_no_title(description):
+    assert read(f"1. **Deep Learning** (LeCun, Bengio & Hinton, 2015): {description}", ASKED) == [
+        {"title": "Deep Learning", "authors": "LeCun, Bengio & Hinton", "year": "2015"}
+    ]
