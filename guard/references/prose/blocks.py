@@ -14,6 +14,8 @@ _LINK = re.compile(r"https?:|\b10\.\d+/")
 _REST_OF_LINK = re.compile(r"\(\d\d\)\d|[./_]\w|[\w-]*[/_]|\w+\.\w+\.\d")
 _WORD_AFTER_LINK = re.compile(r"[A-Z][a-z]*[.:]?(?:\s|$)|URL|ISBN|\[|https?:|doi:")
 _BROKEN_WORD = re.compile(r"[^\W\d]-$")
+# The hyphen in astro-ph/0303455 is the id's own.
+_REST_OF_ID = re.compile(r"[a-z]{2,4}(?:\.\w\w)?/\d{4}")
 _HAN = re.compile(r"[\u3000-\u9fff]")
 
 
@@ -87,7 +89,7 @@ def _ready_for(text: str, following: str) -> str:
         return text
     if _LINK.search(last_word) and last_word[-1].isalnum() and _REST_OF_LINK.match(following):
         return text
-    if _BROKEN_WORD.search(last_word) and following[0].islower():
+    if _BROKEN_WORD.search(last_word) and following[0].islower() and not _REST_OF_ID.match(following):
         return text[:-1]
     is_unspaced = not text or last_word.endswith(("-", "–")) or (_HAN.match(text[-1]) and _HAN.match(following))
     return text if is_unspaced else f"{text} "

@@ -3,6 +3,7 @@
 import pytest
 
 from guard.references import ReferenceParser
+from guard.references.prose.blocks import unwrapped
 from guard.references.prose.requests import speaks_of_references
 
 TIDES = "Counting Tides with Paper Boats"
@@ -96,3 +97,7 @@ def test_a_terse_description_after_the_brackets_is_no_title(description):
     assert read(f"1. **Deep Learning** (LeCun, Bengio & Hinton, 2015): {description}", ASKED) == [
         {"title": "Deep Learning", "authors": "LeCun, Bengio & Hinton", "year": "2015"}
     ]
+
+
+def test_an_arxiv_id_that_is_wrapped_at_its_hyphen_keeps_it():
+    assert unwrapped("Astro-\nphys. J. 455, 7 [astro-\n  ph/9506072]") == "Astrophys. J. 455, 7 [astro-ph/9506072]"
