@@ -34,6 +34,7 @@ def add_value(entry: OpenEntry, line: Line, key: str, raw: Written, tagger: Tagg
     name = KEYS.get(key)
     entry.settle_names()
     entry.end, entry.keyed, entry.awaited = raw.end, True, None if raw.value.strip(" *_") else key
+    entry.is_doubtful &= name != "authors"
     entry.title_keyed |= name == "title"
     entry.marked |= name == "title" or entry.heading is not None
     if name == "title" and _QUOTED_THEN_MORE.match(raw.value.lstrip()):

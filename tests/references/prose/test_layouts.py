@@ -101,3 +101,8 @@ def test_a_terse_description_after_the_brackets_is_no_title(description):
 
 def test_an_arxiv_id_that_is_wrapped_at_its_hyphen_keeps_it():
     assert unwrapped("Astro-\nphys. J. 455, 7 [astro-\n  ph/9506072]") == "Astrophys. J. 455, 7 [astro-ph/9506072]"
+
+
+def test_a_key_for_the_authors_settles_a_title_that_the_tagger_doubts():
+    text = '3. **"NewsQA: A Machine Comprehension Dataset"**\n   *Authors: Adam Trischler, Tong Wang*'
+    assert read(text) == [{"title": "NewsQA: A Machine Comprehension Dataset", "authors": "Adam Trischler, Tong Wang"}]
