@@ -148,7 +148,9 @@ class OpenEntry:
         if "doi" in fields or self.is_plainly_cited or (len(fields) > 2 and "year" in fields):
             return True
         if self.setting.is_expected and self.has("title"):
-            return len(fields) > 1 or bool(self.line and "http" in self.line.text)
+            return len(fields) > 1 or bool(
+                self.line and ("http" in self.line.text or ARXIV_LABEL.search(self.line.text))
+            )
         is_about_print = self.setting.is_about_print
         if "authors" in fields:
             return self.keyed or (is_about_print and (self.has_byline or len(fields) > 2))

@@ -10,7 +10,7 @@ from typing import Self
 from guard.references.clarity import is_year_of_work
 from guard.references.lines import Line
 from guard.references.model import Field, Written
-from guard.references.prose.titles import is_title_case, names_people
+from guard.references.prose.titles import ARXIV_LABEL, is_title_case, names_people
 from guard.references.tagger import Tagger
 from guard.references.values import trim
 
@@ -57,6 +57,11 @@ class TaggedLine:
         if rule and 0 < len(earlier_authors) <= LONGEST_REPEATED:
             return cls(line, _after_rule(line, rule.end(), earlier_authors, tagger), tagger)
         spans = tagger.tag(line.text, line.offset)
+        if not spans and (label := ARXIV_LABEL.search(line.text)):
+            # Words that have only an id after them are too little for the tagger to go on.
+            words = Written(line.text[: label.start()], line.offset, line.offset + label.start())
+            field: Field = "authors" if names_people(words.value, tagger.lexicon) else "title"
+            return cls(line, [(field, written)] if (written := trim(field, words)) else [], tagger)
         if "title" in dict(spans) and "authors" not in dict(spans):
             # In prose these could be anyone's names. At the head of an entry they are its authors.
             opening = Written(line.text[: spans[0][1].start - line.offset], line.offset, spans[0][1].start)
