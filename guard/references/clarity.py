@@ -99,6 +99,8 @@ def _is_wrapped(name: Field, written: Written, reference: Reference, source: str
     following = Line.split(source[rest.end() : rest.end() + NEXT_LINE_REACH].partition("\n")[0], 0)
     if not following.text or following.listed or following.has_some_key or following.text.startswith("`"):
         return False
+    if name == "doi" and following.is_bare_link:
+        return False
     return bool(re.match(r"\S*\d", following.text)) if name == "doi" else True
 
 

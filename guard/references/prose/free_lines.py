@@ -5,13 +5,15 @@ from guard.references.model import Written
 from guard.references.prose.entry import OpenEntry
 from guard.references.prose.tagged_line import TITLE_MARKS, TaggedLine, without_stray_years
 from guard.references.prose.titles import bare_title, names_people
-from guard.references.values import YEAR, join_names, trim
+from guard.references.values import DOI, YEAR, join_names, trim
 
 LONGEST_FRAGMENT = 50
 
 
 def may_continue(entry: OpenEntry, line: Line) -> bool:
     """The start of the line is enough to tell, so that a stream can close an entry early."""
+    if line.is_identifier and _has_another_doi(entry, line):
+        return False
     if not line.text or line.is_keyed or entry.awaited:
         return True
     if line.is_identifier:
@@ -52,6 +54,12 @@ def add_detail(entry: OpenEntry, tagged: TaggedLine) -> None:
             entry.add_line(tagged)
     elif len(tagged.line.text) <= max(3 * covered, LONGEST_FRAGMENT):
         entry.add_line(tagged)
+
+
+def _has_another_doi(entry: OpenEntry, line: Line) -> bool:
+    """In a list of identifiers, each DOI is a work's, whether or not it has a key. The line may be unfinished."""
+    known, found = entry.collector.primary.get("doi"), DOI.search(line.text)
+    return bool(entry.is_bare_link and known and found and not known.value.startswith(found[0].rstrip(".,;")))
 
 
 def _is_next_title(entry: OpenEntry, tagged: TaggedLine) -> bool:

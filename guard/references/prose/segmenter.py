@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pycrfsuite
 
+from guard.references.lines import Line
 from guard.references.prose.blocks import Block
 from guard.references.prose.gaps import HEAD, GapKind, Neighbours
 from guard.references.prose.sections import Sections
@@ -63,6 +64,9 @@ class Segmenter:
             return
         is_heading = self._sections.read(line)
         stands_alone = is_heading or bool(_ALONE.match(line))
+        if len(links := line.split()) > 1 and all(Line.split(link, 0).is_bare_link for link in links):
+            yield from self._links(line, offset)
+            return
         may_hold_several = (self._sections.is_in_bibliography or line.startswith("[1] ")) and not stands_alone
         starts = [0, *(gap.end() for gap in _INNER_GAP.finditer(line, LONGEST_LABEL))] if may_hold_several else [0]
         for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
@@ -79,8 +83,17 @@ class Segmenter:
         if block:
             yield block
 
+    def _links(self, line: str, offset: int) -> Iterator[Block]:
+        """In a line of nothing but identifiers, each is a block."""
+        for link in re.finditer(r"\S+", line):
+            yield from self.close()
+            self._add("line", link[0], offset + link.start())
+        self._gap = "line"
+
     def _breaks(self, gap: GapKind, head: str, offset: int, line_length: int) -> bool:
         if not self.open_block or len(self.open_block.text) > LONGEST_BLOCK:
+            return True
+        if Line.split(head, 0).is_bare_link and self.open_block.line.is_bare_link:
             return True
         if offset == self._joined_at or (self._sections.is_in_bibliography and _MORE_NAMES.match(head)):
             return False

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -133,3 +134,16 @@ def test_an_arxiv_id_is_no_part_of_a_bare_title(check):
 def test_the_page_of_a_shortened_note_is_not_accused_as_a_year(check, note, status):
     (row,) = check(f"As was shown.[^1]\n\n[^1]: {note}", "draft.md").references
     assert row["fields"]["year"]["status"] == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "arXiv:1706.03762\narXiv:1412.6980\narXiv:1810.04805",
+        "10.1145/3065386, 10.1162/neco.1997.9.8.1735; https://doi.org/10.1109/CVPR.2016.90",
+        "- 10.1145/3065386\n- DOI: 10.1162/neco.1997.9.8.1735\n- DOI: 10.1109/CVPR.2016.90",
+    ],
+)
+def test_no_identifier_of_a_bare_list_is_dropped(check, text):
+    rows = check(text).references
+    assert [row["text"].split()[-1].rstrip(",;") for row in rows] == re.findall(r"\S+\d", text)

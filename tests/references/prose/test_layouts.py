@@ -3,6 +3,7 @@
 import pytest
 
 from guard.references import ReferenceParser
+from guard.references.clarity import unclear_fields
 from guard.references.prose.blocks import unwrapped
 from guard.references.prose.requests import speaks_of_references
 
@@ -106,3 +107,8 @@ def test_an_arxiv_id_that_is_wrapped_at_its_hyphen_keeps_it():
 def test_a_key_for_the_authors_settles_a_title_that_the_tagger_doubts():
     text = '3. **"NewsQA: A Machine Comprehension Dataset"**\n   *Authors: Adam Trischler, Tong Wang*'
     assert read(text) == [{"title": "NewsQA: A Machine Comprehension Dataset", "authors": "Adam Trischler, Tong Wang"}]
+
+
+def test_a_doi_does_not_seem_to_go_on_into_the_next_one():
+    text = "10.1038/nature14539\nhttps://doi.org/10.1109/CVPR.2016.90\n"
+    assert [unclear_fields(reference, text) for reference in ReferenceParser().read(text)] == [set(), set()]
