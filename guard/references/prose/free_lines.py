@@ -1,5 +1,6 @@
 """Whether a line without a key adds to the open entry, and what it adds."""
 
+from guard.references.clarity import PROSE
 from guard.references.lines import Line
 from guard.references.model import Written
 from guard.references.prose.entry import OpenEntry
@@ -21,6 +22,8 @@ def may_continue(entry: OpenEntry, line: Line) -> bool:
         is_apart = entry.line and entry.line.listed and not (line.listed or line.indent) and line.start >= entry.end + 2
         return not (entry.is_bare_link or (is_apart and not entry.keyed))
     if line.number is not None and not entry.numbers_each_line and entry.has("title", "authors"):
+        return False
+    if line.number is not None and _is_described_title(entry):
         return False
     if entry.title_alone and len(line.text) < 30:
         return True
@@ -54,6 +57,12 @@ def add_detail(entry: OpenEntry, tagged: TaggedLine) -> None:
             entry.add_line(tagged)
     elif len(tagged.line.text) <= max(3 * covered, LONGEST_FRAGMENT):
         entry.add_line(tagged)
+
+
+def _is_described_title(entry: OpenEntry) -> bool:
+    """An item that describes its work is a whole entry, and not the first of a small model's bare facts."""
+    title, line = entry.collector.primary.get("title"), entry.line
+    return bool(title and line and line.number and PROSE.search(line.text, title.end - line.offset))
 
 
 def _has_another_doi(entry: OpenEntry, line: Line) -> bool:

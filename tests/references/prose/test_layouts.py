@@ -112,3 +112,8 @@ def test_a_key_for_the_authors_settles_a_title_that_the_tagger_doubts():
 def test_a_doi_does_not_seem_to_go_on_into_the_next_one():
     text = "10.1038/nature14539\nhttps://doi.org/10.1109/CVPR.2016.90\n"
     assert [unclear_fields(reference, text) for reference in ReferenceParser().read(text)] == [set(), set()]
+
+
+def test_a_described_title_takes_no_fields_from_the_next_item():
+    text = '1. "Tender Is the Night" - another novel that explores wealth and love.\n2. George Orwell - "1984" (1949)'
+    assert read(text, "List 2 novels.")[0] == {"title": "Tender Is the Night"}
