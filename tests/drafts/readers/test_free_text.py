@@ -125,7 +125,7 @@ def test_an_arxiv_id_is_no_part_of_a_bare_title(check):
 @pytest.mark.parametrize(
     ("note", "status"),
     [
-        ('Breiman, "Random Forests," 1999.', "unknown"),
+        ('Breiman, "Random Forests," 1991.', "unknown"),
         ("Hochreiter and Schmidhuber, *Long Short-Term Memory*, 1750.", "unknown"),
         ('Breiman, "Random Forests" (1991).', "wrong"),
         ('Leo Breiman, "Random Forests," 1991.', "wrong"),

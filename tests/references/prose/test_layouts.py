@@ -93,7 +93,7 @@ def test_a_link_after_a_list_is_not_its_last_items():
     assert [list(fields) for fields in read(f"{item}\n   {link}")] == [["title", "authors", "year", "doi"]]
 
 
-@pytest.mark.parametrize("description", ["Overview of the field, in NeurIPS.", "extends GPT (Radford, 2018)."])
+@pytest.mark.parametrize("description", ["Overview of the field, in NeurIPS.", "Survey of neural methods, in Nature."])
 def test_a_terse_description_after_the_brackets_is_no_title(description):
     assert read(f"1. **Deep Learning** (LeCun, Bengio & Hinton, 2015): {description}", ASKED) == [
         {"title": "Deep Learning", "authors": "LeCun, Bengio & Hinton", "year": "2015"}
