@@ -93,7 +93,7 @@ class Segmenter:
     def _breaks(self, gap: GapKind, head: str, offset: int, line_length: int) -> bool:
         if not self.open_block or len(self.open_block.text) > LONGEST_BLOCK:
             return True
-        if Line.split(head, 0).is_bare_link and self.open_block.line.is_bare_link:
+        if gap != "space" and _is_next_of_kind(Line.split(head, 0), self.open_block):
             return True
         if offset == self._joined_at or (self._sections.is_in_bibliography and _MORE_NAMES.match(head)):
             return False
@@ -116,3 +116,8 @@ class Segmenter:
         if label := self._neighbours.label_of(piece, block.is_in_bibliography):
             block.label, block.label_length = label[label.lastindex or 0], label.end()
         return block
+
+
+def _is_next_of_kind(line: Line, block: Block) -> bool:
+    """Identifiers and `Key: value` lines come one under another, and are not wrapped text."""
+    return (line.is_bare_link and block.line.is_bare_link) or (line.is_keyed and block.line.is_keyed)

@@ -117,3 +117,8 @@ def test_a_doi_does_not_seem_to_go_on_into_the_next_one():
 def test_a_described_title_takes_no_fields_from_the_next_item():
     text = '1. "Tender Is the Night" - another novel that explores wealth and love.\n2. George Orwell - "1984" (1949)'
     assert read(text, "List 2 novels.")[0] == {"title": "Tender Is the Night"}
+
+
+def test_lines_with_keys_are_not_taken_for_wrapped_text():
+    text = "Title: Deep Residual Learning for Image Recognition\nAuthors: He et al.\nDOI: [10.1000/x](https://doi.org/10.1000/x)"
+    assert [reference.is_unwrapped for reference in ReferenceParser().read(text)] == [False]
