@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -100,3 +101,49 @@ def test_a_bare_list_of_identifiers(check):
         "10.1109/CVPR.2016.90\nhttps://arxiv.org/abs/1412.6980\n\nhttps://doi.org/10.5555/nothing\narXiv:1706.03762\n"
     )
     assert result.verdicts == ["verified", "verified", "unchecked", "verified"]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "D. P. Kingma and J. Ba, arXiv:1412.6980 [cs.LG].",
+        "Kingma D. P., and Ba J. arXiv:1412.6980",
+        "Diederik Kingma and Jimmy Ba, arXiv:1412.6980",
+        "Woo T.P., and Chiueh T.C. ApJ 697 850-861.",
+    ],
+)
+def test_names_and_numbers_are_not_taken_for_a_title(check, entry):
+    (row,) = check(f"References\n[1] {entry}").references
+    assert (list(row["fields"]), row["severity"], row["unread"]) == (["authors"], None, False)
+
+
+def test_an_arxiv_id_is_no_part_of_a_bare_title(check):
+    (row,) = check("References\n[1] Attention is all you need, arXiv:1706.03762").references
+    assert (values(row), row["severity"]) == ({"title": "Attention is all you need"}, None)
+
+
+@pytest.mark.parametrize(
+    ("note", "status"),
+    [
+        ('Breiman, "Random Forests," 1991.', "unknown"),
+        ("Hochreiter and Schmidhuber, *Long Short-Term Memory*, 1750.", "unknown"),
+        ('Breiman, "Random Forests" (1991).', "wrong"),
+        ('Leo Breiman, "Random Forests," 1991.', "wrong"),
+    ],
+)
+def test_the_page_of_a_shortened_note_is_not_accused_as_a_year(check, note, status):
+    (row,) = check(f"As was shown.[^1]\n\n[^1]: {note}", "draft.md").references
+    assert row["fields"]["year"]["status"] == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "arXiv:1706.03762\narXiv:1412.6980\narXiv:1810.04805",
+        "10.1145/3065386, 10.1162/neco.1997.9.8.1735; https://doi.org/10.1109/CVPR.2016.90",
+        "- 10.1145/3065386\n- DOI: 10.1162/neco.1997.9.8.1735\n- DOI: 10.1109/CVPR.2016.90",
+    ],
+)
+def test_no_identifier_of_a_bare_list_is_dropped(check, text):
+    rows = check(text).references
+    assert [row["text"].split()[-1].rstrip(",;") for row in rows] == re.findall(r"\S+\d", text)

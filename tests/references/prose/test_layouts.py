@@ -3,6 +3,8 @@
 import pytest
 
 from guard.references import ReferenceParser
+from guard.references.clarity import unclear_fields
+from guard.references.prose.blocks import unwrapped
 from guard.references.prose.requests import speaks_of_references
 
 TIDES = "Counting Tides with Paper Boats"
@@ -89,3 +91,34 @@ def test_a_link_after_a_list_is_not_its_last_items():
     item, link = f'1. "{TIDES}" by Petra Marlowe (2011)', "https://doi.org/10.5555/tides"
     assert [list(fields) for fields in read(f"{item}\n\n{link}")] == [["title", "authors", "year"], ["doi"]]
     assert [list(fields) for fields in read(f"{item}\n   {link}")] == [["title", "authors", "year", "doi"]]
+
+
+@pytest.mark.parametrize("description", ["Overview of the field, in NeurIPS.", "Survey of neural methods, in Nature."])
+def test_a_terse_description_after_the_brackets_is_no_title(description):
+    assert read(f"1. **Deep Learning** (LeCun, Bengio & Hinton, 2015): {description}", ASKED) == [
+        {"title": "Deep Learning", "authors": "LeCun, Bengio & Hinton", "year": "2015"}
+    ]
+
+
+def test_an_arxiv_id_that_is_wrapped_at_its_hyphen_keeps_it():
+    assert unwrapped("Astro-\nphys. J. 455, 7 [astro-\n  ph/9506072]") == "Astrophys. J. 455, 7 [astro-ph/9506072]"
+
+
+def test_a_key_for_the_authors_settles_a_title_that_the_tagger_doubts():
+    text = '3. **"NewsQA: A Machine Comprehension Dataset"**\n   *Authors: Adam Trischler, Tong Wang*'
+    assert read(text) == [{"title": "NewsQA: A Machine Comprehension Dataset", "authors": "Adam Trischler, Tong Wang"}]
+
+
+def test_a_doi_does_not_seem_to_go_on_into_the_next_one():
+    text = "10.1038/nature14539\nhttps://doi.org/10.1109/CVPR.2016.90\n"
+    assert [unclear_fields(reference, text) for reference in ReferenceParser().read(text)] == [set(), set()]
+
+
+def test_a_described_title_takes_no_fields_from_the_next_item():
+    text = '1. "Tender Is the Night" - another novel that explores wealth and love.\n2. George Orwell - "1984" (1949)'
+    assert read(text, "List 2 novels.")[0] == {"title": "Tender Is the Night"}
+
+
+def test_lines_with_keys_are_not_taken_for_wrapped_text():
+    text = "Title: Deep Residual Learning for Image Recognition\nAuthors: He et al.\nDOI: [10.1000/x](https://doi.org/10.1000/x)"
+    assert [reference.is_unwrapped for reference in ReferenceParser().read(text)] == [False]
