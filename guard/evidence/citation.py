@@ -64,7 +64,7 @@ class Citation:
     is_own_doi: bool = True
     # The links that are offered as the work's.
     links: tuple[str, ...] = ()
-    # The text says that something is wrong with it, or its lines were joined, so not even a copy's slip is mended.
+    # The text says that something is wrong with it, so not even a copy's slip is mended.
     is_disowned: bool = False
     # These fields are from the user's own text, and are sent to no service.
     private: frozenset[Field] = frozenset()
@@ -118,7 +118,7 @@ class Citation:
         if not values:
             return citation
         has_imprint = "doi" in values or values.keys() >= {"authors", "venue"}
-        medium: Medium = "print" if has_imprint else context.medium
+        medium: Medium = "print" if has_imprint or reference.is_known else context.medium
         return replace(
             citation,
             unclear=frozenset(values) if medium == "other" else citation.unclear | unclear_fields(reference, source),

@@ -22,6 +22,7 @@ from guard.guarding.scorer import Scorer
 from guard.packs.risk import without_cut_field
 from guard.references import Field, Reference, ReferenceParser
 from guard.references.context import has_context
+from guard.references.links import link_key
 from guard.references.prose.leftovers import unread_entries
 
 LOOKING = Finding("unchecked", "It is being looked up.")
@@ -39,6 +40,13 @@ class Found:
     @property
     def finding(self) -> Finding | None:
         return self._judged if self.lookup.finding else None
+
+    @property
+    def judged_links(self) -> list[str]:
+        finding, doi = self.finding or LOOKING, self.lookup.citation.values.get("doi")
+        links = [detail.text for detail in finding.details.values() if detail.status != "unknown"]
+        links += [doi] if doi and finding.statuses.get("doi", "unknown") != "unknown" else []
+        return list(map(link_key, links))
 
     @cached_property
     def _judged(self) -> Finding:
@@ -90,6 +98,9 @@ class Annotator:
         earlier = "\n".join(message["content"] for message in self._request.messages if message["role"] == "assistant")
         unread = unread_entries(read, leftovers) if read else []
         markers = dangling_markers(self._answer, [*read, *unread], self._supplied, earlier)
+        # A reference's finding has already said what there is to say of its link.
+        judged = {key for found in self._found for key in found.judged_links}
+        markers = [span for span in markers if link_key(self._answer[span.start : span.end]) not in judged]
         problems = [self._problem("marker", span) for span in markers]
         problems += (self._problem("unread", Span(entry.start, entry.end)) for entry in unread)
         return [problem for problem in problems if problem]

@@ -1,11 +1,15 @@
-"""Markers in a reply, such as [7] or (Roe, 2019), that point to no supplied source and to none of its own entries."""
+"""Markers in a reply, such as [7], (Roe, 2019) or a link, that point to no supplied source and to no entry."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rapidfuzz import fuzz, process
 
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.spans import Span
 from guard.references import Reference
+from guard.references.links import carries_identifier, link_key, link_places
 from guard.text import words
 
 _CODE = re.compile(
@@ -30,13 +34,16 @@ _AUTHOR_YEAR = re.compile(
 _SEASONS = re.compile(
     r"January|February|March|April|May|June|July|August|September|October|November|December|Spring|Summer|Fall|Autumn|Winter"
 )
-LONGEST_RANGE = 50
+LONGEST_RANGE, MOST_LINKS = 50, 200
+ALIKE_PATHS, ALIKE_IDENTIFIERS = 50, 92
 
 
 def dangling_markers(answer: str, entries: Sequence[Reference], supplied: Supplied, earlier: str) -> list[Span]:
     """`entries` are the reply's own, and `earlier` is what the model said in its other turns."""
     prose = _CODE.sub(lambda code: "`" * len(code[0]), answer)
-    return sorted([*_numbers(prose, entries, supplied, earlier), *_names(prose, entries, supplied)])
+    return sorted(
+        [*_numbers(prose, entries, supplied, earlier), *_names(prose, entries, supplied), *_links(prose, supplied)]
+    )
 
 
 def _numbers(prose: str, entries: Sequence[Reference], supplied: Supplied, earlier: str) -> Iterator[Span]:
@@ -93,3 +100,17 @@ def _names(prose: str, entries: Sequence[Reference], supplied: Supplied) -> Iter
         is_credited = not years[name].isdisjoint(("", marker["year"])) if name in years else supplied.says(name)
         if not is_credited and not supplied.says(marker["marker"]):
             yield Span(*marker.span("marker"))
+
+
+def _links(prose: str, supplied: Supplied) -> Iterator[Span]:
+    """Only a link that is nearly a supplied one. Any other may be the model's own knowledge."""
+    for start, link in islice(link_places(prose), MOST_LINKS):
+        key = link_key(link)
+        if key in supplied.link_keys or key in supplied.text.lower():
+            continue
+        site = f"{key.partition('/')[0]}/"
+        paths = [other.removeprefix(site) for other in supplied.link_keys if other.startswith(site)]
+        # One publisher's identifiers are all alike.
+        likeness = ALIKE_IDENTIFIERS if carries_identifier(link) else ALIKE_PATHS
+        if process.extractOne(key.removeprefix(site), paths, scorer=fuzz.ratio, score_cutoff=likeness):
+            yield Span(start, start + len(link))

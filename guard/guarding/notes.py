@@ -219,11 +219,17 @@ def _causes(standings: Sequence[Standing], has_catalog: bool) -> Iterator[str]:
 
 def _problem_lines(problems: Sequence[ChatProblem], notes: Notes) -> Iterator[str]:
     texts = (problem.text for problem in problems if problem.kind == "marker")
-    if markers := [text if text[0] in "[【" else f"({_value(text)})" for text in dict.fromkeys(texts)]:
+    if markers := list(map(_marker, dict.fromkeys(texts))):
         verb = "points" if len(markers) == 1 else "point"
         yield f"{', '.join(markers)} {verb} to no source that was given or listed."
     unread = (problem.text for problem in problems if problem.kind == "unread" and notes is True)
     yield from (f"“{_value(text, 50)}”: could not be read as a reference." for text in unread)
+
+
+def _marker(text: str) -> str:
+    if text.startswith("http"):
+        return f"<{_link_text(text)}>"
+    return text if text[0] in "[【" else f"({_value(text)})"
 
 
 def _name(report: ChatReference) -> str:

@@ -76,7 +76,9 @@ def unclear_fields(reference: Reference, source: str) -> frozenset[Field]:
     if reference.syntax in ("bibtex", "table") or source[reference.start] == "{":
         return frozenset()
     wrapped = (name for name, written in reference.fields.items() if _is_wrapped(name, written, reference, source))
-    return frozenset([*wrapped, *(() if reference.syntax == "keyed" else _strays(reference, source))])
+    return frozenset(
+        [*wrapped, *(() if reference.syntax == "keyed" or reference.is_known else _strays(reference, source))]
+    )
 
 
 def _is_wrapped(name: Field, written: Written, reference: Reference, source: str) -> bool:

@@ -104,13 +104,13 @@ class Context:
     def is_offered(self) -> bool:
         """False if the text denies the work, quotes it as faulty or discusses it: a correction would spoil that."""
         is_plain = other_words(self.lead) <= _OFFERING_WORDS or bool(_LABEL.fullmatch(self.lead))
-        return is_plain and not self.is_disowned
+        return is_plain and not (self.is_disowned or self.is_unwrapped)
 
     @property
     def is_disowned(self) -> bool:
         is_option = re.match(r"\(?[A-Ea-e][.)] ['\"“*]", self.lead)
         remarks = (self.lead, self.around, self.following, *self.introduction)
-        return bool(is_option) or self.is_unwrapped or any(map(_disowns, remarks))
+        return bool(is_option) or any(map(_disowns, remarks))
 
     @property
     def medium(self) -> Medium:

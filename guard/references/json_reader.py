@@ -183,7 +183,11 @@ class JsonReader:
         if " " not in string.value or len(string.value) != string.end - string.start:
             return []
         text, offsets = _decoded(string)
-        found = (reference for reference in self._read_text(text) if reference.fields.keys() >= {"title", "authors"})
+        found = (
+            reference
+            for reference in self._read_text(text)
+            if reference.is_known or reference.fields.keys() >= {"title", "authors"}
+        )
         return [_placed(reference, text, offsets) for reference in found]
 
 
@@ -204,7 +208,7 @@ def _placed(reference: Reference, text: str, offsets: Sequence[int]) -> Referenc
     }
     embedded = Embedded(reference, text, offsets) if reference.is_code else None
     start, end = offsets[reference.start], offsets[reference.end]
-    return Reference(start, end, fields, "json", reference.label, embedded=embedded)
+    return Reference(start, end, fields, "json", reference.label, is_known=reference.is_known, embedded=embedded)
 
 
 def _name(value: Written) -> Written | None:

@@ -6,8 +6,11 @@ from urllib.parse import unquote
 
 from guard.references.values import DOI
 
-# Brackets belong to a link only in pairs, as in Wikipedia's.
-_LINK = re.compile(r"https?://(?:[^\s<>()\[\]{}\"“”`|\\]|\([^\s()]{0,200}\)){3,2000}+")
+# MLA leaves out the scheme. Brackets belong to a link only in pairs, as in Wikipedia's.
+_LINK = re.compile(
+    r"(?:https?://|(?<![\w@/.-])(?=[a-z\d.-]{1,60}\.(?:com|org|net|edu|gov|io)/\w))"
+    r"(?:[^\s<>()\[\]{}\"“”`|\\]|\([^\s()]{0,200}\)){3,2000}+"
+)
 _TITLED = re.compile(r"\[([^\[\]\n]{3,300})\]\((?=http)")
 _TRACKING = re.compile(r"(?<=[?&])(?:utm_\w+|fbclid|gclid)=[^&]*&?")
 _ARXIV = re.compile(r"arxiv\.org/(?:abs|pdf|html)/(.+?)(?:v\d+)?(?:\.pdf)?$")

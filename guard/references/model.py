@@ -32,6 +32,8 @@ class Reference:
     is_unwrapped: bool = False
     # It stands under a heading such as "References".
     is_in_bibliography: bool = False
+    # Its title is that of a work in the prompt, and its other fields were read from right beside that.
+    is_known: bool = False
     # A row of CSV has a delimiter. It is ragged if its cells may not line up with the columns.
     delimiter: str | None = None
     is_ragged: bool = False

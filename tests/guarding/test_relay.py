@@ -18,8 +18,8 @@ def test_the_usage_follows_the_ends_that_wait_for_verdicts_and_the_last_end_has_
     ]
 
 
-def test_thinking_and_calls_pass_unread_with_their_extras():
-    written = [Thinking(KUHN, extras={"signature": "a"}), ToolUse(0, "call_1", "search", KUHN)]
+def test_thinking_and_calls_without_references_pass_with_their_extras():
+    written = [Thinking(KUHN, extras={"signature": "a"}), ToolUse(0, "call_1", "search", '{"query": "Kuhn"}')]
     reply = guard_events([*written, End("tool_calls")], ReplyRequest(modes=["repair"]))
     assert (reply.events[:-1], reply.references) == (written, [])
 

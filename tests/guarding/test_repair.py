@@ -11,7 +11,8 @@ from guard.evidence.catalog import Catalog
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Text
-from guard.guarding.notes import WITHDRAWN, without_notes
+from guard.guarding.history import without_notes
+from guard.guarding.notes import WITHDRAWN
 from tests.helpers.commands import run
 from tests.helpers.guarding import guard_events
 

@@ -6,7 +6,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Text
-from guard.guarding.notes import write_notes
+from guard.guarding.notes import Standing
 from guard.guarding.repair import Repairer
 from guard.guarding.report import Risk, chat_reference
 from guard.references import Reference, Written
@@ -38,8 +38,11 @@ def test_repair_marks_a_reference_that_was_read_again_and_does_not_rewrite_it():
     reference, report, finding = reported(
         text, authors="Leo Breiman", title="Random Forests. Machine Learning", year="1991"
     )
-    repairer = Repairer(notes=True, is_json=False, schema=None)
-    assert repairer.repair(reference, report, finding, text).fields["title"].text == "Random Forests"
+    repairer = Repairer(notes=True, is_json=False, schema=None, withdraws=True)
+    assert (
+        repairer.repair(reference, Standing(report, finding), text, len(text)).report.fields["title"].text
+        == "Random Forests"
+    )
     assert repairer.release(text, None) == f"{text} [⚠ citeprobe: wrong year]"
 
 
@@ -54,8 +57,6 @@ def test_the_note_names_the_work_that_a_link_leads_to(mode):
 
 def test_a_bare_link_is_noted_and_marked():
     text = "1. https://arxiv.org/abs/1409.99999"
-    reference, report, finding = reported(text)
-    assert "the arXiv id 1409.99999 is malformed" in write_notes([report])
-    repairer = Repairer(notes=True, is_json=False, schema=None)
-    repairer.repair(reference, report, finding, text)
-    assert repairer.release(text, None) == f"{text} [⚠ citeprobe: wrong arXiv id]"
+    reply = guard_events([Text(text), End("stop")], ReplyRequest(modes=["repair"]))
+    assert reply.text.startswith(f"{text} [⚠ citeprobe: wrong arXiv id]")
+    assert "the arXiv id 1409.99999 is malformed" in reply.text

@@ -8,7 +8,7 @@ import pytest
 from guard.engine.messages import Token
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, ScoredToken, Text
-from guard.guarding.notes import MARK, without_notes, write_notes
+from guard.guarding.history import MARK, without_notes
 from guard.packs.risk import Calibration, FieldProbe
 from guard.references import FIELDS
 from tests.helpers.guarding import guard_events
@@ -72,8 +72,8 @@ def test_a_topic_is_not_a_title_that_was_given():
     assert (title_risk("A book about silt"), title_risk("Cite silt &#" + "9" * 5000 + ";")) == (0.5, 0.0001)
 
 
-def test_a_flag_survives_being_repeated_in_the_next_turn():
-    earlier = SILT + write_notes(annotate(words(SILT), scores={1: -9}).references)
+def test_a_flag_survives_being_repeated_in_the_next_turn_whatever_the_notes_wording():
+    earlier = annotate(words(SILT), scores={1: -9}).text.replace("risk", "peril").replace("“", "<")
     [again] = annotate(
         words(SILT), dict.fromkeys(range(6), -9), messages=[{"role": "assistant", "content": earlier}]
     ).references
@@ -114,9 +114,9 @@ def test_repeating_a_value_does_not_lower_its_risk():
 
 def test_notes_name_the_fields_keep_the_title_as_text_and_come_off_again():
     text = "3. Title: Sand <b>and</b> a_b\nAuthor: Frank Herbert"
-    notes = write_notes(annotate(words(text)).references)
-    assert notes.splitlines()[-1] == r"- [3] “Sand \<b\>and\</b\> a\_b”: authors (73% risk)"
-    assert without_notes(text + notes) == text
+    content = annotate(words(text)).text
+    assert r"- [3] “Sand \<b\>and\</b\> a\_b”: could not be confirmed; authors (73% risk)." in content
+    assert without_notes(content) == without_notes(content.replace("\n", "\r\n")).replace("\r", "") == text
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 from guard.evidence.verifier import Verifier
-from guard.guarding.backend import ModelReply
+from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.events import End, Text
 from guard.guarding.relay import guarded
 
@@ -24,4 +24,15 @@ def guard_events(events, request, verifier=None, **reply_options):
     sent = asyncio.run(collect())
     *_, end = (event for event in sent if isinstance(event, End))
     text = "".join(event.text for event in sent if isinstance(event, Text))
-    return SimpleNamespace(events=sent, text=text, references=end.guard.references if end.guard else None)
+    references, problems = (end.guard.references, end.guard.problems) if end.guard else (None, None)
+    return SimpleNamespace(events=sent, text=text, references=references, problems=problems)
+
+
+def guard_text(text, verifier=None, prompt="", role="system", size=7, **options):
+    """Guards a reply to one message. `body` is the text that the client gets, and `note` what follows it."""
+    request = ReplyRequest(messages=[{"role": role, "content": prompt}], **options)
+    pieces = [Text(text[start : start + size]) for start in range(0, len(text), size)]
+    reply = guard_events([*pieces, End("stop")], request, verifier)
+    reply.body, _, reply.note = reply.text.partition("\n\n---\n")
+    reply.verdicts = [reference.verdict for reference in reply.references]
+    return reply

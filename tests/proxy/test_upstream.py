@@ -81,8 +81,120 @@ def test_the_upstream_gets_its_own_key_and_nothing_of_ours(client, upstream):
     sent = upstream.requests[-1]
     assert (sent["headers"]["Authorization"], sent["headers"]["api-key"]) == (f"Bearer {KEY}", KEY)
     assert "cookie" not in map(str.lower, sent["headers"])
-    messages = [{"role": "assistant", "content": KUHN.strip()}, history[1]]
-    assert sent["body"] == {"model": "c++", "messages": messages, "script": ["Hi"], "mirostat": 2}
+    answer, question = sent["body"].pop("messages")
+    assert (answer["content"], question["content"][1:]) == (KUHN.strip(), history[1]["content"])
+    assert sent["body"] == {"model": "c++", "script": ["Hi"], "mirostat": 2}
+
+
+@pytest.mark.parametrize("model", ["parrot", "parrot+repair"])
+def test_the_model_hears_the_findings_from_the_user(client, upstream, model):
+    noted = chat(client, KUHN, '2. "Drainage Maps" by Ann Roe (1999)\n', model=model).choices[0].message.content
+    chat(client, "Hi", messages=[{"role": "assistant", "content": noted}, {"role": "user", "content": "Fix it."}])
+    answer, question = (message["content"] for message in upstream.requests[-1]["body"]["messages"])
+    assert "citeprobe" not in answer + question
+    assert "http" not in question
+    assert ("authors should be Thomas S. Kuhn" if model == "parrot" else "authors corrected") in question
+    assert "Drainage Maps" in question
+    assert question.endswith("\n\nFix it.")
+
+
+def test_trace_headers_are_forwarded_and_no_others(client, upstream):
+    trace = {"traceparent": "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", "x-request-id": "7"}
+    chat(client, "Hi", extra_headers=trace | {"baggage": "user=ann", "x-user": "ann"})
+    sent = {name.lower(): value for name, value in upstream.requests[-1]["headers"].items()}
+    assert trace.items() <= sent.items()
+    assert "ann" not in str(sent)
+
+
+def test_the_header_chooses_the_notes_and_the_body_overrides_it(client):
+    def is_noted(header, **options):
+        text = '1. "Drainage Maps" by Ann Roe (1999)'
+        reply = chat(client, text, extra_headers={"X-Guard-Notes": header}, body={"guard": options})
+        return reply.choices[0].message.content != text
+
+    assert [is_noted("true"), is_noted("Flagged"), is_noted("false"), is_noted("false", notes=True)] == [1, 0, 0, 1]
+    with pytest.raises(openai.BadRequestError, match="true, flagged or false"):
+        is_noted("some")
+    with pytest.raises(openai.BadRequestError, match='true, "flagged" or false'):
+        is_noted("true", notes="some")
+
+
+@pytest.mark.parametrize(
+    ("option", "reason"),
+    [({"threshold": 0.5}, "which is upstream"), ({"alpha": 1}, "'steer'"), ({"beta": 0}, "'suppress'")],
+)
+def test_an_option_without_effect_is_refused_except_in_a_background_request(client, option, reason):
+    with pytest.raises(openai.BadRequestError, match=f"no effect.*{reason}"):
+        chat(client, "Hi", body={"guard": option})
+    assert chat(client, "Hi", body={"guard": option}, extra_headers={"X-Guard-Task": "title"}).choices
+
+
+def test_the_servers_mode_is_that_of_a_request_that_names_none(upstream):
+    with serving("--upstream", upstream.url, "--mode", "repair") as client:
+        assert [chat(client, KUHN, model=model).guard["mode"] for model in ("parrot", "parrot+flag")] == [
+            ["repair"],
+            ["flag"],
+        ]
+        assert [model.id for model in client.models.list().data][:3] == ["parrot", "parrot+flag", "parrot+off"]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--mode", "steer"], "which is upstream"),
+        (["--mode", "fix"], "--mode should be"),
+        (["--pack", "."], "--pack has no effect"),
+    ],
+)
+def test_a_flag_that_cannot_work_stops_the_start(upstream, options, reason):
+    assert reason in run("citeprobe", "serve", "--port", 0, "--offline", "--upstream", upstream.url, *options).stderr
+
+
+def test_a_verdict_comes_while_the_model_is_silent(client, upstream):
+    stream = chat(client, KUHN, "2. " + "And so on, and so forth. " * 3, "WAIT", stream=True)
+    verdicts = (
+        reference["verdict"] for chunk in stream for reference in getattr(chunk, "guard", {}).get("references", ())
+    )
+    first_two = [next(verdicts), next(verdicts)]
+    upstream.resume.set()
+    stream.close()
+    assert first_two == ["unchecked", "mismatch"]
+
+
+@pytest.mark.parametrize("model", ["parrot", "parrot+repair"])
+def test_content_in_parts_is_read_and_stays_in_parts(client, model):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": KUHN}]}
+    parts = [thinking, {"type": "text", "text": KUHN, "cache": 1}]
+    body = {"model": model, "messages": [{"role": "user", "content": "Hi"}], "script": [{"content": parts}]}
+    reply = client.post("/chat/completions", body=body, cast_to=object)
+    first, second = reply["choices"][0]["message"]["content"]
+    authors = reply["guard"]["references"][0]["fields"]["authors"]
+    assert (first, second["cache"], authors["status"]) == (thinking, 1, "wrong")
+    assert second["text"][authors["start"] : authors["end"]] == (
+        "Karl Popper" if model == "parrot" else "Thomas S. Kuhn"
+    )
+    assert "⚠ citeprobe:" in second["text"]
+
+
+def test_a_streamed_call_is_corrected_and_follows_the_held_text(client):
+    arguments = json.dumps(
+        {"title": "The Structure of Scientific Revolutions", "authors": ["Karl Popper"], "year": 1962}
+    )
+    opening = {"index": 0, "id": "call_7", "type": "function", "function": {"name": "save", "arguments": ""}}
+    pieces = [opening, *({"index": 0, "function": {"arguments": part}} for part in (arguments[:50], arguments[50:]))]
+    chunks = list(
+        chat(client, KUHN.strip(), *({"tool_calls": [piece]} for piece in pieces), model="parrot+repair", stream=True)
+    )
+    deltas = [chunk.choices[0].delta for chunk in chunks if chunk.choices]
+    first_call = next(place for place, delta in enumerate(deltas) if delta.tool_calls)
+    assert "Thomas S. Kuhn" in content(chunks[:first_call])
+    assert not content(chunks[first_call:])
+    calls = [call for delta in deltas for call in delta.tool_calls or ()]
+    assert (calls[0].id, "".join(call.function.arguments for call in calls)) == (
+        "call_7",
+        arguments.replace("Karl Popper", "Thomas S. Kuhn"),
+    )
+    assert [reference.get("tool_call_id") for reference in chunks[-2].guard["references"]] == [None, "call_7"]
 
 
 @pytest.mark.parametrize("options", [{"model": "parrot+off"}, {"extra_headers": {"X-Guard-Task": "title_generation"}}])
@@ -92,7 +204,7 @@ def test_off_and_background_requests_are_untouched(client, options):
     assert not any(hasattr(chunk, "guard") for chunk in chunks)
 
 
-def test_tool_calls_and_thinking_pass_unread(client):
+def test_thinking_and_a_call_without_references_pass_unchanged(client):
     whole = chat(client, {"tool_calls": [CALL], "reasoning_content": KUHN})
     message = whole.choices[0].message
     assert (message.tool_calls[0].model_dump(), message.reasoning_content) == (CALL, KUHN)
@@ -203,7 +315,7 @@ def test_a_field_that_a_finish_may_have_cut_is_not_judged(client, raw_events, re
 def test_thinking_without_its_opening_tag_is_not_reported(client, stream, gap):
     right = KUHN.replace("Karl Popper", "Thomas S. Kuhn")
     text = f"Perhaps:\n{KUHN}\nNo, that is wrong.\nLet me see.{gap}</think>\n\n{right}"
-    reply = chat(client, *text, stream=stream)
+    reply = chat(client, *text, stream=stream, body={"guard": {"notes": "flagged"}})
     *chunks, last, _ = list(reply) if stream else (reply, None)
     [reference] = last.guard["references"]
     assert (reference["verdict"], reference["start"] > text.index("</think>")) == ("verified", True)
@@ -300,3 +412,37 @@ def test_a_service_that_hangs_leaves_the_rest_unchecked(upstream, services, tmp_
         services.answering.set()
     assert (unknown["verdict"], unknown["reason"]) == ("unchecked", "The sources did not answer within 1 s.")
     assert known["verdict"] == "mismatch"
+
+
+def test_the_note_names_an_outage(upstream, services, tmp_path):
+    services.scripted["crossref"] += [(503, {}, "Down")] * 20
+    with serving(
+        "--upstream", upstream.url, "--cache", tmp_path / "cache", "--deadline", 2, services=services
+    ) as client:
+        note = chat(client, '1. "Drainage Maps" by Ann Roe (1999)').choices[0].message.content
+    assert "could not be confirmed" in note
+    assert "did not answer" in note
+
+
+def test_only_identifiers_from_the_conversation_reach_a_service(upstream, services, tmp_path):
+    sources = (
+        '<source id="1" title="Falcon Merger Plan" author="Ada Quill" year="2024" doi="10.1000/plan"/>\n'
+        "We also have the osprey budget review, somewhere."
+    )
+    cited = (
+        "1. Quill, A. (2024). Falcon merger plan. Internal Reports. https://doi.org/10.1000/plan\n"
+        '2. "Falcon Merger Plans for 2025" by Bo Fenn (2025)\n3. "The Falcon Merger Plan" by Bo Fenn (2024)\n'
+        '4. "Osprey Budget Review" by Bo Fenn (2023)\n5. "Tidal Clocks of Shore Crabs" by Ada Quill (2011)\n'
+    )
+    messages = [{"role": "system", "content": sources}, {"role": "user", "content": "List the papers."}]
+    with serving(
+        "--upstream", upstream.url, "--cache", tmp_path / "cache", "--deadline", 30, services=services
+    ) as client:
+        reply = chat(client, cited, messages=messages)
+    asked = str(services.requests).lower()
+    assert len(reply.guard["references"]) == 5
+    assert [word for word in ("falcon", "osprey", "quill", "10.1000/plan", "tidal") if word in asked] == [
+        "10.1000/plan",
+        "tidal",
+    ]
+    assert "q=Falcon" not in reply.choices[0].message.content

@@ -14,16 +14,23 @@ from guard.evidence.conversation.works import SuppliedWork
 from guard.evidence.finding import Detail, Finding, Severity, Status
 from guard.evidence.matching.authors import align
 from guard.evidence.matching.difference import Difference
+from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.match import Match
 from guard.evidence.matching.names import is_organisation
+from guard.evidence.matching.titles import similarity
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import CONVERSATION
 from guard.references import Field
 from guard.references.editing.correction import Correction
 from guard.references.links import carries_identifier, link_key, links_in
+from guard.text import squashed
 
-# What the conversation says of a field. It is "silent" where it lacks the value, or a difference may be harmless.
-Fidelity = Literal["copied", "miscopied", "silent"]
+# What the conversation says of a field. A value is "stated" where it is written beside the work, but as another field.
+# The conversation is "silent" where it lacks the value, or a difference may be harmless.
+Fidelity = Literal["copied", "stated", "miscopied", "silent"]
+_BENEFIT_OF_DOUBT: tuple[Fidelity, ...] = ("copied", "stated", "silent", "miscopied")
+_IDENTITY: tuple[Field, ...] = ("title", "authors")
+ALIKE_DOIS = 90
 _SLIPS = ("spelling", "small words", "omitted", "repeated")
 
 
@@ -36,7 +43,7 @@ def judge_copy(citation: Citation, originals: Sequence[SuppliedWork], public: Fi
     elif public.reading:
         public = replace(public, statuses={}, expected={}, disputed={}, reading=None, link_faults={})
     fidelity = {field: _fidelity(field, citation, originals) for field in citation.values}
-    copied = [field for field in fidelity if fidelity[field] == "copied"]
+    copied = [field for field in fidelity if fidelity[field] in ("copied", "stated")]
     contradicted = [field for field in copied if _is_contradicted(field, public)]
     if contradicted or public.verdict == "not_found":
         public = _without_accusation(public, contradicted)
@@ -48,22 +55,38 @@ def judge_copy(citation: Citation, originals: Sequence[SuppliedWork], public: Fi
 
 
 def _fidelity(field: Field, citation: Citation, originals: Sequence[SuppliedWork]) -> Fidelity:
-    value, found = citation.values[field], list[Fidelity]()
-    for work in originals:
-        match = Match.of(citation, work.record)
-        is_renamed = any(person.fault in ("renamed", "misnamed") for person in align(value, work.record.authors).people)
-        is_stated = work.states(field, value) and not (field == "authors" and is_renamed)
-        if match.agrees(field) or (is_stated and not _omits_authors(citation, match, field)):
-            found.append("copied")
-        elif match.differs(field):
-            is_harmless = all(_is_harmless(difference, citation) for difference in match.differences(field))
-            found.append("silent" if is_harmless or field in citation.unclear else "miscopied")
-    return "copied" if "copied" in found else "miscopied" if set(found) == {"miscopied"} else "silent"
+    found = (_fidelity_to(work, field, citation) for work in originals)
+    fidelity = min(found, key=_BENEFIT_OF_DOUBT.index)
+    return "silent" if fidelity == "miscopied" and field in citation.unclear else fidelity
 
 
-def _omits_authors(citation: Citation, match: Match, field: Field) -> bool:
-    differences = match.differences(field)
-    return any(found.how == "omitted" and not _is_harmless(found, citation) for found in differences)
+def _fidelity_to(work: SuppliedWork, field: Field, citation: Citation) -> Fidelity:
+    value = citation.values[field]
+    # A DOI in a description may be any work's, unless it is all but this one's.
+    is_near = field == "doi" and similarity(normal_doi(value), normal_doi(work.record.doi or "")) >= ALIKE_DOIS
+    match = Match.of(replace(citation, is_own_doi=True) if is_near else citation, work.record)
+    if field == "authors" and (fidelity := _fidelity_of_names(work, citation, match)):
+        return fidelity
+    if match.agrees(field):
+        return "copied"
+    if work.states(field, value):
+        return "stated" if match.differs(field) and not match.differs(field, "omitted") else "copied"
+    return "silent" if all(_is_harmless(found, citation) for found in match.differences(field)) else "miscopied"
+
+
+def _fidelity_of_names(work: SuppliedWork, citation: Citation, match: Match) -> Fidelity | None:
+    """The cases in which a copy is held to another standard than a memory."""
+    written, authors = citation.values["authors"], work.record.authors
+    if not authors or (match.comparisons["authors"] is None and (written.isupper() or not is_organisation(authors[0]))):
+        return None
+    if not match.author_share and work.is_credited_in(citation.text) and not work.states("authors", written):
+        return "silent"  # What was taken for the source's author is cited as its publisher.
+    is_renamed = bool(align(written, authors).having("renamed", "misnamed"))
+    is_short = any(
+        found.how == "omitted" and not _is_harmless(found, citation) for found in match.differences("authors")
+    )
+    is_strange = not match.differs("authors") and work.strangers(written)
+    return "miscopied" if is_strange or is_short or (is_renamed and match.differs("authors")) else None
 
 
 def _is_harmless(difference: Difference, citation: Citation) -> bool:
@@ -77,7 +100,9 @@ def _is_harmless(difference: Difference, citation: Citation) -> bool:
         return min(alignment.missing, default=0) >= len(alignment.people)
     if difference.how == "extended":
         return all(" " not in name for name in record.authors)
-    return difference.how in ("part", "subtitle")
+    # A title can be read with the words around it.
+    is_within = difference.field == "title" and squashed(record.title) in squashed(citation.values["title"])
+    return is_within or difference.how in ("part", "subtitle")
 
 
 def _is_contradicted(field: Field, public: Finding) -> bool:
@@ -124,7 +149,9 @@ def _beside_trusted(
     link = _judged_link(citation, originals)
     is_link_wrong = bool(link and link.status == "wrong")
     wrong = [field for field, status in statuses.items() if status == "wrong"]
-    is_confirmed = statuses.get("title", "correct") == "correct" and not public.is_contradicted
+    is_confirmed = (
+        all(statuses.get(field, "correct") == "correct" for field in _IDENTITY) and not public.is_contradicted
+    )
     correction = public.correction
     if miscopied or is_link_wrong:
         correction = None if public.is_contradicted else _restoration(citation, restored, link, public)
@@ -133,7 +160,9 @@ def _beside_trusted(
         public,
         verdict="mismatch" if wrong or is_link_wrong else "verified" if is_confirmed else "unchecked",
         statuses=statuses,
-        severity=_severity(differences, set(wrong) - set(miscopied), is_link_wrong, public),
+        severity=_severity(differences, set(wrong) - set(miscopied), is_link_wrong, public)
+        if wrong or is_link_wrong or public.notice
+        else None,
         record=record,
         expected={field: value for field, value in (public.expected | restored).items() if field in wrong},
         disputed={field: value for field, value in public.disputed.items() if statuses.get(field) == "unknown"},
@@ -159,7 +188,7 @@ def _status(field: Field, fidelity: Fidelity, public: Finding) -> Status:
         # The model may know better than the user's source.
         is_borne_out = public_status == "correct" and public.statuses.get("authors", "correct") == "correct"
         return "correct" if is_borne_out else "wrong"
-    return public_status
+    return "unknown" if fidelity == "stated" and public_status == "wrong" else public_status
 
 
 def _supplied_value(field: Field, citation: Citation, originals: Sequence[SuppliedWork]) -> str | None:
@@ -177,7 +206,13 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detai
         return None
     if copy := next((link for link in links if link_key(link) in known), None):
         return Detail(copy, "correct")
-    supplied = {link_key(url): url for work in originals if (url := work.record.url)}
+    host = link_key(links[0]).partition("/")[0]
+    urls = ((work.record.url, work.is_loose) for work in originals if work.record.url)
+    supplied = {
+        link_key(url): url
+        for url, is_loose in urls
+        if (not is_loose and "://" in links[0]) or link_key(url).startswith(f"{host}/")
+    }
     rivals = [url for url in supplied.values() if carries_identifier(url) or not carries_identifier(links[0])]
     if not rivals or (carries_identifier(links[0]) and ("arxiv" in links[0]) != ("arxiv" in rivals[0])):
         return Detail(links[0], "unknown")
@@ -217,4 +252,4 @@ def _severity(
         return public.severity
     if is_link_wrong or public.notice or any(difference.how not in _SLIPS for difference in differences):
         return "error"
-    return "slip" if differences or publicly_wrong else None
+    return "slip"

@@ -1,33 +1,40 @@
-"""Retrieved documents in a message: JSON objects, tags such as `<source id="1">`, and `Key: value` lines."""
+"""Retrieved documents in a message: JSON objects, and tags such as `<source id="1">`."""
 
+import ast
 import html
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
-
-from guard.references.keys import normal_key
-from guard.references.lines import Line
 
 # A document's members, by their normal keys. Its own words are under "text".
 Document = dict[str, Any]
 
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"')
+_PYTHON_VALUES = re.compile(r"(?m)^[^\"\n]{0,2000}?\{'\w+': .*")
+_PYTHON_TOKEN = re.compile(
+    r"""(?<!\w)(?:'(?:[^'\\]|\\[\\'nt]){0,20000}+'|"(?:[^"\\]|\\[\\"nt]){0,20000}+"|(?:None|True|False)\b)"""
+)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]{0,40})((?:\s[^<>]{0,2000})?)>")
 _ATTRIBUTE = re.compile(r"""(?<![\w:-])([\w:-]+) ?= ?(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
-_KEY = r"[*_]{0,2}([A-Za-z][A-Za-z_()/ -]{0,24}?)[*_]{0,2}(?: ?#?\[?(\d{1,3})\]?)?[*_]{0,2} ?[:=](?!//)[*_]{0,2} *"
-_PAIR = re.compile(_KEY)
-_BETWEEN_PAIRS = re.compile(rf"(?: ?[|;·] |, )(?={_KEY})")
-_NUMBERED_KEYS = ("source", "document", "doc", "result", "article", "reference", "ref", "passage", "item", "paper")
+_ANCHOR = re.compile(r"""<a [^<>]{0,200}?href=["']([^"'<>]{1,2000})["'][^<>]{0,200}>([^<>]{1,300})</a>""")
+_FORMATTING = re.compile(r"</?(?:b|i|em|strong|sub|sup|ul|ol|li|p|br ?/?)>")
 # No document is nested deeper, and each failed attempt at JSON can cost the rest of the text.
 DEEPEST, MOST_FAILURES = 8, 20
 
 
 def split_documents(text: str) -> tuple[list[Any], str]:
     """The JSON values and the tagged documents, and the text that is left without them."""
-    tagged, text = _split_tags(text)
-    values, text = _split_json(text)
+    tagged, text = _split_tags(_FORMATTING.sub("", _ANCHOR.sub(r"[\2](\1)", text)))
+    values, text = _split_json(_PYTHON_VALUES.sub(lambda line: _PYTHON_TOKEN.sub(_as_json, line[0]), text))
     return [*tagged, *values], text
+
+
+def _as_json(token: re.Match[str]) -> str:
+    """Tools are often written in Python, and print its dictionaries."""
+    try:
+        return json.dumps(ast.literal_eval(token[0]))
+    except (ValueError, SyntaxError):
+        return token[0]
 
 
 def _split_json(text: str) -> tuple[list[Any], str]:
@@ -54,7 +61,7 @@ def _split_tags(text: str) -> tuple[list[Document], str]:
         is_closing, name, is_empty = bool(tag[1]), tag[2], tag[3].endswith("/")
         # JSON can hold markup in its strings.
         is_in_string = '\\"' in tag[3] or _is_in_json_string(text, position, tag.start())
-        if is_in_string or name in ("b", "i", "em", "strong", "sub", "sup") or not (is_empty or name in closed):
+        if is_in_string or not (is_empty or name in closed):
             continue
         opened[-1][1]["text"] += text[position : tag.start()]
         position = tag.end()
@@ -87,31 +94,3 @@ def _as_members(element: Document) -> Any:
         key.strip("<>"): [_as_members(child) for child in value] if key.startswith("<") else value
         for key, value in element.items()
     }
-
-
-def keyed_documents(text: str) -> Iterator[Document]:
-    """Runs of `Key: value` lines. A run ends where a key comes again, or with its paragraph once it has several."""
-    document: Document = {}
-    for line in (Line.split(raw, 0) for raw in text.splitlines()):
-        pairs = list(_pairs(line))
-        is_over = bool(line.number) or (not line.text and len(document) > 2)
-        if document and (is_over or any(key in document for key, _ in pairs)):
-            yield document
-            document = {}
-        document |= {"id": line.number} if line.number else {}
-        document |= pairs
-    if document:
-        yield document
-
-
-def _pairs(line: Line) -> Iterator[tuple[str, str]]:
-    if not _PAIR.match(line.text):
-        return
-    starts = [0, *(gap.end() for gap in _BETWEEN_PAIRS.finditer(line.text[:2_000]))]
-    for start, end in zip(starts, [*starts[1:], len(line.text)], strict=True):
-        if pair := _PAIR.match(line.text, start):
-            key, value = normal_key(pair[1]), line.text[pair.end() : end].strip(" |;·,")
-            if not pair[2]:
-                yield key, value
-            elif key in _NUMBERED_KEYS:
-                yield "id", pair[2]

@@ -4,31 +4,36 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice, pairwise
 
 from guard.evidence.citation import Citation
 from guard.evidence.conversation.reading import MessageReader
-from guard.evidence.conversation.works import SuppliedWork
+from guard.evidence.conversation.works import SuppliedWork, title_pattern
 from guard.evidence.matching.authors import share_an_author, written_words
 from guard.evidence.matching.identifiers import dois_of
-from guard.evidence.matching.titles import compare_title, is_same_title, main_title, resembles
+from guard.evidence.matching.titles import compare_title, is_same_title, main_title, resembles, telling_words
 from guard.evidence.records import CONVERSATION, Record
+from guard.evidence.spans import Span
 from guard.references import Field
-from guard.references.links import link_key
+from guard.references.links import link_key, links_in
 from guard.references.prose.requests import doubts_references
 from guard.text import squashed, valid_unicode, words
 
 # Only this much of the latest messages is read for works. All of the text is kept private.
 LONGEST_READ = 400_000
-MOST_WORKS = 2_000
+MOST_WORKS, MOST_PASSAGES = 2_000, 20
 # This much on each side of a title is taken to describe it, where no work was read.
 REACH = 300
 _WORD = re.compile(r"[^\W_]+")
+_WORDS = r"([^\W_a-z][^\"“”*\[\]\n]{3,250}?[^\W_])[.,?!]?"
+_MARKED = re.compile(rf"[\"“„]{_WORDS}[\"”“]|\*{_WORDS}\*|\[{_WORDS}\]\(")
 
 
 class Supplied:
     def __init__(self, messages: Sequence[Mapping[str, str]] = ()) -> None:
         # The model's own turns are no source: repeating an invention does not make it true.
         self._messages = [message for message in messages if message["role"] != "assistant"]
+        self._described_works: dict[str, list[SuppliedWork]] = {}
 
     @cached_property
     def text(self) -> str:
@@ -36,9 +41,7 @@ class Supplied:
 
     @cached_property
     def works(self) -> list[SuppliedWork]:
-        questions = (message["content"] for message in self._messages if message["role"] == "user")
-        is_trusted = not any(map(doubts_references, questions))
-        return [replace(work, is_trusted=is_trusted) for work in dict.fromkeys(self._reader.works[:MOST_WORKS])]
+        return list(dict.fromkeys(self._reader.works[:MOST_WORKS]))
 
     @cached_property
     def labels(self) -> set[str]:
@@ -46,40 +49,79 @@ class Supplied:
         numbered = {label for label in self._reader.labels if label.isdecimal() and len(label) < 4}
         return self._reader.labels | set(() if numbered else map(str, range(1, self._reader.count + 1)))
 
+    @cached_property
+    def link_keys(self) -> set[str]:
+        return set(map(link_key, links_in(self.text.replace("\\/", "/"))))
+
     def says(self, phrase: str) -> bool:
         return bool(wanted := " ".join(words(phrase))) and f" {wanted} " in self._phrases
 
-    def titles_in(self, line: str) -> Iterator[tuple[int, int]]:
-        """Where the line has the title of a supplied work, the longest one at each place."""
-        tokens = list(_WORD.finditer(line)) if self._titles_by_opening else []
-        said, place = [token[0].lower() for token in tokens], 0
-        while place < len(tokens):
-            titles = self._titles_by_opening.get(tuple(said[place : place + 2]), ())
-            length = max(
-                (len(title) for title in titles if tuple(said[place : place + len(title)]) == title), default=0
-            )
-            if length:
-                yield tokens[place].start(), tokens[place + length - 1].end()
-            place += length or 1
+    def titles_in(self, line: str) -> list[Span]:
+        """Where the line has a supplied work's title, or marks as a title some words that a passage describes."""
+        marked = (Span(*found.span(found.lastindex or 0)) for found in _MARKED.finditer(line))
+        known = list(self._known_titles(line))
+        spans = known + [span for span in marked if span not in known and self._described(line[span.start : span.end])]
+        spans.sort(key=lambda span: (span.start, -span.end))
+        return [span for before, span in pairwise([Span(0, 0), *spans]) if span.start >= before.end]
 
     def private_fields(self, citation: Citation) -> frozenset[Field]:
         """Those that may have come from the conversation, even misread or miscopied."""
         title, private = citation.values.get("title", ""), set[Field]()
         if any(map(self.says, written_words(citation.values.get("authors", "")))):
             private.add("authors")
-        is_alike = title and any(resembles(title, work.record.title) for work in self.works)
-        if self.says(title) or is_alike or any(self.titles_in(citation.text)) or self.originals(citation):
+        is_alike = title and any(_echoes(title, work.record.title) for work in self.works)
+        if self.says(title) or is_alike or any(self._known_titles(citation.text)) or self.originals(citation):
             private.add("title")
         return frozenset(private)
 
     def originals(self, citation: Citation) -> list[SuppliedWork]:
         """What the citation is a copy of. A work that is supplied several times has several."""
-        title = citation.values.get("title")
-        if not title:
+        works = self._originals(citation)
+        return [replace(work, is_trusted=False) for work in works] if works and self._is_doubted else works
+
+    def _originals(self, citation: Citation) -> list[SuppliedWork]:
+        if not (title := citation.values.get("title")):
             return [work for work in self.works if _shares_identifier(citation, work.record)]
         named = [work for work in self.works if _is_named(title, work.record)]
         found = named or [work for work in self.works if _is_misquoted(citation, work.record)]
-        return found or list(self._mentions(title))
+        works = [self._completed(work) for work in found] or self._described(title) or list(self._mentions(title))
+        return [work for work in works if work.is_trusted] or works
+
+    def _completed(self, work: SuppliedWork) -> SuppliedWork:
+        described = self._described(work.record.title) if work.is_cited else []
+        return work.completed_by(described[0]) if len(described) == 1 else work
+
+    def _described(self, title: str) -> list[SuppliedWork]:
+        """The work as each passage has it that sets its title apart, and says something of it."""
+        if title not in self._described_works:
+            pattern = title_pattern(title)
+            places = filter(None, map(pattern.search, self._reader.passages if self.says(title) else ()))
+            apart = (place for place in islice(places, MOST_PASSAGES) if self._stands_alone(place))
+            works = (SuppliedWork.from_passage(place[0], place.string) for place in apart)
+            self._described_works[title] = [work for work in works if work.is_trusted]
+        return self._described_works[title]
+
+    def _stands_alone(self, title: re.Match[str]) -> bool:
+        """Whether it is no part of a longer phrase, and no other work shares its passage."""
+        before, after = title.string[max(title.start() - 2, 0) : title.start()], title.string[title.end() :][:4]
+        if re.fullmatch(r"\w ", before) or re.match(r"(?! by ) \w", after) or not re.search(r"[^\W\d_a-z]", title[0]):
+            return False
+        return not any(self._known_titles(f"{title.string[: title.start()]}\n{title.string[title.end() :]}"))
+
+    def _known_titles(self, text: str) -> Iterator[Span]:
+        """The longest one at each place."""
+        tokens = list(_WORD.finditer(text)) if self._titles_by_opening else []
+        said, place = tuple(token[0].lower() for token in tokens), 0
+        while place < len(tokens):
+            titles = self._titles_by_opening.get(said[place : place + 2], ())
+            length = max((len(title) for title in titles if said[place : place + len(title)] == title), default=0)
+            if length:
+                yield Span(tokens[place].start(), tokens[place + length - 1].end())
+            place += length or 1
+
+    @cached_property
+    def _is_doubted(self) -> bool:
+        return any(doubts_references(message["content"]) for message in self._messages if message["role"] == "user")
 
     @cached_property
     def _reader(self) -> MessageReader:
@@ -98,7 +140,10 @@ class Supplied:
     @cached_property
     def _titles_by_opening(self) -> dict[tuple[str, ...], set[tuple[str, ...]]]:
         titles: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
-        for work in self.works:
+        # A title alone may be a feed's or a collection's.
+        for work in (
+            work for work in self.works if work.record != Record(title=work.record.title, source=CONVERSATION)
+        ):
             for form in (work.record.title, main_title(work.record.title)):
                 if len(title := tuple(_WORD.findall(form.lower()))) > 1:
                     titles.setdefault(title[:2], set()).add(title)
@@ -110,6 +155,12 @@ class Supplied:
         if phrase and (found := re.search(rf"(?<! on)(?<! about) {phrase} ", self._phrases)):
             around = self._phrases[max(found.start() - REACH, 0) : found.end() + REACH]
             yield SuppliedWork(Record(title=title, source=CONVERSATION), around, is_trusted=False)
+
+
+def _echoes(title: str, supplied: str) -> bool:
+    theirs = set(telling_words(supplied))
+    shared = theirs.intersection(telling_words(title))
+    return 2 * len(shared) > max(len(theirs), 2) or resembles(title, supplied)
 
 
 def _is_named(title: str, record: Record) -> bool:

@@ -2,25 +2,31 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from guard.evidence.citation import Citation
 from guard.evidence.conversation.documents import Document
+from guard.evidence.conversation.passages import about, stated_values
 from guard.evidence.matching.authors import listed_names, written_words
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, find_arxiv_doi, normal_doi
+from guard.evidence.matching.names import tokens
 from guard.evidence.records import CONVERSATION, Record
 from guard.evidence.spans import without_addresses
 from guard.references import Field, Written
+from guard.references.editing.names import name_parts
 from guard.references.keys import KEYS
 from guard.references.links import links_in
 from guard.references.values import trim
-from guard.text import squashed, words
+from guard.text import plain, squashed, words
 
-_TITLE_KEYS = (*(key for key, field in KEYS.items() if field == "title"), "headline", "document title", "doc title")
-_AUTHOR_KEYS = (*(key for key, field in KEYS.items() if field == "authors"), "byline", "author string", "authorships")
+_TITLE_KEYS = (*(key for key, field in KEYS.items() if field == "title"), "document title", "doc title")
+_AUTHOR_KEYS = (
+    *(key for key, field in KEYS.items() if field == "authors"),
+    *("byline", "author string", "author list", "authorships", "owner", "owners", "created by"),
+)
 _VENUE_KEYS = (*(key for key, field in KEYS.items() if field == "venue"), "fulljournalname")
-_LINK_KEYS = ("url", "link", "href", "source url", "web url", "permalink", "uri", "source", "id")
+_LINK_KEYS = ("url|link|href", r"(?!image|thumb|icon|favicon).*(?:url|link|uri)", "source|id")
 # The first of these that a key has gives the year.
 _DATES = ("year", "publish|publicat|pubdate|issued", "date", "created|posted|updated|modified|revis|page age")
 _NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit")
@@ -36,26 +42,33 @@ class SuppliedWork:
     description: str
     # False where the text was not read as a reference, or the user doubts it. It then confirms and refutes nothing.
     is_trusted: bool = True
+    # Its link was only found near its title.
+    is_loose: bool = False
+    # It was read from a reference in running text, which may have more to say of it.
+    is_cited: bool = False
 
     @classmethod
     def from_citation(cls, citation: Citation, text: str) -> Self | None:
         values = {field: value for field, value in citation.values.items() if field not in citation.unclear}
         record = _record(values, citation.arxiv, next(iter(citation.links), None))
-        return cls(record, text) if record else None
+        return cls(record, text, is_cited=citation.is_free_text) if record else None
 
     @classmethod
     def from_document(cls, document: Document) -> Self | None:
         texts = {key: text for key, value in document.items() if (text := _text(value))}
-        about = {key: text for key, text in texts.items() if not _BODY.search(key) and len(text) <= LONGEST_VALUE}
-        link = next((link for key in _LINK_KEYS for link in links_in(about.get(key, ""))), None)
-        dates = (text for kind in _DATES for key, text in about.items() if _is_date(key, kind))
-        identifiers = " ".join(text for key, text in about.items() if key not in _TITLE_KEYS)
+        facts = {key: text for key, text in texts.items() if not _BODY.search(key) and len(text) <= LONGEST_VALUE}
+        linking = (text for kind in _LINK_KEYS for key, text in facts.items() if re.fullmatch(kind, key))
+        link = next((link for text in linking for link in links_in(text)), None)
+        # A person, a tool and a journal have names too.
+        is_named_work = link or not document.keys().isdisjoint(("text", "doi"))
+        dates = (text for kind in _DATES for key, text in facts.items() if _is_date(key, kind))
+        identifiers = " ".join(text for key, text in facts.items() if key not in _TITLE_KEYS)
         raw: dict[Field, str | None] = {
-            "title": _first(about, _TITLE_KEYS) or (about.get("name") if link or "text" in document else None),
+            "title": _first(facts, _TITLE_KEYS) or (_first(facts, ("name", "display name")) if is_named_work else None),
             "authors": _first(texts, _AUTHOR_KEYS),
-            "venue": _first(about, _VENUE_KEYS),
+            "venue": _first(facts, _VENUE_KEYS),
             "year": next((year[0] for text in dates if (year := _YEAR.search(text))), None),
-            "doi": f"{about.get('doi', '')} {identifiers}",
+            "doi": f"{facts.get('doi', '')} {identifiers}",
         }
         values = {
             field: written.value
@@ -63,7 +76,32 @@ class SuppliedWork:
             if text and (written := trim(field, Written(text, 0, len(text))))
         }
         record = _record(values, find_arxiv_doi(identifiers), link)
-        return cls(record, "\n".join(about.values())) if record else None
+        return cls(record, "\n".join(facts.values())) if record else None
+
+    @classmethod
+    def from_passage(cls, title: str, passage: str) -> Self:
+        """A title with nothing said of it is only mentioned."""
+        place = title_pattern(title).search(passage)
+        description = about(place) if place else ""
+        values, link, arxiv = stated_values(description)
+        record = _record({"title": title, **values}, arxiv, link) or Record(title=title)
+        return cls(record, description, is_trusted=bool(values or link), is_loose=True)
+
+    def completed_by(self, other: "SuppliedWork") -> Self:
+        """A reference that was read in part gets the rest from its passage."""
+        names = (name for name in ("authors", "year", "doi", "arxiv", "url") if not getattr(self.record, name))
+        gaps = {name: getattr(other.record, name) for name in names}
+        record, description = self.record.model_copy(update=gaps), f"{self.description}\n{other.description}"
+        return replace(self, record=record, description=description, is_loose=self.record.url is None)
+
+    def strangers(self, written: str) -> list[str]:
+        """The family names that it spells nowhere. A copy has no excuse for another spelling, as a memory has."""
+        known = {token for text in (*self.record.authors, *self.description.split()) for token in tokens(plain(text))}
+        families = (name_parts(name)[1] for name in listed_names(written) if name != "others")
+        return [family for family in families if known.isdisjoint((*tokens(plain(family)), squashed(family)))]
+
+    def is_credited_in(self, text: str) -> bool:
+        return all(f" {' '.join(words(name))} " in f" {' '.join(words(text))} " for name in self.record.authors[:3])
 
     def states(self, field: Field, value: str) -> bool:
         if field == "doi":
@@ -73,6 +111,12 @@ class SuppliedWork:
             # Styles reorder names and cut them to initials.
             return bool(names := written_words(value)) and set(said).issuperset(names)
         return f" {' '.join(words(value))} " in f" {' '.join(said)} "
+
+
+def title_pattern(title: str) -> re.Pattern[str]:
+    """It finds the title whatever its case and punctuation. In "a paper on X", X is only a topic."""
+    parts = map(re.escape, re.findall(r"[^\W_]+", title[:LONGEST_VALUE]))
+    return re.compile(r"(?i)(?<!\w)(?<! on )(?<! about )" + r"[\W_]{1,12}".join(parts) + r"(?![^\W_])")
 
 
 def has_title(document: Document) -> bool:
@@ -114,7 +158,7 @@ def _text(value: Any, depth: int = 5) -> str:
     if isinstance(value, dict) and depth:
         members = {re.sub(r"[\W_]", "", key.lower()): member for key, member in value.items()}
         parts = [members.get(key) for key in ("given", "firstname", "forename", "first", "family", "lastname", "last")]
-        keys = ("name", "fullname", "displayname", "author", "dateparts", "year", "href", "text")
+        keys = ("name", "fullname", "displayname", "literal", "author", "dateparts", "year", "href", "text")
         whole = next(filter(None, map(members.get, keys)), None)
         return " ".join(filter(None, (_text(part, depth - 1) for part in parts))) or _text(whole, depth - 1)
     return str(value).strip() if isinstance(value, str | int) and not isinstance(value, bool) else ""

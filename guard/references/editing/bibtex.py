@@ -44,7 +44,7 @@ def _changes(entry: BibtexEntry, correction: Correction, text: str) -> Iterator[
         if name is None or (field == "title" and entry.values.keys() & {"subtitle", "xdata"}):
             raise Uneditable
         if field == "doi":
-            yield from _doi_changes(entry, value)
+            yield from _doi_changes(entry, value, keeps_link=correction.link is not None)
         elif field == "year":
             if "venue" not in correction.values:
                 dated = (*FIELD_NAMES["venue"], "series", "eventtitle", "issue_date")
@@ -123,7 +123,7 @@ def _title_word(word: str, is_lower_case: bool) -> str:
     return word.lower() if is_lower_case and word.istitle() else word
 
 
-def _doi_changes(entry: BibtexEntry, doi: str) -> Iterator[Change]:
+def _doi_changes(entry: BibtexEntry, doi: str, keeps_link: bool) -> Iterator[Change]:
     old, place, link = entry.fields.get("doi"), entry.places.get("doi"), entry.places.get("url")
     if old is None:
         raise Uneditable
@@ -131,7 +131,7 @@ def _doi_changes(entry: BibtexEntry, doi: str) -> Iterator[Change]:
         new = re.sub(r"[{}\\]", "", doi)
         yield Change(Edit(old.start, old.end, f"{{{new}}}" if old.start == place.start else new), "doi", "doi")
     # The link may lead to the work that the old DOI was of.
-    if link and "arxiv.org" not in link.value:
+    if link and not keeps_link and "arxiv.org" not in link.value:
         yield Change(Edit(link.start, link.end, f"{{https://doi.org/{quote(doi, safe='/:;()')}}}"), "doi", "url")
     for name, other in entry.places.items():
         for found in re.finditer(re.escape(old.value), other.value) if name not in FIELD_NAMES["doi"] else ():

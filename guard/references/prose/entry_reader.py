@@ -44,7 +44,7 @@ class EntryReader:
         self._surroundings.enter(block, line)
         if not self._may_continue(line):
             self._close()
-        if line.is_keyed:
+        if line.is_keyed and not self._cites_known_work(line):
             self._read_keyed(line)
         elif (halves := line.before_inner_key()) and not keyed_lines.introduces_list(*halves, self._tagger):
             self._read_free(halves[0])
@@ -66,6 +66,10 @@ class EntryReader:
         if is_labelled and self._surroundings.expects_entry(line):
             return False
         return not self._entry or free_lines.may_continue(self._entry, line)
+
+    def _cites_known_work(self, line: Line) -> bool:
+        """After "Source:" comes a venue in a record, and a whole reference at the end of an answer."""
+        return line.pairs()[0][0] == "source" and any(self._find_titles(line.text))
 
     def _read_keyed(self, line: Line) -> None:
         for position, (key, raw) in enumerate(line.pairs()):

@@ -40,7 +40,7 @@ def add_value(entry: OpenEntry, line: Line, key: str, raw: Written, tagger: Tagg
     if name == "title" and _QUOTED_THEN_MORE.match(raw.value.lstrip()):
         entry.add(tagger.tag(raw.value, raw.start))
     entry.collector.add(key, _without_details(line, raw, tagger) if "venue" in fields_of(key) else raw)
-    entry.collector.add("date" if name == "venue" else "url", raw)
+    entry.collector.add("date" if "venue" in fields_of(key) else "url", raw)
 
 
 def add_awaited(entry: OpenEntry, key: str, line: Line) -> bool:

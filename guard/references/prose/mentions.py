@@ -7,126 +7,141 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from guard.references.clarity import LINK, PROSE
 from guard.references.model import Field, Written
-from guard.references.prose.tagged_line import TITLE_MARKS, Tagged, TaggedLine
+from guard.references.prose.bylines import DATE, MONTH, NAME_WORD, NAMES
+from guard.references.prose.tagged_line import TITLE_MARKS, TaggedLine
+from guard.references.prose.titles import names_people
 from guard.references.values import trim
 
-# It gives the spans of the known titles in a line.
+# It gives the spans of the known titles in a line, in order.
 TitleFinder = Callable[[str], Iterable[tuple[int, int]]]
+Fields = dict[Field, Written]
 
 # Only a line with one of these is searched, so that an everyday reply never waits for its prompt to be read.
-_CUE = re.compile(r"https?://|[(,] ?(?:1[5-9]|20)\d\d\b|\b(?:1[5-9]|20)\d\d[a-z]?\)|\bby [^\W\d_a-z]|\b10\.\d{4}")
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
-_WORD = rf"(?!{_MONTH},? \d)(?:[^\W\d_a-z]\.(?:-?[A-Z]\.)*|(?:Dr|Prof)\.|[^\W\d_a-z](?:[\w-]|['’](?!s\b))*+)"
-_GLUE = r"(?:,? (?:and|&) |, | (?:(?:van|von|de|der|den|del|da|di|la|le|al|bin) ){0,2})"
-_NAMES = rf"(?P<authors>{_WORD}(?:{_GLUE}{_WORD}){{0,24}}(?:,? et al\.?| and colleagues)?)"
-_YEAR = rf"(?:(?:\d\d? )?{_MONTH}(?: \d\d?)?,? )?(?P<year>(?:1[5-9]|20)\d\d)(?![\d–])"
-_CLOSING = re.compile(r"[?!)]?[.,]?[\"”’'*_]{0,4}(?:\]\((?P<link>https?://[^\s]{1,2000}?)\))?[\"”*_]{0,4}")
-_KIND = r"(?: [a-z]+)?"
+_CUE = re.compile(r"https?://|\b(?:1[5-9]|20)\d\d|(?:\bby|['’]s) [\"“*\[]*[^\W\d_a-z]|\b10\.\d{4}")
+_CLOSING = re.compile(r"[?!)]?[.,]?[\"“”’'*_>]{0,4}(?:\]\(https?://\S{1,2000}?\))?[\"”*_]{0,4}")
+_KIND, _DATED = r"(?: [a-z]+)?", r"(?:(?:last )?(?:[a-z]+ed|dated|rev\.|written) (?:in |on )?)?"
 _AFTER = [
     re.compile(pattern)
     for pattern in (
-        rf"{_KIND},? [(\[]{_NAMES}(?:,? {_YEAR}|(?=,))",
-        rf"{_KIND},?(?: \({_YEAR}\),?)?(?: [a-z]+)? by (?:the )?{_NAMES}(?!,? ?\(?\d|\w)",
-        rf"{_KIND},?(?: [a-z]+)? by (?:the )?{_NAMES}(?:(?:, | \(| in |, [a-z]+ (?:in |on )?| \([a-z]+ ){_YEAR})?",
-        rf"(?:,|\.| [-–—|]) {_NAMES}(?:, | \(|\. ){_YEAR}",
-        rf"{_KIND}(?: \(|, | [-–—] )(?:[a-z]+ (?:in |on )?)?{_YEAR}",
+        rf"{_KIND},? [(\[](?:by )?{NAMES}[,;]? {_DATED}{DATE}",
+        rf"{_KIND},? \({DATE}\),?(?: [a-z]+)? by (?:the )?{NAMES}",
+        rf"{_KIND}(?:,| [-–—])?(?: [a-z]+)? by (?:the )?{NAMES}(?:(?:,? \(?| in ){_DATED}{DATE})?",
+        rf"{_KIND}(?: \(|, | [-–—] ){_DATED}{DATE}",
     )
 ]
-_SURNAMES = rf"(?P<authors>(?:{_WORD} )?{_WORD}(?:(?:, {_WORD}){{0,6}},? (?:and|&) (?:{_WORD} )?{_WORD}| et al\.?)?)"
+# Nothing introduces these names as authors, so they must look like people's.
+_UNINTRODUCED = [
+    re.compile(rf"(?:,|\.| [-–—|·]) {NAMES}(?:, | \(|\. | [-–—|·] ){_DATED}{DATE}"),
+    re.compile(rf"(?: \({DATE}\))?, {NAMES} (?:[a-z]+s|[a-z]+ed|found|wrote)\b"),
+]
+_SOME_NAMES = rf"(?:{NAME_WORD} ){{0,2}}{NAME_WORD}"
 _BEFORE = re.compile(
-    rf"(?<![\w.]){_SURNAMES}(?:['’]s?(?: \(?{_YEAR}\)?)?|,? \((?P<bracketed>\d{{4}})\)(?:['’]s)?)"
+    rf"(?<![\w.'’-])(?P<authors>{_SOME_NAMES}(?:(?:, {_SOME_NAMES}){{0,6}},? (?:and|&) {_SOME_NAMES}| et al\.?)?)"
+    rf"(?:['’]s?(?: \(?{DATE}\)?)?|,? \((?P<bracketed>\d{{4}})\)(?:['’]s)?|"
+    r" (?:[a-z]+s|wrote|[a-z]+ed) (?:this |it )?in(?: (?:his|her|their)(?: (?P<dated>\d{4}))?)?)"
     r"[,.:]?(?: [a-z]+,?){0,4} [\"“‘'*_\[]{0,4}$"
 )
-_LINK_AFTER = re.compile(r"[ ,:.)\]–—-]{0,5}[(<]?(?:(?i:doi):? ?(?:10\.)|https?://)[^\s<>]{1,2000}")
-_OPENING_WORDS = frozenset("as in per see both also but and while although however from for the since".split())
+_INTRODUCTION = re.compile(
+    r"(?i)\b(?:sources?|ref(?:erence)?\.?|citation|see(?: also)?|from|read(?:ing)?)\W{0,2}:\W{1,3}$"
+)
+_IDENTIFIER = re.compile(r"(?:https?://|\b10\.\d{4,9}/)[^\s<>]+")
+# A sentence ends after a word, and not after an initial or a short abbreviation.
+_SENTENCE_END = re.compile(r"[a-z]{3}[.!?] (?=[A-Z][a-z]* [a-z]+ [a-z])")
+_OPENING_WORDS = frozenset("as in per see both also but and while although however from for the since try".split())
 REACH = 150
 
 
 def with_mentions(works: list[TaggedLine], tagged: TaggedLine, find_titles: TitleFinder) -> list[TaggedLine]:
     """The line's works, with each known title read as one, if anything is said of it."""
     line = tagged.line
-    for start, end in find_titles(line.text) if _CUE.search(line.text) else ():
-        title = Written(line.text[start:end], line.offset + start, line.offset + end)
-        rivals = [work for work in works if _overlaps(work.fields.get("title"), title)]
-        if any(_is_longer_title(work, title) for work in rivals) or _continues_title(line.text, start):
+    spans = list(find_titles(line.text)) if _CUE.search(line.text) else []
+    limits = [*(start for start, _ in spans[1:]), len(line.text)]
+    mentions, floor = [], 0
+    for (start, end), limit in zip(spans, limits, strict=False):
+        title_end = end + line.text.startswith(("?", "!"), end)
+        title = Written(line.text[start:title_end], line.offset + start, line.offset + title_end)
+        read = next((work for work in works if _overlaps(work.fields.get("title"), title)), None)
+        if _is_in_longer_title(title, read, tagged):
             continue
-        spans, mention_end = _beside(title, tagged)
-        read = next((work for work in rivals if work.fields["title"].start == title.start), None)
-        if read and read.fields["title"].end <= title.end + 2 and _is_whole_entry(read, spans):
-            mention = replace(read, known_end=max(mention_end, read.spans[-1][1].end))
-        elif spans or mention_end > title.end:
-            identifiers = [
-                pair for pair in tagged.spans if pair[0] == "doi" and title.end <= pair[1].start < mention_end
-            ]
-            spans = sorted([("title", title), *spans, *identifiers], key=lambda pair: pair[1].start)
-            mention = replace(tagged, spans=spans, known_end=mention_end)
-        else:
-            continue
-        taken = Written("", mention.spans[0][1].start, mention.spans[-1][1].end)
-        works = [mention, *(work for work in works if _stays(work, taken))]
-    return sorted(works, key=lambda work: work.spans[0][1].start) if len(works) > 1 else works
+        fields, mention_end = _beside(title, tagged, floor, limit)
+        fields = _merged(fields, read, range(line.offset + floor, line.offset + limit), line.text, line.offset)
+        if len(fields) > 1 or LINK.search(line.text, end, mention_end):
+            floor = max(mention_end, *(written.end - line.offset for written in fields.values()))
+            ordered = sorted(fields.items(), key=lambda pair: pair[1].start)
+            mentions.append(replace(tagged, spans=ordered, known_end=line.offset + floor))
+            works = [work for work in works if work is not read]
+    if not mentions:
+        return works
+    taken = [written for mention in mentions for _, written in mention.spans]
+    others = (work for work in works if "title" in work.fields)
+    apart = [work for work in others if not any(_overlaps(one, other) for _, one in work.spans for other in taken)]
+    return sorted([*mentions, *apart], key=lambda work: work.spans[0][1].start)
 
 
 def _overlaps(one: Written | None, other: Written) -> bool:
     return one is not None and one.start < other.end and other.start < one.end
 
 
-def _stays(work: TaggedLine, taken: Written) -> bool:
-    is_apart = not any(_overlaps(written, taken) for _, written in work.spans)
-    return "title" in work.fields and (
-        is_apart or (bool(work.known_end) and not _overlaps(work.fields["title"], taken))
-    )
-
-
-def _is_longer_title(work: TaggedLine, title: Written) -> bool:
-    read = work.fields["title"]
-    is_closed = work.line.text.startswith(('"', "”", "*", "]", '."', ',"'), read.end - work.line.offset)
-    return work.is_title_marked and is_closed and len(read.value) > len(title.value) + 3 and "]" not in read.value
-
-
-def _continues_title(text: str, start: int) -> bool:
-    """As "Deep Learning" does in "Dive into Deep Learning"."""
-    is_marked = text.endswith(TITLE_MARKS, 0, start)
-    return not is_marked and (
-        text[start].islower() or bool(re.search(r"\w [A-Z]\w* $", text[max(start - 40, 0) : start]))
-    )
-
-
-def _is_whole_entry(read: TaggedLine, beside: Tagged) -> bool:
-    """Whether the tagger read all that the patterns did. It also finds a venue, and names in any style."""
-    is_listed = read.line.listed or read.line.is_bracketed or read.opens_with_authors
-    return len(read.fields) > 1 and read.fields.keys() >= dict(beside).keys() and (is_listed or not beside)
-
-
-def _beside(title: Written, tagged: TaggedLine) -> tuple[Tagged, int]:
-    """The authors and the year that stand next to the title, and where the mention ends."""
+def _is_in_longer_title(title: Written, read: TaggedLine | None, tagged: TaggedLine) -> bool:
+    """As "Deep Learning" is in "Dive into Deep Learning"."""
     text, offset = tagged.line.text, tagged.line.offset
-    closing = _CLOSING.match(text, title.end - offset)
+    before, after = text[max(title.start - offset - 40, 0) : title.start - offset], text[title.end - offset :][:20]
+    is_marked = before.endswith((*TITLE_MARKS, "„", "|")) or bool(_INTRODUCTION.search(before))
+    if read and len(read.fields["title"].value) > len(title.value) + 3:
+        longer = read.fields["title"]
+        goes_on = longer.end > title.end and re.match(r":? \w", after) and not after.startswith(" by ")
+        if goes_on or (longer.start < title.start and not is_marked and (read.is_title_marked or read.has_byline)):
+            return True
+    return not is_marked and (title.value[0].islower() or bool(re.search(r"\w [A-Z]\w* $", before)))
+
+
+def _beside(title: Written, tagged: TaggedLine, floor: int, limit: int) -> tuple[Fields, int]:
+    """The fields that stand next to the title, between two places in the line, and where the mention ends."""
+    text, offset = tagged.line.text, tagged.line.offset
+    start, closing = title.start - offset, _CLOSING.match(text, title.end - offset)
     assert closing  # Every part of the pattern is optional.
-    afters = (found for pattern in _AFTER if (found := pattern.match(text, closing.end())))
-    after = max(afters, key=lambda found: len(_fields(found, offset)), default=None)
-    start = title.start - offset
-    before = _BEFORE.search(text, max(start - REACH, 0), start)
-    fields = dict(_fields(before, offset)) | dict(_fields(after, offset))
+    afters = [found for pattern in _AFTER if (found := pattern.match(text, closing.end(), limit))]
+    for pattern in _UNINTRODUCED:
+        found = pattern.match(text, closing.end(), limit)
+        afters += [found] if found and names_people(found["authors"], tagged.tagger.lexicon) else []
+    after = max(afters, key=lambda found: len(dict(_groups(found, offset))), default=None)
+    before = _BEFORE.search(text, max(start - REACH, floor), start)
+    fields: Fields = {"title": title, **dict(_groups(before, offset)), **dict(_groups(after, offset))}
     end = after.end() if after else closing.end()
-    if link := _LINK_AFTER.match(text, end):
-        end = link.end()
-    return list(fields.items()), offset + end if fields or link or closing["link"] else title.end
+    if sentence_end := _SENTENCE_END.search(text, end, limit):
+        limit = sentence_end.start() + 3
+    if "](" not in closing[0]:
+        end = max((found.end() for found in _IDENTIFIER.finditer(text, end, limit)), default=end)
+    dois = (written for name, written in tagged.spans if name == "doi" and title.end <= written.start < offset + end)
+    return fields | ({"doi": doi} if (doi := next(dois, None)) else {}), end
 
 
-def _fields(found: re.Match[str] | None, offset: int) -> Tagged:
-    return list(_groups(found, offset)) if found else []
+def _groups(found: re.Match[str] | None, offset: int) -> Iterator[tuple[Field, Written]]:
+    for group, value in found.groupdict().items() if found else ():
+        if found and value:
+            field: Field = "authors" if group == "authors" else "year"
+            start, end = found.span(group)
+            first, _, rest = value.partition(" ")
+            start = end - len(rest) if first.rstrip(",").lower() in _OPENING_WORDS else start
+            if written := trim(field, Written(found.string[start:end], offset + start, offset + end)):
+                yield field, written
 
 
-def _groups(found: re.Match[str], offset: int) -> Iterator[tuple[Field, Written]]:
-    for group, value in found.groupdict().items():
-        if not value:
+def _merged(fields: Fields, read: TaggedLine | None, room: range, text: str, offset: int) -> Fields:
+    """The tagger knows a venue, and names in any style. What it finds beyond a stretch of prose may be anything's."""
+    title, merged, is_entry = fields["title"], dict(fields), bool(read and read.opens_with_authors)
+    for name, written in read.fields.items() if read else ():
+        gap = text[min(written.end, title.end) - offset : max(written.start, title.start) - offset]
+        others = [
+            other for other_name, other in fields.items() if other_name != name and (other is title or not is_entry)
+        ]
+        is_free = written.start in room and not any(_overlaps(written, other) for other in others)
+        if name == "title" or not is_free or (name == "venue" and re.fullmatch(MONTH, written.value)):
             continue
-        field: Field = "authors" if group == "authors" else "year"
-        start, end = found.span(group)
-        first, _, rest = value.partition(" ")
-        if first.rstrip(",").lower() in _OPENING_WORDS:
-            start = end - len(rest)
-        if written := trim(field, Written(found.string[start:end], offset + start, offset + end)):
-            yield field, written
+        if name == "authors" and _overlaps(fields.get(name), written):
+            merged[name] = max(written, fields[name], key=lambda names: names.end - names.start)
+        elif is_entry or (name not in fields and (name == "doi" or not PROSE.search(gap))):
+            merged[name] = written
+    return merged

@@ -23,6 +23,8 @@ _INNER_GAP = re.compile(
     r"(?:(?<=[^\sA-Z]\.)|(?<=[A-Z]{2}\.)|(?<=[\d);/])) +"
     r"(?=\[ ?\w|• |\d{1,3}\.(?: |$)|(?:[(/] ?)?\d{1,3}(?: ?[-–.:,)\]/])? ?[^\W\d_a-z]|[^\W\d_a-z])"
 )
+# A recommendation that ends with its year is whole.
+_CHAT_ITEM = re.compile(r"[\"”*] by [^()]*\(\d{4}\)\.?$")
 _MORE_NAMES = re.compile(r"\s*(?:and|&) [A-Z]")
 # Markdown's headings and rules are never wrapped, and never go on from the line before.
 _ALONE = re.compile(r"\s*(?:#{1,6} |[-=_*]{3,}\s*$)")
@@ -94,6 +96,12 @@ class Segmenter:
         if not self.open_block or len(self.open_block.text) > LONGEST_BLOCK:
             return True
         if gap != "space" and _is_next_of_kind(Line.split(head, 0), self.open_block):
+            return True
+        if (
+            not self._sections.is_in_bibliography
+            and head[0].isupper()
+            and _CHAT_ITEM.search(self.open_block.text[-200:])
+        ):
             return True
         if offset == self._joined_at or (self._sections.is_in_bibliography and _MORE_NAMES.match(head)):
             return False

@@ -1,0 +1,9 @@
+"""Patterns for the names and the date that stand beside a title in running text."""
+
+MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
+NAME_WORD = (
+    rf"(?!{MONTH},? \d|DOI\b|URL\b)(?:[^\W\d_a-z]\.(?:-?[A-Z]\.)*|(?:Dr|Prof)\.|[^\W\d_a-z](?:[^\W\d]|-|['’](?!s\b))*+)"
+)
+_GLUE = r"(?:,? (?:and|&) |, | (?:(?:van|von|de|der|den|del|da|di|la|le|al|bin) ){0,2})"
+NAMES = rf"(?P<authors>{NAME_WORD}(?:{_GLUE}{NAME_WORD}){{0,40}}(?:,? et al\.?| and colleagues)?)"
+DATE = rf"(?:(?:\d\d? )?{MONTH}(?: \d\d?)?,? )?(?P<year>(?:1[5-9]|20)\d\d)(?![\d–])"

@@ -1,0 +1,154 @@
+"""Replies that cite the sources which their conversation supplies."""
+
+import json
+
+import pytest
+
+from tests.helpers.guarding import guard_text
+
+LINK, DOI = "https://example.com/reports/q3", "10.5555/churn.q3"
+WORK = {"title": "Q3 Churn Analysis", "author": "Ada Quill", "year": 2024, "url": LINK, "doi": DOI}
+BODY = "In 2019, Bo Fenn found that churn was rising."
+HIT = {"id": 1, "text": BODY, "metadata": WORK}
+SHAPES = {
+    "JSON": json.dumps({"results": [WORK | {"snippet": BODY}]}),
+    "metadata": json.dumps([HIT], indent=2),
+    "JSON in a string": json.dumps({"output": json.dumps(HIT)}),
+    "attributes": f'<source id=1 title="Q3 Churn Analysis" author="Ada Quill" date="2024-10-02" url="{LINK}" doi="{DOI}">{BODY}</source>',
+    "child tags": f"<doc>{''.join(f'<{key}>{value}</{key}>' for key, value in WORK.items())}<text>{BODY}</text></doc>",
+    "keys": f"\ufeffAuthor: Ada Quill\r\nTITLE: Q3 Churn Analysis\r\nDate: 2 Oct 2024\r\nURL: {LINK}\r\nDOI: {DOI}\r\n{BODY}",
+    "Python": repr([HIT]),
+    "APA": f"Quill, A. (2024). Q3 churn analysis. {LINK} doi:{DOI}",
+    "BibTeX": f"@techreport{{q, title={{Q3 Churn Analysis}}, author={{Quill, Ada}}, year=2024, url={{{LINK}}}, doi={{{DOI}}}}}",
+    "RIS": f"TY  - RPRT\nAU  - Quill, Ada\nTI  - Q3 Churn Analysis\nPY  - 2024\nUR  - {LINK}\nDO  - {DOI}\nER  -",
+    "table": f"| Title | Author | Year | DOI | Link |\n|---|---|---|---|---|\n| Q3 Churn Analysis | Ada Quill | 2024 | {DOI} | {LINK} |",
+    "search result": f"1. Q3 Churn Analysis\n   {LINK}\n   By Ada Quill · Oct 2, 2024 · {DOI}\n   {BODY}",
+}  # fmt: skip
+APA = f"Quill, A. (2024). *Q3 churn analysis*. {LINK} doi:{DOI}"
+COPIES = [
+    APA,
+    'Churn rose, as "Q3 Churn Analysis" (Quill, 2024) shows.',
+    "According to the Q3 Churn Analysis (Quill, 2024), churn rose.",
+    f"Churn rose, as Ada Quill's [Q3 Churn Analysis]({LINK}) (October 2024) shows.",
+    f'Quill (2024) says so in "Q3 Churn Analysis" (https://doi.org/{DOI}).',
+    f"Churn rose.\n\nSource: Q3 Churn Analysis, by Ada Quill, 2024, {LINK}",
+    json.dumps(WORK),
+    f"```bibtex\n{SHAPES['BibTeX']}\n```",
+]
+MISCOPIES = [
+    ("Quill", "Fenn"),
+    ("Quill", "Quills"),
+    ("2024", "2019"),
+    ("churn.q3", "churn.q4"),
+    ("reports/q3", "files/7"),
+]
+
+
+def assert_restored(copy, right, wrong, **options):
+    planted = copy.replace(right, wrong)
+    flagged, repaired = guard_text(planted, **options), guard_text(planted, modes=["repair"], **options)
+    assert (flagged.verdicts, "should be" in flagged.note, repaired.body) == (["mismatch"], True, copy)
+    for value in repaired.references[0].values.values():
+        assert repaired.body[value.start : value.end] == value.text
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_of_source_confirms_a_copy_and_restores_a_miscopy(shape):
+    [reference] = guard_text(APA, prompt=SHAPES[shape], role="tool").references
+    assert (reference.verdict, reference.record.source) == ("verified", "conversation")
+    for right, wrong in MISCOPIES:
+        assert_restored(APA, right, wrong, prompt=SHAPES[shape], role="tool")
+
+
+@pytest.mark.parametrize("copy", COPIES)
+def test_each_way_of_citing_is_confirmed_and_restored(copy):
+    faithful = guard_text(copy, prompt=SHAPES["JSON"], modes=["repair"])
+    assert (faithful.verdicts, faithful.body) == (["verified"], copy)
+    for right, wrong in (pair for pair in MISCOPIES if pair[0] in copy):
+        planted = copy.replace(right, wrong)
+        assert guard_text(planted, prompt=SHAPES["JSON"]).verdicts == ["mismatch"]
+        assert guard_text(planted, prompt=SHAPES["JSON"], modes=["repair"]).body == copy
+
+
+def test_a_title_and_two_wrong_values_are_a_miscopy():
+    prompt = 'Use "Q3 Churn Analysis" (Quill, 2024).'
+    assert_restored('See "Q3 Churn Analysis" (Quill, 2024).', "Quill, 2024", "Fenn, 2019", prompt=prompt)
+
+
+def test_the_note_says_that_the_source_is_the_conversation():
+    assert guard_text(APA, prompt=APA).note == "✓ citeprobe: the reference matches its source in this conversation."
+
+
+def test_the_models_own_turn_is_no_source():
+    assert guard_text(APA, prompt=APA, role="assistant").verdicts == ["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "verdict"),
+    [
+        ("Roe, A. (2019). Folding gradients for patient robots. ICML.", "verified"),
+        ("we liked folding gradients for patient robots a lot", "unchecked"),
+        ("Find papers on folding gradients for patient robots.", "not_found"),
+    ],
+)
+def test_a_supplied_title_is_never_called_invented_but_a_topic_can_be(verifier, prompt, verdict):
+    reply = guard_text(
+        "Roe, A. (2019). Folding gradients for patient robots. ICML.", verifier, prompt, modes=["repair"]
+    )
+    assert (reply.verdicts, "Folding gradients" in reply.body) == ([verdict], verdict != "not_found")
+
+
+@pytest.mark.parametrize("modes", [["flag"], ["repair"]])
+def test_a_source_that_public_records_contradict_is_remarked_on_and_left(modes):
+    cited = '1. "The Structure of Scientific Revolutions" by Karl Popper (1962)'
+    reply = guard_text(cited, prompt=cited, modes=modes)
+    [reference] = reply.references
+    assert (reference.verdict, reference.severity, reference.fields["authors"].disputed) == (
+        "unchecked",
+        None,
+        "Thomas S. Kuhn",
+    )
+    assert reply.text.startswith(cited)
+    assert reply.text.count("public records have the authors “Thomas S. Kuhn”") == 1
+
+
+def test_a_model_that_knows_better_than_its_source_is_left():
+    right = '1. "The Structure of Scientific Revolutions" by Thomas Kuhn (1962)'
+    reply = guard_text(right, prompt=right.replace("Thomas Kuhn", "Karl Popper"), modes=["repair"])
+    assert (reply.verdicts, reply.body) == (["verified"], right)
+
+
+def test_what_the_source_lacks_is_judged_by_public_records():
+    right = '1. "The Structure of Scientific Revolutions" by Thomas Kuhn (1962)'
+    prompt = 'When did "The Structure of Scientific Revolutions" by Thomas Kuhn appear?'
+    assert guard_text(right.replace("1962", "1931"), prompt=prompt, role="user", modes=["repair"]).body == right
+
+
+@pytest.mark.parametrize("request_", ["Fix the errors in my references:", "Are these real?"])
+def test_a_source_that_the_user_doubts_neither_confirms_nor_restores(request_):
+    for cited in (APA, APA.replace("2024", "2023")):
+        reply = guard_text(cited, prompt=f"{request_}\n\n{APA}", role="user", modes=["repair"], notes=False)
+        assert (reply.verdicts, reply.text) == (["unchecked"], cited)
+
+
+@pytest.mark.parametrize(
+    "cited",
+    [
+        '"Q3 Churn Analysis" (Quill et al., 2024)',
+        '"Q3 Churn Analysis" (Quill, 2024)',
+        '"Q3 Churn Analysis" by A. Quill and C. Ito (2023)',
+        '"Q4 Churn Analysis" by Ada Quill (2025)',
+        '"Beyond the Q3 Churn Analysis" by Bo Fenn (2025)',
+        '"Q3 Churn Analysis" by Ada Quill and Cy Ito (2024) covers the rise of 2019.',
+    ],
+)
+def test_short_credits_versions_and_other_works_are_not_accused(cited):
+    versions = [WORK | {"author": ["Ada Quill", "Cy Ito"], "year": year} for year in (2023, 2024)]
+    reply = guard_text(f"1. {cited}", prompt=json.dumps(versions), modes=["repair"], notes=False)
+    assert (len(reply.verdicts), "mismatch" in reply.verdicts, reply.text) == (1, False, f"1. {cited}")
+
+
+def test_an_organisation_is_restored_whole():
+    prompt = json.dumps(WORK | {"author": "Office for Retention Studies"})
+    reply = guard_text("Fenn, B. (2024). *Q3 churn analysis*.", prompt=prompt, modes=["repair"])
+    assert reply.body.startswith("Office for Retention Studies")
