@@ -91,7 +91,10 @@ def _is_wrapped(name: Field, written: Written, reference: Reference, source: str
     start = line_start(source, written.start)
     if 0 < start <= reference.start and not reference.is_in_bibliography and not source[start : written.start].strip():
         previous = source[line_start(source, start - 1) : start - 1]
-        if previous.strip() and not previous.startswith(("#", "```")) and not _CLOSED.search(previous[-3:]):
+        is_closed = _CLOSED.search(previous[-3:]) or previous.rstrip().rpartition(" ")[2].startswith(
+            ("http", "doi:", "10.")
+        )
+        if previous.strip() and not previous.startswith(("#", "```")) and not is_closed:
             return True
     rest = _LINE_BREAK.match(source, written.end)
     if reference.is_in_bibliography or (rest and reference.is_unwrapped and rest.end() < reference.end):

@@ -25,6 +25,7 @@ FALLBACK_KEYS: dict[str, tuple[Field, ...]] = {
     **dict.fromkeys(("editor", "editors"), ("authors",)),
     "published": ("year", "venue"),
 }
+_VAGUE_COLUMNS = ("work", "name", "document", "report", "resource", "source")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -38,11 +39,11 @@ def fields_of(key: str) -> tuple[Field, ...]:
 
 
 def with_title_column(keys: list[str]) -> list[str]:
-    """A table's keys. Beside authors and a year, a column called "Work" or "Name" has the titles."""
-    fields = set(map(KEYS.get, keys))
+    """A table's keys. Beside authors and a date, a column called "Work" or "Document" has the titles."""
+    fields = {field for key in keys for field in fields_of(key) if key not in _VAGUE_COLUMNS}
     if "title" in fields or not fields >= {"authors", "year"}:
         return keys
-    vague = next((key for key in ("work", "name") if key in keys), None)
+    vague = next((key for key in _VAGUE_COLUMNS if key in keys), None)
     return ["title" if key == vague else key for key in keys]
 
 

@@ -77,8 +77,12 @@ def _fidelity_to(work: SuppliedWork, field: Field, citation: Citation) -> Fideli
 def _fidelity_of_names(work: SuppliedWork, citation: Citation, match: Match) -> Fidelity | None:
     """The cases in which a copy is held to another standard than a memory."""
     written, authors = citation.values["authors"], work.record.authors
-    if not authors or (match.comparisons["authors"] is None and (written.isupper() or not is_organisation(authors[0]))):
+    if not authors:
         return None
+    if match.comparisons["authors"] is None:
+        # One of the two is a team. It can be named more fully, or by its initials.
+        is_same = written.isupper() or work.states("authors", written) or work.is_credited_in(written)
+        return None if is_same or not is_organisation(authors[0]) else "miscopied"
     if not match.author_share and work.is_credited_in(citation.text) and not work.states("authors", written):
         return "silent"  # What was taken for the source's author is cited as its publisher.
     is_renamed = bool(align(written, authors).having("renamed", "misnamed"))
@@ -148,6 +152,8 @@ def _beside_trusted(
     restored = {field: value for field in miscopied if (value := _supplied_value(field, citation, originals))}
     link = _judged_link(citation, originals)
     is_link_wrong = bool(link and link.status == "wrong")
+    if "miscopied" in fidelity.values() and public.verdict == "verified" and not (miscopied or is_link_wrong):
+        return public
     wrong = [field for field, status in statuses.items() if status == "wrong"]
     is_confirmed = (
         all(statuses.get(field, "correct") == "correct" for field in _IDENTITY) and not public.is_contradicted
@@ -216,7 +222,10 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detai
     rivals = [url for url in supplied.values() if carries_identifier(url) or not carries_identifier(links[0])]
     if not rivals or (carries_identifier(links[0]) and ("arxiv" in links[0]) != ("arxiv" in rivals[0])):
         return Detail(links[0], "unknown")
-    return Detail(links[0], "wrong", rivals[0] if len(rivals) == len(links) == 1 else None)
+    # The link keeps its style, with or without a scheme.
+    whole = rivals[0] if "://" in rivals[0] else f"https://{rivals[0]}"
+    expected = whole if "://" in links[0] else whole.partition("://")[2]
+    return Detail(links[0], "wrong", expected if len(rivals) == len(links) == 1 else None)
 
 
 def _restoration(

@@ -47,7 +47,8 @@ def passages(text: str) -> Iterator[str]:
         is_item = _ITEM.match(line.text) or (line.listed and line.depth <= first.depth and (line.number or not key))
         is_repeat = key in keys and (key != keys[-1] or _TITLE.search(line.text)) and not key.endswith("names")
         is_other_line = not key and len(line.text) > 50 and bool(_years(raw) and _years("\n".join(lines[-5:])))
-        is_apart = is_after_blank and not (key and keys and len(keys) == len(lines))
+        is_byline = first.is_heading and len(lines) == 1 and len(line.text) < 80
+        is_apart = is_after_blank and not is_byline and not (key and keys and len(keys) == len(lines))
         if lines and (is_item or is_repeat or is_other_line or is_apart or line.is_heading):
             yield "\n".join(lines)
             lines, keys = [], []

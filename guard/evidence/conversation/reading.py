@@ -12,6 +12,7 @@ from guard.references.keys import normal_key
 from guard.text import squashed
 
 _LABEL_KEYS = re.compile(r"(?:\w+ )?(?:id|index|number|n|no|ref|rank|position|citation)")
+_FACT_KEYS = re.compile(r"url|link|href|source|doi|authors?|year|date")
 # Text without a year or a link is hardly ever a reference, and most of a long document is such text.
 _MAY_CITE = re.compile(r"\b(?:1[5-9]|20)\d\d|https?://|\b10\.\d{4}|\bby [A-Z]|(?i:title)")
 DEEPEST_TEXT, MOST_TITLES = 3, 50
@@ -67,6 +68,14 @@ class MessageReader:
             document = _with_normal_keys(value)
             members = _flattened(document)
             is_work = self._add(around | members if has_title(document) else members)
+            if not is_work and isinstance(text := document.get("text"), str):
+                # Its title may be in its text, and its link or its date outside it.
+                facts = (
+                    f"{key}: {fact}"
+                    for key, fact in members.items()
+                    if _FACT_KEYS.fullmatch(key) and isinstance(fact, str | int)
+                )
+                document["text"] = "\n".join([*facts, text.strip()])
             for _, member in parts_of(document):
                 self._read_value(member, {} if is_work else members, depth, room - 1)
 

@@ -20,15 +20,25 @@ from guard.references.links import links_in
 from guard.references.values import trim
 from guard.text import plain, squashed, words
 
-_TITLE_KEYS = (*(key for key, field in KEYS.items() if field == "title"), "document title", "doc title")
+_TITLE_KEYS = (
+    *(key for key in KEYS if "title" in key and KEYS[key] == "title"),
+    "headline",
+    "document title",
+    "doc title",
+)
 _AUTHOR_KEYS = (
     *(key for key, field in KEYS.items() if field == "authors"),
-    *("byline", "author string", "author list", "authorships", "owner", "owners", "created by"),
+    *("byline", "author string", "author list", "authorships", "owner", "owners", "created by", "posted by"),
 )
 _VENUE_KEYS = (*(key for key, field in KEYS.items() if field == "venue"), "fulljournalname")
 _LINK_KEYS = ("url|link|href", r"(?!image|thumb|icon|favicon).*(?:url|link|uri)", "source|id")
 # The first of these that a key has gives the year.
-_DATES = ("year", "publish|publicat|pubdate|issued", "date", "created|posted|updated|modified|revis|page age")
+_DATES = (
+    "year",
+    "publish|publicat|pubdate|issued",
+    "date",
+    "created|posted|updated|modified|revi[se]|effective|releas|page age",
+)
 _NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit")
 _BODY = re.compile(r"text|content|snippet|abstract|summary|description|body|excerpt|passage|chunk|highlight")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
@@ -60,7 +70,7 @@ class SuppliedWork:
         linking = (text for kind in _LINK_KEYS for key, text in facts.items() if re.fullmatch(kind, key))
         link = next((link for text in linking for link in links_in(text)), None)
         # A person, a tool and a journal have names too.
-        is_named_work = link or not document.keys().isdisjoint(("text", "doi"))
+        is_named_work = link or not document.keys().isdisjoint(("text", "doi", *_AUTHOR_KEYS))
         dates = (text for kind in _DATES for key, text in facts.items() if _is_date(key, kind))
         identifiers = " ".join(text for key, text in facts.items() if key not in _TITLE_KEYS)
         raw: dict[Field, str | None] = {
@@ -106,7 +116,10 @@ class SuppliedWork:
     def states(self, field: Field, value: str) -> bool:
         if field == "doi":
             return bool(re.search(rf"{re.escape(normal_doi(value))}(?![\w-]|\.\w)", normal_doi(self.description)))
-        said = words(without_addresses(self.description))
+        description = (
+            self.description if field == "title" else title_pattern(self.record.title).sub("", self.description)
+        )
+        said = words(without_addresses(description))
         if field == "authors":
             # Styles reorder names and cut them to initials.
             return bool(names := written_words(value)) and set(said).issuperset(names)

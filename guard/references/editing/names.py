@@ -38,7 +38,8 @@ def names_like(written: str, names: Sequence[str]) -> str:
     kept = (3 if re.search("[,&]| and ", written[: cut.start()].partition(". ")[2]) else 1) if cut else MOST_NAMES
     if len(styled) > kept:
         return ", ".join(styled[:kept]) + (cut[0] if cut else " et al.")
-    if ";" in written or first is _vancouver or len(styled) == 1:
+    has_only_commas = first is _whole and "," in written and not re.search("&| and ", written)
+    if ";" in written or first is _vancouver or has_only_commas or len(styled) == 1:
         return ("; " if ";" in written else ", ").join(styled)
     if written.count(" and ") > 1:
         return " and ".join(styled)

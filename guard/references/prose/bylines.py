@@ -4,6 +4,7 @@ MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il
 NAME_WORD = (
     rf"(?!{MONTH},? \d|DOI\b|URL\b)(?:[^\W\d_a-z]\.(?:-?[A-Z]\.)*|(?:Dr|Prof)\.|[^\W\d_a-z](?:[^\W\d]|-|['’](?!s\b))*+)"
 )
-_GLUE = r"(?:,? (?:and|&) |, | (?:(?:van|von|de|der|den|del|da|di|la|le|al|bin) ){0,2})"
+_GLUE = r"(?:,? (?:and|&) |, | (?:(?:van|von|de|der|den|del|da|di|la|le|al|bin) ){0,2}| (?:of|for) (?:the )?)"
 NAMES = rf"(?P<authors>{NAME_WORD}(?:{_GLUE}{NAME_WORD}){{0,40}}(?:,? et al\.?| and colleagues)?)"
 DATE = rf"(?:(?:\d\d? )?{MONTH}(?: \d\d?)?,? )?(?P<year>(?:1[5-9]|20)\d\d)(?![\d–])"
+TEAM = r"\b(?:Team|Office|Committee|Group|Department|Council|Authority|Agency|Board|Unit|Desk|Staff)\b"

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from guard.references.clarity import LINK, PROSE
 from guard.references.model import Field, Written
-from guard.references.prose.bylines import DATE, MONTH, NAME_WORD, NAMES
+from guard.references.prose.bylines import DATE, MONTH, NAME_WORD, NAMES, TEAM
 from guard.references.prose.tagged_line import TITLE_MARKS, TaggedLine
 from guard.references.prose.titles import names_people
 from guard.references.values import trim
@@ -28,7 +28,8 @@ _AFTER = [
         rf"{_KIND},? [(\[](?:by )?{NAMES}[,;]? {_DATED}{DATE}",
         rf"{_KIND},? \({DATE}\),?(?: [a-z]+)? by (?:the )?{NAMES}",
         rf"{_KIND}(?:,| [-–—])?(?: [a-z]+)? by (?:the )?{NAMES}(?:(?:,? \(?| in ){_DATED}{DATE})?",
-        rf"{_KIND}(?: \(|, | [-–—] ){_DATED}{DATE}",
+        rf",? an? {DATE}(?: [a-z]+){{1,2}}(?: by (?:the )?{NAMES})?",
+        rf"{_KIND}(?: \(|,? | [-–—] ){_DATED}{DATE}(?![ -][a-z])",
     )
 ]
 # Nothing introduces these names as authors, so they must look like people's.
@@ -37,12 +38,19 @@ _UNINTRODUCED = [
     re.compile(rf"(?: \({DATE}\))?, {NAMES} (?:[a-z]+s|[a-z]+ed|found|wrote)\b"),
 ]
 _SOME_NAMES = rf"(?:{NAME_WORD} ){{0,2}}{NAME_WORD}"
-_BEFORE = re.compile(
-    rf"(?<![\w.'’-])(?P<authors>{_SOME_NAMES}(?:(?:, {_SOME_NAMES}){{0,6}},? (?:and|&) {_SOME_NAMES}| et al\.?)?)"
-    rf"(?:['’]s?(?: \(?{DATE}\)?)?|,? \((?P<bracketed>\d{{4}})\)(?:['’]s)?|"
-    r" (?:[a-z]+s|wrote|[a-z]+ed) (?:this |it )?in(?: (?:his|her|their)(?: (?P<dated>\d{4}))?)?)"
-    r"[,.:]?(?: [a-z]+,?){0,4} [\"“‘'*_\[]{0,4}$"
-)
+_CREDIT = rf"(?<![\w.'’-])(?P<authors>{_SOME_NAMES}(?:(?:, {_SOME_NAMES}){{0,6}},? (?:and|&) {_SOME_NAMES}| et al\.?)?)"
+_OPENING = r" [\"“‘'*_\[]{0,4}$"
+# The first that fits is taken.
+_BEFORE = [
+    re.compile(pattern + _OPENING)
+    for pattern in (
+        rf"{_CREDIT}(?:['’]s?(?: \(?{DATE}\)?)?|,? \((?P<bracketed>\d{{4}})\)(?:['’]s)?)[,.:]?(?: [a-z]+,?){{0,4}}",
+        rf"{_CREDIT} (?:[a-z]+s|wrote|[a-z]+ed) (?:this |it )?in(?: (?:his|her|their)(?: {DATE})?)?(?: [a-z]+,?){{0,3}}",
+        rf"(?<=[(;]) ?{_CREDIT},(?: {DATE},)?",
+        rf"{_CREDIT} \({DATE}\) [a-z][^.;()\"“”]* in(?: [a-z]+){{0,3}},?",
+        rf"\b(?:his|her|their|[Tt]he|[Aa]) {DATE} (?:book|paper|article|report|study|essay|post|memo|review|guide),?",
+    )
+]
 _INTRODUCTION = re.compile(
     r"(?i)\b(?:sources?|ref(?:erence)?\.?|citation|see(?: also)?|from|read(?:ing)?)\W{0,2}:\W{1,3}$"
 )
@@ -63,7 +71,8 @@ def with_mentions(works: list[TaggedLine], tagged: TaggedLine, find_titles: Titl
         title_end = end + line.text.startswith(("?", "!"), end)
         title = Written(line.text[start:title_end], line.offset + start, line.offset + title_end)
         read = next((work for work in works if _overlaps(work.fields.get("title"), title)), None)
-        if _is_in_longer_title(title, read, tagged):
+        is_venue = any(_overlaps(work.fields.get("venue"), title) for work in works if work.opens_with_authors)
+        if (is_venue and not read) or _is_in_longer_title(title, read, tagged):
             continue
         fields, mention_end = _beside(title, tagged, floor, limit)
         fields = _merged(fields, read, range(line.offset + floor, line.offset + limit), line.text, line.offset)
@@ -105,9 +114,9 @@ def _beside(title: Written, tagged: TaggedLine, floor: int, limit: int) -> tuple
     afters = [found for pattern in _AFTER if (found := pattern.match(text, closing.end(), limit))]
     for pattern in _UNINTRODUCED:
         found = pattern.match(text, closing.end(), limit)
-        afters += [found] if found and names_people(found["authors"], tagged.tagger.lexicon) else []
+        afters += [found] if found and _are_authors(found["authors"], tagged) else []
     after = max(afters, key=lambda found: len(dict(_groups(found, offset))), default=None)
-    before = _BEFORE.search(text, max(start - REACH, floor), start)
+    before = next(filter(None, (pattern.search(text, max(start - REACH, floor), start) for pattern in _BEFORE)), None)
     fields: Fields = {"title": title, **dict(_groups(before, offset)), **dict(_groups(after, offset))}
     end = after.end() if after else closing.end()
     if sentence_end := _SENTENCE_END.search(text, end, limit):
@@ -116,6 +125,10 @@ def _beside(title: Written, tagged: TaggedLine, floor: int, limit: int) -> tuple
         end = max((found.end() for found in _IDENTIFIER.finditer(text, end, limit)), default=end)
     dois = (written for name, written in tagged.spans if name == "doi" and title.end <= written.start < offset + end)
     return fields | ({"doi": doi} if (doi := next(dois, None)) else {}), end
+
+
+def _are_authors(names: str, tagged: TaggedLine) -> bool:
+    return bool(re.search(TEAM, names)) or names_people(names, tagged.tagger.lexicon)
 
 
 def _groups(found: re.Match[str] | None, offset: int) -> Iterator[tuple[Field, Written]]:
