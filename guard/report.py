@@ -12,7 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from guard.evidence.finding import Detail, Finding, Severity, Status, Verdict
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
-from guard.evidence.records import Notice, Record
+from guard.evidence.records import CONVERSATION, Notice, Record
 from guard.evidence.spans import Span, carried_over
 from guard.references import Field, Written
 
@@ -31,6 +31,7 @@ class RecordReport(BaseModel):
     @classmethod
     def of(cls, record: Record) -> Self:
         links = [*(f"https://doi.org/{quote(doi)}" for doi in dois_of(record)), record.url or ""]
+        links = links[::-1] if record.source == CONVERSATION else links
         # A catalogue row's link is anybody's text.
         url = next((link for link in links if link.startswith(("https://", "http://"))), None)
         return cls(**record.model_dump(include={"title", "authors", "venue", "year", "doi", "source"}), url=url)

@@ -96,7 +96,9 @@ class Annotator:
         """What points to nothing or could not be read. It is known once all the text has been released."""
         read, leftovers = [found.reference for found in self._found], self._parser.leftovers
         earlier = "\n".join(message["content"] for message in self._request.messages if message["role"] == "assistant")
-        unread = unread_entries(read, leftovers) if read else []
+        # Steps that mention a source in passing are no list of references.
+        entries = [reference for reference in read if reference.is_in_bibliography or not reference.is_known]
+        unread = unread_entries(entries, leftovers) if entries else []
         markers = dangling_markers(self._answer, [*read, *unread], self._supplied, earlier)
         # A reference's finding has already said what there is to say of its link.
         judged = {key for found in self._found for key in found.judged_links}

@@ -47,7 +47,7 @@ def write_note(standings: Sequence[Standing], problems: Sequence[ChatProblem], n
     if notes == "flagged" or not distinct:
         head = "check these before you cite them." if lines else ""
     elif not lines and all(standing.is_confirmed for standing in distinct):
-        return f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}"
+        return "" if _is_echo(distinct) else f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}"
     else:
         head = _tally(distinct)
         lines += [*_searches(distinct), *_causes(distinct, has_catalog)]
@@ -73,6 +73,13 @@ def mark(standing: Standing, notes: Notes) -> str:
 def _identity(report: ChatReference) -> tuple[str, ...]:
     values = (value.original or value.text for value in report.values.values())
     return report.reason, report.label or "", *values
+
+
+def _is_echo(standings: Sequence[Standing]) -> bool:
+    """Whether the reply only repeats the name of the one work that it was asked about, and so cites nothing."""
+    report = standings[0].report
+    is_bare = report.values.keys() == {"title", "authors"} and not report.label
+    return len(standings) == 1 and _is_supplied(standings[0]) and is_bare
 
 
 def _all_confirmed(standings: Sequence[Standing]) -> str:

@@ -9,7 +9,7 @@ from guard.references.values import trim
 _NAMES: dict[Field, str] = {
     "title": "title, paper, paper title, book title, article title, title of the paper, title of the book, "
     "book, article, headline",
-    "authors": "author, authors, author s, author name, author names, written by, by, writer, reporter, creator, creators",
+    "authors": "author, authors, author s, author name, author names, written by, by, writer, creator, creators",
     "venue": "venue, journal, conference, booktitle, journaltitle, magazine, proceedings, published in, "
     "container title, journal name, journal title, "
     "publication venue, journal conference, conference journal, journal or conference",

@@ -32,6 +32,10 @@ COPIES = [
     f"Churn rose, as Ada Quill's [Q3 Churn Analysis]({LINK}) (October 2024) shows.",
     f'Quill (2024) says so in "Q3 Churn Analysis" (https://doi.org/{DOI}).',
     f"Churn rose.\n\nSource: Q3 Churn Analysis, by Ada Quill, 2024, {LINK}",
+    "No. Quill (2024) blames the new prices in *Q3 Churn Analysis*.",
+    "Save Quill's *Q3 Churn Analysis* (2024) for later.",
+    '"Q3 Churn Analysis," a 2024 memo by Ada Quill, blames prices.',
+    "| Document | Author | Date |\n|---|---|---|\n| Q3 Churn Analysis | A. Quill | Oct 2024 |",
     json.dumps(WORK),
     f"```bibtex\n{SHAPES['BibTeX']}\n```",
 ]
@@ -152,3 +156,14 @@ def test_an_organisation_is_restored_whole():
     prompt = json.dumps(WORK | {"author": "Office for Retention Studies"})
     reply = guard_text("Fenn, B. (2024). *Q3 churn analysis*.", prompt=prompt, modes=["repair"])
     assert reply.body.startswith("Office for Retention Studies")
+
+
+def test_steps_that_cite_in_passing_are_no_list_of_references():
+    step = f"Read the [Q3 Churn Analysis]({LINK}) first."
+    assert not guard_text(f"1. {step}\n2. Deploy it everywhere.\n3. {step}", prompt=SHAPES["JSON"]).problems
+
+
+def test_repeating_what_was_asked_about_needs_no_note():
+    named = '"The Salt Road" by Petra Marlowe'
+    reply = guard_text(f"Here is a summary of {named}:", prompt=f"Summarise the book {named}", role="user")
+    assert (reply.verdicts, reply.note) == (["verified"], "")

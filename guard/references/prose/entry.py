@@ -129,9 +129,9 @@ class OpenEntry:
         fields = self.collector.fields
         if self.heading and "title" not in fields and not self.is_bare_link:
             fields = {"title": self.heading, **fields}
-        if self.setting.is_other_medium and not (
-            self.setting.is_expected or self.is_known or self.has("doi") or len(fields) > 3
-        ):
+        is_linked_source = self.is_known and self.line is not None and "http" in self.line.text
+        is_cited = self.setting.is_expected or is_linked_source or self.has("doi") or len(fields) > 3
+        if self.setting.is_other_medium and not is_cited:
             return None
         if not self._is_supported(fields):
             if not self.bare_title or self.is_topic:
@@ -149,6 +149,8 @@ class OpenEntry:
         # A title, a venue and a date rather than a year are an event.
         if self.keyed and fields.keys() == {"title", "venue", "year"} and not self.has("year"):
             return False
+        if "authors" not in fields and re.match(r"[a-z]+ [a-z]", fields["venue"].value if "venue" in fields else ""):
+            return False  # What was taken for its venue is the rest of a sentence.
         if self._is_in_sentence(fields) or (self.is_doubtful and "doi" not in fields and len(fields) < 4):
             return False
         if "doi" in fields or self.is_plainly_cited or (len(fields) > 2 and "year" in fields):

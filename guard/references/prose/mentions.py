@@ -38,7 +38,8 @@ _UNINTRODUCED = [
     re.compile(rf"(?: \({DATE}\))?, {NAMES} (?:[a-z]+s|[a-z]+ed|found|wrote)\b"),
 ]
 _SOME_NAMES = rf"(?:{NAME_WORD} ){{0,2}}{NAME_WORD}"
-_CREDIT = rf"(?<![\w.'’-])(?P<authors>{_SOME_NAMES}(?:(?:, {_SOME_NAMES}){{0,6}},? (?:and|&) {_SOME_NAMES}| et al\.?)?)"
+_MORE_NAMES = rf"(?:, {_SOME_NAMES}){{0,6}},? (?:and|&) {_SOME_NAMES}| et al\.?"
+_CREDIT = rf"(?<![\w.'’-])(?P<authors>{_SOME_NAMES}(?:{_MORE_NAMES})?)"
 _OPENING = r" [\"“‘'*_\[]{0,4}$"
 # The first that fits is taken.
 _BEFORE = [
@@ -48,7 +49,7 @@ _BEFORE = [
         rf"{_CREDIT} (?:[a-z]+s|wrote|[a-z]+ed) (?:this |it )?in(?: (?:his|her|their)(?: {DATE})?)?(?: [a-z]+,?){{0,3}}",
         rf"(?<=[(;]) ?{_CREDIT},(?: {DATE},)?",
         rf"{_CREDIT} \({DATE}\) [a-z][^.;()\"“”]* in(?: [a-z]+){{0,3}},?",
-        rf"\b(?:his|her|their|[Tt]he|[Aa]) {DATE} (?:book|paper|article|report|study|essay|post|memo|review|guide),?",
+        rf"\b(?:his|her|their|[Tt]he|[Aa]) {DATE} (?:book|paper|article|report|study|essay|post|memo|review),?",
     )
 ]
 _INTRODUCTION = re.compile(
@@ -57,7 +58,7 @@ _INTRODUCTION = re.compile(
 _IDENTIFIER = re.compile(r"(?:https?://|\b10\.\d{4,9}/)[^\s<>]+")
 # A sentence ends after a word, and not after an initial or a short abbreviation.
 _SENTENCE_END = re.compile(r"[a-z]{3}[.!?] (?=[A-Z][a-z]* [a-z]+ [a-z])")
-_OPENING_WORDS = frozenset("as in per see both also but and while although however from for the since try".split())
+_FIRST_WORD = re.compile(r"([A-Z][a-z]+)([.,]?) (?=\w)")
 REACH = 150
 
 
@@ -76,6 +77,8 @@ def with_mentions(works: list[TaggedLine], tagged: TaggedLine, find_titles: Titl
             continue
         fields, mention_end = _beside(title, tagged, floor, limit)
         fields = _merged(fields, read, range(line.offset + floor, line.offset + limit), line.text, line.offset)
+        if "authors" in fields:
+            fields["authors"] = _without_opening(fields["authors"], tagged)
         if len(fields) > 1 or LINK.search(line.text, end, mention_end):
             floor = max(mention_end, *(written.end - line.offset for written in fields.values()))
             ordered = sorted(fields.items(), key=lambda pair: pair[1].start)
@@ -127,6 +130,18 @@ def _beside(title: Written, tagged: TaggedLine, floor: int, limit: int) -> tuple
     return fields | ({"doi": doi} if (doi := next(dois, None)) else {}), end
 
 
+def _without_opening(names: Written, tagged: TaggedLine) -> Written:
+    """A sentence's first word has a capital too: "Save Nyberg's guide", "No. Roe (2020) says"."""
+    before = tagged.line.text[: names.start - tagged.line.offset].rstrip(" *_")[-1:]
+    if before not in ".!?:" or not (first := _FIRST_WORD.match(names.value)) or re.search(TEAM, names.value):
+        return names
+    kind, rest = tagged.tagger.lexicon.get(first[1].lower()), names.value[first.end() :]
+    is_word = kind != "name" and (kind is not None or len(first[1]) < 3)
+    if not is_word or re.match(r"[A-Z]{1,3}\b|[a-z]", rest):
+        return names
+    return _without_opening(Written(rest, names.start + first.end(), names.end), tagged)
+
+
 def _are_authors(names: str, tagged: TaggedLine) -> bool:
     return bool(re.search(TEAM, names)) or names_people(names, tagged.tagger.lexicon)
 
@@ -136,8 +151,6 @@ def _groups(found: re.Match[str] | None, offset: int) -> Iterator[tuple[Field, W
         if found and value:
             field: Field = "authors" if group == "authors" else "year"
             start, end = found.span(group)
-            first, _, rest = value.partition(" ")
-            start = end - len(rest) if first.rstrip(",").lower() in _OPENING_WORDS else start
             if written := trim(field, Written(found.string[start:end], offset + start, offset + end)):
                 yield field, written
 
