@@ -22,9 +22,11 @@ import docx
 
 from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation, Evidence
+from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.judgement import judge
 from guard.evidence.records import Record
 from guard.guarding.history import MARK, earlier_risks, feedback, without_notes
+from guard.guarding.markers import dangling_markers
 from guard.references import Field, ReferenceParser, find_references
 from guard.references.editing.correction import Container, Correction
 from guard.references.editing.corrector import changes
@@ -140,7 +142,59 @@ def read_notes(text: str) -> None:
     feedback(text)
 
 
+def read_sources(text: str) -> None:
+    Supplied([{"role": "tool", "content": text}]).originals(Citation(VALUES))
+
+
+def read_answer(text: str) -> None:
+    """The answer to a prompt that supplies the work."""
+    supplied = Supplied([{"role": "system", "content": f"[1] {CITED} https://example.com/herons"}])
+    references = ReferenceParser(find_titles=supplied.titles_in).read(text)
+    dangling_markers(text, references, supplied, "")
+
+
 READERS = {
+    "sources": Reader(
+        read_sources,
+        [
+            "…2001",
+            f"Title: {RECORD.title}\n…",
+            f'"{RECORD.title}" …2001',
+            '<a title="A" …>2001</a>',
+            '{"title": "A", "text": "…"}',
+        ],
+        [
+            *MARKS,
+            *LINKS,
+            *NAMES,
+            "<a>",
+            "<a></a>",
+            "</a>",
+            '{"a":',
+            "{'a': ",
+            "Title: ¤\n",
+            "by ¤ ",
+            "[¤](http://a.b) ",
+            f"{RECORD.title}\n\n",
+        ],
+    ),
+    "answer": Reader(
+        read_answer,
+        ["…", f'"{RECORD.title}" …(2001)', f'…"{RECORD.title}" (2001)'],
+        [
+            *MARKS,
+            *LINKS,
+            *NAMES,
+            *"`$",
+            "a [7]",
+            "[1]",
+            "\n```",
+            "\\(",
+            "(Roe, 2002) ",
+            '"¤ ¤" ',
+            f"{RECORD.title} (2001) ",
+        ],
+    ),
     "parser": Reader(stream, ["…`", '["…', '{"a": "b", …', "Title: *a…"], [*MARKS, *LINKS, *PROSE, *MARKDOWN, *JSON]),
     "corrector": Reader(cite_and_correct, REPLY_FRAMES, [*MARKS, *LINKS, *NAMES, f"{CITED} ", "\n"]),
     "txt": Reader(
@@ -215,8 +269,8 @@ READERS = {
     ),
     "notes": Reader(
         read_notes,
-        [f"{MARK} …", f"{MARK}\n- …", f"{MARK}\n- “A”: …", f"{MARK}\n- “…”: title is wrong"],
-        [*" a“\\\n", f"[{MARK} ", "”: ", "\n- a", "a (", "title is wrong; "],
+        [f"{MARK} …", f"{MARK}\n- …", f"{MARK}\n\n[citeprobe]: #…"],
+        [*" a“\\\n", f"[{MARK} ", "\n- a", "[a](http:", "\n\n[citeprobe]: #", "0123abcd:t99,"],
     ),
     **{
         field: Reader(partial(judge_field, field), ["A… b"], [*MARKS, *LINKS, *NAMES, "Conference on ", "$a$ "])

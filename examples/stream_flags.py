@@ -19,7 +19,7 @@ stream = client.chat.completions.create(
     stream=True,
 )
 
-line, printed, waiting = "", 0, []
+line, printed, waiting, seen = "", 0, [], set()
 
 
 def show_risks():
@@ -31,9 +31,11 @@ def show_risks():
 
 for chunk in stream:
     [choice] = chunk.choices
-    # The last chunk repeats every reference.
-    if not choice.finish_reason:
-        waiting += getattr(chunk, "guard", {}).get("references", [])
+    # A reference comes again with its verdict.
+    for reference in getattr(chunk, "guard", {}).get("references", []):
+        if reference["start"] not in seen:
+            seen.add(reference["start"])
+            waiting.append(reference)
     *finished, line = (line + (choice.delta.content or "") + "\n" * bool(choice.finish_reason)).split("\n")
     for text in finished:
         print(text)
