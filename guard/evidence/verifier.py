@@ -14,6 +14,7 @@ from guard.evidence.sources.failures import Unavailable
 from guard.evidence.sources.lookup import IdentifierLookup
 from guard.evidence.sources.search import TitleSearch
 from guard.evidence.sources.service import Service
+from guard.evidence.topics.finder import WorkFinder
 
 
 class Verifier:
@@ -26,6 +27,7 @@ class Verifier:
     ) -> None:
         """`services` are asked in the order given. `known_works` are consulted as the catalogues are."""
         self.catalog, self._services = catalog, services or ()
+        self.finder = WorkFinder(catalog, self._services)
         self.catalogs = [Catalog.starter(), *filter(None, [catalog])]
         if known_works:
             self.catalogs.append(Catalog.of(known_works))

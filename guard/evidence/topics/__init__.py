@@ -1,0 +1,1 @@
+"""From a topic to real works on it."""
