@@ -3,10 +3,13 @@
 import math
 import traceback
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from guard.engine.attention import Segment
 from guard.engine.cache import SHELF_TOKENS, slot_capacity
@@ -55,6 +58,14 @@ class Running(Generation):
         """Tokens that have not been fed in."""
         return len(self.tokens) - self.cache.length
 
+    def advance(self, draw: Callable[[], Token], reading: NDArray[np.float32] | None) -> None:
+        """Forced tokens follow at once. They are fed in together, so only the last of them gets a reading."""
+        super().advance(draw, reading)
+        if self.request.grammar and self.request.grammar.skips_forced and not (self.over or self._finish_reason):
+            for token in self._sampler.forced():
+                if not (self.over or self._finish_reason):
+                    super().advance(partial(Token, token, 0.0, 0, 0), None)
+
     def draw(self, logits: Logits, log_total: float, steered: bool) -> Token:
         if not math.isfinite(log_total):
             raise FloatingPointError("The model's output is not finite.")
@@ -67,7 +78,7 @@ class Batch:
     def __init__(self, decoder: Decoder, tap: Tap | None, size: int, prefix_bytes: int = 0, budget: int = 0) -> None:
         """`budget` is for running requests' caches, in tokens. By default they may take half of the free memory."""
         self._decoder, self._tap, self._size = decoder, tap, size
-        self.checkpoint, self.is_alive = decoder.checkpoint, True
+        self.checkpoint, self.is_alive, self.takes_lark = decoder.checkpoint, True, True
         self.description = f"{decoder.device}, {decoder.precision}"
         self._prefixes = Prefixes(prefix_bytes)
         self._budget = budget or self.room * 3 // 2
@@ -148,7 +159,9 @@ class Batch:
         running = [generation for generation in ready if not generation.over]
         writing = [generation for generation in running if not generation.is_prefilling]
         writing.sort(key=lambda generation: generation.cache.place)
-        chosen = {generation: Segment(generation.tokens[-1:], generation.cache) for generation in writing}
+        chosen = {
+            generation: Segment(generation.tokens[-generation.left :], generation.cache) for generation in writing
+        }
         allowance = PREFILL_BESIDE_REPLIES if writing else PREFILL_TOKENS
         if self._decoder.device.type != "cpu":
             allowance *= ACCELERATOR_FACTOR

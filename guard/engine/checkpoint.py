@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
 
 from guard.engine.download import WEIGHTS, locate, missing_file
-from guard.engine.grammar import Grammar, compile_schema
+from guard.engine.grammar import Grammar, compile_lark, compile_schema
 from guard.engine.messages import Sampling
 from guard.errors import UserError
 
@@ -103,6 +103,9 @@ class Checkpoint:
     def json_grammar(self, schema: Mapping[str, Any], one_line: bool = False) -> Grammar:
         """Raises ValueError if the schema cannot be enforced."""
         return compile_schema(schema, self._vocabulary, one_line)
+
+    def lark_grammar(self, text: str) -> Grammar:
+        return compile_lark(text, self._vocabulary)
 
     def _tensors(self) -> Iterator[tuple[str, Any]]:
         """Every tensor of the weights, by name. A tensor is read from disk only when it is sliced."""

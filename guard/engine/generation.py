@@ -76,6 +76,10 @@ class Scheduler(Protocol):
     def is_alive(self) -> bool: ...
 
     @property
+    def takes_lark(self) -> bool:
+        """Whether a request's grammar may be a Lark one, or a schema that a prefix has begun."""
+
+    @property
     def room(self) -> int:
         """How many tokens a caller can safely have it cache at once."""
 

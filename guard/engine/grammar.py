@@ -1,4 +1,4 @@
-"""Compiling a JSON schema, once for all the replies that must obey it."""
+"""Compiling a JSON schema or a Lark grammar, once for all the replies that must obey it."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,8 @@ class Grammar:
     text: str
     _compiled: LLMatcher
     is_begun: bool = False
+    # The tokens that it leaves no choice about are fed in one step.
+    skips_forced: bool = False
 
     def matcher(self) -> LLMatcher:
         return self._compiled.deep_copy()
@@ -42,6 +44,14 @@ def compile_schema(schema: Mapping[str, Any], vocabulary: LLTokenizer, one_line:
     if compiled.is_error():
         raise ValueError(compiled.get_error().splitlines()[0])
     return Grammar(text, compiled)
+
+
+def compile_lark(text: str, vocabulary: LLTokenizer) -> Grammar:
+    """Raises ValueError if llguidance refuses it."""
+    compiled = LLMatcher(vocabulary, LLMatcher.grammar_from_lark(text), log_level=0)
+    if compiled.is_error():
+        raise ValueError(compiled.get_error())
+    return Grammar(text, compiled, skips_forced=True)
 
 
 def _most_optional_properties(schema: Mapping[str, Any]) -> int:

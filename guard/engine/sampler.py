@@ -32,6 +32,14 @@ class Sampler:
         self._generated[token] += 1
         return token
 
+    def forced(self) -> list[int]:
+        """The next tokens that the grammar allows no others in place of. They count as chosen."""
+        tokens = self._grammar.compute_ff_tokens() if self._grammar else []
+        if self._grammar and tokens:
+            self._grammar.consume_tokens(tokens)
+            self._generated.update(tokens)
+        return tokens
+
     def _penalised(self, logits: Logits) -> Logits:
         settings = self._settings
         if settings.repetition_penalty != 1:

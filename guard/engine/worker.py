@@ -12,7 +12,7 @@ from guard.engine.messages import Request, Update
 
 class Engine:
     def __init__(self, batch: Scheduler) -> None:
-        self.checkpoint, self._batch = batch.checkpoint, batch
+        self.checkpoint, self.takes_lark, self._batch = batch.checkpoint, batch.takes_lark, batch
         self._wake = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="engine", daemon=True)

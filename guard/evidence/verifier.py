@@ -56,8 +56,11 @@ class Verifier:
                 advance()
         return [inquiry.finding for inquiry in inquiries]
 
-    async def consult_catalogs(self, citation: Citation) -> Inquiry:
-        await asyncio.to_thread(self._consult_catalogs, inquiry := Inquiry(citation))
+    async def consult_catalogs(self, citation: Citation, meant: Record | None = None) -> Inquiry:
+        """`meant` is the record that the citation was written from, where that is known."""
+        inquiry = Inquiry(citation)
+        inquiry.evidence.meant, inquiry.evidence.records = meant, [meant] if meant else []
+        await asyncio.to_thread(self._consult_catalogs, inquiry)
         return inquiry
 
     def is_done_with(self, inquiry: Inquiry) -> bool:

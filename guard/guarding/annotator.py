@@ -36,6 +36,7 @@ class Found:
     risks: dict[Field, Risk]
     lookup: Lookup
     originals: list[SuppliedWork]
+    is_grounded: bool
 
     @property
     def finding(self) -> Finding | None:
@@ -51,7 +52,17 @@ class Found:
     @cached_property
     def _judged(self) -> Finding:
         assert self.lookup.finding
-        return judge_copy(self.lookup.citation, self.originals, self.lookup.finding)
+        finding = judge_copy(self.lookup.citation, self.originals, self.lookup.finding)
+        return _under_ground(finding, self.lookup.citation) if self.is_grounded and not self.originals else finding
+
+
+def _under_ground(finding: Finding, citation: Citation) -> Finding:
+    """A title that is all there is to confirm is enough. A reference that no record confirms does not reach the client."""
+    if finding.record and finding.verdict == "unchecked" and set(finding.statuses.values()) == {"correct"}:
+        return replace(finding, verdict="verified", reason=f"Confirmed by {finding.record.source or 'the catalogue'}.")
+    if finding.record or "title" not in citation.values:
+        return finding
+    return replace(finding, may_withdraw=not citation.is_disowned and citation.medium != "other")
 
 
 class Annotator:
@@ -69,7 +80,7 @@ class Annotator:
         self._supplied, self._call_id = supplied, call_id
         self._parser = self._new_parser()
         self._repairer = None
-        if "repair" in request.modes:
+        if request.is_repaired:
             # A call that lost a reference could do something else than was meant, and nobody would be told.
             self._repairer = Repairer(request.notes, request.wants_json, request.schema, withdraws=call_id is None)
         # The text is what the model wrote. The answer is what is read, with blank lines in place of any thinking.
@@ -159,7 +170,11 @@ class Annotator:
 
     def _new_parser(self) -> ReferenceParser:
         questions = [message["content"] for message in self._request.messages if message["role"] == "user"]
-        return ReferenceParser(question=questions[-1] if questions else "", find_titles=self._supplied.titles_in)
+        return ReferenceParser(question=questions[-1] if questions else "", find_titles=self._known_titles)
+
+    def _known_titles(self, line: str) -> list[Span]:
+        shelf = self._lookups.shelf
+        return self._supplied.titles_in(line) or (sorted(shelf.titles_in(line)) if shelf else [])
 
     def _leave_unread(self, end: int) -> None:
         """The text up to `end` is thinking, so anything that was found in it is forgotten."""
@@ -188,7 +203,9 @@ class Annotator:
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             if self._request.wants_json:
                 reference = replace(reference, fenced=True)
-            self._found.append(Found(reference, risks, lookup, self._supplied.originals(citation)))
+            self._found.append(
+                Found(reference, risks, lookup, self._supplied.originals(citation), bool(self._lookups.shelf))
+            )
             if self._repairer:
                 self._lookups.await_finding(lookup)
 

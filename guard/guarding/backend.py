@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from guard.guarding.events import Event
+from guard.guarding.grounding.shelf import Shelf
 from guard.guarding.report import RiskSource
 from guard.packs.mitigation import Tuning
 from guard.packs.risk import FieldProbe
@@ -37,10 +38,22 @@ class ReplyRequest:
     trace: Mapping[str, str] = field(default_factory=dict)
     # The start of the answer. The model goes on from it, and the reply's events hold only what follows it.
     prefix: str = ""
+    # What may follow the prefix, in llguidance's Lark, for a backend that takes a grammar. A JSON schema overrides it.
+    grammar: str | None = None
+    choices: int = 1
+    # `ground` adds its offer of real works to the last message. An aside is asked in place of all the messages.
+    offer: str = ""
+    aside: str = ""
+    # The reply will be made of several, so no usage may pass through but their sum.
+    is_rewritten: bool = False
 
     @property
     def is_guarded(self) -> bool:
         return "off" not in self.modes
+
+    @property
+    def is_repaired(self) -> bool:
+        return "repair" in self.modes or "ground" in self.modes
 
 
 @dataclass(frozen=True)
@@ -51,12 +64,20 @@ class ModelReply:
     # With a source of risk, every token has a `ScoredToken` among the events.
     risk_source: RiskSource = None
     probes: Mapping[Field, FieldProbe] | None = None
+    # How many "prompt", "completion" and "cached" tokens it has cost so far. A cancelled reply has no usage event.
+    spent: Counter[str] = field(default_factory=Counter)
+    # The works that a grounded reply may cite.
+    shelf: Shelf | None = None
 
 
 class Backend(Protocol):
     @property
     def refusals(self) -> Mapping[str, str]:
         """The modes and the options that can have no effect on it, each with the reason."""
+
+    @property
+    def takes_grammar(self) -> bool:
+        """Whether it goes on exactly from a prefix, under a grammar."""
 
     @property
     def load(self) -> int:

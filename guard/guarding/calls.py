@@ -16,7 +16,7 @@ class Calls:
         self._request, self._new_annotator = request, new_annotator
         self._pieces: dict[int, list[ToolUse]] = {}
         self._annotators: dict[int, Annotator] = {}
-        self._are_held = "repair" in request.modes
+        self._are_held = request.is_repaired
 
     @property
     def is_done(self) -> bool:

@@ -13,6 +13,7 @@ from guard.guarding.events import End, Event, ScoredToken, Text, ToolUse
 from guard.guarding.lookups import Lookups
 from guard.guarding.report import ChatProblem, ChatReference, Guard
 from guard.guarding.scorer import Conversation, Scorer
+from guard.report import RecordReport
 
 
 class Choices:
@@ -121,6 +122,8 @@ class Choices:
                 references += self._annotators[begun].references + self._calls[begun].references
             guard = self._guard(references)
             guard.problems = list(self._problems)
+            if "ground" in self._request.modes:
+                guard.offered = list(map(RecordReport.of, self._reply.shelf.offered if self._reply.shelf else ()))
             yield replace(end, guard=guard)
 
     def _guard(self, references: list[ChatReference]) -> Guard:

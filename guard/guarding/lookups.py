@@ -11,6 +11,7 @@ from guard.evidence.finding import Finding
 from guard.evidence.inquiry import Inquiry
 from guard.evidence.sources.client import REQUEST_SECONDS
 from guard.evidence.verifier import Verifier
+from guard.guarding.grounding.shelf import Shelf
 
 log = logging.getLogger(__name__)
 # A request that outlives its reply goes on for this long, since its answer fills the cache or trips the breaker.
@@ -30,7 +31,11 @@ class Lookup:
 class Lookups:
     """The catalogue is asked at once. The services are rationed, so the riskiest reference goes to them first."""
 
-    def __init__(self, verifier: Verifier, seconds: float, on_finding: Callable[[], None]) -> None:
+    def __init__(
+        self, verifier: Verifier, seconds: float, on_finding: Callable[[], None], shelf: Shelf | None = None
+    ) -> None:
+        """A title on the `shelf` is known to be that work's."""
+        self.shelf = shelf
         self._verifier, self._seconds, self._on_finding = verifier, seconds, on_finding
         self._all: dict[str, Lookup] = {}
         # `ask` and `await_finding` fill these in a worker thread, and `dispatch` starts them on the event loop.
@@ -83,7 +88,8 @@ class Lookups:
     async def _consult_catalogs(self) -> None:
         while self._new:
             lookup = self._new.popleft()
-            lookup.inquiry = await self._verifier.consult_catalogs(lookup.citation)
+            meant = self.shelf.titled(lookup.citation.values.get("title", "")) if self.shelf else None
+            lookup.inquiry = await self._verifier.consult_catalogs(lookup.citation, meant)
             if self._verifier.is_done_with(lookup.inquiry):
                 self._settle(lookup, lookup.inquiry.finding)
             else:

@@ -23,7 +23,7 @@ async def _relay(
     reply: ModelReply, request: ReplyRequest, verifier: Verifier, deadline: float
 ) -> AsyncGenerator[Event]:
     unread, news = asyncio.Queue[Event](MOST_UNREAD_EVENTS), asyncio.Event()
-    lookups = Lookups(verifier, deadline, on_finding=news.set)
+    lookups = Lookups(verifier, deadline, on_finding=news.set, shelf=reply.shelf)
     choices = Choices(request, reply, lookups)
 
     async def receive() -> Exception | None:

@@ -9,7 +9,7 @@ import pydantic
 from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
 from guard.references import Field, Reference
-from guard.report import DetailReport, FieldReport, ReferenceReport, judged_fields
+from guard.report import DetailReport, FieldReport, RecordReport, ReferenceReport, judged_fields
 
 RiskSource = Literal["probe", "logprob"] | None
 ProblemKind = Literal["marker", "unread"]
@@ -49,6 +49,7 @@ class Guard(pydantic.BaseModel):
     risk_source: RiskSource
     references: list[ChatReference]
     problems: list[ChatProblem] = []
+    offered: list[RecordReport] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
     steering: dict[str, int] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
 

@@ -45,6 +45,10 @@ class VllmBatch:
         self._core.collective_rpc("citeprobe_attach", args=(pickle.dumps(tap),))
 
     @property
+    def takes_lark(self) -> bool:
+        return False
+
+    @property
     def is_alive(self) -> bool:
         return not self._core.resources.engine_dead
 

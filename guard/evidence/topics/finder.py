@@ -23,4 +23,6 @@ class WorkFinder:
     async def search(self, query: str, limit: int, online: bool = True) -> list[Record]:
         """The best first. Each has authors and a year."""
         found = await asyncio.to_thread(self._catalog.similar, query) if self._catalog else []
-        return list({record.title.lower(): record for record in found if record.authors and record.year}.values())[:limit]
+        return list({record.title.lower(): record for record in found if record.authors and record.year}.values())[
+            :limit
+        ]

@@ -14,6 +14,7 @@ from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.events import End, Event, Logprob, Other, ScoredToken, Start, Usage
 from guard.packs.mitigation import mitigated
 from guard.packs.pack import Pack
+from guard.proxy.backends.additions import body_of
 from guard.proxy.backends.channels import Channels
 from guard.proxy.backends.prompting import EnginePrompt, build_prompt
 from guard.proxy.errors import ApiError, model_not_found, validated
@@ -24,6 +25,7 @@ from guard.proxy.protocols.wire import Json
 class LocalModel:
     def __init__(self, engine: Engine, pack: Pack | None) -> None:
         self._engine, self._checkpoint, self._pack = engine, engine.checkpoint, pack
+        self.takes_grammar = engine.takes_lark
         self._started, self.tokens = int(time.time()), Counter[str]()
         self.refusals = {} if pack and pack.vectors else {"steer": "this model has no steering vectors"}
         if not (pack and pack.manifest.suppress):
@@ -41,7 +43,7 @@ class LocalModel:
         return [{"id": self._checkpoint.name, "object": "model", "created": self._started, "owned_by": "citeprobe"}]
 
     async def start(self, request: ReplyRequest) -> ModelReply:
-        chat = await asyncio.to_thread(validated, ChatRequest, request.body)
+        chat = await asyncio.to_thread(validated, ChatRequest, body_of(request))
         if chat.model != self._checkpoint.name:
             raise model_not_found(request.model, f" This server has {self._checkpoint.name!r}.")
         try:
@@ -49,16 +51,19 @@ class LocalModel:
         except UserError as error:
             raise ApiError(str(error), "guard.fields") from error
         prompt = await asyncio.to_thread(
-            build_prompt, chat, self._checkpoint, request.is_guarded, mitigation, request.prefix
+            build_prompt, chat, self._checkpoint, request.is_guarded, mitigation, request.prefix, request.grammar
         )
-        return ModelReply(self._events(request, prompt, chat.logprobs), "probe" if self._pack else "logprob", probes)
+        spent = Counter(prompt=len(prompt.requests[0].prompt))
+        events = self._events(request, prompt, chat.logprobs, spent)
+        return ModelReply(events, "probe" if self._pack else "logprob", probes, spent)
 
-    async def _events(self, request: ReplyRequest, prompt: EnginePrompt, shows_logprobs: bool) -> AsyncGenerator[Event]:
+    async def _events(
+        self, request: ReplyRequest, prompt: EnginePrompt, shows_logprobs: bool, spent: Counter[str]
+    ) -> AsyncGenerator[Event]:
         choices = range(len(prompt.requests))
         channels = [Channels(choice, prompt.channel, prompt.calls_tools, request.wants_json) for choice in choices]
         latest_tokens: dict[int, Token] = {}
-        prompt_tokens, completion_tokens, cached_tokens = len(prompt.requests[0].prompt), 0, 0
-        self.tokens["prompt"] += prompt_tokens
+        self.tokens["prompt"] += spent["prompt"]
         for choice in choices:
             yield Start(choice=choice)
         async with aclosing(self._engine.generate(prompt.requests)) as updates:
@@ -67,14 +72,14 @@ class LocalModel:
                     yield scored
                 if update.token:
                     latest_tokens[choice] = update.token
-                    completion_tokens += 1
+                    spent["completion"] += 1
                     self.tokens["completion"] += 1
                 # What later choices reuse is this request's own work, so it does not count.
                 if choice == 0:
-                    cached_tokens = update.reused
+                    spent["cached"] = update.reused
                 for event in self._written(choice, update, channels[choice], shows_logprobs):
                     yield event
-        yield Usage(prompt_tokens, completion_tokens, cached_tokens, choice=None)
+        yield Usage(spent["prompt"], spent["completion"], spent["cached"], choice=None)
 
     def _scored(self, choice: int, update: Update, previous: Token | None) -> ScoredToken | None:
         """An update's reading is for the token before it. Without probes, there is no reading to wait for."""

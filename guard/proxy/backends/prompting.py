@@ -1,6 +1,7 @@
 """From a chat request to the engine's requests."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -35,9 +36,14 @@ class EnginePrompt:
 
 
 def build_prompt(
-    chat: ChatRequest, checkpoint: Checkpoint, tapped: bool, mitigation: Mitigation, prefix: str = ""
+    chat: ChatRequest,
+    checkpoint: Checkpoint,
+    tapped: bool,
+    mitigation: Mitigation,
+    prefix: str = "",
+    lark: str | None = None,
 ) -> EnginePrompt:
-    """The answer goes on from `prefix`."""
+    """The answer goes on from `prefix`, under the grammar `lark` unless the request has one of its own."""
     _refuse_unsupported(chat, checkpoint.config.vocab_size)
     can_call = CALL in str(checkpoint.tokenizer.chat_template)
     tools = [tool for tool in chat.tools if tool.function] if can_call and chat.tool_choice != "none" else []
@@ -47,6 +53,8 @@ def build_prompt(
     grammar = _call_grammar(chat, checkpoint) if must_call else _format_grammar(chat, checkpoint)
     if grammar and prefix and not must_call:
         grammar = _after(grammar, checkpoint.encode(prefix))
+    elif lark and not grammar:
+        grammar = checkpoint.lark_grammar(lark)
     messages = [_template_message(message) for message in chat.messages]
     listed = [tool.model_dump(exclude_unset=True) for tool in tools]
     render = partial(checkpoint.render_chat, tools=listed, thinking=chat.may_think and not (grammar or prefix))
@@ -59,11 +67,15 @@ def build_prompt(
     channel: Channel = "thinking" if text.rstrip().endswith(THINK) else "answer"
     if channel == "thinking" and (grammar or prefix):
         text, channel = f"{text}\n{END_THINK}\n\n", "answer"
+    # An answer that is started again reuses what was computed for its earlier lines.
+    line_ends = (
+        [len(text), *(len(text) + found.start() for found in re.finditer(r"(?<=\S)\s*\n", prefix))] if prefix else []
+    )
     text += prefix
     if must_call:
         text, channel = f"{text}{CALL}\n", "call"
-    requests = _requests(chat, checkpoint, _encode(text, checkpoint))
-    boundaries = checkpoint.token_counts(valid_unicode(text), message_edges(messages, render, text))
+    requests = _requests(chat, checkpoint, _encode(text, checkpoint), len(checkpoint.encode(prefix)) if prefix else 0)
+    boundaries = checkpoint.token_counts(valid_unicode(text), [*message_edges(messages, render, text), *line_ends])
     first, *later = (
         replace(request, tapped=tapped, grammar=grammar, mitigation=mitigation, boundaries=boundaries)
         for request in requests
@@ -72,9 +84,11 @@ def build_prompt(
     return EnginePrompt(choices, channel, bool(tools and not grammar))
 
 
-def _requests(chat: ChatRequest, checkpoint: Checkpoint, prompt: list[int]) -> list[Request]:
+def _requests(chat: ChatRequest, checkpoint: Checkpoint, prompt: list[int], written: int) -> list[Request]:
+    """The prompt ends with `written` tokens of the answer, which count against its limit."""
     room = checkpoint.context_length - len(prompt)
-    limit = min(chat.max_completion_tokens or chat.max_tokens or room, room)
+    asked = chat.max_completion_tokens or chat.max_tokens
+    limit = min(max(asked - written, 1), room) if asked else room
     given = chat.model_dump(include={field.name for field in fields(Sampling)}, exclude_none=True)
     sampling = replace(checkpoint.sampling, **given)
     # Seeds this far apart keep the second choice of seed 1 from being the first of seed 2.

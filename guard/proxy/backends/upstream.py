@@ -14,6 +14,7 @@ from guard.errors import UserError
 from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.events import Event, Usage
 from guard.json_limits import ascii_json, parse_json
+from guard.proxy.backends.additions import body_of
 from guard.proxy.backends.continuation import Continuation
 from guard.proxy.backends.upstream_format import checked_chunk, checked_models, server_events
 from guard.proxy.errors import ApiError
@@ -37,6 +38,7 @@ class Upstream:
         self.refusals["threshold"] = "risks are measured inside the model, which is upstream"
         # Another replica of this server would do no better with the upstream, so its failures are not this one's.
         self.load, self.tokens, self.is_healthy = 0, Counter[str](), True
+        self.takes_grammar = False
         self._key = key if key and len(key) >= SHORTEST_SECRET else None
         self._http = httpx.AsyncClient(
             base_url=base.copy_with(query=None),
@@ -60,12 +62,13 @@ class Upstream:
 
     async def start(self, request: ReplyRequest) -> ModelReply:
         continuation = Continuation(request.prefix) if request.prefix else None
-        chunks = self._chunks(continuation.asked_in(request.body) if continuation else request.body, request.trace)
+        body, spent = body_of(request), Counter[str]()
+        chunks = self._chunks(continuation.asked_in(body) if continuation else body, request.trace)
         await anext(chunks)
-        return ModelReply(self._events(chunks, ChunkReader(request), continuation))
+        return ModelReply(self._events(chunks, ChunkReader(request), continuation, spent), spent=spent)
 
     async def _events(
-        self, chunks: AsyncGenerator[Json], reader: ChunkReader, continuation: Continuation | None
+        self, chunks: AsyncGenerator[Json], reader: ChunkReader, continuation: Continuation | None, spent: Counter[str]
     ) -> AsyncGenerator[Event]:
         # Some servers give the usage so far with every chunk, so only the last one counts.
         usage = Usage(0, 0)
@@ -77,6 +80,7 @@ class Upstream:
                         yield event
         finally:
             self.tokens.update(prompt=usage.prompt_tokens, completion=usage.completion_tokens)
+            spent.update(prompt=usage.prompt_tokens, completion=usage.completion_tokens, cached=usage.cached_tokens)
 
     async def _chunks(self, body: Mapping[str, Any], trace: Mapping[str, str]) -> AsyncGenerator[Json]:
         """The first is an empty object, which says that the server has accepted the request."""

@@ -11,6 +11,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from guard.errors import UserError
+from guard.evidence.topics.finder import NO_SOURCE
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
 from guard.proxy.errors import ApiError, model_not_found
@@ -33,7 +34,7 @@ def create_app(
     backend: Backend, verifier: Verifier, deadline: float, access: Access, modes: Sequence[str] = ("flag",)
 ) -> FastAPI:
     """`modes` are those of a request that names none."""
-    offer = Offer(modes, backend.refusals)
+    offer = Offer(modes, {**backend.refusals, **({} if verifier.finder.can_search else {"ground": NO_SOURCE})})
     if fault := offer.fault_of(modes):
         raise UserError(fault)
     # FastAPI's documentation pages would load scripts from elsewhere.
@@ -79,7 +80,7 @@ def _serve_models(app: FastAPI, backend: Backend, offer: Offer) -> None:
     async def get_model(name: str) -> Json:
         base, modes = split_model(name)
         for model in await backend.models():
-            if model["id"] == base and backend.refusals.keys().isdisjoint(modes):
+            if model["id"] == base and offer.refusals.keys().isdisjoint(modes):
                 return model | {"id": name}
         raise model_not_found(name)
 

@@ -13,6 +13,7 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
 from guard.guarding.events import End, Event, Text
+from guard.guarding.grounding.start import start_reply
 from guard.guarding.relay import guarded
 from guard.proxy.errors import ApiError, internal_error
 from guard.proxy.http.metrics import Metrics
@@ -33,7 +34,7 @@ class Replier:
 
     async def answer(self, protocol: WireProtocol, body: Any, headers: Mapping[str, str], asked_at: float) -> Response:
         exchange = await asyncio.to_thread(protocol.read, body, headers, self._offer)
-        reply = await self._backend.start(exchange.request)
+        reply = await start_reply(self._backend, exchange.request, self._verifier, self._deadline)
         events = guarded(reply, exchange.request, self._verifier, self._deadline)
         if exchange.is_stream:
             return _Stream(exchange).response(self._measured(events, asked_at))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from guard.proxy.errors import ApiError
 
-MODES = ("flag", "suppress", "steer", "repair", "off")
+MODES = ("flag", "suppress", "steer", "repair", "ground", "off")
 
 
 @dataclass(frozen=True)

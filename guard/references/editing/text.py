@@ -16,7 +16,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$~]|&(?=#?\w+;)")
 _ITEM_NUMBER = re.compile(r"\n[^\S\n]*\d+[.)]")
 _NUMBER = r"(?:(?:vol|volume|no|issue|pp?|pages?)\.? ?)?\d+(?: ?[-–]+ ?\d+)?"
 # Locators are a volume, an issue and pages, as in `, 45(1), 5–32`, `;521:436-44` and ` (pp. 770-778)`.
-_LOCATORS = re.compile(rf"(?i)([*_]*)((?:[,;:]? ?(?:\({_NUMBER}\)|([*_]?){_NUMBER}\3))*)")
+LOCATORS = re.compile(rf"(?i)([*_]*)((?:[,;:]? ?(?:\({_NUMBER}\)|([*_]?){_NUMBER}\3))*)")
 
 
 def markdown_escaped(text: str) -> str:
@@ -43,7 +43,7 @@ def text_changes(reference: Reference, correction: Correction, source: str) -> I
         raise Uneditable
     for field, value in correction.values.items():
         yield from (
-            Change(edit, field, field) for edit in _edits(reference, field, value, correction.kept_names, source)
+            Change(edit, field, field) for edit in field_edits(reference, field, value, correction.kept_names, source)
         )
     if correction.container:
         yield from (Change(edit, "venue", "pages") for edit in _without_locators(reference, source))
@@ -53,7 +53,7 @@ def text_changes(reference: Reference, correction: Correction, source: str) -> I
             yield Change(Edit(*found.span(), new), "venue", "arxiv")
 
 
-def _edits(reference: Reference, field: Field, value: str, kept: Container[int], source: str) -> list[Edit]:
+def field_edits(reference: Reference, field: Field, value: str, kept: Container[int], source: str) -> list[Edit]:
     start, end = reference.fields[field].start, reference.fields[field].end
     old = source[start:end]
     if reference.syntax == "json" and field == "authors" and (edits := json_names(reference, value, kept, source)):
@@ -91,7 +91,7 @@ def _without_locators(reference: Reference, source: str) -> Iterator[Edit]:
     venue = reference.fields["venue"]
     spans = sorted((written.start, written.end) for written in reference.fields.values())
     for (_, start), (end, _) in pairwise([*spans, (reference.end, reference.end)]):
-        if start >= venue.end and (found := _LOCATORS.match(source, start, end)):
+        if start >= venue.end and (found := LOCATORS.match(source, start, end)):
             if found[2]:
                 yield Edit(*found.span(2), "")
             start = found.end()

@@ -16,7 +16,7 @@ NATURAL_ENDS = {"stop", "tool_calls", "function_call", "eos", "eos_token", "end_
 
 class ChunkReader:
     def __init__(self, request: ReplyRequest) -> None:
-        self._is_guarded = request.is_guarded
+        self._is_guarded, self._passes_usage = request.is_guarded, not request.is_rewritten
         self._thinking = defaultdict[int, ThinkingFinder](
             lambda: ThinkingFinder(may_lack_opening=not request.wants_json)
         )
@@ -25,14 +25,17 @@ class ChunkReader:
     def events(self, chunk: Json) -> Iterator[Event]:
         """Guarding sends choices and their ends at different times, so each gets its own part of the chunk."""
         stays_whole = not (self._is_guarded and chunk["choices"])
-        if stays_whole:
+        usage = _usage(chunk.get("usage"))
+        if usage and not self._passes_usage:
+            chunk = chunk | {"usage": None}
+        if stays_whole and (self._passes_usage or not usage):
             yield Other(choice=None, extras=chunk)
         for part in chunk["choices"]:
             body, end = ({}, {}) if stays_whole else _body_and_end(chunk, part)
             yield from self._delta_events(part["index"], part["delta"], body)
             if reason := part["finish_reason"]:
                 yield End(reason, is_cut_short=reason.lower() not in NATURAL_ENDS, choice=part["index"], extras=end)
-        if usage := _usage(chunk.get("usage")):
+        if usage:
             yield usage
 
     def _delta_events(self, choice: int, delta: Json, extras: Json) -> Iterator[Event]:

@@ -31,6 +31,7 @@ def reply_request(body: Json, envelope: Envelope, headers: Mapping[str, str], of
         tuning=options.tuning,
         threshold=options.threshold,
         notes=options.chosen_notes(headers),
+        choices=body["n"] if isinstance(body.get("n"), int) else 1,
         wants_json=envelope.wants_json,
         schema=envelope.reply_schema,
         tool_schemas=dict(_tool_schemas(body.get("tools"))),

@@ -1,0 +1,111 @@
+"""Making a reference say what a record does and no more, in the style that it has."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from guard.evidence.amendment import record_value
+from guard.evidence.citation import Citation
+from guard.evidence.matching.identifiers import dois_of
+from guard.evidence.matching.match import Match
+from guard.evidence.records import Record
+from guard.evidence.topics.bibtex import bibtex_entry
+from guard.references import Field, Reference
+from guard.references.editing.correction import Edit, Uneditable
+from guard.references.editing.text import LOCATORS, field_edits
+from guard.references.links import link_key, link_places
+from guard.report import RecordReport
+
+# A value that goes takes these with it: its key or its little word, its punctuation, its marks and its brackets.
+_LEAD = re.compile(
+    r"(?i)(?:\n[ \t]*(?:[-*] )?|[,;]? ?)(?:\**(?:venue|journal|conference|publisher|doi|url|link|available at)\**:\** ?|"
+    r"(?:published |appeared )?(?:in|by):? )?(?P<marks>[*_(<\[\"]*)(?:doi: ?|https?://(?:dx\.)?doi\.org/)?$"
+)
+_DETAIL = re.compile(
+    r"(?im)(?P<line>\n[ \t]*(?:[-*] )?\**(?:volume|issue|pages|isbn|pmid)\**:.*)|"
+    r'"(?:volume|issue|number|pages|isbn|pmid)":\s*(?P<member>"[^"]+"|\d+)'
+)
+_PLAIN_BIBTEX = {"title", "author", "year", "journal", "booktitle", "doi"}
+REACH = 60
+
+
+def conforming_edits(reference: Reference, record: Record, source: str) -> list[Edit]:
+    """In the order of the text. None if it is right already. Raises Uneditable if it cannot be made so."""
+    citation = replace(Citation.from_reference(reference, source), is_own_doi=True)
+    match = Match.of(citation, record)
+    wrong = [field for field in reference.fields if not match.agrees(field)]
+    if reference.embedded:
+        raise Uneditable
+    if entry := reference.bibtex:
+        key = reference.label if match.agrees("title") else None
+        whole = bibtex_entry(record, key).strip()
+        is_right = source[reference.start : reference.end] == whole or not (
+            wrong or entry.values.keys() - _PLAIN_BIBTEX
+        )
+        return [] if is_right else [Edit(reference.start, reference.end, whole)]
+    edits = [
+        edit for field in wrong for edit in _with_value(reference, field, record_value(field, record, citation), source)
+    ]
+    if wrong or not citation.is_placed_as(record):
+        edits += _without_details(reference, source)
+    edits += _with_links(reference, record, source)
+    kept: list[Edit] = []
+    for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end)):
+        if (not kept or edit.start >= kept[-1].end) and edit.text != source[edit.start : edit.end]:
+            kept.append(edit)
+    return kept
+
+
+def edited(source: str, edits: list[Edit]) -> str:
+    for start, end, text in reversed(edits):
+        source = source[:start] + text + source[end:]
+    return source
+
+
+def _with_value(reference: Reference, field: Field, value: str | None, source: str) -> list[Edit]:
+    if value:
+        return field_edits(reference, field, value, (), source)
+    return [_without(reference, reference.fields[field].start, reference.fields[field].end, source)]
+
+
+def _without(reference: Reference, start: int, end: int, source: str) -> Edit:
+    if reference.syntax in ("json", "table"):
+        prefix = re.search(r"https?://[\w./]*$", source[max(start - REACH, 0) : start])
+        return Edit(start - len(prefix[0]) if prefix else start, end, "")
+    lead = _LEAD.search(source, max(start - REACH, reference.start), start)
+    assert lead  # Every part of the pattern is optional.
+    closing = re.match(rf"[*_)>\]\"]{{0,{len(lead['marks'])}}}(?:\(http\S*\))?", source[end : end + 10 * REACH])
+    end += closing.end() if closing else 0
+    has_two_stops = source.endswith((".", '."', ".*"), 0, lead.start()) and source.startswith(".", end)
+    return Edit(lead.start(), end + has_two_stops, "")
+
+
+def _without_details(reference: Reference, source: str) -> Iterator[Edit]:
+    """No volume or page is written that the record does not vouch for."""
+    if venue := reference.fields.get("venue"):
+        spans = sorted(
+            (written.start, written.end) for written in reference.fields.values() if written.start >= venue.start
+        )
+        for (_, start), (end, _) in zip(spans, [*spans[1:], (reference.end, 0)], strict=True):
+            if (
+                (found := LOCATORS.match(source, start, end))
+                and found[2]
+                and not source.startswith("(", found.end() - 1)
+            ):
+                yield Edit(*found.span(2), "")
+    for found in _DETAIL.finditer(source, reference.start, reference.end):
+        yield Edit(*found.span("line"), "") if found["line"] else Edit(*found.span("member"), "null")
+
+
+def _with_links(reference: Reference, record: Record, source: str) -> Iterator[Edit]:
+    known, right = {*dois_of(record), link_key(record.url or "")}, RecordReport.of(record).url
+    for place, link in link_places(source[reference.start : reference.end]):
+        start, end = reference.start + place, reference.start + place + len(link)
+        if link_key(link) in known:
+            continue
+        if right:
+            yield Edit(start, end, right.replace("(", "%28").replace(")", "%29"))
+        elif source.endswith("](", 0, start) and (opening := source.rfind("[", reference.start, start)) >= 0:
+            yield from (Edit(opening, opening + 1, ""), Edit(start - 2, end + 1, ""))
+        else:
+            yield _without(reference, start, end, source)
