@@ -25,6 +25,11 @@ def first_author_key(written: str) -> str | None:
     return next(iter(_keys(names[0])), None) if names else None
 
 
+def author_pattern(given: str, family: str) -> str:
+    """A regular expression for the keys of the people who may have this name, whose parts are squashed."""
+    return f"by {given[:1] or '[a-z]'} {family}"
+
+
 def well_known_author(written: str, records: Iterable[Record]) -> str | None:
     """The first author's name as the records have it, if enough of them are by one person who fits."""
     key = first_author_key(written)

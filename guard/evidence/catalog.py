@@ -1,12 +1,13 @@
 """The local catalogue: a tantivy index of records, and of the files that they came from."""
 
 import json
+import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import tantivy
 from pydantic import BaseModel
@@ -20,17 +21,19 @@ from guard.evidence.index_files import is_writable, lockable, reading_index, ver
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import main_title
 from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.topics.facets import facet_keys
 from guard.evidence.trust import STARTER_LIST
 from guard.files import replacing
 from guard.paths import user_data
 from guard.text import squashed, words
 
 FORMAT = 1
-SOURCE_FORMAT = 3
+SOURCE_FORMAT = 4
 MARKER = "catalog.json"
 CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
+WORDS_PER_START = 60
 WRITER_MEMORY = 256_000_000
 # These words match most of the index, and say nothing about which title is meant.
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
@@ -58,6 +61,13 @@ class Source(BaseModel):
             return {}
         is_dblp = self.name == "dblp" or self.name.lower().removesuffix(".gz").endswith(".xml")
         return computing_volumes(self.volumes) if is_dblp else self.volumes
+
+
+class Preference(NamedTuple):
+    """What a record's score gains by its having any of these keys."""
+
+    keys: Sequence[str]
+    bonus: float
 
 
 def default_directory() -> Path:
@@ -107,6 +117,10 @@ class Catalog:
     def sources(self) -> list[Source]:
         return sorted(self._stored(Source, self._key(_SOURCES_KEY), 100_000), key=lambda source: source.name)
 
+    @property
+    def size(self) -> int:
+        return self._searcher.num_docs
+
     @cached_property
     def coverage(self) -> Coverage:
         return Coverage(source.whole_volumes for source in self.sources)
@@ -140,6 +154,38 @@ class Catalog:
             by_title.setdefault(squashed(record.title), []).append(record)
         return [record for namesakes in list(by_title.values())[:CANDIDATES] for record in namesakes]
 
+    def versions(self, records: Sequence[Record]) -> list[Record]:
+        """The records that have the very title or an identifier of one of these."""
+        titles = {squashed(record.title) for record in records}
+        dois = {doi for record in records for doi in dois_of(record)}
+        held = self.titled(titles | dois)
+        # A title's key also finds the longer titles that start with it.
+        return [record for record in held if squashed(record.title) in titles or not dois.isdisjoint(dois_of(record))]
+
+    def title_words(self, start: str, exactly: bool = False) -> list[tuple[str, int]]:
+        """The commonest words that start so, and how many titles have each."""
+        with reading_index(self._directory):
+            if exactly:
+                return [(start, self._searcher.doc_freq("title", start))]
+            return self._searcher.terms_with_prefix("title", start, limit=WORDS_PER_START)
+
+    def about(
+        self, terms: Sequence[Mapping[str, int]], authors: Sequence[str], preferences: Sequence[Preference], limit: int
+    ) -> list[Record]:
+        """The records with the best BM25 scores. A term is a word's forms, with their counts of titles.
+
+        `authors` are patterns for keys that each record must have. Without any, it must have some of the terms.
+        """
+        schema = self._index.schema
+        clauses = [(Occur.Should, self._any_form(forms)) for forms in terms]
+        on_subject = Query.boolean_query(clauses, minimum_number_should_match=2 if len(terms) > 2 else 1)
+        parts = [(Occur.Should if authors else Occur.Must, on_subject)]
+        parts += [(Occur.Must, Query.regex_query(schema, "key", pattern)) for pattern in authors]
+        for keys, bonus in preferences:
+            parts.append((Occur.Should, Query.const_score_query(Query.term_set_query(schema, "key", keys), bonus)))
+        # A record was tidied when it was added, and doing that again would take most of the time.
+        return self._stored(Record, Query.boolean_query(parts), limit) if terms or authors else []
+
     @contextmanager
     def writing(self, memory: int = WRITER_MEMORY) -> Iterator["Writer"]:
         """Everything written is committed at once on leaving. After an error or a kill, none of it is."""
@@ -162,6 +208,16 @@ class Catalog:
                 writer.wait_merging_threads()
         self._index.reload()
         self._searcher = self._index.searcher()
+
+    def _any_form(self, forms: Mapping[str, int]) -> Query:
+        """Each form is scored as if it were as common as all of them, so that a rare one does not win."""
+
+        def rarity(count: int) -> float:
+            return math.log(1 + (self.size + 1) / (count + 0.5))
+
+        queries = (Query.term_query(self._index.schema, "title", form, "freq") for form in forms)
+        weights = (rarity(sum(forms.values())) / rarity(count) for count in forms.values())
+        return Query.disjunction_max_query(list(map(Query.boost_query, queries, weights)))
 
     def _key(self, key: str) -> Query:
         return Query.term_set_query(self._index.schema, "key", [key])
@@ -186,8 +242,8 @@ class Writer:
         for record in map(Record.tidied, records):
             if title := words(record.title):
                 other_titles = map(squashed, (main_title(record.title), *record.other_titles))
-                keys = {"".join(title), *other_titles, *dois_of(record), *author_keys(record)} - {""}
-                self._add(source, keys, record, " ".join(word for word in title if word not in _STOP_WORDS))
+                keys = {"".join(title), *other_titles, *dois_of(record), *author_keys(record), *facet_keys(record)}
+                self._add(source, keys - {""}, record, " ".join(word for word in title if word not in _STOP_WORDS))
                 count += 1
                 if source.complete and (name := volume_of(record)):
                     volumes[name] += 1

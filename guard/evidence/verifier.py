@@ -27,8 +27,8 @@ class Verifier:
     ) -> None:
         """`services` are asked in the order given. `known_works` are consulted as the catalogues are."""
         self.catalog, self._services = catalog, services or ()
-        self.finder = WorkFinder(catalog, self._services)
-        self.catalogs = [Catalog.starter(), *filter(None, [catalog])]
+        self.catalogs = [starter := Catalog.starter(), *filter(None, [catalog])]
+        self.finder = WorkFinder(catalog, starter, self._services)
         if known_works:
             self.catalogs.append(Catalog.of(known_works))
         self._lookups = [service for service in self._services if isinstance(service, IdentifierLookup)]

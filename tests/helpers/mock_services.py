@@ -69,7 +69,8 @@ class MockServices(ThreadingHTTPServer):
         if path != "works":
             return next(({"message": item} for item in items if item["DOI"] == path.removeprefix("works/")), None)
         dois = query.get("filter", "").replace("doi:", "").split(",")
-        return {"message": {"items": [item for item in items if "filter" not in query or item["DOI"] in dois]}}
+        is_search = not query.get("filter", "").startswith("doi:")
+        return {"message": {"items": [item for item in items if is_search or item["DOI"] in dois]}}
 
     def datacite(self, path, query):
         dois = query.get("ids", path.removeprefix("dois/")).split(",")
@@ -77,15 +78,19 @@ class MockServices(ThreadingHTTPServer):
         return {"data": entries} if "ids" in query else {"data": entries[0]} if entries else None
 
     def openalex(self, path, query):
-        if "search" in query:
-            asked = set(words(query["search"]))
-            return {"results": [work for work in self.held["openalex"] if asked <= set(words(work["title"]))]}
+        conditions = dict(condition.partition(":")[::2] for condition in query.get("filter", "").split(","))
+        if conditions.keys() & {"title_and_abstract.search", "raw_author_name.search"}:
+            asked = set(words(conditions.get("title_and_abstract.search", "")))
+            texts = ((work, f"{work['title']} {work.get('abstract', '')}") for work in self.held["openalex"])
+            return {"results": [work for work, text in texts if asked <= set(words(text))]}
         if "sort" in query:
             is_book, first = (
                 "type:book" in query["filter"].split(","),
                 (int(query["page"]) - 1) * int(query["per_page"]),
             )
             works = [work for work in self.held["openalex"] if (work.get("type") == "book") == is_book]
+            if field := conditions.get("primary_topic.field.id"):
+                works = [work for work in works if str(work.get("field", field)) == field]
             return {
                 "results": sorted(works, key=lambda work: -work["cited_by_count"])[first:][: int(query["per_page"])]
             }

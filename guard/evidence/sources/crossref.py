@@ -11,14 +11,15 @@ from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.records import Notice, Record, VenueType
 from guard.evidence.sources.failures import listed
 from guard.evidence.sources.lookup import DoiLookup
-from guard.evidence.sources.search import TitleSearch, TopicSearch
+from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch
 from guard.evidence.sources.service import Credence
+from guard.evidence.topics.query import TopicQuery
 from guard.references import FIELDS
 from guard.text import without_tags, words
 
 SELECT = (
     "DOI,title,subtitle,original-title,author,issued,published-print,container-title,short-container-title,event,"
-    "volume,issue,page,publisher,type,updated-by"
+    "volume,issue,page,publisher,type,updated-by,is-referenced-by-count"
 )
 _BOOKS = ("book", "monograph", "edited-book", "reference-book")
 # Records of these types carry the title of the work that they belong to.
@@ -85,6 +86,7 @@ class CrossrefWork(BaseModel):
     issued: _Date | None = None
     printed: _Date | None = Field(None, alias="published-print")
     updates: list[_Update] = Field([], alias="updated-by")
+    cited_by: int | None = Field(None, alias="is-referenced-by-count")
 
     def record(self) -> Record | None:
         if not self.title or self.type in _PARTS_OF_WORKS:
@@ -109,6 +111,7 @@ class CrossrefWork(BaseModel):
             doi=normal_doi(self.doi) or None,
             type="book" if is_book else None,
             notice=next((notice for update, notice in _NOTICES.items() if update in updates), None),
+            cited_by=self.cited_by,
             source=Crossref.name,
         ).tidied()
 
@@ -162,8 +165,21 @@ class Crossref(DoiLookup, TitleSearch, TopicSearch):
     async def _search_title(self, query: str) -> list[Record]:
         return await self._list(**{"query.bibliographic": query}, rows=10)
 
-    async def _search_topic(self, query: str, limit: int) -> list[Record]:
-        return await self._list(**{"query.bibliographic": query}, rows=limit)
+    def _topic_parameters(self, query: TopicQuery) -> dict[str, str]:
+        if not query.subject and not query.authors:
+            return {}
+        conditions = [f"from-pub-date:{query.first_year}"] if query.first_year else []
+        conditions += [f"until-pub-date:{query.last_year}"] if query.last_year else []
+        conditions += [f"type:{kind}" for kind in _BOOKS if query.wants_books]
+        parameters = {
+            "query.bibliographic": query.subject,
+            "query.author": " ".join(query.authors),
+            "filter": ",".join(conditions),
+        }
+        return {name: value for name, value in parameters.items() if value}
+
+    async def _search_topic(self, parameters: dict[str, str]) -> list[Record]:
+        return await self._list(**parameters, rows=WORKS_PER_TOPIC)
 
     async def _list(self, **parameters: str | int) -> list[Record]:
         reply = await self._client.get(

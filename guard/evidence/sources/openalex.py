@@ -16,8 +16,9 @@ from guard.evidence.records import Record, VenueType
 from guard.evidence.sources.cache import DAY
 from guard.evidence.sources.failures import Unavailable, listed
 from guard.evidence.sources.lookup import DoiLookup
-from guard.evidence.sources.search import TitleSearch, TopicSearch
+from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch
 from guard.evidence.sources.service import Credence
+from guard.evidence.topics.query import TopicQuery
 from guard.references import FIELDS
 from guard.text import plain, without_tags
 
@@ -114,6 +115,7 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
     key_help = "a free key from openalex.org, for ten times the daily searches"
     batch_size = 50
     is_rationed = True
+    searches_abstracts = True
 
     def worth_asking(self, inquiry: Inquiry) -> list[str]:
         return [] if inquiry.settled else inquiry.dois
@@ -173,12 +175,20 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
     async def _search_title(self, query: str) -> list[Record]:
         return await self._list(filter=f"title.search:{query}", per_page=PAGE_SIZE, select=SELECT)
 
-    def _topic_query(self, topic: str) -> str:
-        return " ".join(_search_words(topic))
+    def _topic_parameters(self, query: TopicQuery) -> dict[str, str]:
+        subject = " ".join(_search_words(query.subject))
+        conditions = [f"raw_author_name.search:{' '.join(_search_words(name))}" for name in query.authors]
+        if not subject and not conditions:
+            return {}
+        # `search` would also find every work whose full text has the words.
+        conditions += [f"title_and_abstract.search:{subject}"] if subject else []
+        conditions += [f"publication_year:>{query.first_year - 1}"] if query.first_year else []
+        conditions += [f"publication_year:<{query.last_year + 1}"] if query.last_year else []
+        conditions += ["type:book"] if query.wants_books else []
+        return {"filter": ",".join(conditions)}
 
-    async def _search_topic(self, query: str, limit: int) -> list[Record]:
-        # Unlike the title's filter, `search` also covers abstracts and full texts.
-        return await self._list(search=query, per_page=limit, select=SELECT_CITED)
+    async def _search_topic(self, parameters: dict[str, str]) -> list[Record]:
+        return await self._list(**parameters, per_page=WORKS_PER_TOPIC, select=SELECT_CITED)
 
     async def _list(self, **parameters: str | int) -> list[Record]:
         if self._is_spent:

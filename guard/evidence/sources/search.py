@@ -10,9 +10,10 @@ from guard.evidence.records import Record
 from guard.evidence.sources.cache import ABSENT_FOR
 from guard.evidence.sources.failures import refusing_odd_text
 from guard.evidence.sources.service import Service
+from guard.evidence.topics.query import TopicQuery
 
-# The most works that a search by topic returns, which one page holds at every service.
-MOST_WORKS = 100
+# How many works a search by topic asks for, to rank them here. One page holds them at every service.
+WORKS_PER_TOPIC = 60
 
 
 class SearchService(Service):
@@ -49,20 +50,23 @@ class TitleSearch(SearchService):
 
 
 class TopicSearch(SearchService):
-    async def search_topic(self, topic: str, limit: int) -> list[Record]:
-        """Up to `limit` works, the most relevant first. Raises Unavailable when the service cannot be asked."""
-        query, limit = self._topic_query(topic), min(limit, MOST_WORKS)
-        if not query or limit < 1:
+    # Whether each work that it finds has every word somewhere. Otherwise only a title can show that a work fits.
+    searches_abstracts: ClassVar[bool] = False
+
+    async def search_topic(self, query: TopicQuery) -> list[Record]:
+        """The most relevant first. Raises Unavailable when the service cannot be asked."""
+        if not (parameters := self._topic_parameters(query)):
             return []
-        question = f"{self._url} topic {limit} {query}"
+        question = f"{self._url} topic {parameters}"
         with refusing_odd_text():
             if (records := self._cache.get(question)) is None:
-                records = await self._search_topic(query, limit)
+                records = await self._search_topic(parameters)
                 self._cache.put(question, records)
         return records
 
-    def _topic_query(self, topic: str) -> str:
-        return " ".join(topic.split())
+    @abstractmethod
+    def _topic_parameters(self, query: TopicQuery) -> dict[str, str]:
+        """With none, the service is not asked."""
 
     @abstractmethod
-    async def _search_topic(self, query: str, limit: int) -> list[Record]: ...
+    async def _search_topic(self, parameters: dict[str, str]) -> list[Record]: ...

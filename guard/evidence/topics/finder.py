@@ -2,25 +2,78 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 from guard.evidence.catalog import Catalog
 from guard.evidence.records import Record
+from guard.evidence.sources.failures import Unavailable
 from guard.evidence.sources.search import TopicSearch
 from guard.evidence.sources.service import Service
+from guard.evidence.topics.candidates import candidates, rarity
+from guard.evidence.topics.query import TopicQuery, readings
+from guard.evidence.topics.ranking import Hit, ranked
+from guard.evidence.topics.relevance import Subject
 
 NO_SOURCE = "no source can search by topic. Run `citeprobe catalog add cited`, or leave out --offline"
+DEFAULT_LIMIT, MOST_WORKS = 10, 50
+# The fit of a work that is on the subject although its title does not say so.
+UNSTATED_FIT = 0.45
+
+
+@dataclass
+class Found:
+    works: list[Record] = field(default_factory=list)
+    # Why each service that was needed gave no answer, by its name.
+    unanswered: dict[str, str] = field(default_factory=dict)
 
 
 class WorkFinder:
-    def __init__(self, catalog: Catalog | None, services: Sequence[Service]) -> None:
-        self._catalog = catalog
-        self._services = [service for service in services if isinstance(service, TopicSearch)]
-
-    @property
-    def can_search(self) -> bool:
-        return bool(self._catalog or self._services)
+    def __init__(self, catalog: Catalog | None, starter: Catalog, services: Sequence[Service]) -> None:
+        self._catalogs = [*filter(None, [catalog]), starter]
+        searches = (service for service in services if isinstance(service, TopicSearch))
+        self._services = sorted(searches, key=lambda service: not service.searches_abstracts)
+        # The starter list adds to the other sources. Alone it is too short to cover a topic.
+        self.can_search = bool(catalog or self._services)
 
     async def search(self, query: str, limit: int, online: bool = True) -> list[Record]:
         """The best first. Each has authors and a year."""
-        found = await asyncio.to_thread(self._catalog.similar, query) if self._catalog else []
-        return list({record.title.lower(): record for record in found if record.authors and record.year}.values())[:limit]
+        return (await self.find(query, limit, online)).works
+
+    async def find(self, text: str, limit: int, online: bool = True) -> Found:
+        """A service is asked only while there are too few works."""
+        found = Found()
+        if limit < 1:
+            return found
+        query, subject, hits = await asyncio.to_thread(self._consult_catalogs, text)
+        found.works = await asyncio.to_thread(ranked, query, hits, self._catalogs, limit)
+        for service in self._services if online and (subject.words or query.authors) else ():
+            if len(found.works) >= limit:
+                break
+            try:
+                records = await service.search_topic(query)
+            except Unavailable as failure:
+                found.unanswered[service.name] = str(failure)
+                continue
+            hits += _hits(subject, list(filter(query.admits, records)), service.searches_abstracts)
+            found.works = await asyncio.to_thread(ranked, query, hits, self._catalogs, limit)
+        return found
+
+    def _consult_catalogs(self, text: str) -> tuple[TopicQuery, Subject, list[Hit]]:
+        """The first reading that finds anything, or else the likeliest."""
+        tried = []
+        for query in readings(text):
+            subject = Subject(query.subject, partial(rarity, catalogs=self._catalogs))
+            records = [record for catalog in self._catalogs for record in candidates(query, subject, catalog)]
+            # A book's title seldom names its subject, and its author has written few.
+            hits = _hits(subject, records, bool(query.authors and query.wants_books))
+            if hits:
+                return query, subject, hits
+            tried.append((query, subject, hits))
+        return tried[0]
+
+
+def _hits(subject: Subject, records: Sequence[Record], are_on_subject: bool) -> list[Hit]:
+    least = UNSTATED_FIT if are_on_subject or not subject.words else 0
+    fits = {title: max(subject.fit(title), least) for title in {record.title for record in records}}
+    return [Hit(record, fits[record.title]) for record in records if fits[record.title]]

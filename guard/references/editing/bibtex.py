@@ -68,7 +68,7 @@ def _replaced(place: Written, field: Field, value: str, kept_names: Mapping[int,
     if field == "authors":
         new = _authors(old, value.split("; "), kept_names)
     else:
-        new = _title(old, value) if field == "title" else _latex(value)
+        new = _title(old, value) if field == "title" else escaped(value)
     is_quoted = place.value[0] == '"' and '"' not in new
     return Edit(place.start, place.end, f'"{new}"' if is_quoted else f"{{{new}}}")
 
@@ -79,7 +79,7 @@ def _authors(old: str, names: list[str], kept_names: Mapping[int, str]) -> str:
     by_text = {squashed(to_text(name)): name for name in written}
     kept = {place: by_text[squashed(name)] for place, name in kept_names.items() if squashed(name) in by_text}
     is_inverted = "," in written[0]
-    styled = [kept.get(place) or _name(name, is_inverted) for place, name in enumerate(names)]
+    styled = [kept.get(place) or name_text(name, is_inverted) for place, name in enumerate(names)]
     if more and (count := max(len(written) - 1, max(kept, default=0) + 1)) < len(names):
         styled = [*styled[:count], *more]
     # Each "and" keeps its line break.
@@ -87,11 +87,11 @@ def _authors(old: str, names: list[str], kept_names: Mapping[int, str]) -> str:
     return "".join(name + separator for name, separator in zip(styled[:-1], separators, strict=False)) + styled[-1]
 
 
-def _name(name: str, is_inverted: bool) -> str:
+def name_text(name: str, is_inverted: bool) -> str:
     if " and " in name or name.startswith("{"):
-        return f"{{{_latex(name.strip('{}'))}}}"
+        return f"{{{escaped(name.strip('{}'))}}}"
     given, family = name_parts(name)
-    return _latex(f"{family}, {given}" if is_inverted and given and "." not in family else name)
+    return escaped(f"{family}, {given}" if is_inverted and given and "." not in family else name)
 
 
 def _title(old: str, title: str) -> str:
@@ -113,13 +113,13 @@ def _title(old: str, title: str) -> str:
         else:
             for place in range(new_first, new_last):
                 starts_sentence = place == 0 or theirs[place - 1].endswith((":", "?", "."))
-                parts.append(f" {_title_word(theirs[place], is_sentence_case and not starts_sentence)}")
+                parts.append(f" {title_word(theirs[place], is_sentence_case and not starts_sentence)}")
     return "".join(parts).lstrip()
 
 
-def _title_word(word: str, is_lower_case: bool) -> str:
+def title_word(word: str, is_lower_case: bool) -> str:
     # Styles would put acronyms in lower case.
-    word = re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", _latex(word))
+    word = re.sub(r"(?<![\w\\])\w+[A-Z]\w*", r"{\g<0>}", escaped(word))
     return word.lower() if is_lower_case and word.istitle() else word
 
 
@@ -155,7 +155,7 @@ def _container_changes(entry: BibtexEntry, venue_name: str, container: Container
     known = {"volume": container.volume, "number": container.issue, "issue": container.issue, "pages": pages}
     for name, place in entry.places.items():
         if value := known.get(name):
-            yield Change(Edit(place.start, place.end, f"{{{_latex(value)}}}"), "venue", name)
+            yield Change(Edit(place.start, place.end, f"{{{escaped(value)}}}"), "venue", name)
         elif name in _OF_VENUE or (name in FIELD_NAMES["venue"] and name != venue_name):
             yield Change(Edit(_lead(entry, name, text).start(), place.end, ""), "venue", name)
 
@@ -167,5 +167,5 @@ def _lead(entry: BibtexEntry, name: str, text: str) -> re.Match[str]:
     raise Uneditable
 
 
-def _latex(text: str) -> str:
+def escaped(text: str) -> str:
     return re.sub(r"[&%$#_\\~^{}]", lambda match: _LATEX.get(match[0], f"\\{match[0]}"), text)

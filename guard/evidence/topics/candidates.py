@@ -1,0 +1,60 @@
+"""Asking the catalogues' indexes for the records that may be on a subject."""
+
+import math
+from collections.abc import Sequence
+
+from guard.evidence.authorship import author_pattern
+from guard.evidence.catalog import Catalog, Preference
+from guard.evidence.records import Record
+from guard.evidence.topics.facets import BOOK_KEY, RENOWN_KEYS, year_key
+from guard.evidence.topics.query import TopicQuery
+from guard.evidence.topics.relevance import Subject
+from guard.evidence.topics.terms import ACRONYMS, stem
+
+# Reading a record is what takes a search's time.
+MOST_CANDIDATES = 900
+MOST_FORMS = 4
+# What a title's BM25 score gains by each step in its citations, and by meeting a condition.
+RENOWN_BONUS, CONDITION_BONUS = 1.0, 100.0
+FIRST_YEAR = 1450
+
+
+def rarity(word: str, catalogs: Sequence[Catalog]) -> float:
+    """The inverse document frequency of the word's stem."""
+    count = sum(sum(_forms(word, catalog).values()) for catalog in catalogs)
+    return math.log(2 + sum(catalog.size for catalog in catalogs) / (count + 1))
+
+
+def candidates(query: TopicQuery, subject: Subject, catalog: Catalog) -> list[Record]:
+    """Those that meet the query's conditions. A catalogue from before there were facets only yields fewer."""
+    years = [year_key(year) for year in query.years if year >= FIRST_YEAR]
+    preferences = [
+        Preference(years, CONDITION_BONUS),
+        *(Preference([key], RENOWN_BONUS) for key in RENOWN_KEYS.values()),
+    ]
+    if query.wants_books:
+        preferences.append(Preference([BOOK_KEY], CONDITION_BONUS))
+    authors = [author_pattern(person.given, person.family) for person in query.people]
+    parts = [subject.words, *subject.parts] if not authors else [subject.words]
+    found = (
+        record
+        for part in parts
+        for record in catalog.about(_spellings(part, catalog), authors, preferences, MOST_CANDIDATES // len(parts))
+    )
+    return list(filter(query.admits, found))
+
+
+def _spellings(part: Sequence[str], catalog: Catalog) -> list[dict[str, int]]:
+    """For each word, the forms that titles have. An acronym of some of the words counts as one more."""
+    phrase = f" {' '.join(map(stem, part))} "
+    acronyms = [short for short, full in ACRONYMS.items() if f" {' '.join(map(stem, full.split()))} " in phrase]
+    return [_forms(word, catalog) for word in dict.fromkeys([*part, *acronyms])]
+
+
+def _forms(word: str, catalog: Catalog) -> dict[str, int]:
+    """The commonest words of its stem, and how many titles have each."""
+    root = stem(word)
+    # A stem's last letter may be one that its words lack, as with "studi".
+    start = root[:-1] if len(root) > 3 else root
+    forms = [(form, count) for form, count in catalog.title_words(start) if stem(form) == root]
+    return dict(forms[:MOST_FORMS] + catalog.title_words(word, exactly=True))
