@@ -49,9 +49,20 @@ def conforming_edits(reference: Reference, record: Record, source: str) -> list[
     if wrong or not citation.is_placed_as(record):
         edits += _without_details(reference, source)
     edits += _with_links(reference, record, source)
+    return _apart(edits, source)
+
+
+def _apart(edits: list[Edit], source: str) -> list[Edit]:
+    """Without overlaps. What is taken out from between two full stops takes one of them with it."""
     kept: list[Edit] = []
     for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end)):
-        if (not kept or edit.start >= kept[-1].end) and edit.text != source[edit.start : edit.end]:
+        if edit.text == source[edit.start : edit.end]:
+            continue
+        if kept and edit.start <= kept[-1].end and not (edit.text or kept[-1].text):
+            edit = Edit(kept[-1].start, max(edit.end, kept.pop().end), "")
+        if not edit.text and source.endswith((".", '."', ".*"), 0, edit.start) and source.startswith(".", edit.end):
+            edit = edit._replace(end=edit.end + 1)
+        if not kept or edit.start >= kept[-1].end:
             kept.append(edit)
     return kept
 
@@ -76,8 +87,7 @@ def _without(reference: Reference, start: int, end: int, source: str) -> Edit:
     assert lead  # Every part of the pattern is optional.
     closing = re.match(rf"[*_)>\]\"]{{0,{len(lead['marks'])}}}(?:\(http\S*\))?", source[end : end + 10 * REACH])
     end += closing.end() if closing else 0
-    has_two_stops = source.endswith((".", '."', ".*"), 0, lead.start()) and source.startswith(".", end)
-    return Edit(lead.start(), end + has_two_stops, "")
+    return Edit(lead.start(), end, "")
 
 
 def _without_details(reference: Reference, source: str) -> Iterator[Edit]:
