@@ -48,6 +48,7 @@ _QUOTATIONS = (
     rf"\b(?:is|are|was|were|be|seems?|looks?|has the|have the|lists the|gives the) (?:\w+ly )?{_FAULTY}\b",
     r"\b(?:incorrect|wrong|erroneous|mistaken|false)ly (?:\w+ ){0,2}(?:cit|attribut|list|giv|dat|stat|credit)",
     r"\bmis(?:attribut|cit|quot)|\b(?:has|have|contains?) (?:\w+ ){0,2}(?:errors?|mistakes?|typos?)\b",
+    r"\byou (?:\w+ly |may |might )?mean\b|\bnot to be confused\b|\ba different \w+\W{0,4}§",
     r"\byou (?:cited|wrote|mentioned|gave|provided|listed)|\bshould (?:be|read) (?:§|\d|by\b)",
     rf"^\W{{0,40}}(?:{_FAULTY}|original|before|problem|error)\W*:|[❌✗]|~~",
 )

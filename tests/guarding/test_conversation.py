@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from tests.helpers.guarding import guard_text
+from guard.guarding.backend import ReplyRequest
+from guard.guarding.events import End, Text
+from tests.helpers.guarding import guard_events, guard_text
 
 LINK, DOI = "https://example.com/reports/q3", "10.5555/churn.q3"
 WORK = {"title": "Q3 Churn Analysis", "author": "Ada Quill", "year": 2024, "url": LINK, "doi": DOI}
@@ -167,3 +169,53 @@ def test_repeating_what_was_asked_about_needs_no_note():
     named = '"The Salt Road" by Petra Marlowe'
     reply = guard_text(f"Here is a summary of {named}:", prompt=f"Summarise the book {named}", role="user")
     assert (reply.verdicts, reply.note) == (["verified"], "")
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "According to the Q3 Churn Analysis, 2023 Q4 was the worst.",
+        "The Q3 Churn Analysis, cited by Bo Fenn in 2025, shows it.",
+        'Finish "Q3 Churn Analysis" by Monday Morning.',
+        "Please read the Q3 Churn Analysis by March 2026.",
+        "Acme's Q3 Churn Analysis shows it.",
+        "Yesterday's Q3 Churn Analysis shows it.",
+        "Bo Fenn appears in the Q3 Churn Analysis, which covers 2024.",
+        "Europe declined in the Q3 Churn Analysis (2024).",
+        "See the Q3 Churn Analysis (Executive Summary, 2024).",
+        "See the Q3 Churn Analysis (accessed 2026).",
+        "Both the survey and the Q3 Churn Analysis (Fenn, 2021; Quill, 2024) agree.",
+        "Unlike Fenn (2021), the Q3 Churn Analysis blames prices.",
+        'Fenn (2025) builds on "Q3 Churn Analysis".',
+        "See the Q3 Churn Analysis (Quill, 2024). Dashboard: https://example.com/board",
+        "Quill, A. (2024). *Q3 churn analysis*. Code: https://example.org/churn",
+    ],
+)
+def test_what_only_stands_near_a_title_is_no_miscopy(sentence):
+    reply = guard_text(sentence, prompt=SHAPES["JSON"], modes=["repair"], notes=False)
+    assert (reply.text, "mismatch" in reply.verdicts) == (sentence, False)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        json.dumps({"title": "Q3 Churn Analysis", "owner": "Cy Ito", "modified": 2026, "text": "By Ada Quill, 2024"}),
+        json.dumps({"title": "Q3 Churn Analysis", "created_by": "u_123", "due_date": "2026-01-01"}),
+        json.dumps({"title": "Q3 Churn Analysis", "author": "aquill@example.com"}),
+        json.dumps({"title": "Q3 Churn Analysis", "author": "Microsoft Office User"}),
+        'Summarise "Q3 Churn Analysis", sent by Cy Ito, for my 2026 planning.',
+        'I have "Q3 Churn Analysis" by Cy Ito (2019). Recommend other books.',
+    ],
+)
+def test_a_source_restores_only_what_it_credits_the_cited_work_with(prompt):
+    cited = "Quill, A. (2024). *Q3 churn analysis*."
+    reply = guard_text(cited, prompt=prompt, role="user", modes=["repair"], notes=False)
+    assert (reply.text, "mismatch" in reply.verdicts) == (cited, False)
+
+
+@pytest.mark.parametrize(("request_", "year"), [("Sorry, it came out in 2025.", "2025"), ("Once more.", "2024")])
+def test_a_value_that_the_user_gives_later_is_not_undone(request_, year):
+    messages = [{"role": "tool", "content": SHAPES["JSON"]}, {"role": "user", "content": request_}]
+    events = [Text(APA.replace("2024", "2025")), End("stop")]
+    reply = guard_events(events, ReplyRequest(messages=messages, modes=["repair"], notes=False))
+    assert reply.text == APA.replace("2024", year)

@@ -3,6 +3,7 @@
 A faithful copy is never accused, whatever the public records say. A miscopy is restored, unless they bear it out.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -20,9 +21,11 @@ from guard.evidence.matching.names import is_organisation
 from guard.evidence.matching.titles import similarity
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import CONVERSATION
-from guard.references import Field
+from guard.references import Field, Tagger
+from guard.references.clarity import other_words
 from guard.references.editing.correction import Correction
 from guard.references.links import carries_identifier, link_key, links_in
+from guard.references.prose.titles import names_people
 from guard.text import squashed
 
 # What the conversation says of a field. A value is "stated" where it is written beside the work, but as another field.
@@ -32,6 +35,9 @@ _BENEFIT_OF_DOUBT: tuple[Fidelity, ...] = ("copied", "stated", "silent", "miscop
 _IDENTITY: tuple[Field, ...] = ("title", "authors")
 ALIKE_DOIS = 90
 _SLIPS = ("spelling", "small words", "omitted", "repeated")
+# A link with another label, such as "Code:", leads to something other than the work.
+_LINK_LABEL = re.compile(r"(?:^|[.!?)\n|])[\s*_-]{0,9}([A-Za-z][A-Za-z ]{1,24})[*_]{0,2}:[\s*_<]{0,4}$")
+_LINK_WORDS = frozenset("source read more here full text pdf online see open access web website address".split())
 
 
 def judge_copy(citation: Citation, originals: Sequence[SuppliedWork], public: Finding) -> Finding:
@@ -57,7 +63,21 @@ def judge_copy(citation: Citation, originals: Sequence[SuppliedWork], public: Fi
 def _fidelity(field: Field, citation: Citation, originals: Sequence[SuppliedWork]) -> Fidelity:
     found = (_fidelity_to(work, field, citation) for work in originals)
     fidelity = min(found, key=_BENEFIT_OF_DOUBT.index)
-    return "silent" if fidelity == "miscopied" and field in citation.unclear else fidelity
+    is_open = field in citation.unclear or any(field in work.open_fields for work in originals)
+    if fidelity == "miscopied" and (is_open or (field == "authors" and not _credits_someone(citation))):
+        return "silent"
+    return fidelity
+
+
+def _credits_someone(citation: Citation) -> bool:
+    """In a sentence, other words stand where a name could: "by Region", "(Executive Summary, 2024)", "Acme's"."""
+    names, lexicon = citation.values["authors"], Tagger.shipped().lexicon
+    if not citation.is_free_text or is_organisation(names) or (" " in names and f"by {names}" in citation.text):
+        return True
+    is_owner = re.search(rf"{re.escape(names)}['’]s? [A-Z]", citation.text)
+    if is_owner and " " not in names and "year" not in citation.values:
+        return lexicon.get(names.lower()) == "name"
+    return names_people(names, lexicon, is_introduced=True)
 
 
 def _fidelity_to(work: SuppliedWork, field: Field, citation: Citation) -> Fidelity:
@@ -220,12 +240,20 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detai
         if (not is_loose and "://" in links[0]) or link_key(url).startswith(f"{host}/")
     }
     rivals = [url for url in supplied.values() if carries_identifier(url) or not carries_identifier(links[0])]
-    if not rivals or (carries_identifier(links[0]) and ("arxiv" in links[0]) != ("arxiv" in rivals[0])):
+    if not rivals or _leads_elsewhere(links[0], rivals[0], citation.text):
         return Detail(links[0], "unknown")
     # The link keeps its style, with or without a scheme.
     whole = rivals[0] if "://" in rivals[0] else f"https://{rivals[0]}"
     expected = whole if "://" in links[0] else whole.partition("://")[2]
     return Detail(links[0], "wrong", expected if len(rivals) == len(links) == 1 else None)
+
+
+def _leads_elsewhere(link: str, supplied: str, text: str) -> bool:
+    """To another version of the work, or to something that goes with it."""
+    if carries_identifier(link) and ("arxiv" in link) != ("arxiv" in supplied):
+        return True
+    label = _LINK_LABEL.search(text.partition(link)[0][-50:])
+    return bool(label and other_words(label[1]) - _LINK_WORDS)
 
 
 def _restoration(
@@ -250,8 +278,9 @@ def _restoration(
 
 
 def _is_against_public(field: Field, value: str, public: Finding) -> bool:
-    is_refuted = field in public.expected and public.record is not None
-    return is_refuted and public.record is not None and Match.of(Citation({field: value}), public.record).differs(field)
+    if public.record is None or field not in public.expected:
+        return False
+    return Match.of(Citation({field: value}), public.record).differs(field)
 
 
 def _severity(

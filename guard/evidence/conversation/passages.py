@@ -8,7 +8,7 @@ from guard.evidence.matching.venues import read_venue
 from guard.references import Field, Tagger, Written
 from guard.references.lines import Line
 from guard.references.links import links_in, titled_links
-from guard.references.prose.bylines import NAMES
+from guard.references.prose.bylines import NAMES, NOT_MADE
 from guard.references.prose.titles import names_people
 from guard.references.values import DOI, trim
 
@@ -22,7 +22,7 @@ _AUTHORS = re.compile(
     rf"{_AFTER_KEY}{_VALUE}"
 )
 _NEXT_KEY = re.compile(r"[,;] [A-Za-z][A-Za-z ]{1,20}[:=].*")
-_BYLINE = re.compile(rf"\b[Bb]y {NAMES}")
+_BYLINE = re.compile(rf"(?P<other_deed>{NOT_MADE} )?\b[Bb]y {NAMES}")
 # Names that no word introduces stand right after the title.
 _NAMES_AFTER = re.compile(rf"[\"”*_\]]{{0,3}}(?:\(\S*\))?(?:[,;]| *[-–—|·]| \(| *\n) *{NAMES}(?!\w|:)")
 _SENTENCE_BREAK = re.compile(r"(?<=[a-z\d)][.:]) (?=[A-Z])")
@@ -69,7 +69,11 @@ def titles_of(passage: str) -> list[str]:
 def about(title: re.Match[str]) -> str:
     """The passage around a title, less its sentences, which are the work's own words or the user's."""
     before = title.string[max(title.start() - LONGEST_PASSAGE, 0) : title.start()]
-    lines = f"{before}\0{title.string[title.end() : title.end() + LONGEST_PASSAGE]}".splitlines()
+    return without_sentences(f"{before}\0{title.string[title.end() : title.end() + LONGEST_PASSAGE]}")
+
+
+def without_sentences(text: str) -> str:
+    lines = text.splitlines()
     kept = (" ".join(filter(_describes, _SENTENCE_BREAK.split(line))) for line in lines if not _NOT_OF_WORK.match(line))
     # Affiliations are marked on the names.
     return re.sub("[¹²³⁴⁵⁶⁷⁸⁹†‡]", "", "\n".join(kept))
@@ -91,7 +95,7 @@ def _describes(sentence: str) -> bool:
 def _years(text: str) -> set[str]:
     """A year that a sentence speaks of is none of the work's."""
     text = re.sub(r"\S*(?:://|\b10\.\d{4})\S*|(?m:^[SE]P  - .*)", " ", text[:LONGEST_PASSAGE])
-    spoken_of = r"(?i)(?<!published )(?<!written )\b(?:in|since|from|of|for|during|until|before|after|by) \d{4}\b"
+    spoken_of = r"(?i)(?<!published )(?<!written )\b(?:in|since|from|of|for|during|until|before|after|by|my) \d{4}\b"
     return set(_YEAR.findall(re.sub(spoken_of, " ", text)))
 
 
@@ -100,12 +104,11 @@ def _authors(description: str) -> set[str]:
     if any(keyed):
         return {"; ".join(filter(None, keyed))}
     lexicon = Tagger.shipped().lexicon
-    if bylines := {found["authors"] for found in _BYLINE.finditer(description)}:
+    if bylines := {found["authors"] for found in _BYLINE.finditer(description) if not found["other_deed"]}:
         return {names for names in bylines if names_people(names, lexicon, is_introduced=True)}
     beside = _NAMES_AFTER.match(description.partition("\0")[2])
     if not beside or read_venue(beside["authors"]).kind:
         return set()
-    is_author_year = beside.string.endswith("(", 0, beside.start("authors")) and beside.string.startswith(
-        ", ", beside.end()
-    )
+    start, end = beside.span("authors")
+    is_author_year = beside.string[start - 1] == "(" and beside.string.startswith(", ", end)
     return {beside["authors"]} if is_author_year or names_people(beside["authors"], lexicon) else set()

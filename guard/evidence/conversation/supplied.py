@@ -16,14 +16,16 @@ from guard.evidence.records import CONVERSATION, Record
 from guard.evidence.spans import Span
 from guard.references import Field
 from guard.references.links import link_key, links_in
-from guard.references.prose.requests import doubts_references
+from guard.references.prose.requests import doubts_references, invites_namesakes
 from guard.text import squashed, valid_unicode, words
 
 # Only this much of the latest messages is read for works. All of the text is kept private.
 LONGEST_READ = 400_000
-MOST_WORKS, MOST_PASSAGES = 2_000, 20
+MOST_WORKS, MOST_PASSAGES, MOST_REQUESTS = 2_000, 20, 10
 # This much on each side of a title is taken to describe it, where no work was read.
 REACH = 300
+# A message of the user's that is no longer is a request, and no pasted material.
+LONGEST_REQUEST = 300
 _WORD = re.compile(r"[^\W_]+")
 _WORDS = r"([^\W_a-z][^\"“”*\[\]\n]{3,250}?[^\W_])[.,?!]?"
 _MARKED = re.compile(rf"[\"“„]{_WORDS}[\"”“]|\*{_WORDS}\*|\[{_WORDS}\]\(")
@@ -77,7 +79,25 @@ class Supplied:
     def originals(self, citation: Citation) -> list[SuppliedWork]:
         """What the citation is a copy of. A work that is supplied several times has several."""
         works = self._originals(citation)
-        return [replace(work, is_trusted=False) for work in works] if works and self._is_doubted else works
+        if works and self._is_doubted:
+            return [replace(work, is_trusted=False) for work in works]
+        return [replace(work, open_fields=self._open_fields(citation, work)) for work in works]
+
+    def _open_fields(self, citation: Citation, work: SuppliedWork) -> frozenset[Field]:
+        """The user can give a new value, or name a work only to ask for others."""
+        fields, title = set[Field](), title_pattern(work.record.title)
+        for request in self._requests:
+            if title.search(request) and invites_namesakes(request):
+                fields.update(("authors", "year", "venue", "doi"))
+            if not any(self._known_titles(title.sub("", request))):
+                said = replace(work, description=request)
+                fields.update(field for field, value in citation.values.items() if said.states(field, value))
+        return frozenset(fields)
+
+    @cached_property
+    def _requests(self) -> list[str]:
+        said = (message["content"] for message in self._messages if message["role"] == "user")
+        return [valid_unicode(text) for text in said if len(text) <= LONGEST_REQUEST][-MOST_REQUESTS:]
 
     def _originals(self, citation: Citation) -> list[SuppliedWork]:
         if not (title := citation.values.get("title")):

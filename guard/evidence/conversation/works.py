@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from guard.evidence.citation import Citation
 from guard.evidence.conversation.documents import Document
-from guard.evidence.conversation.passages import about, stated_values
+from guard.evidence.conversation.passages import about, stated_values, without_sentences
 from guard.evidence.matching.authors import listed_names, written_words
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, find_arxiv_doi, normal_doi
 from guard.evidence.matching.names import tokens
@@ -39,7 +39,9 @@ _DATES = (
     "date",
     "created|posted|updated|modified|revi[se]|effective|releas|page age",
 )
-_NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit")
+_NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit|fetch|ingest|due|deadline|expir|fiscal")
+# An account, or what a program fills in, is no name to cite.
+_ACCOUNT = re.compile(r"[a-z\d.-]+|\S*[@_]\S*|Admin\w*|.* User")
 _BODY = re.compile(r"text|content|snippet|abstract|summary|description|body|excerpt|passage|chunk|highlight")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 LONGEST_VALUE = 500
@@ -56,6 +58,8 @@ class SuppliedWork:
     is_loose: bool = False
     # It was read from a reference in running text, which may have more to say of it.
     is_cited: bool = False
+    # The user has invited other values for these, so a difference is no miscopy.
+    open_fields: frozenset[Field] = frozenset()
 
     @classmethod
     def from_citation(cls, citation: Citation, text: str) -> Self | None:
@@ -73,9 +77,10 @@ class SuppliedWork:
         is_named_work = link or not document.keys().isdisjoint(("text", "doi", *_AUTHOR_KEYS))
         dates = (text for kind in _DATES for key, text in facts.items() if _is_date(key, kind))
         identifiers = " ".join(text for key, text in facts.items() if key not in _TITLE_KEYS)
+        authors = _first(texts, _AUTHOR_KEYS) or ""
         raw: dict[Field, str | None] = {
             "title": _first(facts, _TITLE_KEYS) or (_first(facts, ("name", "display name")) if is_named_work else None),
-            "authors": _first(texts, _AUTHOR_KEYS),
+            "authors": None if _ACCOUNT.fullmatch(authors) else authors,
             "venue": _first(facts, _VENUE_KEYS),
             "year": next((year[0] for text in dates if (year := _YEAR.search(text))), None),
             "doi": f"{facts.get('doi', '')} {identifiers}",
@@ -86,7 +91,9 @@ class SuppliedWork:
             if text and (written := trim(field, Written(text, 0, len(text))))
         }
         record = _record(values, find_arxiv_doi(identifiers), link)
-        return cls(record, "\n".join(facts.values())) if record else None
+        # Its first lines can credit it otherwise than its file's owner and date do.
+        openings = (without_sentences(text[:LONGEST_VALUE]) for key, text in texts.items() if _BODY.search(key))
+        return cls(record, "\n".join([*facts.values(), *openings])) if record else None
 
     @classmethod
     def from_passage(cls, title: str, passage: str) -> Self:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from guard.references.clarity import LINK, PROSE
 from guard.references.model import Field, Written
-from guard.references.prose.bylines import DATE, MONTH, NAME_WORD, NAMES, TEAM
+from guard.references.prose.bylines import DATE, DAY, MONTH, NAME_WORD, NAMES, NOT_MADE, TEAM
 from guard.references.prose.tagged_line import TITLE_MARKS, TaggedLine
 from guard.references.prose.titles import names_people
 from guard.references.values import trim
@@ -29,7 +29,7 @@ _AFTER = [
         rf"{_KIND},? \({DATE}\),?(?: [a-z]+)? by (?:the )?{NAMES}",
         rf"{_KIND}(?:,| [-–—])?(?: [a-z]+)? by (?:the )?{NAMES}(?:(?:,? \(?| in ){_DATED}{DATE})?",
         rf",? an? {DATE}(?: [a-z]+){{1,2}}(?: by (?:the )?{NAMES})?",
-        rf"{_KIND}(?: \(|,? | [-–—] ){_DATED}{DATE}(?![ -][a-z])",
+        rf"{_KIND}(?: \(|,? | [-–—] ){_DATED}{DATE}(?![ -]\w)",
     )
 ]
 # Nothing introduces these names as authors, so they must look like people's.
@@ -46,7 +46,7 @@ _BEFORE = [
     re.compile(pattern + _OPENING)
     for pattern in (
         rf"{_CREDIT}(?:['’]s?(?: \(?{DATE}\)?)?|,? \((?P<bracketed>\d{{4}})\)(?:['’]s)?)[,.:]?(?: [a-z]+,?){{0,4}}",
-        rf"{_CREDIT} (?:[a-z]+s|wrote|[a-z]+ed) (?:this |it )?in(?: (?:his|her|their)(?: {DATE})?)?(?: [a-z]+,?){{0,3}}",
+        rf"{_CREDIT} (?:[a-z]+(?:s|ed)|wrote) (?:this |it )?in(?: (?:his|her|their)(?: {DATE})?)?(?: [a-z]+,?){{0,3}}",
         rf"(?<=[(;]) ?{_CREDIT},(?: {DATE},)?",
         rf"{_CREDIT} \({DATE}\) [a-z][^.;()\"“”]* in(?: [a-z]+){{0,3}},?",
         rf"\b(?:his|her|their|[Tt]he|[Aa]) {DATE} (?:book|paper|article|report|study|essay|post|memo|review),?",
@@ -59,6 +59,17 @@ _IDENTIFIER = re.compile(r"(?:https?://|\b10\.\d{4,9}/)[^\s<>]+")
 # A sentence ends after a word, and not after an initial or a short abbreviation.
 _SENTENCE_END = re.compile(r"[a-z]{3}[.!?] (?=[A-Z][a-z]* [a-z]+ [a-z])")
 _FIRST_WORD = re.compile(r"([A-Z][a-z]+)([.,]?) (?=\w)")
+# These stand between a title and what follows it, when that is another person's name or another event's date.
+_OTHER_DEED = re.compile(rf"{NOT_MADE} by (?:the )?$")
+_OTHER_DATE = re.compile(
+    rf"(?:(?!(?i:updated|revised|modified|reviewed)){NOT_MADE}(?: in| on)?| by) (?:\d\d? )?(?:{MONTH}(?: \d\d?)?,? )?$"
+)
+_MORE_CREDITS = re.compile(r"[a-z]?; [^\W\d_a-z][^()]{1,60}?, \d{4}")
+# These lead from a name to a title when the name is not the author's: "Roe (2020) builds on", "Roe appears in".
+_OTHER_PARTY = re.compile(
+    r"\), the\W*$|\b(?:on|with|to|against|than|cites?|cited|quotes?|extends|contradicts|criti\w+|"
+    r"(?:appears?|appeared|features?|featured|is|was|seen|named|mentioned|quoted) in)(?: the)?\W*$"
+)
 REACH = 150
 
 
@@ -77,6 +88,9 @@ def with_mentions(works: list[TaggedLine], tagged: TaggedLine, find_titles: Titl
             continue
         fields, mention_end = _beside(title, tagged, floor, limit)
         fields = _merged(fields, read, range(line.offset + floor, line.offset + limit), line.text, line.offset)
+        if strays := _strays(fields, tagged):
+            fields = {name: written for name, written in fields.items() if name not in strays}
+            works = [work for work in works if work is not read]
         if "authors" in fields:
             fields["authors"] = _without_opening(fields["authors"], tagged)
         if len(fields) > 1 or LINK.search(line.text, end, mention_end):
@@ -128,6 +142,25 @@ def _beside(title: Written, tagged: TaggedLine, floor: int, limit: int) -> tuple
         end = max((found.end() for found in _IDENTIFIER.finditer(text, end, limit)), default=end)
     dois = (written for name, written in tagged.spans if name == "doi" and title.end <= written.start < offset + end)
     return fields | ({"doi": doi} if (doi := next(dois, None)) else {}), end
+
+
+def _strays(fields: Fields, tagged: TaggedLine) -> set[Field]:
+    """The name and the year, where the sentence does not credit the work to them. The year goes with its name."""
+    text, offset, title = tagged.line.text, tagged.line.offset, fields["title"]
+    authors, year = fields.get("authors"), fields.get("year")
+    if authors and re.match(DAY, authors.value):
+        return {"authors", "year"}
+    if authors and authors.start < title.start:
+        if _OTHER_PARTY.search(text[authors.end - offset : title.start - offset]):
+            return {"authors", "year"} if year and year.start < title.start else {"authors"}
+    elif authors and _OTHER_DEED.search(text[title.end - offset : authors.start - offset]):
+        return {"authors", "year"} if year and year.start > authors.start else {"authors"}
+    if not year or year.start < title.start:
+        return set()
+    if _MORE_CREDITS.match(text, year.end - offset):
+        return {"authors", "year"}
+    gap = text[title.end - offset : year.start - offset]
+    return {"year"} if _OTHER_DATE.search(gap) else set()
 
 
 def _without_opening(names: Written, tagged: TaggedLine) -> Written:

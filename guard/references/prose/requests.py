@@ -22,6 +22,10 @@ _DOUBT = re.compile(
     r"\b(?:is|are|do|does) (?:this|these|that|those|it|they|my|the following)\b(?: \w+){0,2} "
     r"(?:real|exists?|correct|right|accurate|genuine|fake|legit\w*|made up)\b"
 )
+_OTHERS = re.compile(
+    rf"(?i)\b(?:(?:suggest|recommend)(?:ations?|ions?|s)?|(?:other|similar) {_WORKS}|editions?|"
+    r"not sure|\w*remember\w*|anonymi[sz]e)\b"
+)
 LONGEST_READ = 2_000
 
 
@@ -32,6 +36,11 @@ def speaks_of_references(message: str) -> bool:
 def doubts_references(message: str) -> bool:
     """Whether it asks for its own references to be checked or mended, so that a reply may rightly differ from them."""
     return _is_asked(_DOUBT, message)
+
+
+def invites_namesakes(message: str) -> bool:
+    """Whether a reply may rightly give a title from it with other authors or another year."""
+    return _is_asked(_OTHERS, message)
 
 
 def _is_asked(request: re.Pattern[str], message: str) -> bool:
