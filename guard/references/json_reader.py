@@ -28,6 +28,8 @@ _NAME_PARTS = {
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 _ONLY_STRINGS = re.compile(rf"[ \t\r\n\[\],]*+(?:{_STRING.pattern}[ \t\r\n\[\],]*+)*+")
 _TITLE_KEYS = [key for key, name in KEYS.items() if name == "title"]
+# A tool matches or runs the strings under these keys, as an editor looks for its `old_string`.
+_VERBATIM_KEY = re.compile(r"old.*|original.*|search.*|find|pattern|regex|query|sql|command|cmd|patch|diff")
 # Closing an object consults those around it, so their number has a bound.
 DEEPEST = 32
 # The two halves of a surrogate pair are one.
@@ -161,8 +163,7 @@ class JsonReader:
         if parent and parent.key and fields_of(parent.key) and closed.values:
             parent.values.setdefault(parent.key, []).append(_as_scalar(closed))
             return []
-        strings = (value for values in closed.values.values() for value in values)
-        found = [reference for string in strings for reference in self._in_one_string(string)]
+        found = [reference for key, strings in closed.values.items() for reference in self._in_member(key, strings)]
         return found and self._in_order(found)
 
     def _in_order(self, found: list[Reference]) -> list[Reference]:
@@ -174,9 +175,11 @@ class JsonReader:
     def _take_strings(self, owner: _Object) -> list[Reference]:
         """An object that only holds references is not held back, so its strings cannot wait for its end."""
         keys = [key for key in owner.values if not fields_of(key)] if owner.holds_references else []
-        return [
-            reference for key in keys for string in owner.values.pop(key) for reference in self._in_one_string(string)
-        ]
+        return [reference for key in keys for reference in self._in_member(key, owner.values.pop(key))]
+
+    def _in_member(self, key: str, strings: list[Written]) -> list[Reference]:
+        found = (reference for string in strings for reference in self._in_one_string(string))
+        return [replace(reference, is_verbatim=bool(_VERBATIM_KEY.fullmatch(key))) for reference in found]
 
     def _in_one_string(self, string: Written) -> list[Reference]:
         """A string can hold a reference, as in `{"references": ["Kuhn, T. S. (1962). The..."]}`, or a whole list."""

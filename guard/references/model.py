@@ -34,6 +34,8 @@ class Reference:
     is_in_bibliography: bool = False
     # Its title is that of a work in the prompt, and its other fields were read from right beside that.
     is_known: bool = False
+    # It is in a string that a program will match or run, so it is never edited.
+    is_verbatim: bool = False
     # A row of CSV has a delimiter. It is ragged if its cells may not line up with the columns.
     delimiter: str | None = None
     is_ragged: bool = False

@@ -55,3 +55,12 @@ def test_an_edit_still_finds_the_text_that_a_tool_returned():
     old, new = (ARGUMENTS["BibTeX"](author)["content"] for author in ("Karl Popper", "Thomas Kuhn"))
     arguments = json.dumps({"old": old, "new": new})
     assert called(arguments, "repair", messages=[{"role": "tool", "content": old}]).arguments == arguments
+
+
+@pytest.mark.parametrize("key", ["old_string", "oldText", "patch", "sql", "query"])
+@pytest.mark.parametrize("kind", ["prose", "BibTeX"])
+def test_what_a_tool_will_match_or_run_is_reported_and_left(key, kind):
+    wrong, right = (ARGUMENTS[kind](author)["content"] for author in ("Karl Popper", "Thomas S. Kuhn"))
+    reply = called(json.dumps({key: wrong, "new": wrong}), "repair")
+    assert json.loads(reply.arguments) == {key: wrong, "new": right}
+    assert [reference.verdict for reference in reply.references] == ["mismatch", "mismatch"]

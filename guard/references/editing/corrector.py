@@ -19,7 +19,7 @@ LONGEST_VALUE, LONGEST_PROSE = 2_000, 20_000
 
 def changes(reference: Reference, correction: Correction, source: str) -> list[Change]:
     """In the order of the text. None at all unless the whole correction can be made, and leaves a coherent entry."""
-    if _is_too_long(reference, correction):
+    if reference.is_verbatim or _is_too_long(reference, correction):
         return []
     if inner := reference.embedded:
         inside = changes(inner.reference, correction, inner.text)
