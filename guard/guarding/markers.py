@@ -106,11 +106,12 @@ def _links(prose: str, supplied: Supplied) -> Iterator[Span]:
     """Only a link that is nearly a supplied one. Any other may be the model's own knowledge."""
     for start, link in islice(link_places(prose), MOST_LINKS):
         key = link_key(link)
-        if key in supplied.link_keys or key in supplied.text.lower():
+        if key in supplied.link_keys:
             continue
         site = f"{key.partition('/')[0]}/"
         paths = [other.removeprefix(site) for other in supplied.link_keys if other.startswith(site)]
         # One publisher's identifiers are all alike.
         likeness = ALIKE_IDENTIFIERS if carries_identifier(link) else ALIKE_PATHS
-        if process.extractOne(key.removeprefix(site), paths, scorer=fuzz.ratio, score_cutoff=likeness):
+        is_alike = process.extractOne(key.removeprefix(site), paths, scorer=fuzz.ratio, score_cutoff=likeness)
+        if is_alike and key not in supplied.text.lower():
             yield Span(start, start + len(link))

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from guard.evidence.citation import Citation
+from guard.evidence.conversation.supplied import Supplied
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Text
 from tests.helpers.guarding import guard_events, guard_text
@@ -219,3 +221,17 @@ def test_a_value_that_the_user_gives_later_is_not_undone(request_, year):
     events = [Text(APA.replace("2024", "2025")), End("stop")]
     reply = guard_events(events, ReplyRequest(messages=messages, modes=["repair"], notes=False))
     assert reply.text == APA.replace("2024", year)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title", "is_private"),
+    [
+        ("Open osprey_budget_review.pdf", "The Osprey Budget Review: Third Quarter", True),
+        ("We call it Project Osprey.", "Project Osprey: Costs and Risks", True),
+        ("请总结猎鹰并购计划这份文件", "猎鹰并购计划", True),
+        ("List papers on scaling laws.", "Scaling Laws: A Survey", False),
+    ],
+)
+def test_a_title_that_is_built_on_the_users_words_is_private(prompt, title, is_private):
+    private = Supplied([{"role": "user", "content": prompt}]).private_fields(Citation({"title": title}))
+    assert ("title" in private) == is_private

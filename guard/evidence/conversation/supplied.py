@@ -27,6 +27,7 @@ REACH = 300
 # A message of the user's that is no longer is a request, and no pasted material.
 LONGEST_REQUEST = 300
 _WORD = re.compile(r"[^\W_]+")
+_ARTICLE = re.compile(r"(?i)^(?:the|an?) ")
 _WORDS = r"([^\W_a-z][^\"“”*\[\]\n]{3,250}?[^\W_])[.,?!]?"
 _MARKED = re.compile(rf"[\"“„]{_WORDS}[\"”“]|\*{_WORDS}\*|\[{_WORDS}\]\(")
 
@@ -36,6 +37,7 @@ class Supplied:
         # The model's own turns are no source: repeating an invention does not make it true.
         self._messages = [message for message in messages if message["role"] != "assistant"]
         self._described_works: dict[str, list[SuppliedWork]] = {}
+        self._said: dict[str, bool] = {}
 
     @cached_property
     def text(self) -> str:
@@ -56,7 +58,11 @@ class Supplied:
         return set(map(link_key, links_in(self.text.replace("\\/", "/"))))
 
     def says(self, phrase: str) -> bool:
-        return bool(wanted := " ".join(words(phrase))) and f" {wanted} " in self._phrases
+        wanted = " ".join(words(phrase))
+        if wanted not in self._said:
+            self._said[wanted] = bool(wanted) and f" {wanted} " in self._phrases
+        # Some scripts have no spaces to show where a phrase ends.
+        return self._said[wanted] or (not phrase.isascii() and phrase in self.text)
 
     def titles_in(self, line: str) -> list[Span]:
         """Where the line has a supplied work's title, or marks as a title some words that a passage describes."""
@@ -71,10 +77,16 @@ class Supplied:
         title, private = citation.values.get("title", ""), set[Field]()
         if any(map(self.says, written_words(citation.values.get("authors", "")))):
             private.add("authors")
-        is_alike = title and any(_echoes(title, work.record.title) for work in self.works)
-        if self.says(title) or is_alike or any(self._known_titles(citation.text)) or self.originals(citation):
+        if (title and self._holds_title(title)) or any(self._known_titles(citation.text)) or self._originals(citation):
             private.add("title")
         return frozenset(private)
+
+    def _holds_title(self, title: str) -> bool:
+        """Even with an article or a subtitle added. Two words are more often a topic, unless they have its capitals."""
+        core = _ARTICLE.sub("", main_title(title))
+        if self.says(title) or (self.says(core) and (core.count(" ") > 1 or (" " in core and core in self.text))):
+            return True
+        return any(_echoes(title, work.record.title) for work in self.works)
 
     def originals(self, citation: Citation) -> list[SuppliedWork]:
         """What the citation is a copy of. A work that is supplied several times has several."""
@@ -172,7 +184,10 @@ class Supplied:
     def _mentions(self, title: str) -> Iterator[SuppliedWork]:
         """The title may stand in a text that was not read as a reference. In "a paper on X", X is only a topic."""
         phrase = " ".join(words(title))
-        if phrase and (found := re.search(rf"(?<! on)(?<! about) {phrase} ", self._phrases)):
+        # A pattern that starts with its plain words is found much faster.
+        if self.says(title) and (
+            found := re.search(f" {phrase} (?<! on {phrase} )(?<! about {phrase} )", self._phrases)
+        ):
             around = self._phrases[max(found.start() - REACH, 0) : found.end() + REACH]
             yield SuppliedWork(Record(title=title, source=CONVERSATION), around, is_trusted=False)
 
