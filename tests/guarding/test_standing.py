@@ -95,3 +95,31 @@ def test_an_entry_that_could_not_be_read_is_named(verifier):
         ("unread", "2. the green one, second shelf")
     ]
     assert "could not be read" in reply.note
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize(
+    ("before", "description", "following"),
+    [
+        ("1. ", "\nIt teaches robots to wait.", f"\n2. {KUHN}"),
+        ("1. ", "\n\nIt teaches robots.\n\n- It is cited.", f"\n\n2. {KUHN}"),
+        ("1. ", "", f"\n\nThese are older:\n\n2. {KUHN}"),
+        ("1. ", "", "\n\nAsk me for more.\n\nGood luck."),
+        (f"1. {KUHN}\n2. ", "", "\n\nThe authors above are well known."),
+        (f"1. {KUHN}\n2. ", "", "\n\n**Summary:** Start with Kuhn."),
+        (f"1. {KUHN}\n   - It is a classic.\n2. ", "\n   - It is new.", "\n- Next, write to your tutor."),
+        (f"### 1. {KUHN}\n\n### 2. ", "", "\n\nI hope that these help."),
+        (f"1. {KUHN}\n\nThis book is a classic.\n\n2. ", "\n\nThis paper is new.", "\n\nGood luck."),
+    ],
+)
+def test_the_lists_layout_shows_what_describes_an_entry(verifier, before, description, following, size):
+    reply = guard_text(before + FAKE + description + following, verifier, size=size, modes=["repair"], notes="flagged")
+    assert reply.body == before + WITHDRAWN + following
+
+
+def test_a_withdrawal_takes_the_next_bullets_annotation_and_closes_bold_type(verifier):
+    def repaired(text):
+        return guard_text(text, verifier, modes=["repair"]).body
+
+    assert repaired(f"1. Robots\n   - Citation: {FAKE}\n   - Annotation: It is new.") == f"1. Robots\n   - {WITHDRAWN}"
+    assert repaired(f"**1. {FAKE}**") == f"**1. {WITHDRAWN}**"

@@ -3,7 +3,7 @@
 import re
 
 from guard.references.editing.correction import Edit
-from guard.references.editing.descriptions import ABOUT_THE_WORK
+from guard.references.editing.descriptions import ABOUT_THE_WORK, follows_bare_entry
 from guard.references.lines import Line
 from guard.references.model import Reference
 
@@ -12,6 +12,7 @@ _SEPARATOR = re.compile(r'(?:,|(?<=\[))\s*"?\Z')
 _COMMA = re.compile(r"\s*,")
 _SENTENCE_END = re.compile(r"\.\W? ")
 _LINE_END = re.compile(r"\r?\n")
+_NEW_PARAGRAPH = re.compile(r"\r?\n\r?\n\S")
 _OPENING_MARKS = re.compile(r"[\"“‘'*_\[]*\Z")
 _CLOSING_MARKS = re.compile(r"(?:[.,]?[\"”’'*_])*(?:\]\([^\s()]*\))?")
 # A citation's volume, pages and links hold no such run of words.
@@ -74,6 +75,11 @@ def without_text(reference: Reference, source: str, replacement: str) -> Edit:
     is_entry |= any(ABOUT_THE_WORK.match(source, stop.end()) for stop in _SENTENCE_END.finditer(source, last, end))
     if reference.syntax == "keyed" or (is_entry and first - line.offset <= LONGEST_LEAD):
         start = line.offset if replacement else start
+        # The last entry is read with a "Summary:" after it, which may be of the whole list.
+        if (paragraph := _NEW_PARAGRAPH.search(source, last, end)) and follows_bare_entry(line, source):
+            end = paragraph.start()
+        # The bold type that opens before an entry's number still has to close.
+        replacement += "**" if source.count("**", reference.start, start) % 2 and source.endswith("**", 0, end) else ""
     else:
         start, end = first, _matched_end(_CLOSING_MARKS, source, last)
     if marks := _OPENING_MARKS.search(source, max(start - 4, 0), start):
