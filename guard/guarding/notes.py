@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from textwrap import shorten
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote_plus
 
 from guard.evidence.finding import Finding
 from guard.evidence.reasons import field_name
 from guard.evidence.records import CONVERSATION
+from guard.guarding import remarks
 from guard.guarding.backend import Notes
 from guard.guarding.history import ALL_WELL, MARK, risk_trailer
 from guard.guarding.report import ChatProblem, ChatReference
-from guard.references.editing.text import markdown_escaped
-from guard.report import FieldReport, RecordReport
+from guard.report import RecordReport
 from guard.text import counted
 
 SEARCH = "https://scholar.google.com/scholar?q="
-LONGEST_VALUE = 120
-_NOTICES = {"retraction": "retracted", "withdrawal": "withdrawn by its publisher or authors"}
 WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
 
 
@@ -32,7 +29,9 @@ class Standing:
 
     @property
     def is_confirmed(self) -> bool:
-        return self.report.verdict == "verified" and not (self.report.notice or list(_doubts(self)))
+        return self.report.verdict == "verified" and not (
+            self.report.notice or list(remarks.doubts(self.report, self.finding))
+        )
 
     @property
     def is_corrected(self) -> bool:
@@ -61,12 +60,12 @@ def mark(standing: Standing, notes: Notes) -> str:
     left = {name: value.status for name, value in report.values.items() if value.original is None}
     wrong = [field_name(name) for name in left if left[name] == "wrong"]
     wrong += ["arXiv id"] if "arxiv" in report.link_faults else []
-    parts = _notices(report) + ([f"wrong {', '.join(wrong)}"] if wrong else [])
+    parts = remarks.notices(report) + ([f"wrong {', '.join(wrong)}"] if wrong else [])
     unknown = report.unknown_fields
     if notes is True and (unknown or report.verdict == "unchecked") and not standing.finding.is_contradicted:
         parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(report.fields) else "unchecked")
-    parts += (doubt.replace("\\[", "(").replace("\\]", ")") for doubt in _doubts(standing))
-    parts += _caveat(standing) if notes is True else []
+    parts += (doubt.replace("\\[", "(").replace("\\]", ")") for doubt in remarks.doubts(report, standing.finding))
+    parts += remarks.caveat(standing.finding) if notes is True else []
     return f" [{MARK} {'; '.join(parts)}]" if parts else ""
 
 
@@ -114,86 +113,30 @@ def _tally(standings: Sequence[Standing]) -> str:
 
 
 def _is_only_marked(standing: Standing) -> bool:
-    return standing.is_marked and not standing.is_confirmed and not list(_faults(standing.report))
+    return standing.is_marked and not standing.is_confirmed and not list(remarks.faults(standing.report))
 
 
 def _line(standing: Standing, notes: Notes) -> str | None:
     report = standing.report
-    remarks = list(_faults(report))
+    said = list(remarks.faults(report))
     if not standing.is_marked:
-        doubts = list(_doubts(standing))
+        doubts = list(remarks.doubts(report, standing.finding))
         is_open = report.verdict == "unchecked" and not standing.finding.is_contradicted and notes is True
-        remarks += [_unconfirmed(report), *doubts, *_caveat(standing)] if is_open else doubts
-    if not remarks:
+        said += [remarks.unconfirmed(report), *doubts, *remarks.caveat(standing.finding)] if is_open else doubts
+    if not said:
         return None
     number = f"[{report.label}] " if report.label and report.label.isdigit() else ""
-    return " ".join([f"{number}“{_title(report)}”: {'; '.join(remarks)}.", *_pointers(standing)])
-
-
-def _faults(report: ChatReference) -> Iterator[str]:
-    yield from _notices(report)
-    if report.verdict == "not_found":
-        yield "withdrawn, since no record has it" if report.is_withdrawn else "not found, and probably invented"
-    for name, value in report.values.items() if report.verdict == "mismatch" else ():
-        if value.original is not None:
-            yield f"{field_name(name)} corrected"
-        elif value.expected:
-            shown = f"<{_link_text(value.expected)}>" if name == "url" else _value(value.expected)
-            yield f"{field_name(name)} should be {shown}"
-        # The remark on a faulty link says more than that the field is wrong.
-        elif value.status == "wrong" and name not in report.link_faults:
-            yield f"{field_name(name)} {'are' if name == 'authors' else 'is'} wrong"
-    corrected = {name for name, field in report.fields.items() if field.original is not None}
-    yield from (_clause(fault) for place, fault in report.link_faults.items() if place not in corrected)
-
-
-def _doubts(standing: Standing) -> Iterator[str]:
-    """What speaks against a reference without ruling it out."""
-    if standing.finding.is_contradicted and standing.finding.caveat:
-        yield _clause(standing.finding.caveat)
-    elif standing.report.verdict != "not_found":
-        fields = standing.report.fields.items()
-        yield from (_doubt(field_name(name), field) for name, field in fields if _is_doubted(field))
-
-
-def _is_doubted(field: FieldReport) -> bool:
-    is_disputed = bool(field.disputed and not _is_next_year(field.text, field.disputed))
-    return field.status == "unknown" and (field.flagged or is_disputed)
-
-
-def _doubt(name: str, field: FieldReport) -> str:
-    risk = f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"
-    remark = f"{name} ({risk})" if field.flagged else f"{name} not confirmed"
-    return f"{remark}, and a record has {_value(field.disputed)}" if field.disputed else remark
-
-
-def _is_next_year(written: str, recorded: str) -> bool:
-    """A work is often dated either way, so the right reference would be listed as often as the wrong one."""
-    return written.isdecimal() and recorded.isdecimal() and abs(int(written[:5]) - int(recorded[:5])) == 1
-
-
-def _unconfirmed(report: ChatReference) -> str:
-    title = report.fields.get("title")
-    return "only its title could be confirmed" if title and title.status == "correct" else "could not be confirmed"
-
-
-def _caveat(standing: Standing) -> list[str]:
-    finding = standing.finding
-    return [_clause(finding.caveat)] if finding.caveat and not finding.is_contradicted else []
-
-
-def _notices(report: ChatReference) -> list[str]:
-    return [_NOTICES.get(report.notice, report.notice)] if report.notice else []
+    return " ".join([f"{number}“{_title(report)}”: {'; '.join(said)}.", *_pointers(standing)])
 
 
 def _pointers(standing: Standing) -> Iterator[str]:
     report = standing.report
     if report.record and report.record.url:
-        yield f"[{'Source' if _is_supplied(standing) else 'Record'}]({_link_text(report.record.url)})"
+        yield f"[{'Source' if _is_supplied(standing) else 'Record'}]({remarks.shown_link(report.record.url)})"
     elif search := _search(standing):
         yield f"[Search]({search})"
     for record in report.nearest[:1]:
-        yield f"The nearest real work is [{_value(record.brief, 2 * LONGEST_VALUE)}]({_address(record)})."
+        yield f"The nearest real work is [{remarks.shown_value(record.brief, 2 * remarks.LONGEST_VALUE)}]({_address(record)})."
 
 
 def _search(standing: Standing) -> str | None:
@@ -202,7 +145,7 @@ def _search(standing: Standing) -> str | None:
         return None
     written = " ".join(field.original or field.text for field in report.fields.values())
     query = report.record.title if report.record else _name(report) if "title" in report.fields else written
-    return SEARCH + quote_plus(query[:LONGEST_VALUE], errors="replace")
+    return SEARCH + quote_plus(query[: remarks.LONGEST_VALUE], errors="replace")
 
 
 def _searches(standings: Sequence[Standing]) -> Iterator[str]:
@@ -230,13 +173,13 @@ def _problem_lines(problems: Sequence[ChatProblem], notes: Notes) -> Iterator[st
         verb = "points" if len(markers) == 1 else "point"
         yield f"{', '.join(markers)} {verb} to no source that was given or listed."
     unread = (problem.text for problem in problems if problem.kind == "unread" and notes is True)
-    yield from (f"“{_value(text, 50)}”: could not be read as a reference." for text in unread)
+    yield from (f"“{remarks.shown_value(text, 50)}”: could not be read as a reference." for text in unread)
 
 
 def _marker(text: str) -> str:
     if text.startswith("http"):
-        return f"<{_link_text(text)}>"
-    return text if text[0] in "[【" else f"({_value(text)})"
+        return f"<{remarks.shown_link(text)}>"
+    return text if text[0] in "[【" else f"({remarks.shown_value(text)})"
 
 
 def _name(report: ChatReference) -> str:
@@ -247,7 +190,7 @@ def _name(report: ChatReference) -> str:
 
 
 def _title(report: ChatReference) -> str:
-    return markdown_escaped(_brief(_name(report), 50))
+    return remarks.shown_text(_name(report), 50)
 
 
 def _short_name(report: ChatReference) -> str:
@@ -255,21 +198,4 @@ def _short_name(report: ChatReference) -> str:
 
 
 def _address(record: RecordReport) -> str:
-    return _link_text(record.url) if record.url else SEARCH + quote_plus(record.title[:LONGEST_VALUE])
-
-
-def _link_text(link: str) -> str:
-    return quote(link, safe=":/?=&%#+@", errors="replace")
-
-
-def _clause(sentence: str) -> str:
-    return markdown_escaped(_brief(sentence[0].lower() + sentence[1:-1], 3 * LONGEST_VALUE))
-
-
-def _value(text: str, length: int = LONGEST_VALUE) -> str:
-    return markdown_escaped(_brief(text.replace("; ", ", "), length))
-
-
-def _brief(text: str, length: int) -> str:
-    short = shorten(" ".join(text.split())[: 2 * length], length, placeholder="…")
-    return text[: length - 1].split()[0] + "…" if short == "…" else short
+    return remarks.shown_link(record.url) if record.url else SEARCH + quote_plus(record.title[: remarks.LONGEST_VALUE])

@@ -1,0 +1,86 @@
+"""What can be said of one reference, as clauses in Markdown. The note and `repair`'s marks are made of them."""
+
+from collections.abc import Iterator
+from textwrap import shorten
+from urllib.parse import quote
+
+from guard.evidence.finding import Finding
+from guard.evidence.reasons import field_name
+from guard.guarding.report import ChatReference
+from guard.references.editing.text import markdown_escaped
+from guard.report import FieldReport
+
+LONGEST_VALUE = 120
+_NOTICES = {"retraction": "retracted", "withdrawal": "withdrawn by its publisher or authors"}
+
+
+def faults(report: ChatReference) -> Iterator[str]:
+    yield from notices(report)
+    if report.verdict == "not_found":
+        yield "withdrawn, since no record has it" if report.is_withdrawn else "not found, and probably invented"
+    for name, value in report.values.items() if report.verdict == "mismatch" else ():
+        if value.original is not None:
+            yield f"{field_name(name)} corrected"
+        elif value.expected:
+            shown = f"<{shown_link(value.expected)}>" if name == "url" else shown_value(value.expected)
+            yield f"{field_name(name)} should be {shown}"
+        # The remark on a faulty link says more than that the field is wrong.
+        elif value.status == "wrong" and name not in report.link_faults:
+            yield f"{field_name(name)} {'are' if name == 'authors' else 'is'} wrong"
+    corrected = {name for name, field in report.fields.items() if field.original is not None}
+    yield from (_clause(fault) for place, fault in report.link_faults.items() if place not in corrected)
+
+
+def doubts(report: ChatReference, finding: Finding) -> Iterator[str]:
+    """What speaks against a reference without ruling it out."""
+    if finding.is_contradicted and finding.caveat:
+        yield _clause(finding.caveat)
+    elif report.verdict != "not_found":
+        fields = report.fields.items()
+        yield from (_doubt(field_name(name), field) for name, field in fields if _is_doubted(field))
+
+
+def _is_doubted(field: FieldReport) -> bool:
+    is_disputed = bool(field.disputed and not _is_next_year(field.text, field.disputed))
+    return field.status == "unknown" and (field.flagged or is_disputed)
+
+
+def _doubt(name: str, field: FieldReport) -> str:
+    risk = f"{min(field.risk, 0.99):.0%} risk" if field.risk and field.calibrated else "doubtful"
+    remark = f"{name} ({risk})" if field.flagged else f"{name} not confirmed"
+    return f"{remark}, and a record has {shown_value(field.disputed)}" if field.disputed else remark
+
+
+def _is_next_year(written: str, recorded: str) -> bool:
+    """A work is often dated either way, so the right reference would be listed as often as the wrong one."""
+    return written.isdecimal() and recorded.isdecimal() and abs(int(written[:5]) - int(recorded[:5])) == 1
+
+
+def unconfirmed(report: ChatReference) -> str:
+    title = report.fields.get("title")
+    return "only its title could be confirmed" if title and title.status == "correct" else "could not be confirmed"
+
+
+def caveat(finding: Finding) -> list[str]:
+    return [_clause(finding.caveat)] if finding.caveat and not finding.is_contradicted else []
+
+
+def notices(report: ChatReference) -> list[str]:
+    return [_NOTICES.get(report.notice, report.notice)] if report.notice else []
+
+
+def shown_link(link: str) -> str:
+    return quote(link, safe=":/?=&%#+@", errors="replace")
+
+
+def _clause(sentence: str) -> str:
+    return shown_text(sentence[0].lower() + sentence[1:-1], 3 * LONGEST_VALUE)
+
+
+def shown_value(text: str, length: int = LONGEST_VALUE) -> str:
+    return shown_text(text.replace("; ", ", "), length)
+
+
+def shown_text(text: str, length: int) -> str:
+    short = shorten(" ".join(text.split())[: 2 * length], length, placeholder="…")
+    return markdown_escaped(text[: length - 1].split()[0] + "…" if short == "…" else short)
