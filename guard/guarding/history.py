@@ -18,6 +18,7 @@ _NOTE = re.compile(
 )
 _MARK_IN_TEXT = re.compile(rf" ?\[{MARK} ([^\[\]\n]*)\]")
 _LINK = re.compile(r"\[((?:[^\[\]\\\n]|\\.){0,500})\]\(http[^\s()]*\)")
+_LINK_LIST = re.compile(r"[^:]*: (?:\0[,.] ?)+")
 _RISKS = re.compile(r"([0-9a-f]{8}):((?:[tavyd]\d\d)+)")
 _FIELDS_BY_INITIAL = {field[0]: field for field in FIELDS}
 FEEDBACK = (
@@ -44,9 +45,9 @@ def feedback(content: str) -> str:
         lead = content[max(found.start() - LONGEST_LEAD, 0) : found.start()].rpartition("\n")[2]
         findings.append(f"{_MARK_IN_TEXT.sub('', lead).strip()} ({found[1]})")
     for note in _NOTE.finditer(content):
-        # A link with only a word or a number for its text is of no use to a model.
-        lines = _LINK.sub(lambda link: link[1] if " " in link[1] else "", note["lines"]).splitlines()
-        findings += (line[2:].strip() for line in lines if line[2:].strip(" .,").partition(":")[2] or ":" not in line)
+        # A list of links, and a link with only a word for its text, are of no use to a model.
+        lines = (line[2:] for line in note["lines"].splitlines() if not _LINK_LIST.fullmatch(_LINK.sub("\0", line)))
+        findings += (_LINK.sub(lambda link: link[1] if " " in link[1] else "", line).strip() for line in lines)
     findings = list(filter(None, findings))[:MOST_FINDINGS]
     return FEEDBACK.format("\n".join(findings)) if findings else ""
 

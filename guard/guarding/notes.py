@@ -1,5 +1,6 @@
 """What citeprobe itself writes into a reply, for clients that show only its text. No code reads this wording back."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote_plus
@@ -57,12 +58,16 @@ def write_note(standings: Sequence[Standing], problems: Sequence[ChatProblem], n
 def mark(standing: Standing, notes: Notes) -> str:
     """What `repair` puts beside a reference. It names whatever is neither confirmed nor corrected."""
     report = standing.report
+    if report.verdict == "not_found":
+        return f" [{MARK} not found]"
     left = {name: value.status for name, value in report.values.items() if value.original is None}
     wrong = [field_name(name) for name in left if left[name] == "wrong"]
     wrong += ["arXiv id"] if "arxiv" in report.link_faults else []
     parts = remarks.notices(report) + ([f"wrong {', '.join(wrong)}"] if wrong else [])
-    unknown = report.unknown_fields
-    if notes is True and (unknown or report.verdict == "unchecked") and not standing.finding.is_contradicted:
+    # A doubted field gets a remark of its own.
+    unknown = [name for name in report.unknown_fields if name not in map(field_name, remarks.doubted_fields(report))]
+    is_open = unknown or (report.verdict == "unchecked" and not report.unknown_fields)
+    if notes is True and is_open and not standing.finding.is_contradicted:
         parts.append(f"unchecked {', '.join(unknown)}" if 0 < len(unknown) < len(report.fields) else "unchecked")
     parts += (doubt.replace("\\[", "(").replace("\\]", ")") for doubt in remarks.doubts(report, standing.finding))
     parts += remarks.caveat(standing.finding) if notes is True else []
@@ -136,7 +141,8 @@ def _pointers(standing: Standing) -> Iterator[str]:
     elif search := _search(standing):
         yield f"[Search]({search})"
     for record in report.nearest[:1]:
-        yield f"The nearest real work is [{remarks.shown_value(record.brief, 2 * remarks.LONGEST_VALUE)}]({_address(record)})."
+        brief = remarks.shown_value(record.brief, 2 * remarks.LONGEST_VALUE)
+        yield f"The nearest real work is [{brief}]({_address(record)})."
 
 
 def _search(standing: Standing) -> str | None:
@@ -149,11 +155,14 @@ def _search(standing: Standing) -> str | None:
 
 
 def _searches(standings: Sequence[Standing]) -> Iterator[str]:
-    links = [
-        f"[{standing.report.label if (standing.report.label or '').isdigit() else place}]({search})"
-        for place, standing in enumerate(standings, 1)
-        if _is_only_marked(standing) and (search := _search(standing))
-    ]
+    """A number names a reference only where the reply gave it, and gave it to no other."""
+    labels = Counter(standing.report.label for standing in standings)
+    links = []
+    for standing in filter(_is_only_marked, standings):
+        label = standing.report.label
+        name = label if label and label.isdigit() and labels[label] == 1 else _title(standing.report)
+        if search := _search(standing):
+            links.append(f"[{name}]({search})")
     if links:
         yield f"Search for: {', '.join(links)}."
 

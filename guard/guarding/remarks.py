@@ -7,6 +7,7 @@ from urllib.parse import quote
 from guard.evidence.finding import Finding
 from guard.evidence.reasons import field_name
 from guard.guarding.report import ChatReference
+from guard.references import Field
 from guard.references.editing.text import markdown_escaped
 from guard.report import FieldReport
 
@@ -35,9 +36,14 @@ def doubts(report: ChatReference, finding: Finding) -> Iterator[str]:
     """What speaks against a reference without ruling it out."""
     if finding.is_contradicted and finding.caveat:
         yield _clause(finding.caveat)
-    elif report.verdict != "not_found":
-        fields = report.fields.items()
-        yield from (_doubt(field_name(name), field) for name, field in fields if _is_doubted(field))
+    else:
+        yield from (_doubt(field_name(name), field) for name, field in doubted_fields(report).items())
+
+
+def doubted_fields(report: ChatReference) -> dict[Field, FieldReport]:
+    if report.verdict == "not_found":
+        return {}
+    return {name: field for name, field in report.fields.items() if _is_doubted(field)}
 
 
 def _is_doubted(field: FieldReport) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from guard.guarding.history import feedback
 from guard.guarding.notes import WITHDRAWN
 from tests.helpers.guarding import guard_text
 
@@ -123,3 +124,21 @@ def test_a_withdrawal_takes_the_next_bullets_annotation_and_closes_bold_type(ver
 
     assert repaired(f"1. Robots\n   - Citation: {FAKE}\n   - Annotation: It is new.") == f"1. Robots\n   - {WITHDRAWN}"
     assert repaired(f"**1. {FAKE}**") == f"**1. {WITHDRAWN}**"
+
+
+@pytest.mark.parametrize("text", [f"- {KUHN}\n- {UNKNOWN}", f"{listed(KUHN)}\nNewer books:\n\n{listed(UNKNOWN)}"])
+def test_a_search_is_named_by_its_title_where_no_number_would_tell(verifier, text):
+    reply = guard_text(text, verifier, modes=["repair"])
+    assert reply.note.endswith(f"- Search for: {SEARCH.replace('Search', 'Drainage Maps')}.")
+    assert ("Drainage Maps" in feedback(reply.text), "Search" in feedback(reply.text)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (KUHN.replace("The Structure", "Structure"), "title not confirmed, and a record has The Structure"),
+        (f"- {FAKE}\n  It teaches.\n- {KUHN}", "not found]"),
+    ],
+)
+def test_a_mark_says_each_thing_once_and_by_its_name(verifier, text, said):
+    assert f"[⚠ citeprobe: {said}" in guard_text(text, verifier, modes=["repair"]).body
