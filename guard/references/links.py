@@ -20,7 +20,14 @@ _NO_TITLE = re.compile(r"(?i)\W*(?:https?:|www\.|\d+\W*$|(?:click |read |learn |
 
 def link_places(text: str) -> Iterator[tuple[int, str]]:
     """Each link without the punctuation after it, and where it starts."""
-    return ((found.start(), found[0].rstrip(".,;:!?*_'’")) for found in _LINK.finditer(text))
+    return ((found.start(), _within_cell(found).rstrip(".,;:!?*_'’")) for found in _LINK.finditer(text))
+
+
+def _within_cell(link: re.Match[str]) -> str:
+    """In a row of CSV, no space parts a link from the cells beside it."""
+    before, after = link.string[max(link.start() - 1, 0) : link.start()], link.string[link.end() : link.end() + 2]
+    is_first_cell = before in ("", "\n") and re.match(r' \w|"', after)
+    return re.split("[,;]", link[0])[0] if before in (",", ";") or is_first_cell else link[0]
 
 
 def links_in(text: str) -> list[str]:

@@ -16,6 +16,7 @@ BODY = "In 2019, Bo Fenn found that churn was rising."
 HIT = {"id": 1, "text": BODY, "metadata": WORK}
 SHAPES = {
     "JSON": json.dumps({"results": [WORK | {"snippet": BODY}]}),
+    "a data frame": json.dumps([WORK | {"year": 2024.0}]),
     "metadata": json.dumps([HIT], indent=2),
     "JSON in a string": json.dumps({"output": json.dumps(HIT)}),
     "attributes": f'<source id=1 title="Q3 Churn Analysis" author="Ada Quill" date="2024-10-02" url="{LINK}" doi="{DOI}">{BODY}</source>',
@@ -235,3 +236,11 @@ def test_a_value_that_the_user_gives_later_is_not_undone(request_, year):
 def test_a_title_that_is_built_on_the_users_words_is_private(prompt, title, is_private):
     private = Supplied([{"role": "user", "content": prompt}]).private_fields(Citation({"title": title}))
     assert ("title" in private) == is_private
+
+
+@pytest.mark.parametrize("columns", [("title", "author", "url", "year"), ("url", "year", "author", "title")])
+def test_a_link_in_csv_ends_with_its_cell(columns):
+    rows = [columns, [str(WORK[column]) for column in columns]]
+    table = "".join(f"{','.join(row)}\n" for row in rows)
+    assert_restored(APA.partition(" doi:")[0], "reports/q3", "files/7", prompt=table)
+    assert_restored(f"```csv\n{table}```", "reports/q3", "files/7", prompt=SHAPES["JSON"])

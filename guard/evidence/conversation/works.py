@@ -181,4 +181,4 @@ def _text(value: Any, depth: int = 5) -> str:
         keys = ("name", "fullname", "displayname", "literal", "author", "dateparts", "year", "href", "text")
         whole = next(filter(None, map(members.get, keys)), None)
         return " ".join(filter(None, (_text(part, depth - 1) for part in parts))) or _text(whole, depth - 1)
-    return str(value).strip() if isinstance(value, str | int) and not isinstance(value, bool) else ""
+    return str(value).strip() if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
