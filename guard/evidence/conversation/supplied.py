@@ -11,7 +11,14 @@ from guard.evidence.conversation.reading import MessageReader
 from guard.evidence.conversation.works import SuppliedWork, title_pattern
 from guard.evidence.matching.authors import share_an_author, written_words
 from guard.evidence.matching.identifiers import dois_of
-from guard.evidence.matching.titles import compare_title, is_same_title, main_title, resembles, telling_words
+from guard.evidence.matching.titles import (
+    compare_title,
+    is_same_title,
+    main_title,
+    resembles,
+    similarity,
+    telling_words,
+)
 from guard.evidence.records import CONVERSATION, Record
 from guard.evidence.spans import Span
 from guard.references import Field
@@ -24,6 +31,8 @@ LONGEST_READ = 400_000
 MOST_WORKS, MOST_PASSAGES, MOST_REQUESTS = 2_000, 20, 10
 # This much on each side of a title is taken to describe it, where no work was read.
 REACH = 300
+# Titles with no word in common can still be one, by a typo or a space.
+ALIKE = 60
 # A message of the user's that is no longer is a request, and no pasted material.
 LONGEST_REQUEST = 300
 _WORD = re.compile(r"[^\W_]+")
@@ -86,7 +95,7 @@ class Supplied:
         core = _ARTICLE.sub("", main_title(title))
         if self.says(title) or (self.says(core) and (core.count(" ") > 1 or (" " in core and core in self.text))):
             return True
-        return any(_echoes(title, work.record.title) for work in self.works)
+        return any(_echoes(title, work.record.title) for work in self._works_like(title))
 
     def originals(self, citation: Citation) -> list[SuppliedWork]:
         """What the citation is a copy of. A work that is supplied several times has several."""
@@ -114,10 +123,24 @@ class Supplied:
     def _originals(self, citation: Citation) -> list[SuppliedWork]:
         if not (title := citation.values.get("title")):
             return [work for work in self.works if _shares_identifier(citation, work.record)]
-        named = [work for work in self.works if _is_named(title, work.record)]
-        found = named or [work for work in self.works if _is_misquoted(citation, work.record)]
+        alike = self._works_like(title)
+        named = [work for work in alike if _is_named(title, work.record)]
+        found = named or [work for work in alike if _is_misquoted(citation, work.record)]
         works = [self._completed(work) for work in found] or self._described(title) or list(self._mentions(title))
         return [work for work in works if work.is_trusted] or works
+
+    def _works_like(self, title: str) -> list[SuppliedWork]:
+        """Those worth comparing with it, which is too slow to do for thousands."""
+        telling, letters = set(telling_words(title)), squashed(title)
+        return [
+            work
+            for work, (their_words, their_letters) in zip(self.works, self._title_keys, strict=True)
+            if not (telling and their_words) or telling & their_words or similarity(letters, their_letters) >= ALIKE
+        ]
+
+    @cached_property
+    def _title_keys(self) -> list[tuple[set[str], str]]:
+        return [(set(telling_words(work.record.title)), squashed(work.record.title)) for work in self.works]
 
     def _completed(self, work: SuppliedWork) -> SuppliedWork:
         described = self._described(work.record.title) if work.is_cited else []
