@@ -11,20 +11,32 @@ from guard.evidence.conversation.reading import MessageReader
 from guard.evidence.conversation.works import SuppliedWork, title_pattern
 from guard.evidence.matching.authors import share_an_author, written_words
 from guard.evidence.matching.identifiers import dois_of
-from guard.evidence.matching.titles import compare_title, is_same_title, main_title, resembles, telling_words
+from guard.evidence.matching.titles import (
+    compare_title,
+    is_same_title,
+    main_title,
+    resembles,
+    similarity,
+    telling_words,
+)
 from guard.evidence.records import CONVERSATION, Record
 from guard.evidence.spans import Span
 from guard.references import Field
 from guard.references.links import link_key, links_in
-from guard.references.prose.requests import doubts_references
+from guard.references.prose.requests import doubts_references, invites_namesakes
 from guard.text import squashed, valid_unicode, words
 
 # Only this much of the latest messages is read for works. All of the text is kept private.
 LONGEST_READ = 400_000
-MOST_WORKS, MOST_PASSAGES = 2_000, 20
+MOST_WORKS, MOST_PASSAGES, MOST_REQUESTS = 2_000, 20, 10
 # This much on each side of a title is taken to describe it, where no work was read.
 REACH = 300
+# Titles with no word in common can still be one, by a typo or a space.
+ALIKE = 60
+# A message of the user's that is no longer is a request, and no pasted material.
+LONGEST_REQUEST = 300
 _WORD = re.compile(r"[^\W_]+")
+_ARTICLE = re.compile(r"(?i)^(?:the|an?) ")
 _WORDS = r"([^\W_a-z][^\"“”*\[\]\n]{3,250}?[^\W_])[.,?!]?"
 _MARKED = re.compile(rf"[\"“„]{_WORDS}[\"”“]|\*{_WORDS}\*|\[{_WORDS}\]\(")
 
@@ -34,6 +46,7 @@ class Supplied:
         # The model's own turns are no source: repeating an invention does not make it true.
         self._messages = [message for message in messages if message["role"] != "assistant"]
         self._described_works: dict[str, list[SuppliedWork]] = {}
+        self._said: dict[str, bool] = {}
 
     @cached_property
     def text(self) -> str:
@@ -54,7 +67,11 @@ class Supplied:
         return set(map(link_key, links_in(self.text.replace("\\/", "/"))))
 
     def says(self, phrase: str) -> bool:
-        return bool(wanted := " ".join(words(phrase))) and f" {wanted} " in self._phrases
+        wanted = " ".join(words(phrase))
+        if wanted not in self._said:
+            self._said[wanted] = bool(wanted) and f" {wanted} " in self._phrases
+        # Some scripts have no spaces to show where a phrase ends.
+        return self._said[wanted] or (not phrase.isascii() and phrase in self.text)
 
     def titles_in(self, line: str) -> list[Span]:
         """Where the line has a supplied work's title, or marks as a title some words that a passage describes."""
@@ -69,23 +86,61 @@ class Supplied:
         title, private = citation.values.get("title", ""), set[Field]()
         if any(map(self.says, written_words(citation.values.get("authors", "")))):
             private.add("authors")
-        is_alike = title and any(_echoes(title, work.record.title) for work in self.works)
-        if self.says(title) or is_alike or any(self._known_titles(citation.text)) or self.originals(citation):
+        if (title and self._holds_title(title)) or any(self._known_titles(citation.text)) or self._originals(citation):
             private.add("title")
         return frozenset(private)
+
+    def _holds_title(self, title: str) -> bool:
+        """Even with an article or a subtitle added. Two words are more often a topic, unless they have its capitals."""
+        core = _ARTICLE.sub("", main_title(title))
+        if self.says(title) or (self.says(core) and (core.count(" ") > 1 or (" " in core and core in self.text))):
+            return True
+        return any(_echoes(title, work.record.title) for work in self._works_like(title))
 
     def originals(self, citation: Citation) -> list[SuppliedWork]:
         """What the citation is a copy of. A work that is supplied several times has several."""
         works = self._originals(citation)
-        return [replace(work, is_trusted=False) for work in works] if works and self._is_doubted else works
+        if works and self._is_doubted:
+            return [replace(work, is_trusted=False) for work in works]
+        return [replace(work, open_fields=self._open_fields(citation, work)) for work in works]
+
+    def _open_fields(self, citation: Citation, work: SuppliedWork) -> frozenset[Field]:
+        """The user can give a new value, or name a work only to ask for others."""
+        fields, title = set[Field](), title_pattern(work.record.title)
+        for request in self._requests:
+            if title.search(request) and invites_namesakes(request):
+                fields.update(("authors", "year", "venue", "doi"))
+            if not any(self._known_titles(title.sub("", request))):
+                said = replace(work, description=request)
+                fields.update(field for field, value in citation.values.items() if said.states(field, value))
+        return frozenset(fields)
+
+    @cached_property
+    def _requests(self) -> list[str]:
+        said = (message["content"] for message in self._messages if message["role"] == "user")
+        return [valid_unicode(text) for text in said if len(text) <= LONGEST_REQUEST][-MOST_REQUESTS:]
 
     def _originals(self, citation: Citation) -> list[SuppliedWork]:
         if not (title := citation.values.get("title")):
             return [work for work in self.works if _shares_identifier(citation, work.record)]
-        named = [work for work in self.works if _is_named(title, work.record)]
-        found = named or [work for work in self.works if _is_misquoted(citation, work.record)]
+        alike = self._works_like(title)
+        named = [work for work in alike if _is_named(title, work.record)]
+        found = named or [work for work in alike if _is_misquoted(citation, work.record)]
         works = [self._completed(work) for work in found] or self._described(title) or list(self._mentions(title))
         return [work for work in works if work.is_trusted] or works
+
+    def _works_like(self, title: str) -> list[SuppliedWork]:
+        """Those worth comparing with it, which is too slow to do for thousands."""
+        telling, letters = set(telling_words(title)), squashed(title)
+        return [
+            work
+            for work, (their_words, their_letters) in zip(self.works, self._title_keys, strict=True)
+            if not (telling and their_words) or telling & their_words or similarity(letters, their_letters) >= ALIKE
+        ]
+
+    @cached_property
+    def _title_keys(self) -> list[tuple[set[str], str]]:
+        return [(set(telling_words(work.record.title)), squashed(work.record.title)) for work in self.works]
 
     def _completed(self, work: SuppliedWork) -> SuppliedWork:
         described = self._described(work.record.title) if work.is_cited else []
@@ -152,7 +207,10 @@ class Supplied:
     def _mentions(self, title: str) -> Iterator[SuppliedWork]:
         """The title may stand in a text that was not read as a reference. In "a paper on X", X is only a topic."""
         phrase = " ".join(words(title))
-        if phrase and (found := re.search(rf"(?<! on)(?<! about) {phrase} ", self._phrases)):
+        # A pattern that starts with its plain words is found much faster.
+        if self.says(title) and (
+            found := re.search(f" {phrase} (?<! on {phrase} )(?<! about {phrase} )", self._phrases)
+        ):
             around = self._phrases[max(found.start() - REACH, 0) : found.end() + REACH]
             yield SuppliedWork(Record(title=title, source=CONVERSATION), around, is_trusted=False)
 
