@@ -76,7 +76,7 @@ def known_author(citation: Citation, evidence: Evidence) -> str | None:
     name = well_known_author(citation.values.get("authors", ""), records)
     if not name or any(resembles(title, record.title) for record in records):
         return None
-    return f"The sources know the work of {name} well, and have no such title."
+    return f"The sources have several works by {name}, but none with this title."
 
 
 def contradicted(fields: Sequence[Field], values: Mapping[Field, str]) -> str:

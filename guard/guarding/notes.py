@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote_plus
 
 from guard.evidence.finding import Finding
+from guard.evidence.matching.titles import telling_words
 from guard.evidence.reasons import field_name
 from guard.evidence.records import CONVERSATION
 from guard.guarding import remarks
@@ -16,6 +17,7 @@ from guard.report import RecordReport
 from guard.text import counted
 
 SEARCH = "https://scholar.google.com/scholar?q="
+ONLY_REAL = "The confirmed works are real, but nobody has checked what the reply says about them."
 WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
 
 
@@ -40,17 +42,21 @@ class Standing:
         return bool(wrong) and not self.report.is_withdrawn and all(value.original is not None for value in wrong)
 
 
-def write_note(standings: Sequence[Standing], problems: Sequence[ChatProblem], notes: Notes, has_catalog: bool) -> str:
+def write_note(
+    standings: Sequence[Standing], problems: Sequence[ChatProblem], notes: Notes, has_catalog: bool, is_grounded: bool
+) -> str:
     # Small models repeat themselves.
     distinct = list({_identity(standing.report): standing for standing in reversed(standings)}.values())[::-1]
     lines = [*filter(None, (_line(standing, notes) for standing in distinct)), *_problem_lines(problems, notes)]
     if notes == "flagged" or not distinct:
         head = "check these before you cite them." if lines else ""
     elif not lines and all(standing.is_confirmed for standing in distinct):
-        return "" if _is_echo(distinct) else f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}"
+        proviso = f" {ONLY_REAL}" if is_grounded else ""
+        return "" if _is_echo(distinct) else f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}{proviso}"
     else:
         head = _tally(distinct)
         lines += [*_searches(distinct), *_causes(distinct, has_catalog)]
+        lines += [ONLY_REAL] if is_grounded and any(standing.is_confirmed for standing in distinct) else []
     note = "\n".join([f"\n\n---\n{MARK} {head}", *(f"- {line}" for line in dict.fromkeys(lines))])
     return note + risk_trailer([standing.report for standing in distinct]) if head else ""
 
@@ -134,13 +140,20 @@ def _line(standing: Standing, notes: Notes) -> str | None:
     return " ".join([f"{number}“{_title(report)}”: {'; '.join(said)}.", *_pointers(standing)])
 
 
+def _alike(report: ChatReference) -> list[RecordReport]:
+    """The nearest titles can have next to nothing in common with it."""
+    title = report.fields.get("title")
+    meant = set(telling_words(title.original or title.text)) if title else set()
+    return [record for record in report.nearest if len(meant.intersection(telling_words(record.title))) >= 2]
+
+
 def _pointers(standing: Standing) -> Iterator[str]:
     report = standing.report
     if report.record and report.record.url:
         yield f"[{'Source' if _is_supplied(standing) else 'Record'}]({remarks.shown_link(report.record.url)})"
     elif search := _search(standing):
         yield f"[Search]({search})"
-    for record in report.nearest[:1]:
+    for record in _alike(report)[:1]:
         brief = remarks.shown_value(record.brief, 2 * remarks.LONGEST_VALUE)
         yield f"The nearest real work is [{brief}]({_address(record)})."
 

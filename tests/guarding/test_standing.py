@@ -53,7 +53,7 @@ def test_the_lack_of_a_catalogue_is_given_as_a_cause(verifier):
 def test_a_well_known_authors_missing_title_is_said(verifier, author, is_said):
     reply = guard_text(f'1. "The Salt Road" by {author} (1999)', verifier)
     assert reply.verdicts == ["unchecked"]
-    assert ("the sources know the work of Petra Marlowe well, and have no such title" in reply.note) == is_said
+    assert ("the sources have several works by Petra Marlowe, but none with this title" in reply.note) == is_said
 
 
 def test_repair_marks_an_unconfirmed_reference_once(verifier):

@@ -1,5 +1,6 @@
 """The real works that one reply may cite: those that the model was shown, and more in reserve."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -9,18 +10,17 @@ from rapidfuzz import fuzz
 from guard.evidence.matching.titles import compare_title, telling_words
 from guard.evidence.records import Record
 from guard.evidence.spans import Span
+from guard.evidence.topics.bibtex import bibtex_entry
 from guard.evidence.topics.finder import WorkFinder
 from guard.guarding.grounding.wishes import Wish
-from guard.references.editing.names import names_like
+from guard.references.editing.names import MOST_NAMES, names_like
 from guard.text import squashed
 
 USUAL_COUNT, SPARE_SHOWN, RESERVE = 5, 1, 8
 MOST_AUTHORS_SHOWN = 6
-OFFER = (
-    "\n\nThese works are real:\n{}\n\n"
-    "Cite {} that suit my request, each once. Copy their details exactly, add no others, and keep to the style and "
-    "the language that I asked for."
-)
+# A small model copies the layout of whatever it read last, so the request comes again after the works.
+OFFER = "\n\nReal works that you can cite, each once, with no details but these:\n\n{works}\n\nNow answer my request. {request}"
+LONGEST_REPEATED = 500
 
 
 class Shelf:
@@ -41,9 +41,9 @@ class Shelf:
     @property
     def offer(self) -> str:
         """What is added to the user's message."""
-        lines = "\n".join(f"- {self.described(record)}" for record in self.offered)
-        how_many = f"exactly {self.wish.count} of those" if self.wish.count else "only those"
-        return OFFER.format(lines, how_many) if self.offered else ""
+        works, sentence = "\n".join(map(self.described, self.offered)), self.wish.sentence
+        request = sentence if len(sentence) <= LONGEST_REPEATED else ""
+        return OFFER.format(works=works, request=request) if self.offered else ""
 
     @property
     def cited_count(self) -> int:
@@ -56,6 +56,12 @@ class Shelf:
     def described(self, record: Record) -> str:
         """Small models copy the layout that they are shown. Each token of it also costs time, so a DOI must be asked for."""
         sentence = self.wish.sentence
+        if re.search(r"(?i)bibtex|\.bib\b", sentence):
+            return bibtex_entry(record).strip()
+        if re.search(r"(?i)\bjson\b", sentence):
+            return json.dumps(
+                {"title": record.title, "authors": record.authors[:MOST_NAMES], "year": record.year}, ensure_ascii=False
+            )
         is_apa, is_cut = bool(re.search(r"\b(?:APA|Harvard)\b", sentence)), len(record.authors) > MOST_AUTHORS_SHOWN
         like = "Roe, A., & Doe, B." if is_apa else "Ann Roe and Bob Doe"
         names = names_like(f"{like} et al." if is_cut else like, record.authors)
