@@ -10,6 +10,8 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.worker import Engine
+from guard.evidence.records import Record
+from guard.guarding.grounding.grammar import rest_of_entry
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import ScoredToken, Text
 from guard.proxy.backends.local import LocalModel
@@ -19,8 +21,8 @@ from guard.proxy.errors import ApiError
 MESSAGES = [{"role": "user", "content": "Hi"}]
 
 
-async def events_of(backend, prefix, **body):
-    reply = await backend.start(ReplyRequest(body={"messages": MESSAGES} | body, prefix=prefix))
+async def events_of(backend, prefix, grammar=None, **body):
+    reply = await backend.start(ReplyRequest(body={"messages": MESSAGES} | body, prefix=prefix, grammar=grammar))
     return [event async for event in reply.events]
 
 
@@ -38,7 +40,31 @@ def local(smollm):
 def test_a_local_model_writes_the_rest_of_the_same_reply(local):
     whole = local("", max_tokens=8)
     cut = [event.token.end for event in whole if isinstance(event, ScoredToken)][2]
-    assert text_of(local(text_of(whole)[:cut], max_tokens=5)) == text_of(whole)[cut:] != ""
+    assert text_of(local(text_of(whole)[:cut], max_tokens=8)) == text_of(whole)[cut:] != ""
+
+
+def test_forced_tokens_are_fed_at_once_and_leave_the_model_where_a_prefix_would(local, monkeypatch):
+    steps, step = [], Batch.step
+    monkeypatch.setattr(Batch, "step", lambda batch: steps.append(1) or step(batch))
+    forced = " capital of France is Paris, and the capital of Italy is"
+    text = text_of(local("The", grammar=f'start: ALL\nALL: "{forced}" /(?s:.*)/', max_tokens=18))
+    assert len(steps) < 10
+    assert text == forced + text_of(local(f"The{forced}", max_tokens=18)) != forced
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        '1. "War and Peace',
+        '@book{w,\n  title = {War and Peace',
+        'Title: War and Peace\nAuthor: Leo Tolstoy\n\nTitle: Anna Karenina',
+        '[{"title": "Emma", "author": "Jane Austen"}, {"title": "War and Peace',
+    ],
+)
+def test_the_fields_after_a_title_can_only_be_the_records(local, prefix):
+    grammar = rest_of_entry(Record(title="", authors=("Petra Marlowe",), year=2011), has_authors=False)
+    messages = [{"role": "user", "content": "Cite a novel by Tolstoy, with its author."}]
+    assert "Marlowe" in text_of(local(prefix, grammar=grammar, messages=messages, max_tokens=45))
 
 
 def test_a_schema_holds_across_the_prefix(local):

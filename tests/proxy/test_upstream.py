@@ -135,7 +135,7 @@ def test_the_servers_mode_is_that_of_a_request_that_names_none(upstream):
             ["repair"],
             ["flag"],
         ]
-        assert [model.id for model in client.models.list().data][:3] == ["parrot", "parrot+flag", "parrot+off"]
+        assert [model.id for model in client.models.list().data][:3] == ["parrot", "parrot+flag", "parrot+repair"]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ async function send() {
   const body = { model: byId("model").value, messages: [...history, asked], stream: true, max_tokens: LONGEST_REPLY, seed: Math.floor(Math.random() * 2 ** 31) };
   const earlier = history;
   setRunning(new AbortController());
-  await Promise.all(replies.map((reply, side) => stream(reply, { ...body, guard: { mode: sides[side] } })));
+  await Promise.all(replies.map((reply, side) => stream(reply, { ...body, guard: { mode: sides[side].length ? sides[side] : "flag" } })));
   setRunning(null);
   const { content } = replies.at(-1);
   if (content) earlier.push(asked, { role: "assistant", content });

@@ -17,8 +17,8 @@ class Offer:
     refusals: Mapping[str, str] = field(default_factory=dict)
 
     def model_variants(self, model: str) -> list[str]:
-        others = (mode for mode in MODES if mode not in self.refusals and [mode] != list(self.default_modes))
-        return [model, *(f"{model}+{mode}" for mode in others)]
+        listed = MODES[1:] if list(self.default_modes) == ["flag"] else MODES
+        return [model, *(f"{model}+{mode}" for mode in listed if mode not in self.refusals)]
 
     def choose_modes(self, by_body: Sequence[str] | None, headers: Mapping[str, str], model: str) -> list[str]:
         by_header = [name for name in headers.get("x-guard-mode", "").split(",") if name.strip()]
