@@ -1,8 +1,10 @@
-"""Checking references from Python, as `citeprobe check` does."""
+"""Checking references and finding works from Python, as `citeprobe check` and `citeprobe search` do."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
@@ -12,10 +14,14 @@ from guard.drafts.reading import read_drafts, read_uploads
 from guard.drafts.report import Report
 from guard.errors import UserError
 from guard.evidence.settings import EvidenceSettings, open_verifier
+from guard.evidence.topics.finder import DEFAULT_LIMIT
+from guard.evidence.verifier import Verifier
+from guard.report import WorkList
 
-__all__ = ["Report", "UserError", "check_files", "check_text"]
+__all__ = ["Report", "UserError", "WorkList", "check_files", "check_text", "search_works"]
 
 _Path = str | os.PathLike[str]
+_Result = TypeVar("_Result")
 
 
 def check_files(*paths: _Path, catalog: _Path | None = None, offline: bool = False) -> Report:
@@ -30,15 +36,26 @@ def check_text(text: str, *, filename: str = "text", catalog: _Path | None = Non
     return _check(read_uploads({Path(filename).name: text.encode(errors="replace")}), catalog, offline)
 
 
+def search_works(
+    query: str, *, limit: int = DEFAULT_LIMIT, catalog: _Path | None = None, offline: bool = False
+) -> WorkList:
+    """Real works on a topic, the best first. A service that could not be searched is named in `unanswered`."""
+    return WorkList.of(_run(lambda verifier: verifier.finder.answer(query, limit), catalog, offline))
+
+
 def _check(drafts: Sequence[Draft], catalog: _Path | None, offline: bool) -> Report:
+    return checking.report(_run(partial(checking.check, drafts), catalog, offline))
+
+
+def _run(task: Callable[[Verifier], Awaitable[_Result]], catalog: _Path | None, offline: bool) -> _Result:
     settings = EvidenceSettings.load()
     directory = Path(catalog) if catalog else settings.catalog
     services = None if offline else settings.services
 
-    async def check() -> Report:
+    async def run() -> _Result:
         async with open_verifier(directory, services) as verifier:
-            return checking.report(await checking.check(drafts, verifier))
+            return await task(verifier)
 
-    # The check runs in another thread, since a notebook's thread has an event loop running already.
+    # The task runs in another thread, since a notebook's thread has an event loop running already.
     with start_blocking_portal() as portal:
-        return portal.call(check)
+        return portal.call(run)

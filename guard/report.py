@@ -14,6 +14,7 @@ from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
 from guard.evidence.records import CONVERSATION, Notice, Record
 from guard.evidence.spans import Span, carried_over
+from guard.evidence.topics.finder import Found
 from guard.references import Field, Written
 
 LONGEST_VENUE = 70
@@ -34,7 +35,7 @@ class RecordReport(BaseModel):
         links = links[::-1] if record.source == CONVERSATION else links
         # A catalogue row's link is anybody's text.
         url = next((link for link in links if link.startswith(("https://", "http://"))), None)
-        return cls(**record.model_dump(include={"title", "authors", "venue", "year", "doi", "source"}), url=url)
+        return cls(**record.model_dump(include=cls.model_fields.keys() - {"url"}), url=url)
 
     @property
     def brief(self) -> str:
@@ -44,6 +45,22 @@ class RecordReport(BaseModel):
         venue = self.venue and shorten(self.venue, LONGEST_VENUE, placeholder="…")
         details = ", ".join(str(part) for part in (authors, venue, self.year) if part)
         return f"{self.title} ({details})" if details else self.title
+
+
+class WorkReport(RecordReport):
+    arxiv: str | None
+    type: str | None
+    cited_by: int | None
+
+
+class WorkList(BaseModel):
+    data: list[WorkReport]
+    # Why each service that was needed gave no answer, by its name.
+    unanswered: dict[str, str]
+
+    @classmethod
+    def of(cls, found: Found) -> Self:
+        return cls(data=list(map(WorkReport.of, found.works)), unanswered=found.unanswered)
 
 
 class DetailReport(BaseModel):

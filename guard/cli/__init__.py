@@ -11,6 +11,7 @@ from guard.version import __version__
 COMMANDS = {
     "serve": "serve a model behind an OpenAI-compatible API that checks its references",
     "check": "check the references in drafts",
+    "search": "find real works on a topic",
     "catalog": "build or describe the local catalogue of known works",
 }
 

@@ -1,10 +1,12 @@
 """`citeprobe catalog add` and `citeprobe catalog info`."""
 
 import argparse
+import sys
 
 from guard.cli.options import add_options, read_settings
+from guard.cli.running import INCOMPLETE
 from guard.evidence.catalog import Catalog, default_directory
-from guard.evidence.importing import DOWNLOADS, ImportSettings, add_sources
+from guard.evidence.importing import NAMED_SOURCES, ImportSettings, add_sources
 from guard.evidence.settings import CatalogSettings
 from guard.progress import progress_bars
 from guard.text import counted
@@ -16,8 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "add", help="add records", description="Add records to the catalogue: all of them, or after an error none."
     )
     add.set_defaults(command=_add)
+    add.epilog = "exit codes: 0 added; 2 an error, and nothing was added; 3 only a part of cited could be downloaded"
     add.add_argument(
-        "sources", nargs="+", metavar="SOURCE", help=f"a file, a folder, or a download: {' or '.join(DOWNLOADS)}"
+        "sources", nargs="+", metavar="SOURCE", help=f"a file, a folder, or a download: {', '.join(NAMED_SOURCES)}"
     )
     add_options(add, ImportSettings)
     info = actions.add_parser("info", help="list what it holds", description="List what the catalogue holds.")
@@ -25,11 +28,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_options(info, CatalogSettings)
 
 
-def _add(arguments: argparse.Namespace) -> None:
+def _add(arguments: argparse.Namespace) -> int:
     settings = read_settings(ImportSettings, arguments)
     with progress_bars() as progress:
-        lines = add_sources(arguments.sources, settings, progress)
-    print(*lines, sep="\n")
+        added = add_sources(arguments.sources, settings, progress)
+    print(*added.lines, sep="\n")
+    if added.shortfall:
+        print(added.shortfall, file=sys.stderr)
+    return INCOMPLETE if added.shortfall else 0
 
 
 def _info(arguments: argparse.Namespace) -> None:

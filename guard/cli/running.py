@@ -11,6 +11,8 @@ from importlib.util import find_spec
 from guard.errors import UserError, explained
 from guard.text import printable
 
+# The exit code of a command that did only a part of its work.
+INCOMPLETE = 3
 # The distribution `citeprobe-lite` comes without these.
 FULL_ONLY = "torch transformers huggingface_hub llguidance safetensors numpy scipy sklearn matplotlib".split()
 

@@ -14,7 +14,7 @@ from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
 from guard.evidence.sources.cache import DAY
-from guard.evidence.sources.failures import Unavailable, listed
+from guard.evidence.sources.failures import Unavailable, listed, refusing_odd_text
 from guard.evidence.sources.lookup import DoiLookup
 from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch
 from guard.evidence.sources.service import Credence
@@ -131,14 +131,19 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
 
     async def most_cited(self, condition: str, page: int) -> list[Record]:
         """A hundred of the works that pass a filter, for a tenth of a search's cost."""
-        # Sorting the whole index can take longer than the gateway allows.
-        return await self._list(
-            filter=f"{condition},cited_by_count:>100",
-            per_page=100,
-            select=SELECT_CITED,
-            page=page,
-            sort="cited_by_count:desc",
-        )
+        question = f"{self._url} most cited {page} {condition}"
+        with refusing_odd_text():
+            if (records := self._cache.get(question)) is None:
+                # Sorting the whole index can take longer than the gateway allows.
+                records = await self._list(
+                    filter=f"{condition},cited_by_count:>100",
+                    per_page=100,
+                    select=SELECT_CITED,
+                    page=page,
+                    sort="cited_by_count:desc",
+                )
+                self._cache.put(question, records)
+        return records
 
     @property
     def _pause(self) -> float:

@@ -4,19 +4,25 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Annotated
 
+from pydantic import Field
+
+from guard.errors import UserError
 from guard.evidence.catalog import Catalog
 from guard.evidence.records import Record
 from guard.evidence.sources.failures import Unavailable
 from guard.evidence.sources.search import TopicSearch
 from guard.evidence.sources.service import Service
 from guard.evidence.topics.candidates import candidates, rarity
-from guard.evidence.topics.query import TopicQuery, readings
+from guard.evidence.topics.query import LONGEST_QUERY, TopicQuery, readings
 from guard.evidence.topics.ranking import Hit, ranked
 from guard.evidence.topics.relevance import Subject
+from guard.evidence.topics.terms import terms
 
 NO_SOURCE = "no source can search by topic. Run `citeprobe catalog add cited`, or leave out --offline"
 DEFAULT_LIMIT, MOST_WORKS = 10, 50
+Limit = Annotated[int, Field(ge=1, le=MOST_WORKS)]
 # The fit of a work that is on the subject although its title does not say so.
 UNSTATED_FIT = 0.45
 
@@ -39,6 +45,16 @@ class WorkFinder:
     async def search(self, query: str, limit: int, online: bool = True) -> list[Record]:
         """The best first. Each has authors and a year."""
         return (await self.find(query, limit, online)).works
+
+    async def answer(self, query: str, limit: int) -> Found:
+        """For a user's own search. One that cannot be made is a UserError."""
+        if fault := query_fault(query):
+            raise UserError(fault)
+        if not 1 <= limit <= MOST_WORKS:
+            raise UserError(f"The limit must be from 1 to {MOST_WORKS}.")
+        if not self.can_search:
+            raise UserError(f"With no catalogue, {NO_SOURCE}.")
+        return await self.find(query, limit)
 
     async def find(self, text: str, limit: int, online: bool = True) -> Found:
         """A service is asked only while there are too few works."""
@@ -71,6 +87,14 @@ class WorkFinder:
                 return query, subject, hits
             tried.append((query, subject, hits))
         return tried[0]
+
+
+def query_fault(text: str) -> str | None:
+    if len(text) > LONGEST_QUERY:
+        return f"The query is longer than {LONGEST_QUERY} characters. Give a few words that a title would have."
+    if not any(query.authors or terms(query.subject) for query in readings(text)):
+        return "The query names no topic and no author."
+    return None
 
 
 def _hits(subject: Subject, records: Sequence[Record], are_on_subject: bool) -> list[Hit]:

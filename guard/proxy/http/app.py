@@ -23,6 +23,7 @@ from guard.proxy.http.page import serve_page
 from guard.proxy.http.replies import Replier
 from guard.proxy.http.responses import CLIENT_CLOSED_REQUEST, AsciiResponse, answer_errors_as_openai
 from guard.proxy.http.routes import CHECK_PATH, CHECKS, RouteGroup
+from guard.proxy.http.works import serve_works
 from guard.proxy.protocols.modes import Offer, split_model
 from guard.proxy.protocols.registry import PROTOCOLS
 from guard.proxy.protocols.wire import Json, WireProtocol
@@ -52,6 +53,7 @@ def create_app(
     for protocol in PROTOCOLS:
         _serve_replies(app, protocol, Replier(backend, offer, verifier, deadline, metrics))
     _serve_checks(app, Checker(verifier), metrics)
+    serve_works(app, verifier.finder)
     describe(app)
     return app
 
