@@ -144,15 +144,18 @@ class Catalog:
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""
+        by_title: dict[str, list[Record]] = {}
+        for record in self.like(title, RECORDS_PER_QUERY):
+            by_title.setdefault(squashed(record.title), []).append(record)
+        return [record for namesakes in list(by_title.values())[:CANDIDATES] for record in namesakes]
+
+    def like(self, title: str, limit: int) -> list[Record]:
+        """The records with the best BM25 scores for the very words of this title."""
         terms = [
             Query.term_query(self._index.schema, "title", word, "freq")
             for word in sorted(set(words(title)[:40]) - _STOP_WORDS)
         ]
-        records = self._records(Query.boolean_query([(Occur.Should, term) for term in terms]))
-        by_title: dict[str, list[Record]] = {}
-        for record in records:
-            by_title.setdefault(squashed(record.title), []).append(record)
-        return [record for namesakes in list(by_title.values())[:CANDIDATES] for record in namesakes]
+        return self._records(Query.boolean_query([(Occur.Should, term) for term in terms]), limit)
 
     def versions(self, records: Sequence[Record]) -> list[Record]:
         """The records that have the very title or an identifier of one of these."""
@@ -162,12 +165,14 @@ class Catalog:
         # A title's key also finds the longer titles that start with it.
         return [record for record in held if squashed(record.title) in titles or not dois.isdisjoint(dois_of(record))]
 
-    def title_words(self, start: str, exactly: bool = False) -> list[tuple[str, int]]:
+    def title_words(self, start: str) -> list[tuple[str, int]]:
         """The commonest words that start so, and how many titles have each."""
         with reading_index(self._directory):
-            if exactly:
-                return [(start, self._searcher.doc_freq("title", start))]
             return self._searcher.terms_with_prefix("title", start, limit=WORDS_PER_START)
+
+    def title_count(self, word: str) -> int:
+        with reading_index(self._directory):
+            return self._searcher.doc_freq("title", word)
 
     def about(
         self, terms: Sequence[Mapping[str, int]], authors: Sequence[str], preferences: Sequence[Preference], limit: int
@@ -178,11 +183,12 @@ class Catalog:
         """
         schema = self._index.schema
         clauses = [(Occur.Should, self._any_form(forms)) for forms in terms]
-        on_subject = Query.boolean_query(clauses, minimum_number_should_match=2 if len(terms) > 2 else 1)
+        on_subject = Query.boolean_query(clauses, minimum_number_should_match=min(2, len(terms)))
         parts = [(Occur.Should if authors else Occur.Must, on_subject)]
         parts += [(Occur.Must, Query.regex_query(schema, "key", pattern)) for pattern in authors]
         for keys, bonus in preferences:
-            parts.append((Occur.Should, Query.const_score_query(Query.term_set_query(schema, "key", keys), bonus)))
+            any_key = [(Occur.Should, Query.term_query(schema, "key", key, "basic")) for key in keys]
+            parts.append((Occur.Should, Query.const_score_query(Query.boolean_query(any_key), bonus)))
         # A record was tidied when it was added, and doing that again would take most of the time.
         return self._stored(Record, Query.boolean_query(parts), limit) if terms or authors else []
 
@@ -222,8 +228,8 @@ class Catalog:
     def _key(self, key: str) -> Query:
         return Query.term_set_query(self._index.schema, "key", [key])
 
-    def _records(self, query: Query) -> list[Record]:
-        return [record.tidied() for record in self._stored(Record, query)]
+    def _records(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[Record]:
+        return [record.tidied() for record in self._stored(Record, query, limit)]
 
     def _stored(self, kind: type[Stored], query: Query, limit: int = RECORDS_PER_QUERY) -> list[Stored]:
         with reading_index(self._directory):

@@ -12,7 +12,7 @@ from guard.evidence.topics.relevance import Subject
 from guard.evidence.topics.terms import ACRONYMS, stem
 
 # Reading a record is what takes a search's time.
-MOST_CANDIDATES = 900
+MOST_CANDIDATES = 660
 MOST_FORMS = 4
 # What a title's BM25 score gains by each step in its citations, and by meeting a condition.
 RENOWN_BONUS, CONDITION_BONUS = 1.0, 100.0
@@ -27,11 +27,9 @@ def rarity(word: str, catalogs: Sequence[Catalog]) -> float:
 
 def candidates(query: TopicQuery, subject: Subject, catalog: Catalog) -> list[Record]:
     """Those that meet the query's conditions. A catalogue from before there were facets only yields fewer."""
-    years = [year_key(year) for year in query.years if year >= FIRST_YEAR]
-    preferences = [
-        Preference(years, CONDITION_BONUS),
-        *(Preference([key], RENOWN_BONUS) for key in RENOWN_KEYS.values()),
-    ]
+    preferences = [Preference([key], RENOWN_BONUS) for key in RENOWN_KEYS.values()]
+    if query.first_year or query.last_year:
+        preferences.append(Preference([year_key(year) for year in query.years if year >= FIRST_YEAR], CONDITION_BONUS))
     if query.wants_books:
         preferences.append(Preference([BOOK_KEY], CONDITION_BONUS))
     authors = [author_pattern(person.given, person.family) for person in query.people]
@@ -45,10 +43,13 @@ def candidates(query: TopicQuery, subject: Subject, catalog: Catalog) -> list[Re
 
 
 def _spellings(part: Sequence[str], catalog: Catalog) -> list[dict[str, int]]:
-    """For each word, the forms that titles have. An acronym of some of the words counts as one more."""
-    phrase = f" {' '.join(map(stem, part))} "
-    acronyms = [short for short, full in ACRONYMS.items() if f" {' '.join(map(stem, full.split()))} " in phrase]
-    return [_forms(word, catalog) for word in dict.fromkeys([*part, *acronyms])]
+    """For each word, the forms that titles have. An acronym is a form of each word that it stands for."""
+    spellings = {stem(word): _forms(word, catalog) for word in part}
+    for acronym, phrase in ACRONYMS.items():
+        roots = list(map(stem, phrase.split()))
+        for root in roots if spellings.keys() >= set(roots) else ():
+            spellings[root] |= {form: catalog.title_count(form) for form in (acronym, f"{acronym}s")}
+    return list(spellings.values())
 
 
 def _forms(word: str, catalog: Catalog) -> dict[str, int]:
@@ -57,4 +58,4 @@ def _forms(word: str, catalog: Catalog) -> dict[str, int]:
     # A stem's last letter may be one that its words lack, as with "studi".
     start = root[:-1] if len(root) > 3 else root
     forms = [(form, count) for form, count in catalog.title_words(start) if stem(form) == root]
-    return dict(forms[:MOST_FORMS] + catalog.title_words(word, exactly=True))
+    return dict(forms[:MOST_FORMS]) | {word: catalog.title_count(word)}

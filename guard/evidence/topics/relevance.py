@@ -11,9 +11,9 @@ MOST_TERMS = 16
 # The share of a subject's weight that a title must have, by the subject's number of words. A long one needs the last.
 NEEDED_SHARES = (0.7, 0.75, 0.72, 0.62, 0.56, 0.5, 0.45)
 # What a word counts for when only its stem is the same.
-OTHER_FORM = 0.8
+OTHER_FORM = 0.7
 # How much of the fit depends on the subject's words standing together, and on the title's having few others.
-PHRASE_SHARE, FOCUS_POWER = 0.35, 0.15
+PHRASE_SHARE, FOCUS_POWER = 0.45, 0.25
 _CONJUNCTION = re.compile(r"(?i)[,;]| (?:and|or|&) ")
 
 
