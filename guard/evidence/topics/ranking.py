@@ -13,7 +13,7 @@ from guard.evidence.topics.works import best_version, share_an_author
 from guard.text import squashed
 
 # The higher the power, the less citations make up for a loose fit.
-FIT_POWER = 2.0
+FIT_POWER = 3
 # A work without a count is ranked as if it had this many.
 SMOOTHING = 3
 # A work that fits much worse than the best one would be padding.
