@@ -34,6 +34,8 @@ CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
 WORDS_PER_START = 60
+# This is above any BM25 score with its bonuses.
+AUTHORS_SCORE = 1_000
 WRITER_MEMORY = 256_000_000
 # These words match most of the index, and say nothing about which title is meant.
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
@@ -140,7 +142,7 @@ class Catalog:
         """The records with any of these titles, which are squashed."""
         # A rare key scores highest, so a common title cannot crowd out the others.
         keys = (Query.term_query(self._index.schema, "key", title, "basic") for title in titles)
-        return self._records(Query.boolean_query([(Occur.Should, key) for key in keys]))
+        return self._records(_any_of(keys))
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""
@@ -155,7 +157,7 @@ class Catalog:
             Query.term_query(self._index.schema, "title", word, "freq")
             for word in sorted(set(words(title)[:40]) - _STOP_WORDS)
         ]
-        return self._records(Query.boolean_query([(Occur.Should, term) for term in terms]), limit)
+        return self._records(_any_of(terms), limit)
 
     def versions(self, records: Sequence[Record]) -> list[Record]:
         """The records that have the very title or an identifier of one of these."""
@@ -177,20 +179,22 @@ class Catalog:
     def about(
         self, terms: Sequence[Mapping[str, int]], authors: Sequence[str], preferences: Sequence[Preference], limit: int
     ) -> list[Record]:
-        """The records with the best BM25 scores. A term is a word's forms, with their counts of titles.
+        """The records that have two of the terms, or all of the authors. Those by the authors come first.
 
-        `authors` are patterns for keys that each record must have. Without any, it must have some of the terms.
+        A term is a word's forms, each with its count of titles. An author is a pattern for a key. The records are not
+        tidied, which would take most of the time.
         """
         schema = self._index.schema
-        clauses = [(Occur.Should, self._any_form(forms)) for forms in terms]
-        on_subject = Query.boolean_query(clauses, minimum_number_should_match=min(2, len(terms)))
-        parts = [(Occur.Should if authors else Occur.Must, on_subject)]
-        parts += [(Occur.Must, Query.regex_query(schema, "key", pattern)) for pattern in authors]
+        any_terms = [(Occur.Should, self._any_form(forms)) for forms in terms]
+        ways = [Query.boolean_query(any_terms, minimum_number_should_match=min(2, len(terms)))] if terms else []
+        if authors:
+            all_authors = [(Occur.Must, Query.regex_query(schema, "key", pattern)) for pattern in authors]
+            ways.append(Query.const_score_query(Query.boolean_query(all_authors), AUTHORS_SCORE))
+        parts = [(Occur.Must, _any_of(ways))]
         for keys, bonus in preferences:
-            any_key = [(Occur.Should, Query.term_query(schema, "key", key, "basic")) for key in keys]
-            parts.append((Occur.Should, Query.const_score_query(Query.boolean_query(any_key), bonus)))
-        # A record was tidied when it was added, and doing that again would take most of the time.
-        return self._stored(Record, Query.boolean_query(parts), limit) if terms or authors else []
+            any_key = _any_of(Query.term_query(schema, "key", key, "basic") for key in keys)
+            parts.append((Occur.Should, Query.const_score_query(any_key, bonus)))
+        return self._stored(Record, Query.boolean_query(parts), limit)
 
     @contextmanager
     def writing(self, memory: int = WRITER_MEMORY) -> Iterator["Writer"]:
@@ -268,6 +272,10 @@ class Writer:
             document.add_text("key", key)
         with writing_index():
             self._writer.add_document(document)
+
+
+def _any_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
 def _schema() -> tantivy.Schema:

@@ -36,3 +36,9 @@ def test_the_first_help_imports_no_subcommand():
 def test_a_draft_is_checked():
     result = run_light("guard", "check", "--offline", ROOT / "examples/paper.tex", also_without=["fastapi"])
     assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_works_are_found(add_records):
+    add_records([{"title": "Herons", "authors": ["Ada Marlowe"], "year": 2015}])
+    result = run_light("guard", "search", "--offline", "herons", also_without=["fastapi"])
+    assert (result.returncode, "1. Herons" in result.stdout) == (0, True)

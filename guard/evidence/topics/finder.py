@@ -59,42 +59,46 @@ class WorkFinder:
     async def find(self, text: str, limit: int, online: bool = True) -> Found:
         """A service is asked only while there are too few works."""
         found = Found()
-        if limit < 1:
-            return found
-        query, subject, hits = await asyncio.to_thread(self._consult_catalogs, text)
-        found.works = await asyncio.to_thread(ranked, query, hits, self._catalogs, limit)
-        for service in self._services if online and (subject.words or query.authors) else ():
-            if len(found.works) >= limit:
-                break
-            try:
-                records = await service.search_topic(query)
-            except Unavailable as failure:
-                found.unanswered[service.name] = str(failure)
-                continue
-            hits += _hits(subject, list(filter(query.admits, records)), service.searches_abstracts)
+        for query, subject, hits in await asyncio.to_thread(self._consult_catalogs, text) if limit > 0 else ():
             found.works = await asyncio.to_thread(ranked, query, hits, self._catalogs, limit)
+            for service in self._services if online else ():
+                if len(found.works) >= limit or service.name in found.unanswered:
+                    continue
+                try:
+                    records = await service.search_topic(query)
+                except Unavailable as failure:
+                    found.unanswered[service.name] = str(failure)
+                    continue
+                hits += _hits(subject, list(filter(query.admits, records)), service.searches_abstracts)
+                found.works = await asyncio.to_thread(ranked, query, hits, self._catalogs, limit)
+            if found.works:
+                break
         return found
 
-    def _consult_catalogs(self, text: str) -> tuple[TopicQuery, Subject, list[Hit]]:
-        """The first reading that finds anything, or else the likeliest."""
+    def _consult_catalogs(self, text: str) -> list[tuple[TopicQuery, Subject, list[Hit]]]:
+        """The first reading that finds anything, or else every reading."""
         tried = []
-        for query in readings(text):
+        for query in _searchable_readings(text):
             subject = Subject(query.subject, partial(rarity, catalogs=self._catalogs))
             records = [record for catalog in self._catalogs for record in candidates(query, subject, catalog)]
             # A book's title seldom names its subject, and its author has written few.
             hits = _hits(subject, records, bool(query.authors and query.wants_books))
-            if hits:
-                return query, subject, hits
             tried.append((query, subject, hits))
-        return tried[0]
+            if hits:
+                return tried[-1:]
+        return tried
 
 
 def query_fault(text: str) -> str | None:
     if len(text) > LONGEST_QUERY:
         return f"The query is longer than {LONGEST_QUERY} characters. Give a few words that a title would have."
-    if not any(query.authors or terms(query.subject) for query in readings(text)):
+    if not _searchable_readings(text):
         return "The query names no topic and no author."
     return None
+
+
+def _searchable_readings(text: str) -> list[TopicQuery]:
+    return [query for query in readings(text) if query.authors or terms(query.subject)]
 
 
 def _hits(subject: Subject, records: Sequence[Record], are_on_subject: bool) -> list[Hit]:

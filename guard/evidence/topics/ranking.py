@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from guard.evidence.catalog import Catalog
-from guard.evidence.matching.titles import resembles
 from guard.evidence.records import Record
 from guard.evidence.topics.facets import renown
 from guard.evidence.topics.query import TopicQuery
-from guard.evidence.topics.works import best_version, share_an_author
+from guard.evidence.topics.works import best_version, is_citable, is_same_work
 from guard.text import squashed
 
 # The higher the power, the less citations make up for a loose fit.
@@ -37,7 +36,7 @@ def ranked(query: TopicQuery, hits: Sequence[Hit], catalogs: Sequence[Catalog], 
         by_title.setdefault(squashed(hit.record.title), []).append(hit.record)
     works: list[Record] = []
     for work in _works(query, by_title.values(), catalogs):
-        if not any(_is_retitled(work, other) for other in works):
+        if not any(is_same_work(work, other) for other in works):
             works.append(work)
         if len(works) >= limit:
             break
@@ -45,17 +44,11 @@ def ranked(query: TopicQuery, hits: Sequence[Hit], catalogs: Sequence[Catalog], 
 
 
 def _works(query: TopicQuery, namesakes: Iterable[list[Record]], catalogs: Sequence[Catalog]) -> Iterator[Record]:
-    """One work for each title, since a reader could not tell two apart. A work with a notice against it is left out."""
-    for found in namesakes:
+    """One work for each title, since a reader could not tell two apart."""
+    for untidied in namesakes:
+        found = list(map(Record.tidied, untidied))
         held = [record for catalog in catalogs for record in catalog.versions(found)]
-        first = found[0]
-        versions = [record for record in (*found, *held) if not record.authors or share_an_author(record, first)]
+        versions = [found[0], *(record for record in (*found[1:], *held) if is_same_work(record, found[0]))]
         wanted = list(filter(query.admits, versions))
-        if wanted and not any(record.notice for record in versions):
+        if wanted and is_citable(versions):
             yield best_version(wanted, versions)
-
-
-def _is_retitled(one: Record, other: Record) -> bool:
-    if (one.doi and one.doi == other.doi) or (one.arxiv and one.arxiv == other.arxiv):
-        return True
-    return share_an_author(one, other) and resembles(one.title, other.title)

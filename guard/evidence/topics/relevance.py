@@ -5,21 +5,24 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from guard.evidence.topics.terms import content_words, is_same_noun, stem, terms
+from guard.evidence.topics.terms import SURVEY, content_words, is_same_noun, stem, terms, without_stock_phrases
 
 MOST_TERMS = 16
 # The share of a subject's weight that a title must have, by the subject's number of words. A long one needs the last.
-NEEDED_SHARES = (0.7, 0.75, 0.72, 0.62, 0.56, 0.5, 0.45)
+NEEDED_SHARES = (0.7, 0.75, 0.72, 0.62, 0.58, 0.54, 0.5)
 # What a word counts for when only its stem is the same.
 OTHER_FORM = 0.7
 # How much of the fit depends on the subject's words standing together, and on the title's having few others.
 PHRASE_SHARE, FOCUS_POWER = 0.45, 0.25
+# What a work counts for when a survey is wanted, and it is none.
+OTHER_GENRE = 0.75
 _CONJUNCTION = re.compile(r"(?i)[,;]| (?:and|or|&) ")
 
 
 class Subject:
     def __init__(self, text: str, rarity: Callable[[str], float]) -> None:
         """`rarity` gives a word's weight."""
+        self._wants_survey, text = bool(SURVEY.search(text)), without_stock_phrases(text)
         wanted = terms(text)[:MOST_TERMS]
         self.words = [word for term in wanted for word in term]
         self._written = {stem(word): word for word in self.words}
@@ -51,7 +54,8 @@ class Subject:
         pairs = self._pairs.intersection(pairwise(roots))
         fits = [self._part_fit(part, found, pairs) for part in (self._whole, *self._parts)]
         focus = sum(root in found for root in roots) / len(roots)
-        return max(fits) * math.sqrt(self._share(self._whole, found)) * math.pow(focus, FOCUS_POWER)
+        fit = max(fits) * math.sqrt(self._share(self._whole, found)) * math.pow(focus, FOCUS_POWER)
+        return fit * OTHER_GENRE if self._wants_survey and not SURVEY.search(title) else fit
 
     def _roots(self, clause: str) -> list[str]:
         return [root for root in dict.fromkeys(map(stem, content_words(clause))) if root in self._written]

@@ -26,8 +26,23 @@ _IGNORED = SMALL_WORDS | frozenset(
     "about are based be between can could do does how i into it its me my or our should so that their them they this "
     "through toward towards using via was we were what when where which who why will would you your".split()
 )
+# Titles on any subject have these phrases. The article keeps "code review" and "formal methods" out of them.
+_STOCK_PHRASE = re.compile(
+    r"(?i)\b(?:(?:an?|the) (?:(?:novel|new|comprehensive|systematic|critical|comparative|empirical|unified|brief|case|"
+    r"literature) )*(?:review|survey|overview|study|analysis|approach|method|framework|perspective|guide|introduction|"
+    r"role|impact|effects?|literature|field)(?= (?:of|on|to|for|in)\b|[:,.]|$)|a novel|recent (?:advances|progress)|"
+    r"future (?:directions|research)|(?:current )?state.of.the.(?:art|field)|(?:challenges|opportunities|limitations|"
+    r"techniques|methods|applications),? and (?:challenges|opportunities|techniques|applications|future directions))\b"
+)
+SURVEY = re.compile(r"(?i)\b(?:survey|an? (?:\w+ ){0,2}(?:review|overview))\b")
 _BRITISH = re.compile(r"(?<=\w{3}[iy])s(?=e[sdr]?$|ation|ing$)|(?<=\w{3}o)u(?=r)")
 _STEMMER = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.stemmer("english")).build()
+
+
+def without_stock_phrases(text: str) -> str:
+    """A text that has nothing else is left as it is."""
+    rest = _STOCK_PHRASE.sub("", text)
+    return rest if terms(rest) else text
 
 
 def content_words(text: str) -> list[str]:

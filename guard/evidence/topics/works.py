@@ -4,19 +4,35 @@ import re
 from collections.abc import Sequence
 
 from guard.evidence.amendment import completed
+from guard.evidence.matching.identifiers import dois_of
+from guard.evidence.matching.titles import resembles
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import Record
 from guard.evidence.topics.query import Person
 from guard.evidence.trust import trust_in
+from guard.text import squashed
 
+_NOTICE = re.compile(
+    r"(?i)(?:errat(?:um|a)|corrigend(?:um|a)|notice of retraction|expression of concern)\b|"
+    r"(?:retraction(?: note| notice)?|(?:author |publisher )?correction)(?::| to\b)"
+)
 _NAMESAKE_NUMBER = re.compile(r" \d{4}$")
 # Some catalogues add dblp's key for the volume.
 _VOLUME_KEY = re.compile(r" \((?:conf|journals)/[^)]*\)$")
 
 
-def share_an_author(one: Record, other: Record) -> bool:
-    """Of two records with one title, this tells a work's versions from its namesakes."""
-    return not _families(one).isdisjoint(_families(other))
+def is_same_work(one: Record, other: Record) -> bool:
+    """A record without authors is taken to be of any work that has its title."""
+    if not set(dois_of(one)).isdisjoint(dois_of(other)):
+        return True
+    if not one.authors or not other.authors:
+        return squashed(one.title) == squashed(other.title)
+    return not _families(one).isdisjoint(_families(other)) and resembles(one.title, other.title)
+
+
+def is_citable(versions: Sequence[Record]) -> bool:
+    """Neither a work with a notice against it, nor the notice."""
+    return not any(record.notice or _NOTICE.match(record.title) for record in versions)
 
 
 def best_version(wanted: Sequence[Record], versions: Sequence[Record]) -> Record:
@@ -28,7 +44,7 @@ def best_version(wanted: Sequence[Record], versions: Sequence[Record]) -> Record
     return record.model_copy(
         update={
             "title": re.sub(r"(?<=[a-z]{2})\.$", "", record.title),
-            "authors": tuple(_NAMESAKE_NUMBER.sub("", name) for name in record.authors),
+            "authors": tuple(" ".join(_NAMESAKE_NUMBER.sub("", name).split()) for name in record.authors),
             "venue": _venue_name(record),
             "cited_by": max((version.cited_by or 0 for version in versions), default=0) or None,
         }
