@@ -12,7 +12,9 @@ from guard.evidence.topics.relevance import Subject
 from guard.evidence.topics.terms import ACRONYMS, stem
 
 # Reading a record is what takes a search's time.
-MOST_CANDIDATES = 660
+MOST_CANDIDATES = 540
+# Each subject that a query joins takes a search of its own.
+MOST_PARTS = 3
 MOST_FORMS = 4
 # What a title's BM25 score gains by each step in its citations, and by meeting a condition.
 RENOWN_BONUS, CONDITION_BONUS = 1.0, 100.0
@@ -33,7 +35,7 @@ def candidates(query: TopicQuery, subject: Subject, catalog: Catalog) -> list[Re
     if query.wants_books:
         preferences.append(Preference([BOOK_KEY], CONDITION_BONUS))
     authors = [author_pattern(person.given, person.family) for person in query.people]
-    parts = [subject.words, *subject.parts] if not authors else [subject.words]
+    parts = [subject.words, *subject.parts[:MOST_PARTS]] if not authors else [subject.words]
     found = (
         record
         for part in parts

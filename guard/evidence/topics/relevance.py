@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from guard.evidence.matching.titles import main_title
 from guard.evidence.topics.terms import SURVEY, content_words, is_same_noun, stem, terms, without_stock_phrases
 
 MOST_TERMS = 16
@@ -53,7 +54,11 @@ class Subject:
             return 0
         pairs = self._pairs.intersection(pairwise(roots))
         fits = [self._part_fit(part, found, pairs) for part in (self._whole, *self._parts)]
-        focus = sum(root in found for root in roots) / len(roots)
+        if not any(fits):
+            return 0
+        # A title such as "BERT: Pre-training of…" names its subject before its subtitle.
+        is_named = list(map(stem, content_words(main_title(title)))) == self._whole
+        focus = 1 if is_named else len(found) / len(set(roots))
         fit = max(fits) * math.sqrt(self._share(self._whole, found)) * math.pow(focus, FOCUS_POWER)
         return fit * OTHER_GENRE if self._wants_survey and not SURVEY.search(title) else fit
 

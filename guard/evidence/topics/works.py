@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from guard.evidence.amendment import completed
-from guard.evidence.matching.identifiers import dois_of
+from guard.evidence.matching.identifiers import ARXIV_PREFIX, dois_of, is_arxiv, is_malformed, normal_doi
 from guard.evidence.matching.titles import resembles
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import Record
@@ -41,11 +41,17 @@ def best_version(wanted: Sequence[Record], versions: Sequence[Record]) -> Record
     best = max(wanted, key=_standing)
     # A source that may have a copy's DOI is no witness for another source's record.
     record = completed(best, [other for other in ordered if _belief(other) >= _belief(best)])
+    dois = [doi for doi in dois_of(record) if not is_malformed(doi)]
+    # A preprint's DOI is not that of the published version.
+    is_preprint = venue_of(record).kind == "preprint"
+    has_own_doi = record.doi and normal_doi(record.doi) in dois and (is_preprint or not is_arxiv(dois[0]))
     return record.model_copy(
         update={
             "title": re.sub(r"(?<=[a-z]{2})\.$", "", record.title),
             "authors": tuple(" ".join(_NAMESAKE_NUMBER.sub("", name).split()) for name in record.authors),
             "venue": _venue_name(record),
+            "doi": record.doi if has_own_doi else None,
+            "arxiv": next((doi.removeprefix(ARXIV_PREFIX) for doi in dois if is_arxiv(doi)), None),
             "cited_by": max((version.cited_by or 0 for version in versions), default=0) or None,
         }
     )

@@ -63,6 +63,11 @@ def test_a_titles_stock_phrases_are_not_its_subject():
     assert titles(rows, "A Novel Approach to Code Review") == ["Code Review"]
 
 
+def test_a_work_that_is_named_for_the_subject_comes_first():
+    rows = [work("HERON: Counting Wading Birds from Low Orbit"), work("HERON Against HERON Attacks", "Bo Lind")]
+    assert titles(rows, "heron") == [row["title"] for row in rows]
+
+
 def test_a_work_is_listed_once_as_its_published_version_with_the_citations_of_all():
     title = "Heron Migration"
     rows = [
@@ -77,6 +82,19 @@ def test_a_work_is_listed_once_as_its_published_version_with_the_citations_of_al
     assert (first.title, first.authors, first.venue, first.year) == (title, ("Ada Marlowe",), "ICML", 2015)
     assert (first.doi, first.cited_by, second.authors) == ("10.5555/icml", 500, ("Bo Lind",))
     assert [record.venue for record in search(rows, "heron migration before 2015")] == ["arXiv"]
+
+
+@pytest.mark.parametrize(
+    ("held", "given"),
+    [
+        ({"doi": "10.48550/arXiv.1401.0001"}, (None, "1401.0001")),
+        ({"doi": "10.48550/arXiv.1401.0001", "venue": "arXiv"}, ("10.48550/arXiv.1401.0001", "1401.0001")),
+        ({"doi": "n/a", "arxiv": "1908.0442699999999"}, (None, None)),
+    ],
+)
+def test_an_identifier_is_given_only_where_it_is_right(held, given):
+    [record] = search([work("Herons", **held)], "herons")
+    assert (record.doi, record.arxiv) == given
 
 
 def test_a_namesake_lends_neither_its_fields_nor_its_retraction():
