@@ -89,7 +89,8 @@ def test_a_work_is_listed_once_as_its_published_version_with_the_citations_of_al
     [
         ({"doi": "10.48550/arXiv.1401.0001"}, (None, "1401.0001")),
         ({"doi": "10.48550/arXiv.1401.0001", "venue": "arXiv"}, ("10.48550/arXiv.1401.0001", "1401.0001")),
-        ({"doi": "n/a", "arxiv": "1908.0442699999999"}, (None, None)),
+        ({"doi": "n/a", "arxiv": "1908.0442699999999"}, (None, "1908.04427")),
+        ({"arxiv": "12"}, (None, None)),
     ],
 )
 def test_an_identifier_is_given_only_where_it_is_right(held, given):
