@@ -34,6 +34,8 @@ CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
 WORDS_PER_START = 60
+# This is above any BM25 score with its bonuses.
+AUTHORS_SCORE = 1_000
 WRITER_MEMORY = 256_000_000
 # These words match most of the index, and say nothing about which title is meant.
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
@@ -140,19 +142,22 @@ class Catalog:
         """The records with any of these titles, which are squashed."""
         # A rare key scores highest, so a common title cannot crowd out the others.
         keys = (Query.term_query(self._index.schema, "key", title, "basic") for title in titles)
-        return self._records(Query.boolean_query([(Occur.Should, key) for key in keys]))
+        return self._records(_any_of(keys))
 
     def similar(self, title: str) -> list[Record]:
         """The records of the ten titles most like this one."""
+        by_title: dict[str, list[Record]] = {}
+        for record in self.like(title, RECORDS_PER_QUERY):
+            by_title.setdefault(squashed(record.title), []).append(record)
+        return [record for namesakes in list(by_title.values())[:CANDIDATES] for record in namesakes]
+
+    def like(self, title: str, limit: int) -> list[Record]:
+        """The records with the best BM25 scores for the very words of this title."""
         terms = [
             Query.term_query(self._index.schema, "title", word, "freq")
             for word in sorted(set(words(title)[:40]) - _STOP_WORDS)
         ]
-        records = self._records(Query.boolean_query([(Occur.Should, term) for term in terms]))
-        by_title: dict[str, list[Record]] = {}
-        for record in records:
-            by_title.setdefault(squashed(record.title), []).append(record)
-        return [record for namesakes in list(by_title.values())[:CANDIDATES] for record in namesakes]
+        return self._records(_any_of(terms), limit)
 
     def versions(self, records: Sequence[Record]) -> list[Record]:
         """The records that have the very title or an identifier of one of these."""
@@ -162,29 +167,34 @@ class Catalog:
         # A title's key also finds the longer titles that start with it.
         return [record for record in held if squashed(record.title) in titles or not dois.isdisjoint(dois_of(record))]
 
-    def title_words(self, start: str, exactly: bool = False) -> list[tuple[str, int]]:
+    def title_words(self, start: str) -> list[tuple[str, int]]:
         """The commonest words that start so, and how many titles have each."""
         with reading_index(self._directory):
-            if exactly:
-                return [(start, self._searcher.doc_freq("title", start))]
             return self._searcher.terms_with_prefix("title", start, limit=WORDS_PER_START)
+
+    def title_count(self, word: str) -> int:
+        with reading_index(self._directory):
+            return self._searcher.doc_freq("title", word)
 
     def about(
         self, terms: Sequence[Mapping[str, int]], authors: Sequence[str], preferences: Sequence[Preference], limit: int
     ) -> list[Record]:
-        """The records with the best BM25 scores. A term is a word's forms, with their counts of titles.
+        """The records that have two of the terms, or all of the authors. Those by the authors come first.
 
-        `authors` are patterns for keys that each record must have. Without any, it must have some of the terms.
+        A term is a word's forms, each with its count of titles. An author is a pattern for a key. The records are not
+        tidied, which would take most of the time.
         """
         schema = self._index.schema
-        clauses = [(Occur.Should, self._any_form(forms)) for forms in terms]
-        on_subject = Query.boolean_query(clauses, minimum_number_should_match=2 if len(terms) > 2 else 1)
-        parts = [(Occur.Should if authors else Occur.Must, on_subject)]
-        parts += [(Occur.Must, Query.regex_query(schema, "key", pattern)) for pattern in authors]
+        any_terms = [(Occur.Should, self._any_form(forms)) for forms in terms]
+        ways = [Query.boolean_query(any_terms, minimum_number_should_match=min(2, len(terms)))] if terms else []
+        if authors:
+            all_authors = [(Occur.Must, Query.regex_query(schema, "key", pattern)) for pattern in authors]
+            ways.append(Query.const_score_query(Query.boolean_query(all_authors), AUTHORS_SCORE))
+        parts = [(Occur.Must, _any_of(ways))]
         for keys, bonus in preferences:
-            parts.append((Occur.Should, Query.const_score_query(Query.term_set_query(schema, "key", keys), bonus)))
-        # A record was tidied when it was added, and doing that again would take most of the time.
-        return self._stored(Record, Query.boolean_query(parts), limit) if terms or authors else []
+            any_key = _any_of(Query.term_query(schema, "key", key, "basic") for key in keys)
+            parts.append((Occur.Should, Query.const_score_query(any_key, bonus)))
+        return self._stored(Record, Query.boolean_query(parts), limit)
 
     @contextmanager
     def writing(self, memory: int = WRITER_MEMORY) -> Iterator["Writer"]:
@@ -222,8 +232,8 @@ class Catalog:
     def _key(self, key: str) -> Query:
         return Query.term_set_query(self._index.schema, "key", [key])
 
-    def _records(self, query: Query) -> list[Record]:
-        return [record.tidied() for record in self._stored(Record, query)]
+    def _records(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[Record]:
+        return [record.tidied() for record in self._stored(Record, query, limit)]
 
     def _stored(self, kind: type[Stored], query: Query, limit: int = RECORDS_PER_QUERY) -> list[Stored]:
         with reading_index(self._directory):
@@ -262,6 +272,10 @@ class Writer:
             document.add_text("key", key)
         with writing_index():
             self._writer.add_document(document)
+
+
+def _any_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
 def _schema() -> tantivy.Schema:
