@@ -57,7 +57,7 @@ class Found:
 
 
 def _under_ground(finding: Finding, citation: Citation) -> Finding:
-    """A title that is all there is to confirm is enough. A reference that no record confirms does not reach the client."""
+    """A title that is all there is to confirm is enough. An unconfirmed reference does not reach the client."""
     if finding.record and finding.verdict == "unchecked" and set(finding.statuses.values()) == {"correct"}:
         return replace(finding, verdict="verified", reason=f"Confirmed by {finding.record.source or 'the catalogue'}.")
     if finding.record or "title" not in citation.values:

@@ -23,7 +23,8 @@ _RISKS = re.compile(r"([0-9a-f]{8}):((?:[tavyd]\d\d)+)")
 _FIELDS_BY_INITIAL = {field[0]: field for field in FIELDS}
 FEEDBACK = (
     "<citation_check>\nA program compared the references in your last answer with real records, and told me this. "
-    "If I ask for a fix, give the references again as they should be, and do not repeat this report.\n{}\n</citation_check>\n\n"
+    "If I ask for a fix, give the references again as they should be, and do not repeat this report.\n"
+    "{}\n</citation_check>\n\n"
 )
 LONGEST_LEAD, MOST_FINDINGS = 150, 50
 

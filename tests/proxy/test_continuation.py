@@ -11,9 +11,9 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.worker import Engine
 from guard.evidence.records import Record
-from guard.guarding.grounding.grammar import rest_of_entry
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import ScoredToken, Text
+from guard.guarding.grounding.grammar import rest_of_entry
 from guard.proxy.backends.local import LocalModel
 from guard.proxy.backends.upstream import Upstream
 from guard.proxy.errors import ApiError
@@ -56,8 +56,8 @@ def test_forced_tokens_are_fed_at_once_and_leave_the_model_where_a_prefix_would(
     "prefix",
     [
         '1. "War and Peace',
-        '@book{w,\n  title = {War and Peace',
-        'Title: War and Peace\nAuthor: Leo Tolstoy\n\nTitle: Anna Karenina',
+        "@book{w,\n  title = {War and Peace",
+        "Title: War and Peace\nAuthor: Leo Tolstoy\n\nTitle: Anna Karenina",
         '[{"title": "Emma", "author": "Jane Austen"}, {"title": "War and Peace',
     ],
 )

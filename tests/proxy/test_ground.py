@@ -50,21 +50,31 @@ def test_an_upstream_is_asked_again_and_every_token_is_counted(upstream, catalog
 def test_services_get_the_topic_alone_and_nothing_of_an_ordinary_prompt(upstream, services, tmp_path):
     with serving("--upstream", upstream.url, "--cache", tmp_path / "cache", services=services) as client:
         ask(client, "parrot", "How long do I boil an egg?", extra_body={"script": ["Seven minutes."]})
-        assert (services.requests, upstream.requests[-1]["body"]["messages"][0]["content"]) == ([], "How long do I boil an egg?")
+        assert (services.requests, upstream.requests[-1]["body"]["messages"][0]["content"]) == (
+            [],
+            "How long do I boil an egg?",
+        )
         ask(client, "parrot", "Falcon closes on Friday. List papers on tidal clocks.", extra_body={"script": ["None."]})
     assert "tidal clocks" in str(services.requests)
     assert "falcon" not in str(services.requests).lower()
 
 
 def test_with_nothing_to_search_the_mode_says_what_to_do(upstream):
-    with serving("--upstream", upstream.url) as client, pytest.raises(openai.BadRequestError, match="catalog add cited"):
+    with (
+        serving("--upstream", upstream.url) as client,
+        pytest.raises(openai.BadRequestError, match="catalog add cited"),
+    ):
         ask(client, "parrot", "Hi")
 
 
 def test_a_real_model_cites_as_many_real_works_as_were_asked_for(catalog):
     model = first_available(SMALL_MODEL, DEFAULT_MODEL)
     with serving("--model", model, "--catalog", catalog) as client:
-        reply = ask(client, model, "List two papers on tidal clocks, with authors and year.", temperature=0, max_tokens=120)
+        reply = ask(
+            client, model, "List two papers on tidal clocks, with authors and year.", temperature=0, max_tokens=120
+        )
     references = reply.guard["references"]
     assert [reference["verdict"] for reference in references] == ["verified"] * 2
-    assert len({reference["fields"]["title"]["text"] for reference in references} & {work["title"] for work in WORKS}) == 2
+    assert (
+        len({reference["fields"]["title"]["text"] for reference in references} & {work["title"] for work in WORKS}) == 2
+    )

@@ -18,7 +18,8 @@ from guard.report import RecordReport
 
 # A value that goes takes these with it: its key or its little word, its punctuation, its marks and its brackets.
 _LEAD = re.compile(
-    r"(?i)(?:\n[ \t]*(?:[-*] )?|[,;]? ?)(?:\**(?:venue|journal|conference|publisher|doi|url|link|available at)\**:\** ?|"
+    r"(?i)(?:\n[ \t]*(?:[-*] )?|[,;]? ?)"
+    r"(?:\**(?:venue|journal|conference|publisher|doi|url|link|available at)\**:\** ?|"
     r"(?:published |appeared )?(?:in|by):? )?(?P<marks>[*_(<\[\"]*)(?:doi: ?|https?://(?:dx\.)?doi\.org/)?$"
 )
 _DETAIL = re.compile(

@@ -19,7 +19,10 @@ from guard.text import squashed
 USUAL_COUNT, SPARE_SHOWN, RESERVE = 5, 1, 8
 MOST_AUTHORS_SHOWN = 6
 # A small model copies the layout of whatever it read last, so the request comes again after the works.
-OFFER = "\n\nReal works that you can cite, each once, with no details but these:\n\n{works}\n\nNow answer my request. {request}"
+OFFER = (
+    "\n\nReal works that you can cite, each once, with no details but these:\n\n{works}\n\n"
+    "Now answer my request. {request}"
+)
 LONGEST_REPEATED = 500
 
 
@@ -54,7 +57,7 @@ class Shelf:
         return [record for record in (*self.offered, *self._reserve) if not self.is_cited(record)]
 
     def described(self, record: Record) -> str:
-        """Small models copy the layout that they are shown. Each token of it also costs time, so a DOI must be asked for."""
+        """Small models copy the layout that they are shown. A DOI takes many tokens, so it must be asked for."""
         sentence = self.wish.sentence
         if re.search(r"(?i)bibtex|\.bib\b", sentence):
             return bibtex_entry(record).strip()
@@ -90,7 +93,7 @@ class Shelf:
         self._cited.add(squashed(record.title))
 
     async def nearest(self, title: str) -> Record | None:
-        """The uncited work most like the one that was meant. An invented title has the field's words, so it is a query too."""
+        """The uncited work most like the one meant. An invented title has the field's words, so it is a query too."""
         if not self.uncited and title:
             self._reserve += await self._finder.search(title, RESERVE, online=False)
         meant = " ".join(telling_words(title))

@@ -26,9 +26,11 @@ _ASKING = (
     r"dame|recomienda\w*|donne\w*|recommande\w*|nenne\w*|empfiehl|empfehle\w*"
 )
 # The works must be what is asked for, as they are not in "give me tips for writing papers".
-_BETWEEN = r"(?:[ ,-]+(?:of|(?<=entries )for|(?!(?:for|on|about|to|in|with|from|how|that|and|my|your|this|these)\b)[\w'’]+)){0,7}?"
+_ENDS_OBJECT = "for|on|about|to|in|with|from|how|that|and|my|your|this|these"
+_BETWEEN = rf"(?:[ ,-]+(?:of|(?<=entries )for|(?!(?:{_ENDS_OBJECT})\b)[\w'’]+)){{0,7}}?"
 _REQUEST = re.compile(
-    rf"(?im)(?:\b(?:{_ASKING})\b{_BETWEEN}[ ,]+|^(?:\w+ ){{0,3}}?(?=(?:{_WORKS}) (?:on|about|by)\b))(?P<works>{_WORKS})\b|"
+    rf"(?im)(?:\b(?:{_ASKING})\b{_BETWEEN}[ ,]+|^(?:\w+ ){{0,3}}?(?=(?:{_WORKS}) (?:on|about|by)\b))"
+    rf"(?P<works>{_WORKS})\b|"
     r"\bwhat (?:should|can) I read\b|\b(?:write|make|create|prepare) an? (?:\w+ ){0,2}(?:bibliography|reading list)\b|"
     r"\b(?:with|includ\w+|citing|cite|add) (?:\w+ ){0,2}(?:citations|references|sources)\b"
 )
@@ -39,30 +41,38 @@ _OTHER_SENSE = re.compile(
 _GIVEN = re.compile(
     r"(?i)\b(?:above|below|attached|provided|following|given|these|retrieved) (?:\w+ )?"
     r"(?:sources|context|documents?|results|references|papers|articles|text|paragraph)\b|"
-    r"\b(?:sources|context|documents|results|references|papers) (?:above|below|provided|given)\b|<(?:source|context|doc)"
+    r"\b(?:sources|context|documents|results|references|papers) (?:above|below|provided|given)\b|"
+    r"<(?:source|context|doc)"
 )
 _LABELLED_TOPIC = re.compile(r"(?im)^\W*(?:topic|subject|search term|query|keywords?)\W*: *(.+)")
 _TOPIC = re.compile(
-    r"(?i)\b(?:on|about|regarding|concerning|covering|related to|relevant to|(?:that|which) (?:\w+ )?\w+s?|into|in|for|of|"
-    r"sobre|sur|über|zu)\s+(?:the (?:topic|subject|field|area|question) of )?(?P<topic>.+)"
+    r"(?i)\b(?:on|about|regarding|concerning|covering|related to|relevant to|(?:that|which) (?:\w+ )?\w+s?|"
+    r"into|in|for|of|sobre|sur|über|zu)\s+(?:the (?:topic|subject|field|area|question) of )?(?P<topic>.+)"
 )
 _FILTER = re.compile(r"\b(?:by(?: [A-Z][\w.'’-]*){1,3}|(?i:since|after|before|from|until) (?:19|20)\d\d)\b")
 _SENTENCE_END = re.compile(r"(?<![A-Z])[.?!;](?:\s|$)|\n")
 _TOPIC_END = re.compile(
-    r"(?i)(?:,| [-–—(]|)\s*\b(?:please|in (?:APA|MLA|IEEE|Chicago|Harvard|Vancouver|BibTeX|JSON|Spanish|French|German)|"
-    r"as (?:an? )?(?:JSON|BibTeX|table|list|numbered)|formatted|each with|for my \w+$|and (?:say|explain|give|tell|summar\w+)|"
+    r"(?i)(?:,| [-–—(]|)\s*\b(?:please|in (?:APA|MLA|IEEE|Chicago|Harvard|Vancouver|BibTeX|JSON|"
+    r"Spanish|French|German)|as (?:an? )?(?:JSON|BibTeX|table|list|numbered)|formatted|each with|for my \w+$|"
+    r"and (?:say|explain|give|tell|summar\w+)|"
     r"(?:with|includ\w+|giving) (?:\w+ ){0,3}(?:authors?|years?|dois?|links|citations|references|sources|summar\w+|"
     r"descriptions?|sentence|titles?)|(?:should|would|could|do|can) (?:I|you)|that I)\b.*"
 )
 _LEAD_IN = re.compile(
     r"(?i)^(?:.*?\b(?:working|writing|thesis|survey|review|course|interested|learn\w*|read\w*|new|getting) "
-    r"(?:\w+ ){0,3}?(?:on|in|about|to|into|of)|.*?\b(?:explain|describe|summari[sz]e|studying|researching|tell me about))\s+"
+    r"(?:\w+ ){0,3}?(?:on|in|about|to|into|of)|"
+    r".*?\b(?:explain|describe|summari[sz]e|studying|researching|tell me about))\s+"
 )
 _QUESTION = re.compile(r"(?i)\s*(?:how|what|why)\b(?!.*\b(?:I|my|our|we)\b)")
 _PURPOSE = re.compile(r"(?i)^(?:my|our|an?) (?:\w+ ){1,3}?(?:on|about) ")
 # Addresses and long numbers are no part of a topic.
 _PERSONAL = re.compile(r"\S*(?:@|://|\d[\d-]{4})\S*")
 _POINTS_BACK = re.compile(r"(?i)(?:this|that|it|these|those|the above|the same|your|each)\b(?: \w+){0,2}$")
+_PADDING = frozenset(
+    "me us some few several more other the of most good great best key top real recent classic seminal important "
+    "influential relevant existing academic scholarly research published peer-reviewed well-known famous cited highly "
+    "please list you i can could would are is there any must-read foundational standard scientific moi mir".split()
+)
 LONGEST_READ, LONGEST_TOPIC_WORDS, LONGEST_TOPIC, MOST_WORKS = 1_000, 12, 120, 30
 
 
@@ -122,13 +132,6 @@ def _topics(request: re.Match[str], earlier: Sequence[str]) -> list[str]:
 def _is_padding(word: str) -> bool:
     word = word.lower().strip(",")
     return word in _NUMBERS or word.isdigit() or word in _PADDING
-
-
-_PADDING = frozenset(
-    "me us some few several more other the of most good great best key top real recent classic seminal important "
-    "influential relevant existing academic scholarly research published peer-reviewed well-known famous cited highly "
-    "please list you i can could would are is there any must-read foundational standard scientific moi mir".split()
-)
 
 
 def _tidied(topic: str) -> str:
