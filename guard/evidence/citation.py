@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from guard.references.bibtex.entry import BibtexEntry
 
 Values = Mapping[Field, str]
+Detail = Literal["volume", "issue", "pages", "publisher", "isbn", "pmid", "arxiv", "url"]
 # "other" is what indexes of the literature do not reliably hold: theses, reports, laws, software, web pages.
 Kind = Literal["paper", "book", "other"]
 
@@ -68,6 +69,8 @@ class Citation:
     is_disowned: bool = False
     # These fields are from the user's own text, and are sent to no service.
     private: frozenset[Field] = frozenset()
+    # What it says beyond the five fields, as it is written.
+    details: Mapping[Detail, str] = field(default_factory=dict)
 
     @classmethod
     def from_text(cls, values: Values, text: str) -> Self:

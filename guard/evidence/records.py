@@ -70,6 +70,10 @@ class Record(BaseModel):
     volume: Extra[str | int] = None
     issue: Extra[str | int] = None
     pages: Extra[str | int] = None
+    pmid: Extra[str | int] = None
+    # A book's record may pool its editions, so each of these is one value or several.
+    publisher: Extra[str | tuple[str, ...]] = None
+    isbn: Extra[str | tuple[str, ...]] = None
     # The year in print, where that differs from the year online. Either may be cited.
     print_year: Extra[int] = None
     # How well known a paper or a book is.
