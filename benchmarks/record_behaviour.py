@@ -12,7 +12,6 @@ import argparse
 import gzip
 import json
 import re
-import runpy
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -21,8 +20,11 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from replay import Replay
 from servers import CITEPROBE, started
 from shared_data import SHARED
+
+from guard.settings import flag_of
 
 Json = dict[str, Any]
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -56,9 +58,7 @@ class Echo(BaseHTTPRequestHandler):
 
 
 def reports(catalog: str) -> Iterator[tuple[str, str]]:
-    replay = runpy.run_path(str(SHARED.parent / "tools/replay_services.py"))
-    address = replay["start"]()
-    online = [f"--{name}-url={address}/{name}" for name in replay["SERVICES"]]
+    online = [f"{flag_of(name)}={url}" for name, url in Replay().urls.items()]
     runs = [[draft, output, "--offline", f"--catalog={catalog}"] for draft in DRAFTS for output in OUTPUTS]
     for arguments in [*runs, ["replay/references.bib", "--format=json", "--cache=:memory:", *online]]:
         result = subprocess.run([CITEPROBE[0], "check", *arguments], cwd=SHARED, capture_output=True, text=True)

@@ -12,7 +12,6 @@ replies, on loopback. The rules were developed on all of these sets, except the 
 import argparse
 import asyncio
 import json
-import runpy
 import tempfile
 import time
 from collections import Counter
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from real_text import is_disputed, print_drafts, print_replies
+from replay import Replay
 from shared_data import SHARED
 
 from guard.drafts.draft import Draft
@@ -30,7 +30,6 @@ from guard.drafts.reading import read_drafts
 from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding, Verdict
 from guard.evidence.settings import ServiceSettings, open_verifier
-from guard.evidence.sources.registry import SERVICES
 
 SETS = ("hallmark/dev", "hallmark/crossdomain", "references/citeaudit", "references/iclr2026_fakes")
 PublishedRow = dict[str, Any]
@@ -82,10 +81,9 @@ def print_row(label: str, findings: Sequence[Finding]) -> None:
 
 async def replayed() -> dict[str, list[Finding]]:
     """Returns the findings by label, which is the first word of an entry's key."""
-    url = runpy.run_path(str(SHARED.parent / "tools/replay_services.py"))["start"]()
     [draft] = read_drafts([SHARED / "replay/references.bib"])
     with tempfile.TemporaryDirectory() as folder:
-        urls = {f"{service.option_name}_url": f"{url}/{service.option_name}" for service in SERVICES}
+        urls = Replay().urls
         settings = ServiceSettings.load(cache=Path(folder) / "cache.sqlite", contact="benchmark@example.org", **urls)
         async with open_verifier(None, settings) as verifier:
             verifier.catalog, verifier.catalogs = None, verifier.catalogs[:1]

@@ -50,7 +50,7 @@ def _check(drafts: Sequence[Draft], catalog: _Path | None, offline: bool) -> Rep
 def _run(task: Callable[[Verifier], Awaitable[_Result]], catalog: _Path | None, offline: bool) -> _Result:
     settings = EvidenceSettings.load()
     directory = Path(catalog) if catalog else settings.catalog
-    services = None if offline else settings.services
+    services = None if offline else settings.online
 
     async def run() -> _Result:
         async with open_verifier(directory, services) as verifier:

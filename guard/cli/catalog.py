@@ -1,6 +1,7 @@
 """`citeprobe catalog add` and `citeprobe catalog info`."""
 
 import argparse
+import shlex
 import sys
 
 from guard.cli.options import add_options, read_settings
@@ -39,8 +40,16 @@ def _add(arguments: argparse.Namespace) -> int:
 
 
 def _info(arguments: argparse.Namespace) -> None:
-    directory = read_settings(CatalogSettings, arguments).catalog or default_directory()
+    settings = read_settings(CatalogSettings, arguments)
+    directory = settings.catalog or default_directory()
     sources = Catalog.open(directory).sources
     print(f"{counted(sum(source.records for source in sources), 'record')} in {directory}")
     for source in sources:
         print(f"{source.records:>12,}  {source.name}")
+    outdated = [source for source in sources if source.is_outdated]
+    if outdated:
+        print("An earlier citeprobe added these. To find their works by PMID, ISBN, or volume and page too, run:")
+    for is_complete in (False, True):
+        if names := [source.name for source in outdated if bool(source.complete) == is_complete]:
+            options = ["--complete"] * is_complete + ["--catalog", str(directory)] * bool(settings.catalog)
+            print(f"  citeprobe catalog add {shlex.join([*options, *names])}")

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from rich.console import Console
 
+from guard.cli.advice import unchecked_lines
 from guard.cli.options import add_options, read_settings
 from guard.drafts import fixes
 from guard.drafts.checking import Checked, accept_findings, check, corrections, report
@@ -18,10 +19,10 @@ from guard.drafts.output.terminal import change_lines, terminal_lines
 from guard.drafts.reading import STANDARD_INPUT, read_drafts
 from guard.drafts.report import UNREADABLE, Report
 from guard.errors import UserError
+from guard.evidence.catalog import Source
 from guard.evidence.settings import EvidenceSettings, open_verifier
-from guard.evidence.sources.registry import SERVICES
 from guard.progress import progress_bars
-from guard.settings import Option, variable_of
+from guard.settings import Option
 from guard.text import printable
 
 
@@ -52,7 +53,7 @@ def _check_command(arguments: argparse.Namespace) -> int:
     files, settings = arguments.files, read_settings(CheckSettings, arguments)
     if settings.fix and STANDARD_INPUT in files:
         raise UserError("Standard input cannot be fixed in place. Use --diff.")
-    results = asyncio.run(_check(read_drafts(files), settings))
+    results, sources = asyncio.run(_check(read_drafts(files), settings))
     if settings.accept:
         accept_findings(results, settings.accept)
     changes = corrections(results) if settings.diff or settings.fix else []
@@ -64,13 +65,14 @@ def _check_command(arguments: argparse.Namespace) -> int:
     was_fixed = [_fix(file) for file in changes] if settings.fix else []
     if any(was_fixed):
         # The report and the exit code are about what is left.
-        results = asyncio.run(_check(read_drafts(files), settings))
+        results, sources = asyncio.run(_check(read_drafts(files), settings))
 
     outcome = report(results)
     if settings.format == "text" or settings.diff:
         # Standard output holds the diff alone, so that it can be piped to patch.
         console = Console(stderr=settings.diff, soft_wrap=True)
-        console.print(*terminal_lines(outcome, _advice(outcome, results, settings), settings.all), sep="\n")
+        advice = [*_advice(outcome, results, settings), *unchecked_lines(results, settings, sources)]
+        console.print(*terminal_lines(outcome, advice, settings.all), sep="\n")
     else:
         _write(FORMATS[settings.format](outcome))
     return outcome.exit_code_for(settings.fail_on) if all(was_fixed) else UNREADABLE
@@ -88,22 +90,17 @@ def _fix(file: fixes.Corrected) -> bool:
     return True
 
 
-async def _check(drafts: Sequence[Draft], settings: CheckSettings) -> list[Checked]:
-    async with open_verifier(settings.catalog, settings.services) as verifier:
+async def _check(drafts: Sequence[Draft], settings: CheckSettings) -> tuple[list[Checked], list[Source]]:
+    """The results, and the catalogue's sources."""
+    async with open_verifier(settings.catalog, settings.online) as verifier:
         with progress_bars() as progress:
             task = progress.add_task("Checking", total=sum(len(draft.entries) for draft in drafts))
-            return await check(drafts, verifier, lambda: progress.advance(task))
+            results = await check(drafts, verifier, lambda: progress.advance(task))
+        return results, verifier.catalog.sources if verifier.catalog else []
 
 
 def _advice(outcome: Report, results: Sequence[Checked], settings: CheckSettings) -> list[str]:
     advice = []
-    if outcome.summary.unchecked:
-        ways = ["leave out --offline"] if settings.offline else []
-        for service in SERVICES:
-            if service.key_help and not settings.key_of(service):
-                ways.append(f"set {variable_of(f'{service.option_name}_key')} to {service.key_help}")
-        ways.append("for computer science, run `citeprobe catalog add dblp`")
-        advice.append(f"To check more of the rest: {'; '.join(ways)}.")
     if any(entry.is_finding for file in outcome.files for entry in file.references):
         if not settings.fix and not settings.diff and corrections(results):
             advice.append("--diff shows the corrections to .bib files, and --fix makes them.")

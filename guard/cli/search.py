@@ -54,7 +54,7 @@ def _search_command(arguments: argparse.Namespace) -> int:
 
 
 async def _search(query: str, settings: SearchSettings) -> Found:
-    async with open_verifier(settings.catalog, settings.services) as verifier:
+    async with open_verifier(settings.catalog, settings.online) as verifier:
         return await verifier.finder.answer(query, settings.limit)
 
 

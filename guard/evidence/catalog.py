@@ -18,9 +18,10 @@ from guard.evidence.authorship import author_keys, first_author_key
 from guard.evidence.citation import Citation
 from guard.evidence.coverage import Coverage, computing_volumes, volume_of
 from guard.evidence.index_files import is_writable, lockable, reading_index, verify_checksums, writing_index
+from guard.evidence.locators import cited_numbers, cited_place, is_at_cited_place, numbers_of, place_of
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import main_title
-from guard.evidence.records import STARTER, Record, read_records
+from guard.evidence.records import RETRACTION_WATCH, STARTER, Record, read_records
 from guard.evidence.topics.facets import facet_keys
 from guard.evidence.trust import STARTER_LIST
 from guard.files import replacing
@@ -28,11 +29,13 @@ from guard.paths import user_data
 from guard.text import squashed, words
 
 FORMAT = 1
-SOURCE_FORMAT = 4
+SOURCE_FORMAT = 5
 MARKER = "catalog.json"
 CANDIDATES = 10
 # One title can have several records, and a short one can be many works'.
 RECORDS_PER_QUERY = 40
+# Many journals have a paper at the same volume, page and year.
+RECORDS_PER_PLACE = 500
 WORDS_PER_START = 60
 # This is above any BM25 score with its bonuses.
 AUTHORS_SCORE = 1_000
@@ -41,6 +44,8 @@ WRITER_MEMORY = 256_000_000
 _STOP_WORDS = frozenset("a an and by for from in of on the to using via with".split())
 # No title's key or DOI can look like this.
 _SOURCES_KEY = " sources"
+# The rows of the list of retractions have this key, and their others start with it. So only `retractions` finds them.
+_RETRACTED = " retracted "
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -58,11 +63,18 @@ class Source(BaseModel):
     volumes: dict[str, int] = {}
 
     @property
+    def is_outdated(self) -> bool:
+        return self.format < SOURCE_FORMAT
+
+    @property
+    def is_dblp(self) -> bool:
+        return self.name == "dblp" or self.name.lower().removesuffix(".gz").endswith(".xml")
+
+    @property
     def whole_volumes(self) -> dict[str, int]:
         if not self.complete:
             return {}
-        is_dblp = self.name == "dblp" or self.name.lower().removesuffix(".gz").endswith(".xml")
-        return computing_volumes(self.volumes) if is_dblp else self.volumes
+        return computing_volumes(self.volumes) if self.is_dblp else self.volumes
 
 
 class Preference(NamedTuple):
@@ -127,12 +139,24 @@ class Catalog:
     def coverage(self) -> Coverage:
         return Coverage(source.whole_volumes for source in self.sources)
 
+    @cached_property
+    def has_retractions(self) -> bool:
+        return bool(self._stored(Record, self._key(_RETRACTED), 1))
+
     def exact(self, citation: Citation) -> list[Record]:
-        """The records with one of its identifiers, or with its very title."""
+        """The records with one of its identifiers or its very title. Without a title, those at its place."""
         title = citation.values.get("title", "")
         # Each key gets a query, so that a common title cannot crowd out the identifier's owner.
-        keys = filter(None, dict.fromkeys([*citation.identifiers, squashed(title), squashed(main_title(title))]))
-        return [record for key in keys for record in self._records(self._key(key))]
+        keys = [*citation.identifiers, *cited_numbers(citation), squashed(title), squashed(main_title(title))]
+        records = [record for key in dict.fromkeys(keys) if key for record in self._records(self._key(key))]
+        if place := cited_place(citation):
+            places = _any_of(self._key(place._replace(year=year).key) for year in place.years)
+            records += (each for each in self._records(places, RECORDS_PER_PLACE) if is_at_cited_place(each, citation))
+        return records
+
+    def retractions(self, titles: Iterable[str], identifiers: Iterable[str]) -> list[Record]:
+        """The rows of the list of retractions that have one of these."""
+        return self.titled([_RETRACTED + key for key in (*map(squashed, titles), *identifiers) if key])
 
     def by_first_author(self, written: str) -> list[Record]:
         """Some of the records by people who have the first of these names."""
@@ -163,7 +187,7 @@ class Catalog:
         """The records that have the very title or an identifier of one of these."""
         titles = {squashed(record.title) for record in records}
         dois = {doi for record in records for doi in dois_of(record)}
-        held = self.titled(titles | dois)
+        held = [*self.titled(titles | dois), *(self.retractions(titles, dois) if self.has_retractions else ())]
         # A title's key also finds the longer titles that start with it.
         return [record for record in held if squashed(record.title) in titles or not dois.isdisjoint(dois_of(record))]
 
@@ -252,8 +276,13 @@ class Writer:
         for record in map(Record.tidied, records):
             if title := words(record.title):
                 other_titles = map(squashed, (main_title(record.title), *record.other_titles))
-                keys = {"".join(title), *other_titles, *dois_of(record), *author_keys(record), *facet_keys(record)}
-                self._add(source, keys - {""}, record, " ".join(word for word in title if word not in _STOP_WORDS))
+                keys = {"".join(title), *other_titles, *dois_of(record), *numbers_of(record)} - {""}
+                if record.source == RETRACTION_WATCH:
+                    self._add(source, [_RETRACTED + key for key in ("", *keys)], record)
+                else:
+                    place = place_of(record)
+                    keys.update(author_keys(record), facet_keys(record), [place.key] if place else [])
+                    self._add(source, keys, record, " ".join(word for word in title if word not in _STOP_WORDS))
                 count += 1
                 if source.complete and (name := volume_of(record)):
                     volumes[name] += 1

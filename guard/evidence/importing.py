@@ -14,7 +14,7 @@ from pydantic import Field
 from rich.progress import Progress
 
 from guard.errors import UserError
-from guard.evidence.catalog import SOURCE_FORMAT, Catalog, Source, default_directory
+from guard.evidence.catalog import Catalog, Source, default_directory
 from guard.evidence.readers import format_of
 from guard.evidence.records import reading
 from guard.evidence.settings import CatalogSettings, ServiceSettings
@@ -23,11 +23,16 @@ from guard.evidence.topics.most_cited import save_most_cited
 from guard.settings import Option, with_options
 from guard.text import counted
 
-# Both list the volumes that they have whole.
-DOWNLOADS = {"dblp": "https://dblp.org/xml/dblp.xml.gz", "acl": "https://aclanthology.org/anthology.bib.gz"}
+RETRACTIONS = "retractions"
+# All but the retractions list the volumes that they have whole.
+DOWNLOADS = {
+    "dblp": "https://dblp.org/xml/dblp.xml.gz",
+    "acl": "https://aclanthology.org/anthology.bib.gz",
+    RETRACTIONS: "https://gitlab.com/crossref/retraction-watch-data/-/raw/main/retraction_watch.csv",
+}
 CITED = "cited"
 NAMED_SOURCES = (*DOWNLOADS, CITED)
-# The files are gzipped already, and are saved as they come.
+# The large files are gzipped already. All are saved as they come.
 _AS_STORED = {"Accept-Encoding": "identity"}
 
 
@@ -63,9 +68,7 @@ def add_sources(names: Sequence[str], settings: ImportSettings, progress: Progre
     if settings.offline and any(name in NAMED_SOURCES for name in names):
         raise UserError("--offline forbids downloads. Give the path of a file.")
     catalog, added = Catalog.open(settings.catalog or default_directory(), create=True), Added()
-    known = {
-        source.name: (source.digest, source.complete) for source in catalog.sources if source.format == SOURCE_FORMAT
-    }
+    known = {source.name: (source.digest, source.complete) for source in catalog.sources if not source.is_outdated}
     names = list(_expanded(names))
     waiting = {_source_name(name) for name in names}
     with catalog.writing() as writer, tempfile.TemporaryDirectory() as downloads:
@@ -85,7 +88,7 @@ def add_sources(names: Sequence[str], settings: ImportSettings, progress: Progre
                 read, is_dump = format_of(path, stream.read(4096))
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-            is_complete = name != CITED and (is_download or is_dump or settings.complete)
+            is_complete = name not in (CITED, RETRACTIONS) and (is_download or is_dump or settings.complete)
             source = Source(name=_source_name(name), digest=digest, complete=is_complete)
             content = (digest, source.complete)
             # A copy under another name counts too, unless this command may yet replace it.
@@ -158,7 +161,7 @@ def _download(name: str, settings: ImportSettings, directory: Path, progress: Pr
 def _is_web_page(download: Path) -> bool:
     """dblp answers some programs with a challenge page, and status 200. The page may be gzipped as the dump is."""
     with download.open("rb") as file:
-        if file.read(2) != b"\x1f\x8b":
+        if download.suffix == ".gz" and file.read(2) != b"\x1f\x8b":
             return True
     with reading(download) as stream:
         return bool(re.search(rb"(?i)<!doctype html|<(?:html|head|body|script)\b", stream.read(1024)))

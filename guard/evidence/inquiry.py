@@ -4,9 +4,11 @@ from functools import cached_property
 
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.finding import Finding
+from guard.evidence.locators import cited_numbers, cited_place
 from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
 from guard.evidence.pieces import Pieces
 from guard.evidence.records import Record
+from guard.evidence.sources.failures import Unavailable
 from guard.evidence.spans import LONGEST_TEXT
 
 
@@ -16,6 +18,12 @@ class Inquiry:
         # The records that were found by another reading's title. The first reading is judged without them.
         self.other_records: list[Record] = []
         self.finding = Finding("unchecked", "")
+        # Each service's name, with an identifier that it has been asked about.
+        self.looked_up: set[tuple[str, str]] = set()
+        # The services that have been searched, each with its failure if it gave no answer.
+        self.searched: dict[str, Unavailable | None] = {}
+        # Those of them that ought to have the work.
+        self.expected_at: list[str] = []
 
     @cached_property
     def pieces(self) -> Pieces | None:
@@ -37,6 +45,25 @@ class Inquiry:
     def is_undisputed(self) -> bool:
         """While the venue is disputed, a search that costs nothing may yet find the cited version, or rule it out."""
         return self.settled and "venue" not in self.finding.disputed
+
+    @property
+    def lacks_volume(self) -> bool:
+        """Whether it gives a journal's volume, and its record has neither one to compare nor a DOI to look up."""
+        citation, record = self.citation, self.finding.record
+        is_in_journal = citation.kind == "paper" and citation.venue.kind in ("journal", None)
+        is_given = is_in_journal and "volume" in citation.details and not citation.venue.has("self-published")
+        return bool(is_given and record and not record.volume and not self.dois)
+
+    @property
+    def is_searchable(self) -> bool:
+        """Another reading can change what is searched for, but never adds a search."""
+        citation = self.citation
+        has_query = "title" in citation.values or cited_place(citation) is not None
+        return has_query and citation.kind != "other" and "title" not in citation.private
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        return cited_numbers(self.citation)
 
     @property
     def dois(self) -> list[str]:

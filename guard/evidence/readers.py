@@ -12,6 +12,7 @@ from guard.errors import UserError
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, normal_doi
 from guard.evidence.records import Record, VenueType, parse_rows, text_lines
+from guard.evidence.retractions import retraction_records
 from guard.evidence.sources.openalex import OpenAlexWork
 from guard.references.bibtex.library import read_bibtex
 
@@ -30,6 +31,8 @@ def format_of(path: Path, start: bytes) -> tuple[Callable[[IO[bytes], Path], Ite
         return _dblp_records, path.stat().st_size >= SMALLEST_DUMP
     if name.endswith((".bib", ".bibtex")):
         return _bibtex_records, False
+    if name.endswith((".csv", ".tsv")):
+        return retraction_records, False
     return _openalex_records if _OPENALEX_ID.search(start) else _rows, False
 
 
@@ -71,8 +74,11 @@ def _bibtex_records(stream: IO[bytes], path: Path) -> Iterator[Record]:
                     type="book" if entry.type == "book" else None,
                     url=entry.text_of("url") or None,
                     volume=entry.text_of("volume") or None,
-                    issue=entry.text_of("number") or None,
+                    issue=entry.text_of("number") or entry.text_of("issue") or None,
                     pages=entry.text_of("pages") or None,
+                    pmid=entry.text_of("pmid") or None,
+                    publisher=entry.text_of("publisher") or None,
+                    isbn=entry.text_of("isbn") or None,
                     source=path.name,
                 )
 
@@ -108,9 +114,11 @@ def _dblp_record(element: ElementTree.Element, title: str) -> Record:
         type="book" if element.tag == "book" else None,
         notice="withdrawal" if "withdrawn" in element.get("publtype", "") else None,
         venue_type=_DBLP_VENUES.get(element.tag),
-        volume=volume or None,
+        volume=None if venue == "CoRR" else volume or None,
         issue=element.findtext("number"),
         pages=element.findtext("pages"),
+        publisher=element.findtext("publisher"),
+        isbn=tuple(isbn.text for isbn in element.iter("isbn") if isbn.text) or None,
         url=f"https://dblp.org/rec/{element.get('key')}",
         source="dblp",
     )

@@ -24,6 +24,7 @@ from guard.text import without_tags
 
 STARTER = Path(__file__).with_name("starter.jsonl")
 CONVERSATION = "conversation"
+RETRACTION_WATCH = "Retraction Watch"
 # Publishers put a work's fate ahead of its title.
 MARKED_TITLE = re.compile(r"(?i)^\[?(RETRACTED|WITHDRAWN)(?: ARTICLE| CHAPTER)?[:\]] *(?=\S)")
 # What has been published against a work, the gravest first.
@@ -76,6 +77,8 @@ class Record(BaseModel):
     isbn: Extra[str | tuple[str, ...]] = None
     # The year in print, where that differs from the year online. Either may be cited.
     print_year: Extra[int] = None
+    # The years of a book's editions, where the record pools them.
+    edition_years: Extra[tuple[int, ...]] = None
     # How well known a paper or a book is.
     cited_by: Extra[int] = None
     ratings: Extra[int] = None
@@ -83,6 +86,10 @@ class Record(BaseModel):
     @property
     def is_book(self) -> bool:
         return self.type == "book"
+
+    def as_edition_of(self, year: int | None) -> Self:
+        """The record as that of the cited edition, if the book had one in that year."""
+        return self.model_copy(update={"print_year": year}) if year in (self.edition_years or ()) else self
 
     def tidied(self) -> Self:
         """The record without the markup, the marks and the names of nobody that sources leave in."""

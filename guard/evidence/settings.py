@@ -1,12 +1,14 @@
 """The options that choose the sources, and opening those sources."""
 
+import re
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from guard.errors import UserError
 from guard.evidence.catalog import Catalog, default_directory
 from guard.evidence.records import Record
 from guard.evidence.sources.cache import AnswerCache
@@ -33,7 +35,15 @@ def _email(text: str) -> str | None:
     return fit_for_header(text)
 
 
-_CONTACTED = " and ".join(service.name for service in SERVICES if service.wants_contact)
+def _service_names(given: Any) -> Any:
+    names = re.findall(r"[^\s,]+", given.lower()) if isinstance(given, str) else given
+    if not names or not set(names) <= set(_NAMES):
+        raise ValueError(f"should be one or more of {', '.join(_NAMES)}, with commas between them")
+    return names
+
+
+_NAMES = tuple(service.option_name for service in SERVICES)
+_CONTACTED = ", ".join(service.name for service in SERVICES if service.wants_contact)
 
 
 class CatalogSettings(Options):
@@ -46,13 +56,22 @@ class CatalogSettings(Options):
 class ServiceSettings(Options):
     """Also has `NAME_url` for each service in the registry, and `NAME_key` for each that takes a key."""
 
+    services: Annotated[
+        tuple[str, ...],
+        BeforeValidator(_service_names),
+        Option(f"the online services to use, of {', '.join(_NAMES)}", "NAME,…", default_text="all"),
+    ] = _NAMES
     contact: Annotated[
         Annotated[str, AfterValidator(_email)] | None,
-        Option(f"your e-mail address, which earns a faster pace at {_CONTACTED}", "EMAIL"),
+        Option(f"your e-mail address, which earns a faster pace at these services: {_CONTACTED}", "EMAIL"),
     ] = None
     cache: Annotated[
         Path, Option("the file that keeps the services' answers", "FILE", default_text="in your data directory")
     ] = Field(default_factory=lambda: user_data() / "cache.sqlite")
+
+    @property
+    def chosen(self) -> list[type[Service]]:
+        return [service for service in SERVICES if service.option_name in self.services]
 
     def url_of(self, service: type[Service]) -> str:
         return str(getattr(self, f"{service.option_name}_url"))
@@ -65,7 +84,7 @@ class EvidenceSettings(CatalogSettings, ServiceSettings):
     offline: Annotated[bool, Option("check against local records only, and ask no online service")] = False
 
     @property
-    def services(self) -> ServiceSettings | None:
+    def online(self) -> ServiceSettings | None:
         return None if self.offline else self
 
 
@@ -73,6 +92,8 @@ class EvidenceSettings(CatalogSettings, ServiceSettings):
 async def open_services(
     settings: ServiceSettings, kinds: Sequence[type[SomeService]]
 ) -> AsyncIterator[list[SomeService]]:
+    if left_out := next((kind for kind in kinds if kind not in settings.chosen), None):
+        raise UserError(f"This needs {left_out.name}. Add {left_out.option_name} to --services.")
     async with AsyncExitStack() as stack:
         cache = stack.enter_context(closing(AnswerCache(settings.cache)))
         services = (kind(settings.url_of(kind), cache, settings.key_of(kind), settings.contact) for kind in kinds)
@@ -90,5 +111,5 @@ async def open_verifier(
     directory = catalog_directory or default_directory()
     catalog = Catalog.open(directory) if catalog_directory or directory.is_dir() else None
     async with AsyncExitStack() as stack:
-        services = await stack.enter_async_context(open_services(settings, SERVICES)) if settings else None
+        services = await stack.enter_async_context(open_services(settings, settings.chosen)) if settings else None
         yield Verifier(catalog, services, known_works, spends_rationed_searches)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
 
-from guard.evidence.records import Record
+from guard.evidence.records import RETRACTION_WATCH, Record
 from guard.evidence.sources.registry import SERVICES
 from guard.evidence.sources.service import Credence
 from guard.references import FIELDS, Field
@@ -61,13 +61,16 @@ _SOURCES = {
         for service in SERVICES
         if service.credence
     },
-    # Its records are read from PDFs by a program, which cuts titles and author lists, and takes a review for its book.
-    "semantic.?scholar|^s2": Trust("semantic scholar", _believed(Belief.CONFIRMS)),
+    # Its rows are typed by hand, to tell of a notice.
+    RETRACTION_WATCH: Trust("retraction watch", _believed(Belief.CONFIRMS)),
 }
 
 
 def trust_in(record: Record) -> Trust:
     trust = trust_in_source(record.source or "")
+    if record.title.startswith("[") and record.title.endswith("]"):
+        # PubMed brackets a title that it has put into English. The paper's own may be the one cited.
+        trust = replace(trust, fields={**trust.fields, "title": Belief.CONFIRMS, "doi": Belief.CONFIRMS})
     if record.authors:
         return trust
     # It comes from a list of titles, where a workshop has its conference's name and a volume has one year.

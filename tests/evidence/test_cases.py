@@ -52,7 +52,8 @@ REASONS = {
     "preprint-venue": f"{CONFIRMED} Not compared: venue, year.",
     "mixed-version-fix": f"{CONFIRMED} Not compared: year.",
     "too-new": "No record has it. It may be newer than the catalogue.",
-    "outage": "Crossref and OpenAlex did not answer. No record has it. There is no local catalogue.",
+    "outage": "Crossref and Semantic Scholar and OpenAlex did not answer. No record has it. "
+    "There is no local catalogue.",
     "rate-limit": "Confirmed by Crossref.",
     "corrupt-record": "Confirmed by OpenAlex.",
     "split-subtitle": "Confirmed by Crossref.",

@@ -1,6 +1,7 @@
 """Loopback stand-ins for the services, written from their documentation."""
 
 import json
+import re
 import threading
 import time
 from contextlib import suppress
@@ -43,6 +44,33 @@ def datacite_entry(work, doi):
     }
 
 
+def europepmc_result(work, **extra):
+    authors = [dict(zip(("firstName", "lastName"), name.rsplit(" ", 1), strict=True)) for name in work["authors"]]
+    result = {
+        "id": work.get("pmid"),
+        "source": "MED",
+        "pmid": work.get("pmid"),
+        "doi": work.get("doi"),
+        "title": f"{work['title']}.",
+        "authorList": {"author": authors},
+        "journalInfo": {"volume": work.get("volume"), "issue": work.get("issue"), "journal": {"title": work["venue"]}},
+        "pageInfo": work.get("pages"),
+        "pubYear": str(work["year"]),
+    }
+    return {name: value for name, value in result.items() if value} | extra
+
+
+def openlibrary_doc(work, **extra):
+    doc = {"key": "/works/OL1W", "title": work["title"], "author_name": work["authors"], "publisher": [work["venue"]]}
+    return doc | {"first_publish_year": work["year"], "publish_year": [work["year"]]} | extra
+
+
+def semanticscholar_paper(work, **extra):
+    paper = {"title": work["title"], "year": work["year"], "venue": work["venue"], "journal": None}
+    identifiers = {"CorpusId": 1} | ({"DOI": work["doi"]} if work.get("doi") else {})
+    return paper | {"authors": [{"name": name} for name in work["authors"]], "externalIds": identifiers} | extra
+
+
 class MockServices(ThreadingHTTPServer):
     """`held` has each service's items. `scripted` has replies, as (status, headers, body), that it gives first."""
 
@@ -54,6 +82,8 @@ class MockServices(ThreadingHTTPServer):
         # Clearing this event makes every service hang.
         self.answering = threading.Event()
         self.answering.set()
+        # Each of these is called before its service answers.
+        self.before_answering = {}
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.options = [part for name in NAMES for part in (f"--{name}-url", f"{self.url}/{name}")]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -83,6 +113,11 @@ class MockServices(ThreadingHTTPServer):
             asked = set(words(conditions.get("title_and_abstract.search", "")))
             texts = ((work, f"{work['title']} {work.get('abstract', '')}") for work in self.held["openalex"])
             return {"results": [work for work, text in texts if asked <= set(words(text))]}
+        if "biblio.volume" in conditions:
+            place = {"volume": conditions["biblio.volume"], "first_page": conditions["biblio.first_page"]}
+            return {
+                "results": [work for work in self.held["openalex"] if place.items() <= work.get("biblio", {}).items()]
+            }
         if "sort" in query:
             is_book, first = (
                 "type:book" in query["filter"].split(","),
@@ -106,6 +141,42 @@ class MockServices(ThreadingHTTPServer):
         ]
         return {"results": works} if "filter" in query else works[0] if works else None
 
+    def europepmc(self, path, query):
+        terms = [
+            (name, quoted or bare) for name, quoted, bare in re.findall(r'(\w+):(?:"([^"]*)"|(\w+))', query["query"])
+        ]
+
+        def is_hit(result):
+            place = result.get("journalInfo", {}).get("volume"), result.get("pageInfo", "").partition("-")[0]
+            return (
+                ("EXT_ID", result.get("pmid")) in terms
+                or ("DOI", result.get("doi", "").lower()) in terms
+                or any(
+                    name == "TITLE" and " ".join(words(text)) in " ".join(words(result["title"]))
+                    for name, text in terms
+                )
+                or (("VOLUME", place[0]) in terms and ("SPAGE", place[1]) in terms)
+            )
+
+        results = list(filter(is_hit, self.held["europepmc"]))
+        return {"hitCount": len(results), "resultList": {"result": results}}
+
+    def openlibrary(self, path, query):
+        isbns = set(re.findall(r"\d{13}", query.get("isbn", query.get("q", ""))))
+
+        def is_hit(doc):
+            texts = {"title": doc["title"], "author": " ".join(doc.get("author_name", []))}
+            has_words = all(set(words(query.get(name, ""))) <= set(words(text)) for name, text in texts.items())
+            return has_words if "title" in query else isbns.intersection(doc.get("isbn", []))
+
+        docs = list(filter(is_hit, self.held["openlibrary"]))
+        return {"numFound": len(docs), "docs": docs}
+
+    def semanticscholar(self, path, query):
+        start = words(query["query"])[:3]
+        papers = [paper for paper in self.held["semanticscholar"] if words(paper["title"])[:3] == start]
+        return {"data": papers[:1]} if papers else None
+
     def doi(self, path, query):
         dois = path.removeprefix("doiRA/").split(",")
         return [
@@ -121,6 +192,7 @@ class Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(url.query))
         self.server.requests.append({"service": service, "path": path, "query": query, "headers": dict(self.headers)})
         self.server.answering.wait(60)
+        self.server.before_answering.get(service, lambda: None)()
         if script := self.server.scripted[service]:
             status, headers, body = script.pop(0)
         elif "crashing" in self.path:

@@ -50,7 +50,7 @@ def open_stages(options: TrainingOptions, only_stage: str | None) -> Stages:
         engine=engine,
         pack=pack,
         benchmark=options.benchmark,
-        sources=Sources(options.catalog, options.services, search, settings.size.is_full),
+        sources=Sources(options.catalog, options.online, search, settings.size.is_full),
         passages=read_passages(checkpoint, settings.text, settings.wikitext),
         qa={path.name: qa_examples(path, checkpoint, settings.size.qa_items) for path in settings.qa},
     )

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from ssl import SSLContext
 from typing import TypeVar
 
 import httpx
@@ -30,7 +32,8 @@ FAILED_QUESTIONS = 4
 _QUESTIONS_FAULT = (400, 413, 414, 422, 431)
 # One question can upset a service's firewall, or crash the service.
 _MAYBE_QUESTIONS_FAULT = {403: Refused, 500: Crashed}
-_EXPLANATIONS = {None: "it could not be reached", 401: "it refused the key", 429: "it asked for a slower pace"}
+TOO_FAST = "it asked for a slower pace"
+_EXPLANATIONS = {None: "it could not be reached", 401: "it refused the key", 429: TOO_FAST}
 _is_crash_expected = ContextVar("is_crash_expected", default=False)
 
 # By default stamina logs each retry, which would end up among a report's lines.
@@ -45,10 +48,17 @@ class _FailedAttempt(Exception):
 
 
 class ServiceClient:
-    def __init__(self, url: str, headers: Mapping[str, str], on_response: Callable[[httpx.Response], None]) -> None:
-        self._url, self._on_response = url, on_response
-        timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
-        self._http = httpx.AsyncClient(headers=headers, timeout=timeout, follow_redirects=True)
+    def __init__(
+        self, url: str, agent: str, key_headers: Mapping[str, str], on_response: Callable[[httpx.Response], None]
+    ) -> None:
+        self._url, self._key_headers, self._on_response = url, key_headers, on_response
+        self._http = httpx.AsyncClient(
+            headers={"User-Agent": agent, **key_headers},
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            follow_redirects=True,
+            event_hooks={"request": [self._keep_key_at_home]},
+            verify=_certificates(),
+        )
         self._turn = asyncio.Lock()
         self._limiters: dict[float, AsyncLimiter] = {}
         self._quiet_until = self._broken_until = 0.0
@@ -83,6 +93,12 @@ class ServiceClient:
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+    async def _keep_key_at_home(self, request: httpx.Request) -> None:
+        """On a redirect to another host, httpx drops `Authorization` and no other header."""
+        if request.url.netloc != httpx.URL(self._url).netloc:
+            for name in self._key_headers:
+                request.headers.pop(name, None)
 
     async def _send(self, url: str, parameters: Mapping[str, str | int], pause: float) -> httpx.Response:
         # A capacity of one spaces the requests, where a larger one would let them out in bursts.
@@ -124,6 +140,12 @@ class ServiceClient:
 
     def _break(self, failure: str) -> None:
         self._failure, self._broken_until = failure, time.monotonic() + BREAKER_SECONDS
+
+
+@cache
+def _certificates() -> SSLContext:
+    """Loading them takes longer than the rest of a client's start, so the services share them."""
+    return httpx.create_ssl_context()
 
 
 @contextmanager

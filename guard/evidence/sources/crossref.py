@@ -1,5 +1,6 @@
 """Crossref: publishers' own records, and retractions. It lacks many conferences, so absence from it proves nothing."""
 
+import math
 from datetime import date
 from urllib.parse import quote
 
@@ -7,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from guard.evidence.citation import Citation
 from guard.evidence.inquiry import Inquiry
+from guard.evidence.locators import Place
 from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.records import Notice, Record, VenueType
 from guard.evidence.sources.failures import listed
 from guard.evidence.sources.lookup import DoiLookup
-from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch
+from guard.evidence.sources.search import WORKS_PER_TOPIC, Chance, TitleSearch, TopicSearch
 from guard.evidence.sources.service import Credence
 from guard.evidence.topics.query import TopicQuery
 from guard.references import FIELDS
@@ -19,7 +21,7 @@ from guard.text import without_tags, words
 
 SELECT = (
     "DOI,title,subtitle,original-title,author,issued,published-print,container-title,short-container-title,event,"
-    "volume,issue,page,publisher,type,updated-by,is-referenced-by-count"
+    "volume,issue,page,article-number,publisher,ISBN,type,updated-by,is-referenced-by-count"
 )
 _BOOKS = ("book", "monograph", "edited-book", "reference-book")
 # Records of these types carry the title of the work that they belong to.
@@ -39,6 +41,8 @@ _NOTICES: dict[str, Notice] = {
 }
 # These publishers register every paper in their journals.
 _THOROUGH_PUBLISHERS = {"acm", "ieee", "siam"}
+# Of the venues that publish themselves, only these register their papers, and only from these years.
+_REGISTERED_SINCE = {"aaai": 2010, "jair": 1993, "tacl": 2013, "neurips": 2022}
 
 
 class _Author(BaseModel):
@@ -82,7 +86,9 @@ class CrossrefWork(BaseModel):
     volume: str | int | None = None
     issue: str | int | None = None
     page: str | int | None = None
+    article_number: str | int | None = Field(None, alias="article-number")
     publisher: str | None = None
+    isbn: list[str] = Field([], alias="ISBN")
     issued: _Date | None = None
     printed: _Date | None = Field(None, alias="published-print")
     updates: list[_Update] = Field([], alias="updated-by")
@@ -105,7 +111,9 @@ class CrossrefWork(BaseModel):
             venue_type=_VENUE_TYPES.get(self.type),
             volume=self.volume,
             issue=self.issue,
-            pages=self.page,
+            pages=self.page or self.article_number,
+            publisher=self.publisher,
+            isbn=tuple(self.isbn) or None,
             year=self.issued.year if self.issued else None,
             print_year=self.printed.year if self.printed else None,
             doi=normal_doi(self.doi) or None,
@@ -141,6 +149,13 @@ class Crossref(DoiLookup, TitleSearch, TopicSearch):
         # A confirmed work is asked about too, since it may have been retracted.
         return [doi for doi in inquiry.dois if not is_arxiv(doi)]
 
+    @classmethod
+    def chance(cls, citation: Citation) -> Chance:
+        venue, year = citation.venue, citation.year or 0
+        if venue.has("self-published") and year < _REGISTERED_SINCE.get(venue.key or "", math.inf):
+            return Chance.REMOTE
+        return Chance.SLIGHT if citation.is_preprint else Chance.GOOD
+
     def lists_volume(self, citation: Citation) -> bool:
         venue, year = citation.venue, citation.year
         is_registered = venue.registrants is None and (venue.listed or _THOROUGH_PUBLISHERS & set(words(venue.name)))
@@ -161,6 +176,10 @@ class Crossref(DoiLookup, TitleSearch, TopicSearch):
         # On a title alone, the right record often comes second or third.
         values = citation.values
         return [" ".join([values["title"][:300], values.get("authors", "")[:100], values.get("year", "")]).strip()]
+
+    def _place_query(self, citation: Citation, place: Place) -> str:
+        values = citation.values
+        return " ".join([values.get("authors", "")[:100], values["venue"][:200], *map(str, place)]).strip()
 
     async def _search_title(self, query: str) -> list[Record]:
         return await self._list(**{"query.bibliographic": query}, rows=10)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from guard.evidence.inquiry import Inquiry
 from guard.evidence.matching.identifiers import is_arxiv, normal_doi
-from guard.evidence.records import Record
+from guard.evidence.records import Extra, Record
 from guard.evidence.sources.failures import listed
 from guard.evidence.sources.lookup import DoiLookup
 from guard.evidence.sources.service import Credence
@@ -25,11 +25,20 @@ class _Creator(BaseModel):
     family: str | None = Field(None, alias="familyName")
 
 
+class _Container(BaseModel):
+    volume: str | int | None = None
+    issue: str | int | None = None
+    first_page: str | int | None = Field(default=None, alias="firstPage")
+    last_page: str | int | None = Field(default=None, alias="lastPage")
+
+
 class _Attributes(BaseModel):
     doi: str
     titles: list[_Title] = []
     creators: list[_Creator] = []
     year: int | None = Field(None, alias="publicationYear")
+    publisher: Extra[str] = None
+    container: Extra[_Container] = None
 
 
 class DataCiteWork(BaseModel):
@@ -44,11 +53,16 @@ class DataCiteWork(BaseModel):
         if not titles:
             return None
         names = (f"{name.given} {name.family}" if name.given and name.family else name.name for name in work.creators)
+        container = work.container or _Container()
         return Record(
             title=": ".join([titles[0], *subtitles[:1]]),
             other_titles=tuple(map(without_tags, titles[1:])),
             authors=tuple(filter(None, names)),
             venue="arXiv" if is_arxiv(doi) else None,
+            volume=container.volume,
+            issue=container.issue,
+            pages="-".join(map(str, filter(None, (container.first_page, container.last_page)))) or None,
+            publisher=work.publisher,
             year=work.year,
             doi=doi,
             source=DataCite.name,
@@ -82,7 +96,7 @@ class DataCite(DoiLookup):
             works = [reply.work] if reply else []
         else:
             options: dict[str, str | int] = {
-                "fields[dois]": "doi,titles,creators,publicationYear",
+                "fields[dois]": "doi,titles,creators,publicationYear,publisher,container",
                 "page[size]": len(dois),
             }
             works = listed(await self._client.get("/dois", _DataCiteList, pause, ids=",".join(dois), **options)).works

@@ -21,6 +21,10 @@ class Crashed(Refused):
     """The service answered this question with HTTP 500."""
 
 
+class Crowded(Unavailable):
+    """It turned away a caller without a key, as it often does. That is no outage, and holds back no verdict."""
+
+
 @contextmanager
 def refusing_odd_text() -> Iterator[None]:
     try:

@@ -1,6 +1,5 @@
 """OpenAlex: title search in every field, within a daily budget. Looking up one DOI is free."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from urllib.parse import quote
@@ -10,19 +9,20 @@ from pydantic import BaseModel
 
 from guard.evidence.citation import Citation
 from guard.evidence.inquiry import Inquiry
+from guard.evidence.locators import Place
 from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
 from guard.evidence.sources.cache import DAY
 from guard.evidence.sources.failures import Unavailable, listed, refusing_odd_text
 from guard.evidence.sources.lookup import DoiLookup
-from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch
+from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch, search_words
 from guard.evidence.sources.service import Credence
 from guard.evidence.topics.query import TopicQuery
 from guard.references import FIELDS
 from guard.text import plain, without_tags
 
-SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_retracted"
+SELECT = "id,doi,title,publication_year,type,authorships,primary_location,is_retracted,biblio,ids"
 SELECT_CITED = f"{SELECT},cited_by_count"
 SEARCH_CREDITS = 10
 # Lists of authors are cut at this length.
@@ -37,8 +37,6 @@ _VENUE_TYPES: dict[str | None, VenueType] = {
     "book series": "series",
     "ebook platform": "series",
 }
-# Commas, question marks and upper-case AND are syntax here. Apostrophes in words and stops in numbers are needed.
-_WORD = re.compile(r"[^\W_]+(?:(?:'|(?<=\d)\.(?=\d))[^\W_]+)*")
 BUDGET_SPENT = "its budget for today is spent"
 
 
@@ -58,6 +56,18 @@ class _Authorship(BaseModel):
 
 class _Outlet(_Named):
     type: str | None = None
+    host_organization_name: str | None = None
+
+
+class _Biblio(BaseModel):
+    volume: str | None = None
+    issue: str | None = None
+    first_page: str | None = None
+    last_page: str | None = None
+
+
+class _Identifiers(BaseModel):
+    pmid: str | None = None
 
 
 class _Location(BaseModel):
@@ -73,6 +83,8 @@ class OpenAlexWork(BaseModel):
     type: str | None = None
     authorships: list[_Authorship] = []
     primary_location: _Location | None = None
+    biblio: _Biblio | None = None
+    ids: _Identifiers | None = None
     is_retracted: bool | None = None
     cited_by_count: int | None = None
 
@@ -86,12 +98,19 @@ class OpenAlexWork(BaseModel):
         venue = source.display_name or (stated if "://" not in stated else None) or None
         is_repository = self.type == "preprint" or (not source.display_name and not self.doi)
         venue_type = _VENUE_TYPES.get(source.type, "repository" if is_repository else None)
+        biblio, pmid = self.biblio or _Biblio(), (self.ids and self.ids.pmid) or ""
         return Record(
             title=self.title,
             authors=(*names, "others") if len(self.authorships) == MOST_AUTHORS else tuple(names),
             venue=venue,
             other_venues=(stated,) if stated and stated != venue else (),
             venue_type=venue_type,
+            volume=biblio.volume,
+            issue=biblio.issue,
+            # It repeats an article's number as the last page.
+            pages="-".join(dict.fromkeys(filter(None, (biblio.first_page, biblio.last_page)))) or None,
+            pmid=pmid.rpartition("/")[2] or None,
+            publisher=source.host_organization_name if venue_type != "repository" else None,
             year=self.publication_year,
             doi=normal_doi(self.doi) if self.doi else None,
             type="book" if self.type == "book" and venue_type != "journal" else None,
@@ -125,7 +144,7 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
         is_published = citation.kind == "paper" and (citation.arxiv or has_venue)
         # It lags behind this year's papers, and finds words only in the script that they were indexed in.
         title, year = citation.values["title"], citation.year
-        is_searchable = len(_WORD.findall(title)) > 2 and len(plain(title)) <= 1.2 * len(title)
+        is_searchable = len(search_words(title)) > 2 and len(plain(title)) <= 1.2 * len(title)
         # A full page may have more behind it.
         return bool(is_published and year and year < date.today().year and is_searchable and len(found) < PAGE_SIZE)
 
@@ -168,7 +187,7 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
 
     def _title_queries(self, citation: Citation) -> list[str]:
         title = citation.values["title"]
-        exact = _search_words(title)
+        exact = search_words(title)
         if not self.should_hold(citation, []):
             return [" ".join(exact)]
         # Every word must match, so absence is believed only after a search without those that are written in many ways.
@@ -180,9 +199,16 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
     async def _search_title(self, query: str) -> list[Record]:
         return await self._list(filter=f"title.search:{query}", per_page=PAGE_SIZE, select=SELECT)
 
+    def _place_query(self, citation: Citation, place: Place) -> str:
+        years = f"{place.years[0]}-{place.years[-1]}"
+        return f"biblio.volume:{place.volume},biblio.first_page:{place.page},publication_year:{years}"
+
+    async def _search_place(self, query: str) -> list[Record]:
+        return await self._list(filter=query, per_page=100, select=SELECT)
+
     def _topic_parameters(self, query: TopicQuery) -> dict[str, str]:
-        subject = " ".join(_search_words(query.subject))
-        conditions = [f"raw_author_name.search:{' '.join(_search_words(name))}" for name in query.authors]
+        subject = " ".join(search_words(query.subject))
+        conditions = [f"raw_author_name.search:{' '.join(search_words(name))}" for name in query.authors]
         if not subject and not conditions:
             return {}
         # `search` would also find every work whose full text has the words.
@@ -213,7 +239,3 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
         if refused:
             # The service has not failed: its free look-ups go on.
             raise Unavailable(BUDGET_SPENT)
-
-
-def _search_words(text: str) -> list[str]:
-    return _WORD.findall(text.lower().replace("’", "'"))[:40]

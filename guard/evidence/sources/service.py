@@ -39,12 +39,8 @@ class Service(ABC):
     def __init__(self, url: str, cache: AnswerCache, key: str | None = None, contact: str | None = None) -> None:
         self._url, self._cache, self._key = url.rstrip("/"), cache, key
         self._contact = contact if self.wants_contact else None
-        headers = {"User-Agent": f"citeprobe/{__version__}"}
-        if self._contact:
-            headers["User-Agent"] += f" (mailto:{self._contact})"
-        if key:
-            headers |= self._key_headers(key)
-        self._client = ServiceClient(self._url, headers, self._notice)
+        agent = f"citeprobe/{__version__}" + (f" (mailto:{self._contact})" if self._contact else "")
+        self._client = ServiceClient(self._url, agent, self._key_headers(key) if key else {}, self._notice)
 
     @property
     def is_up(self) -> bool:

@@ -43,7 +43,7 @@ async def _serve(settings: ServerSettings, listener: socket.socket) -> None:
     # With the usual few threads, as many slow requests would hold up all the others.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * settings.max_requests + MOST_CHECKS))
     async with (
-        open_verifier(settings.catalog, settings.services) as verifier,
+        open_verifier(settings.catalog, settings.online) as verifier,
         _upstream(settings.upstream, settings.upstream_key) if settings.upstream else _local_model(settings) as backend,
     ):
         # The tagger is loaded now, so that the first reply does not wait for it.

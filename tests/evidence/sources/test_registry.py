@@ -58,6 +58,7 @@ def test_a_registered_service_gets_its_options_and_is_asked_before_rationed_sear
     services.scripted["toy"] = [(200, {}, {"books": []}), (200, {}, {"books": [WORK]})]
     monkeypatch.setenv("CITEPROBE_TOY_KEY", "KEY")
     options = [*services.options, "--toy-url", f"{services.url}/toy", "--cache", tmp_path / "cache"]
+    options += ["--services", "toy,crossref,openalex"]
     report = run_with_toy("from guard.cli import main; main()", "check", "-", "--format", "json", *options)
     [reference] = json.loads(report)["files"][0]["references"]
     assert (reference["verdict"], reference["record"]["source"]) == ("verified", "Toy Library")
@@ -85,5 +86,5 @@ asyncio.run(describe())
 print(max(trust_in_source("Toy Library").fields.values()).name)
 """)
     greeting, is_up, belief = printed.splitlines()
-    assert "Crossref, DataCite, OpenAlex, doi.org and Toy Library (--offline" in greeting
+    assert "Semantic Scholar, OpenAlex, doi.org and Toy Library (--offline" in greeting
     assert (is_up, belief) == ("True", "CONFIRMS")
