@@ -1,21 +1,31 @@
 """What a reference claims, and what the sources have said about it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, Self
 
-from guard.evidence.matching.identifiers import arxiv_mentions, find_arxiv_doi, is_arxiv, normal_doi
+from guard.evidence.matching.identifiers import (
+    ARXIV_PREFIX,
+    arxiv_mentions,
+    find_arxiv_doi,
+    is_arxiv,
+    isbns_in,
+    link_identifier,
+    normal_doi,
+)
+from guard.evidence.matching.locators import first_page, volume_number
 from guard.evidence.matching.venues import Venue, is_preprint, read_venue
 from guard.evidence.own_links import is_own_link
 from guard.evidence.records import Record
 from guard.evidence.spans import LONGEST_TEXT, field_spans, is_locator, without_addresses
-from guard.references import Field, Reference, Written
+from guard.references import Detail, Field, Reference, Written
 from guard.references.clarity import LINK, unclear_fields, unclear_values
 from guard.references.context import Context, Medium
+from guard.references.details import details_of, find_details
 from guard.references.lines import Line
-from guard.references.links import link_places
+from guard.references.links import link_places, links_in
 from guard.references.prose.blocks import unwrapped
 from guard.references.values import YEAR
 from guard.text import plain
@@ -24,7 +34,6 @@ if TYPE_CHECKING:
     from guard.references.bibtex.entry import BibtexEntry
 
 Values = Mapping[Field, str]
-Detail = Literal["volume", "issue", "pages", "publisher", "isbn", "pmid", "arxiv", "url"]
 # "other" is what indexes of the literature do not reliably hold: theses, reports, laws, software, web pages.
 Kind = Literal["paper", "book", "other"]
 
@@ -35,8 +44,6 @@ _BIBTEX_KINDS: dict[str, Kind] = {
 # Each mention of an arXiv id is weighed against the whole text, so only this many are.
 MOST_MENTIONS = 6
 _ARXIV_PLACES = ("journal", "journaltitle", "booktitle", "venue", "volume", "url", "note", "howpublished")
-_VOLUME = re.compile(r"(?i)(?:^\W*|\bvol(?:ume)?\W*)(\d+)\b(?! ?[-–])")
-_PAGES = re.compile(r"(?<!\d)(\d+) ?[-–]+ ?\d")
 _THESIS = re.compile(r"(?i)\b(?:thesis|dissertation)\b")
 _OTHER = re.compile(
     r"(?i)\b(?:thesis|dissertation|tech(?:nical|\.)? rep(?:ort)?|white ?paper|working paper|public law|patent|blog|"
@@ -55,9 +62,6 @@ class Citation:
     # False where the text denies the work, or quotes the reference as a faulty one.
     is_offered: bool = True
     medium: Medium = "print"
-    # These two get no status. They tell a reprint, or a namesake in the same journal, from the record's work.
-    volume: str | None = None
-    first_page: str | None = None
     # What the values were read from. Only free text can be read in another way: keys and columns leave no doubt.
     text: str = ""
     is_free_text: bool = False
@@ -71,9 +75,16 @@ class Citation:
     private: frozenset[Field] = frozenset()
     # What it says beyond the five fields, as it is written.
     details: Mapping[Detail, str] = field(default_factory=dict)
+    unclear_details: frozenset[Detail] = frozenset()
 
     @classmethod
     def from_text(cls, values: Values, text: str) -> Self:
+        details = find_details(text, field_spans(values, without_addresses(text[:LONGEST_TEXT])))
+        links = (link for place, link in islice(link_places(text), MOST_MENTIONS) if is_own_link(place, values, text))
+        return cls._from_words(values, text).with_details(values_of(details.written), links, text, details.unclear)
+
+    @classmethod
+    def _from_words(cls, values: Values, text: str) -> Self:
         """In free text, the kind of work has to be told from the words around the title."""
         rest, venue = text.replace(values.get("title", ""), ""), values.get("venue", "")
         mentions = islice(arxiv_mentions(text), MOST_MENTIONS)
@@ -85,15 +96,11 @@ class Citation:
             kind = "other" if _THESIS.search(rest) and not arxiv else "paper"
         elif _OTHER.search(rest) or (not venue and "http" in rest and "openreview" not in rest):
             kind = "other"
-        imprint = LINK.sub("", rest.partition(venue)[2]).replace(values.get("doi", ""), "") if venue else ""
-        volume, first_page = _VOLUME.search(imprint.replace(values.get("year", ""), "", 1)), _PAGES.search(imprint)
         return cls(
             values,
             kind,
             arxiv,
             unclear_values(values, text) | _page_as_year(values, text),
-            volume=volume[1] if volume else None,
-            first_page=first_page[1] if first_page else None,
             text=text,
             is_free_text=True,
             is_own_doi=doi_place < 0 or is_own_link(doi_place, values, text),
@@ -105,7 +112,12 @@ class Citation:
         if inner := reference.embedded:
             return cls.from_reference(inner.reference, inner.text)
         context, links = Context.of(reference, source), _links(reference, source)
-        return replace(cls._as_read(reference, source, context), links=links, is_disowned=context.is_disowned)
+        citation = replace(cls._as_read(reference, source, context), links=links, is_disowned=context.is_disowned)
+        if not reference.bibtex:
+            details = details_of(reference, source)
+            citation = citation.with_details(values_of(details.written), links, citation.text, details.unclear)
+        is_spoilt = reference.is_cut_short or reference.is_ragged or citation.medium == "other"
+        return replace(citation, unclear_details=frozenset(citation.details)) if is_spoilt else citation
 
     @classmethod
     def _as_read(cls, reference: Reference, source: str, context: Context) -> Self:
@@ -117,7 +129,7 @@ class Citation:
             whole = cls.from_bibtex(entry)
             return replace(whole, values=values, unclear=whole.unclear & set(values), is_offered=context.is_offered)
         # Without its number in the list, a reference that is repeated is the same citation.
-        citation = cls.from_text(values, Line.split(unwrapped(text) if reference.is_unwrapped else text, 0).text)
+        citation = cls._from_words(values, Line.split(unwrapped(text) if reference.is_unwrapped else text, 0).text)
         if not values:
             return citation
         has_imprint = "doi" in values or values.keys() >= {"authors", "venue"}
@@ -144,10 +156,45 @@ class Citation:
             kind = "paper"
         elif entry.type == "article" and "doi" not in values and _OTHER.search(venue):
             kind = "other"
-        first_page = re.search(r"\d+", entry.text_of("pages"))
         unclear = entry.unclear | unclear_values({"authors": plain(values.get("authors", ""))}, "")
-        volume = entry.text_of("volume") or None
-        return cls(values, kind, arxiv, unclear, volume=volume, first_page=first_page[0] if first_page else None)
+        links = links_in(" ".join(map(entry.text_of, ("url", "howpublished"))).replace("\\_", "_"))
+        places = " ".join([eprint, *map(entry.text_of, _ARXIV_PLACES)])
+        return cls(values, kind, arxiv, unclear).with_details(values_of(entry.details), links, places)
+
+    def with_details(
+        self, read: Mapping[Detail, str], links: Iterable[str], text: str, unclear: Iterable[Detail] = ()
+    ) -> Self:
+        """Adds to the details that were read those that follow from its venue, its own links and its arXiv id."""
+        details = dict(read)
+        if self.venue.kind == "publisher":
+            details["publisher"] = self.values["venue"]
+        if self.arxiv and self.arxiv != self.doi and find_arxiv_doi(LINK.sub("", text)) == self.arxiv:
+            details["arxiv"] = self.arxiv.removeprefix(ARXIV_PREFIX)
+        # The link that the DOI was read from is judged as that field.
+        carried = ((link, link_identifier(link)) for link in links)
+        if link := next((link for link, found in carried if found and found[1] != self.doi), None):
+            details["url"] = link
+        return replace(self, details=details, unclear_details=frozenset(unclear))
+
+    @property
+    def volume(self) -> str | None:
+        return volume_number(self.details.get("volume"))
+
+    @property
+    def first_page(self) -> str | None:
+        return first_page(self.details.get("pages"))
+
+    @property
+    def pmid(self) -> str | None:
+        """The one that it gives, or else that of its link to PubMed."""
+        if written := re.fullmatch(r"\D{0,6}0*([1-9]\d{0,9})", self.details.get("pmid", "")):
+            return written[1]
+        linked = link_identifier(self.details.get("url", ""))
+        return linked[1] if linked and linked[0] == "pmid" else None
+
+    @property
+    def isbns(self) -> list[str]:
+        return isbns_in(self.details.get("isbn", ""))
 
     @property
     def doi(self) -> str | None:
@@ -174,8 +221,8 @@ class Citation:
 
     def is_placed_as(self, record: Record) -> bool | None:
         """Whether its volume and first page are the record's. None where either has neither."""
-        pairs = ((self.volume, record.volume), (self.first_page, re.split(r"\D", str(record.pages or ""))[0]))
-        agreements = [ours == str(theirs) for ours, theirs in pairs if ours and theirs]
+        pairs = ((self.volume, volume_number(record.volume)), (self.first_page, first_page(record.pages)))
+        agreements = [ours == theirs for ours, theirs in pairs if ours and theirs]
         return all(agreements) if agreements else None
 
     @property
@@ -183,6 +230,10 @@ class Citation:
         if "venue" in self.values:
             return is_preprint(self.values["venue"])
         return bool(self.identifiers) and self.identifiers == self.arxiv_ids
+
+
+def values_of(written: Mapping[Detail, Written]) -> dict[Detail, str]:
+    return {name: one.value for name, one in written.items()}
 
 
 def _links(reference: Reference, source: str) -> tuple[str, ...]:

@@ -116,4 +116,4 @@ def without_cut_field(reference: Reference, reply: str, whole: Container[Field] 
     fields = {field: written for field, written in reference.fields.items() if written.end < end or field in whole}
     if not fields or ("title" in reference.fields and "title" not in fields):
         return None
-    return replace(reference, fields=fields)
+    return replace(reference, fields=fields, is_cut_short=reference.end >= end)

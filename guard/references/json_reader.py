@@ -159,7 +159,7 @@ class JsonReader:
         is_part = any(outer.has_title for outer in self._open)
         if collector.names_a_work and ("title" in fields or not is_part):
             decoded = {name: replace(written, value=_unescaped(written.value)) for name, written in fields.items()}
-            return self._in_order([Reference(closed.start, end, decoded, "json")])
+            return self._in_order([Reference(closed.start, end, decoded, "json", details=collector.details)])
         if parent and parent.key and fields_of(parent.key) and closed.values:
             parent.values.setdefault(parent.key, []).append(_as_scalar(closed))
             return []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from guard.references.model import Field, Written
+from guard.references.model import Detail, Field, Written
 from guard.references.values import trim
 
 _NAMES: dict[Field, str] = {
@@ -25,6 +25,17 @@ FALLBACK_KEYS: dict[str, tuple[Field, ...]] = {
     **dict.fromkeys(("editor", "editors"), ("authors",)),
     "published": ("year", "venue"),
 }
+_DETAIL_NAMES: dict[Detail, str] = {
+    "volume": "volume, vol",
+    "issue": "issue, issue number",
+    "pages": "pages, page, page numbers, page range",
+    "publisher": "publisher, published by",
+    "isbn": "isbn",
+    "pmid": "pmid, pubmed id, pub med id",
+}
+DETAIL_KEYS = {name: detail for detail, names in _DETAIL_NAMES.items() for name in names.split(", ")}
+# A value under one of these keys can run on into other things, as in "Volume: 9, Issue 8".
+_PLAIN_NUMBER = re.compile(r"[A-Za-z]{0,4}\d[\dXx:]*+(?: ?[-–—]{1,2} ?[A-Za-z]{0,4}[\dXx:]++)*+")
 _VAGUE_COLUMNS = ("work", "name", "document", "report", "resource", "source")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -56,11 +67,15 @@ class Collector:
         self._fallbacks: dict[Field, Written] = {}
         # These fields' keys were seen, with a value or without.
         self.named: set[Field] = set()
+        self.details: dict[Detail, Written] = {}
         for key, raw in pairs:
             self.add(key, raw)
 
     def add(self, key: str, raw: Written) -> None:
         self.named.update(fields_of(key) if key in KEYS else ())
+        detail = DETAIL_KEYS.get(key)
+        if detail and (value := trim("title", raw)) and (detail == "publisher" or _PLAIN_NUMBER.fullmatch(value.value)):
+            self.details.setdefault(detail, value)
         for field in fields_of(key):
             if written := trim(field, raw):
                 self.add_trimmed(key, field, written)

@@ -23,7 +23,7 @@ _INNER_KEY = re.compile(r"(?<![\w*])" + _KEY % _NAMES, re.IGNORECASE)
 # Lines of an entry that hold none of the five fields.
 _ASIDES = {
     "abstract", "arxiv", "arxiv id", "citations", "description", "edition", "genre", "isbn", "issn", "issue",
-    "keywords", "location", "month", "number", "page", "page numbers", "pages", "summary", "type", "volume",
+    "keywords", "location", "month", "number", "page", "page numbers", "pages", "pmid", "summary", "type", "volume",
 }  # fmt: skip
 _BARE_LINK = re.compile(
     r"(?i)[<*_]*+(?:(?:doi: ?|\S*doi\.org/)?10\.\d{3,9}/|\S*arxiv\.org/(?:abs|pdf)/|arxiv: ?)\S*\d\S*"

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
 if TYPE_CHECKING:
@@ -7,6 +7,9 @@ if TYPE_CHECKING:
 
 Field = Literal["title", "authors", "venue", "year", "doi"]
 FIELDS: tuple[Field, ...] = get_args(Field)
+# What a reference says beyond the five fields. No probe scores these.
+Detail = Literal["volume", "issue", "pages", "publisher", "isbn", "pmid", "arxiv", "url"]
+DETAILS: tuple[Detail, ...] = get_args(Detail)
 Syntax = Literal["text", "keyed", "table", "json", "bibtex"]
 
 
@@ -39,9 +42,13 @@ class Reference:
     # A row of CSV has a delimiter. It is ragged if its cells may not line up with the columns.
     delimiter: str | None = None
     is_ragged: bool = False
+    # A token limit ended the text in it, so a number at its end may lack digits.
+    is_cut_short: bool = False
     # A BibTeX entry says more than its five fields do, such as its type and what it inherits.
     bibtex: "BibtexEntry | None" = None
     embedded: "Embedded | None" = None
+    # The details that have a key or a column of their own.
+    details: Mapping[Detail, Written] = field(default_factory=dict)
 
     @property
     def is_code(self) -> bool:

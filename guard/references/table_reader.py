@@ -104,7 +104,7 @@ class TableReader:
             return []
         number = cells[0].value.strip(" .[]")
         label = number if number.isdigit() and not fields_of(self._columns[0]) else None
-        return [Reference(start, end, row.fields, "table", label)]
+        return [Reference(start, end, row.fields, "table", label, details=row.details)]
 
 
 def _header(headings: Sequence[str]) -> list[str]:

@@ -32,7 +32,9 @@ def add_entries(draft: Draft, entries: Iterable[BibtexEntry]) -> None:
             citation = Citation.from_bibtex(entry)
             # Its syntax is reported already, so a malformed entry is accused of nothing more until that is mended.
             if entry.is_malformed:
-                citation = replace(citation, unclear=frozenset(entry.fields))
+                citation = replace(
+                    citation, unclear=frozenset(entry.fields), unclear_details=frozenset(citation.details)
+                )
             draft.entries.append(Entry(entry.start, entry.end, label, entry.fields, citation))
         if entry.error:
             draft.problems.append(Problem("error", entry.error, entry.start, label))

@@ -102,6 +102,10 @@ def _from_hayagriva(key: str, work: YamlMapping) -> Mapping[str, Any]:
         "DOI": numbers.get("doi") or work.get("doi"),
         "number": f"arXiv:{numbers['arxiv']}" if numbers.get("arxiv") else "",
         "URL": _text(work.get("url")),
+        **{name: _text(work.get(name) or parent.get(name)) for name in ("volume", "issue", "publisher")},
+        "page": work.get("page-range"),
+        "ISBN": numbers.get("isbn") or work.get("isbn"),
+        "PMID": numbers.get("pmid"),
     }
 
 

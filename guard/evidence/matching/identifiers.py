@@ -3,10 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from typing import Literal
 from urllib.parse import unquote
+
+from stdnum import isbn
 
 from guard.evidence.matching.difference import Comparison, Difference
 from guard.evidence.records import Record
+from guard.references.details import ISBN
 
 _DOI_START = re.compile(r"^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)")
 _WELL_FORMED_DOI = re.compile(r"10\.\d{4,9}(?:\.\d{1,9}){0,9}/\S{1,300}")
@@ -28,6 +32,35 @@ _ARXIV_MENTION = re.compile(
     r"(?<![\w/-])((?:(?:hep|nucl)-[a-z]{2,3}|(?:astro|quant|math)-ph|cond-mat|gr-qc|q-bio|q-alg|alg-geom|chao-dyn|"
     r"physics|math|nlin|cs)(?:\.[a-z]{2})?/\d{7}(?!\d))"
 )
+_PUBMED_LINK = re.compile(r"(?i)(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed|pubmed\.gov)/(\d{1,10})\b")
+# The Anthology's ids are like N19-1423 until 2019, and like 2020.acl-main.1 since.
+_ANTHOLOGY_ID = re.compile(
+    r"(?i)(?:aclanthology\.org|aclweb\.org/anthology(?:/[a-z]/[a-z]\d\d)?|10\.(?:18653|3115)/v1)/"
+    r"([a-z]\d\d-\d{4}|\d{4}\.[a-z\d]{1,30}-[a-z\d]{1,30}\.\d{1,4})(?!\d)"
+)
+
+Scheme = Literal["doi", "arxiv", "pmid", "anthology"]
+
+
+def link_identifier(link: str) -> tuple[Scheme, str] | None:
+    """What a link says that it leads to. It is never followed."""
+    if pmid := _PUBMED_LINK.search(link):
+        return "pmid", pmid[1]
+    if doi := re.search(r"(?i)\bdoi\.org/(10\..+)", link):
+        return "arxiv" if is_arxiv(normal := normal_doi(doi[1])) else "doi", normal
+    if "arxiv.org/" in link and (arxiv := find_arxiv_doi(link)):
+        return "arxiv", arxiv
+    return ("anthology", paper) if (paper := anthology_id(link)) else None
+
+
+def anthology_id(link_or_doi: str) -> str | None:
+    return found[1].lower() if (found := _ANTHOLOGY_ID.search(link_or_doi)) else None
+
+
+def isbns_in(text: str) -> list[str]:
+    """Each in its form of 13 digits. One whose check digit is wrong is left out."""
+    numbers = (re.sub(r"[^\dXx]", "", number) for number in ISBN.findall(text))
+    return [isbn.compact(number, convert=True) for number in numbers if isbn.is_valid(number)]
 
 
 def normal_doi(doi: str) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from guard.references.bibtex.syntax import split_value
 from guard.references.latex import to_text
-from guard.references.model import FIELDS, Field, Written
+from guard.references.model import FIELDS, Detail, Field, Written
 from guard.references.values import trim
 from guard.references.years import find_year
 
@@ -17,6 +17,14 @@ FIELD_NAMES: dict[Field, tuple[str, ...]] = {
     "venue": ("journal", "journaltitle", "booktitle"),
     "year": ("year", "date"),
     "doi": ("doi", "url"),
+}
+_DETAIL_NAMES: dict[Detail, tuple[str, ...]] = {
+    "volume": ("volume",),
+    "issue": ("number", "issue"),
+    "pages": ("pages",),
+    "publisher": ("publisher",),
+    "isbn": ("isbn",),
+    "pmid": ("pmid",),
 }
 # Entries of these types are a part of a larger work, whose editors are not their authors.
 PART_TYPES = frozenset(
@@ -84,6 +92,24 @@ class BibtexEntry:
     def unclear(self) -> frozenset[Field]:
         """A record can confirm these fields, and cannot refute them."""
         return frozenset(target for target, (name, _) in self._readings.items() if not self._is_clear(name))
+
+    @cached_property
+    def details(self) -> dict[Detail, Written]:
+        """Only the entry's own. A parent's pages and ISBN are those of the whole volume."""
+        names, places = dict(_DETAIL_NAMES), self.places
+        if self.text_of("eprinttype").lower() == "pubmed":
+            names["pmid"] += ("eprint",)
+        # dblp gives an arXiv id as the volume, and a report's number is no issue.
+        if self.text_of("volume").startswith("abs/"):
+            del names["volume"]
+        if self.type != "article" and "volume" not in places:
+            del names["issue"]
+        found = ((detail, name) for detail in names for name in reversed(names[detail]) if name in places)
+        return {
+            detail: _within(places[name], text)
+            for detail, name in found
+            if self.values[name].is_clear and (text := to_text(self.text_of(name)))
+        }
 
     def _is_clear(self, name: str) -> bool:
         # Records may or may not list editors as authors, and a publisher's link goes on after the DOI.

@@ -65,5 +65,6 @@ class BibtexReader:
             written = sorted(entry.fields.items(), key=lambda item: item[1].start)
             fields = {name: value for name, value in written if name not in entry.inherited}
             if entry.is_work and ("title" in fields or len(fields) > 1):
-                references.append(Reference(entry.start, entry.end, fields, "bibtex", entry.key or None, bibtex=entry))
+                place, label = (entry.start, entry.end), entry.key or None
+                references.append(Reference(*place, fields, "bibtex", label, bibtex=entry, details=entry.details))
         return references

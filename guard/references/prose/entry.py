@@ -139,9 +139,16 @@ class OpenEntry:
             year = fields.get("year")
             fields = {"title": self.bare_title, **({"year": year} if year and year.start > self.bare_title.end else {})}
         syntax: Syntax = "keyed" if self.is_record else "text"
-        place = self.start, self.end
-        is_expected = self.setting.is_expected
-        return Reference(*place, fields, syntax, self.label, is_in_bibliography=is_expected, is_known=self.is_known)
+        return Reference(
+            self.start,
+            self.end,
+            fields,
+            syntax,
+            self.label,
+            is_in_bibliography=self.setting.is_expected,
+            is_known=self.is_known,
+            details=self.collector.details,
+        )
 
     def _is_supported(self, fields: Mapping[Field, Written]) -> bool:
         if "title" not in fields or self.is_known:

@@ -20,7 +20,11 @@ _VOCABULARY = Vocabulary(
     kind=("type",),
     links=("url",),
     volume=("volume",),
+    issue=("issue",),
     pages=("page",),
+    publisher=("publisher",),
+    isbn=("isbn",),
+    pmid=("pmid",),
 )
 _LIBRARY_START = re.compile(r'(?is)\s*\[\s*\{(?=.*"title")(?=.*"(?:authors?|issued|doi)")')
 # Only uploads have this limit.

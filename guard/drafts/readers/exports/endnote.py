@@ -22,7 +22,10 @@ _VOCABULARY = Vocabulary(
     kind=("kind",),
     links=("urls/related-urls/url", "urls/web-urls/url"),
     volume=("volume",),
+    issue=("number",),
     pages=("pages",),
+    publisher=("publisher",),
+    isbn=("isbn",),
 )
 _PATHS = [path for paths in vars(_VOCABULARY).values() for path in paths] + ["electronic-resource-num", "notes"]
 _LIBRARY_START = re.compile(r"\s*+(?:<[?!][^<>]*+>\s*+)*+(?:<xml\b[^<>]*+>\s*+)?<records\b")

@@ -9,7 +9,9 @@ from urllib.parse import unquote
 from guard.drafts.draft import Draft, Entry, Problem, located
 from guard.evidence.citation import Citation, Kind
 from guard.evidence.matching.identifiers import find_arxiv_doi
-from guard.references import FIELDS, Field, Written
+from guard.references import FIELDS, Detail, Field, Written
+from guard.references.details import ISBN
+from guard.references.links import links_in
 from guard.references.values import trim
 from guard.references.years import find_year, year_fault
 from guard.text import squashed, valid_unicode, without_tags
@@ -38,9 +40,15 @@ class Vocabulary:
     kind: tuple[str, ...]
     links: tuple[str, ...] = ()
     volume: tuple[str, ...] = ()
+    issue: tuple[str, ...] = ()
     pages: tuple[str, ...] = ()
+    # Some formats give the ends of the range apart.
+    last_page: tuple[str, ...] = ()
+    publisher: tuple[str, ...] = ()
+    isbn: tuple[str, ...] = ()
+    pmid: tuple[str, ...] = ()
 
-    def of(self, field: Field) -> tuple[str, ...]:
+    def of(self, field: Field | Detail) -> tuple[str, ...]:
         names: tuple[str, ...] = getattr(self, field)
         return names
 
@@ -86,11 +94,27 @@ def exported_work(record: Mapping[str, Any], vocabulary: Vocabulary) -> Exported
             # A publisher's link goes on after the DOI, with nothing to show where.
             if "doi.org/" not in link:
                 unclear.add("doi")
-    arxiv = _arxiv_of(record)
+    own_text = _without_remarks(record)
+    arxiv = find_arxiv_doi(own_text)
     kind: Kind = "paper" if arxiv else _kind(_first(record, vocabulary.kind))
-    volume, first_page = (_number(_first(record, names)) for names in (vocabulary.volume, vocabulary.pages))
-    citation = Citation(values, kind, arxiv, frozenset(unclear), volume=volume, first_page=first_page)
-    return ExportedWork(citation, problems)
+    links = links_in(" ".join(_text(_listed(record.get(name))) for name in vocabulary.links))
+    citation = Citation(values, kind, arxiv, frozenset(unclear))
+    return ExportedWork(citation.with_details(_details(record, vocabulary), links, own_text), problems)
+
+
+def _details(record: Mapping[str, Any], vocabulary: Vocabulary) -> dict[Detail, str]:
+    names: tuple[Detail, ...] = ("volume", "issue", "pages", "publisher", "isbn", "pmid")
+    details = {name: text for name in names if (text := _text(_first(record, vocabulary.of(name))))}
+    if details.get("pages", "").isalnum() and (last := _text(_first(record, vocabulary.last_page))):
+        details["pages"] += f"-{last}"
+    # One field serves for ISBNs and ISSNs.
+    if not ISBN.search(details.get("isbn", "")):
+        details.pop("isbn", None)
+    return details
+
+
+def _text(parts: list[Any]) -> str:
+    return without_tags(valid_unicode("; ".join(str(part) for part in parts if type(part) in (str, int))))
 
 
 def _listed(value: Any) -> list[Any]:
@@ -128,15 +152,10 @@ def _kind(types: list[Any]) -> Kind:
     return "paper" if "paper" in kinds else "other"
 
 
-def _number(parts: list[Any]) -> str | None:
-    found = re.search(r"\d+", str(parts[0])) if parts else None
-    return found[0] if found else None
-
-
-def _arxiv_of(record: Mapping[str, Any]) -> str | None:
-    """A remark can mention another work. Zotero gives the entry's own id a line there."""
+def _without_remarks(record: Mapping[str, Any]) -> str:
+    """A remark can mention another work. Zotero gives the entry's own arXiv id a line there."""
     places: list[str] = []
     for name, value in record.items():
         lines = [line for part in _listed(value) for line in str(part).splitlines()]
         places += (line for line in lines if not _REMARK.search(name) or line.lower().startswith("arxiv"))
-    return find_arxiv_doi(" ".join(places))
+    return " ".join(places)

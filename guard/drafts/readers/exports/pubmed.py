@@ -17,7 +17,11 @@ _VOCABULARY = Vocabulary(
     doi=("DOI",),
     kind=("PT",),
     volume=("VI",),
+    issue=("IP",),
     pages=("PG",),
+    publisher=("PB",),
+    isbn=("ISBN",),
+    pmid=("PMID",),
 )
 # A shorter tag is padded to four characters.
 _TAG = re.compile(r"(?i)(?<![^\r\n])[ \t]*+(?:([A-Z]{4}) ?|([A-Z]{2,3})[ \xa0]{1,2})[-–](?=\s|\Z)")

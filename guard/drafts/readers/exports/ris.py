@@ -18,7 +18,11 @@ _VOCABULARY = Vocabulary(
     kind=("type_of_reference",),
     links=("urls",),
     volume=("volume",),
+    issue=("number",),
     pages=("start_page",),
+    last_page=("end_page",),
+    publisher=("publisher",),
+    isbn=("issn",),
 )
 _START = re.compile(r"(?i)(?<![^\r\n])[ \t]*TY[ \xa0]+[-–][ \xa0]")
 _TAG = re.compile(r"(?m)^[ \t]*([A-Za-z][A-Za-z0-9])[ \xa0]+[-–](?:[ \xa0]|$)")

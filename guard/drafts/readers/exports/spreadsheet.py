@@ -26,7 +26,12 @@ COLUMNS = Vocabulary(
     kind=("item type", "document type", "dt", "publication type", "pt", "assumed type"),
     links=("url", "link"),
     volume=("volume", "vl"),
+    issue=("issue", "is"),
     pages=("pages", "page start", "start page", "bp"),
+    last_page=("page end", "end page", "ep"),
+    publisher=("publisher", "pu"),
+    isbn=("isbn", "bn"),
+    pmid=("pmid", "pub med id", "pubmed id", "pm"),
 )
 # Only an export has one of these columns.
 _EXPORT_COLUMNS = {"source title", "item type", "so"}
