@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from guard import cli
 from guard.engine.settings import SMALL_MODEL
+from guard.evidence.sources import client
 from guard.evidence.sources.registry import SERVICES
 from guard.settings import variable_of
 from tests.helpers.mock_services import MockServices
@@ -139,3 +140,19 @@ def add_records(citeprobe, tmp_path):
         assert citeprobe("catalog", "add", name, *options).code == 0
 
     return add
+
+
+@pytest.fixture
+def unpaced(monkeypatch):
+    """For tests of what is asked, and not of when."""
+
+    async def acquire(limiter):
+        pass
+
+    monkeypatch.setattr(client.AsyncLimiter, "acquire", acquire)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+
+
+@pytest.fixture
+def online(check, services, unpaced):
+    return lambda text, *options: check(text, "draft.bib", *options, services=services)

@@ -24,6 +24,10 @@ _KINDS = {
     "untitled": ("entry without a title", "entries without a title"),
     "unread": ("entry that could not be read", "entries that could not be read"),
 }
+_OUTDATED = (
+    "The catalogue is an earlier citeprobe's, and finds no work by PMID, ISBN or page. "
+    "`citeprobe catalog info` prints the `catalog add` that mends that."
+)
 
 
 def unchecked_lines(results: Sequence[Checked], settings: EvidenceSettings, sources: Sequence[Source]) -> list[str]:
@@ -32,11 +36,15 @@ def unchecked_lines(results: Sequence[Checked], settings: EvidenceSettings, sour
     if not left:
         return []
     kinds = Counter(_kind(entry) for entry, _ in left).most_common()
-    is_outdated, has_dblp = any(each.is_outdated for each in sources), any(each.is_dblp for each in sources)
-    steps = Counter(next(_steps(*pair, settings, is_outdated, has_dblp)) for pair in left)
+    has_dblp = any(source.is_dblp for source in sources)
+    steps = Counter(next(_steps(*pair, settings, has_dblp)) for pair in left)
     [(step, count)] = steps.most_common(1)
     share = "it" if len(left) == 1 else "them" if count == len(left) else f"{count:,} of them"
+    lacks_keys = any(source.is_outdated for source in sources) and any(
+        _has_locator(entry.citation) for entry, _ in left
+    )
     return [
+        *([_OUTDATED] if lacks_keys else []),
         f"Left unchecked: {'; '.join(f'{number:,} {_KINDS[kind][number > 1]}' for kind, number in kinds)}.",
         f"The best next step for {share}: {step}.",
     ]
@@ -46,25 +54,24 @@ def _kind(entry: Entry) -> str:
     return "unread" if entry.error else entry.citation.kind if "title" in entry.citation.values else "untitled"
 
 
-def _steps(
-    entry: Entry, finding: Finding, settings: EvidenceSettings, is_outdated: bool, has_dblp: bool
-) -> Iterator[str]:
+def _has_locator(citation: Citation) -> bool:
+    return bool(cited_numbers(citation) or cited_place(citation))
+
+
+def _steps(entry: Entry, finding: Finding, settings: EvidenceSettings, has_dblp: bool) -> Iterator[str]:
     """What could settle the entry, the likeliest first."""
     citation = entry.citation
-    has_new_key = bool(cited_numbers(citation) or cited_place(citation))
-    is_searchable = "title" in citation.values and citation.kind != "other"
+    is_searchable = ("title" in citation.values and citation.kind != "other") or _has_locator(citation)
     if entry.error:
         yield "mend what is broken, which the lines above say"
-    if settings.offline and (is_searchable or has_new_key or citation.identifiers):
-        if is_outdated and has_new_key:
-            yield "add the catalogue's sources again, as `citeprobe catalog info` shows"
+    if settings.offline and (is_searchable or citation.identifiers):
         yield "leave out --offline, so that the online services are asked"
     for service in SERVICES:
         if finding.unanswered.get(service.name) in (BUDGET_SPENT, CROWDED) and not settings.key_of(service):
             yield f"set {variable_of(f'{service.option_name}_key')} to {service.key_help}"
     if finding.unanswered:
         yield "run this again later, which asks only what went unanswered"
-    if (is_searchable or has_new_key) and (left_out := _best_left_out(citation, settings)):
+    if is_searchable and (left_out := _best_left_out(citation, settings)):
         yield f"add {left_out} to --services"
     if is_searchable and citation.venue.listed and not citation.venue.has("general") and not has_dblp:
         yield "run `citeprobe catalog add dblp`, which holds the computing venues whole"

@@ -17,7 +17,6 @@ from guard.evidence.matching.identifiers import dois_of, is_malformed, normal_do
 from guard.evidence.matching.match import Match
 from guard.evidence.records import RETRACTION_WATCH, Notice, Record
 from guard.references.delimited import DELIMITERS
-from guard.references.values import YEAR
 from guard.text import squashed
 
 # The gravest comes first. A correction is no notice against a work.
@@ -91,7 +90,7 @@ def _rows(stream: IO[bytes], path: Path) -> Iterator[_Row]:
                 if len(cells) <= max(places) and "".join(cells).strip():
                     raise csv.Error("the row is cut short")
                 if len(cells) > max(places):
-                    row = _Row._make([*(cells[place].strip() for place in places), start + reader.line_num])
+                    row = _Row._make([*(" ".join(cells[place].split()) for place in places), start + reader.line_num])
                     doi = "" if is_malformed(row.doi) else normal_doi(row.doi)
                     yield row._replace(doi=doi, nature=squashed(row.nature))
         except csv.Error as error:
@@ -114,7 +113,7 @@ def _date(row: _Row, path: Path) -> datetime:
 
 def _record(row: _Row) -> Record:
     # A spreadsheet turns a PMID into 36035816.0, and a missing one is 0.
-    pmid, year = row.pmid.removesuffix(".0").lstrip("0"), YEAR.search(row.published)
+    pmid, year = re.sub(r"[.,]0$", "", row.pmid).lstrip("0"), re.search(r"\d{4}", row.published)
     return Record(
         title=row.title,
         authors=tuple(filter(None, map(str.strip, row.authors.split(";")))),

@@ -1,13 +1,16 @@
 import gzip
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
 
+from guard.evidence import catalog
 from tests.helpers.commands import BIN
 from tests.helpers.mock_services import openalex_work
 from tests.helpers.reports import wrong_fields
+from tests.helpers.works import BOOK, ISBN_10, ISBN_13, TRIAL, entry
 
 WORK = {
     "title": "Counting Herons from a Moving Train",
@@ -139,8 +142,8 @@ def test_an_export_from_dblp_is_not_taken_for_the_whole_of_it(citeprobe, check, 
     rows = "".join(f'<inproceedings key="{year}"><author>Ann Roe</author><title>Tides {year}.</title><booktitle>ICML</booktitle><year>{year}</year></inproceedings>' for year in (2019, 2020))  # fmt: skip
     (tmp_path / "ann.xml").write_text(f"<dblp>{rows}</dblp>")
     assert citeprobe("catalog", "add", "ann.xml").out == "ann.xml: 2 records\n"
-    entry = "@inproceedings{a, title={Drainage Maps of Small Islands}, author={Bo Li}, booktitle={ICML}, year=2020}"
-    assert check(entry, "a.bib").verdicts == ["unchecked"]
+    text = "@inproceedings{a, title={Drainage Maps of Small Islands}, author={Bo Li}, booktitle={ICML}, year=2020}"
+    assert check(text, "a.bib").verdicts == ["unchecked"]
 
 
 @pytest.mark.parametrize("names", [("a.jsonl", "b.jsonl"), ("b.jsonl", "a.jsonl")])
@@ -182,3 +185,38 @@ def test_dblp_is_whole_only_for_computing_and_marks_what_was_withdrawn(citeprobe
     ]
     result = check("@article{k, title={Tides of Wales in 2020}, author={Ann Roe}, journal={Wales}, year=2020}")
     assert (result.references[0]["notice"], result.summary["verified"], result.code) == ("withdrawal", 0, 1)
+
+
+UNTITLED = (
+    entry(TRIAL, "pmid", title="")
+    + entry(TRIAL, "volume", title="", journal="Clin Field Notes", pages="189", year=2020)
+    + entry(BOOK, kind="book", title="", isbn=ISBN_13)
+)
+WITH_DETAILS = {
+    "rows.jsonl": f"{json.dumps(TRIAL)}\n{json.dumps(BOOK | {'type': 'book', 'isbn': ISBN_10})}",
+    "library.bib": entry(TRIAL, "pmid", "volume", "pages") + entry(BOOK, kind="book", isbn=ISBN_10),
+}
+
+
+def found_titles(check):
+    return [each["record"] and each["record"]["title"] for each in check(UNTITLED, "draft.bib").references]
+
+
+@pytest.mark.parametrize("name", WITH_DETAILS)
+def test_a_work_is_found_by_its_pmid_its_place_or_its_isbn(citeprobe, check, tmp_path, name):
+    (tmp_path / name).write_text(WITH_DETAILS[name])
+    citeprobe("catalog", "add", name)
+    assert found_titles(check) == [TRIAL["title"], TRIAL["title"], BOOK["title"]]
+
+
+def test_a_catalogue_without_those_keys_opens_and_says_how_to_get_them(citeprobe, check, add_records, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(catalog, "SOURCE_FORMAT", 1)
+        earlier.setattr(catalog, "numbers_of", lambda record: [])
+        earlier.setattr(catalog, "place_of", lambda record: None)
+        add_records([TRIAL], "my rows.jsonl", "--complete")
+    assert (check(entry(TRIAL), "draft.bib").verdicts, found_titles(check)) == (["verified"], [None] * 3)
+    assert "`citeprobe catalog info` prints" in citeprobe("check", "--offline", "draft.bib").out
+    _, *command = shlex.split(citeprobe("catalog", "info").out.splitlines()[-1])
+    assert ("--complete" in command, citeprobe(*command).code) == (True, 0)
+    assert (found_titles(check)[:2], "earlier" in citeprobe("catalog", "info").out) == ([TRIAL["title"]] * 2, False)

@@ -25,11 +25,6 @@ def bib(*works, with_doi=True):
     return "".join(entry.format(number, work["doi"] if with_doi else "", **work) for number, work in enumerate(works))
 
 
-@pytest.fixture
-def online(check, services):
-    return lambda text, *options: check(text, "draft.bib", *options, services=services)
-
-
 def test_offline_connects_to_nothing(check, services):
     assert check(bib(WORK), "draft.bib", *services.options).verdicts == ["unchecked"]
     assert services.requests == []
