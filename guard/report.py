@@ -9,13 +9,13 @@ import pydantic
 from pydantic import BaseModel
 from pydantic.json_schema import SkipJsonSchema
 
-from guard.evidence.finding import Detail, Finding, Severity, Status, Verdict
+from guard.evidence.finding import Finding, JudgedDetail, Severity, Status, Verdict
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
 from guard.evidence.records import CONVERSATION, Notice, Record
-from guard.evidence.spans import Span, carried_over
+from guard.evidence.spans import Span, carried_over, standing_alone
 from guard.evidence.topics.finder import Found
-from guard.references import Field, Written
+from guard.references import Detail, Field, Written
 
 LONGEST_VENUE = 70
 
@@ -75,13 +75,26 @@ class DetailReport(BaseModel):
     # What the model wrote, where `repair` has replaced or withdrawn it.
     original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
+    # The sentence of `reason` that is about a detail, for the note in a reply.
+    remark: SkipJsonSchema[str | None] = pydantic.Field(default=None, exclude=True)
+
     @classmethod
-    def placed(cls, detail: Detail, source: str, within: Span) -> Self:
-        """A value that is not written as it reads is placed at the whole reference."""
-        start = source.find(detail.text, within.start, within.end)
-        start, end = (start, start + len(detail.text)) if start >= 0 else within
-        status, text = detail.status, source[start:end]
-        return cls(text=text, start=start, end=end, status=status, expected=detail.expected, flagged=status == "wrong")
+    def placed(cls, detail: JudgedDetail, read: Written | None, source: str, within: Span) -> Self:
+        """Where it was `read`, or else where it first stands. Failing both, at the whole reference."""
+        if read and read.value == detail.text:
+            start, end = read.start, read.end
+        else:
+            start, end = standing_alone(detail.text, source, within) or within
+        return cls(
+            text=detail.text,
+            start=start,
+            end=end,
+            status=detail.status,
+            expected=detail.expected,
+            disputed=detail.disputed,
+            flagged=detail.status == "wrong",
+            remark=detail.remark,
+        )
 
 
 class FieldReport(DetailReport):
@@ -116,18 +129,25 @@ class ReferenceReport(BaseModel):
     # A `not_found` reference lists the real works whose titles are most like its title.
     nearest: list[RecordReport] = []
     fields: dict[Field, FieldReport]
-    details: dict[str, DetailReport] = {}
+    details: dict[Detail, DetailReport] = {}
     # These are for the note in a reply. Other readers have the same words in `reason`.
     link_faults: SkipJsonSchema[dict[str, str]] = pydantic.Field(default={}, exclude=True)
 
     @property
     def values(self) -> dict[str, DetailReport]:
         """The fields and the details."""
-        return {str(name): field for name, field in self.fields.items()} | self.details
+        return {str(name): field for name, field in (*self.fields.items(), *self.details.items())}
 
     @property
     def unknown_fields(self) -> list[str]:
         return [field_name(name) for name, field in self.fields.items() if field.status == "unknown"]
+
+    @property
+    def unknown_details(self) -> list[str]:
+        """A book's publisher is its venue too, and is named as that."""
+        venue = self.fields["venue"].start if "venue" in self.fields else None
+        unknown = (name for name, one in self.details.items() if one.status == "unknown" and one.start != venue)
+        return list(map(field_name, unknown))
 
     @classmethod
     def of(cls, finding: Finding, **rest: Any) -> Self:
@@ -142,6 +162,12 @@ class ReferenceReport(BaseModel):
             link_faults=finding.link_faults,
             **rest,
         )
+
+
+def judged_details(
+    read: Mapping[Detail, Written], finding: Finding, source: str, place: Span
+) -> dict[Detail, DetailReport]:
+    return {name: DetailReport.placed(one, read.get(name), source, place) for name, one in finding.details.items()}
 
 
 def judged_fields(first: Mapping[Field, Written], finding: Finding, source: str, place: Span) -> dict[Field, Written]:

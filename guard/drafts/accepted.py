@@ -12,8 +12,9 @@ from pydantic import BaseModel
 from guard.drafts.draft import Entry
 from guard.errors import UserError
 from guard.evidence.finding import Finding
+from guard.evidence.matching.identifiers import ARXIV_PREFIX
 from guard.files import replacing, rewrite
-from guard.references import Field
+from guard.references import Detail, Field
 from guard.text import squashed
 
 FORMAT = 1
@@ -33,7 +34,7 @@ def is_accepted(entry: Entry, finding: Finding, accepted: Collection[str]) -> bo
         return False
     wrong = _wrong_fields(finding)
     others = [name for name in entry.citation.values if name not in wrong]
-    return any(
+    return all(name in accepted for name in _detail_ids(entry, finding)) and any(
         _finding_id(entry, finding, [*wrong, *once_wrong], once_unread) in accepted
         for once_wrong in _subsets(others)
         for once_unread in _subsets([name for name in others if name not in once_wrong])
@@ -51,6 +52,16 @@ def _finding_id(entry: Entry, finding: Finding, wrong: list[Field], unread: Cont
     values += [("arxiv", entry.citation.arxiv)] if entry.citation.arxiv else []
     notice = finding.retracted or finding.notice or False
     return hashlib.sha256(json.dumps([values, sorted(wrong), notice]).encode()).hexdigest()[:12]
+
+
+def _detail_ids(entry: Entry, finding: Finding) -> dict[str, Detail]:
+    """Each wrong detail is accepted on its own. An arXiv id is a part of the finding's own id, wherever it stands."""
+    work, arxiv = _finding_id(entry, finding, []), (entry.citation.arxiv or "?").removeprefix(ARXIV_PREFIX)
+    return {
+        hashlib.sha256(json.dumps([work, name, squashed(detail.text)]).encode()).hexdigest()[:12]: name
+        for name, detail in finding.wrong_details.items()
+        if arxiv not in detail.text.lower()
+    }
 
 
 def _wrong_fields(finding: Finding) -> list[Field]:
@@ -76,6 +87,7 @@ def accept(directory: Path, findings: Iterable[tuple[Entry, Finding]]) -> None:
             for entry, finding in findings:
                 name = entry.citation.values.get("title") or entry.label or ", ".join(entry.citation.identifiers)
                 accepted.findings[_finding_id(entry, finding, _wrong_fields(finding))] = f"{name}: {finding.reason}"
+                accepted.findings |= {key: f"{name}: {detail}" for key, detail in _detail_ids(entry, finding).items()}
             path, content = directory / NAME, f"{accepted.model_dump_json(indent=1)}\n".encode()
             if path.exists():
                 rewrite(path, content)

@@ -8,6 +8,7 @@ from guard.drafts.accepted import accept, is_accepted, load_accepted
 from guard.drafts.draft import Draft, Entry
 from guard.drafts.files import DISK
 from guard.drafts.fixes import Corrected, corrected
+from guard.drafts.repeats import repeated_works
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError
 from guard.evidence.finding import Finding
@@ -71,5 +72,5 @@ def report(results: Sequence[Checked]) -> Report:
                 entry_report(result.draft, entry, finding, finding.accuses and id(entry) not in still_open)
             )
             unanswered.update(finding.unanswered)
-        files.append(file_report(result.draft, references))
+        files.append(file_report(result.draft, references, repeated_works(result.draft, result.findings)))
     return summarise(files, unanswered)

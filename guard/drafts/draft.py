@@ -10,7 +10,7 @@ from typing import Literal
 
 from guard.drafts.files import DISK, Files, decoded
 from guard.evidence.citation import Citation
-from guard.references import Field, Written
+from guard.references import Detail, Field, Written
 
 # "error" is a finding about the draft, "unreadable" a file that could not be checked, and "notice" neither.
 ProblemSeverity = Literal["error", "unreadable", "notice"]
@@ -25,6 +25,10 @@ class Entry:
     citation: Citation
     # Set when the entry is too broken to look up.
     error: str | None = None
+    # The places of its details, where its reader knows them.
+    details: Mapping[Detail, Written] = field(default_factory=dict)
+    # False for a note or a mention, which may well name a work again.
+    is_listed: bool = True
 
 
 @dataclass(frozen=True)

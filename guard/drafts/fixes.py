@@ -47,7 +47,8 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Correc
     for entry, finding in sorted(findings, key=lambda pair: pair[0].start):
         if not finding.correction:
             continue
-        found = changes(Reference(entry.start, entry.end, entry.fields, "bibtex"), finding.correction, draft.text)
+        reference = Reference(entry.start, entry.end, entry.fields, "bibtex", details=entry.details)
+        found = changes(reference, finding.correction, draft.text)
         written = draft.text[entry.start : entry.end]
         try:
             texts = [edit.text if edit.text.isascii() else encoding().spelt(edit.text, written) for edit, _, _ in found]

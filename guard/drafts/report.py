@@ -1,14 +1,14 @@
 """The result of checking drafts, which every output format is made from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, Field
 
-from guard.drafts.draft import Draft, Entry, ProblemSeverity
+from guard.drafts.draft import Draft, Entry, Problem, ProblemSeverity
 from guard.evidence.finding import SEVERITIES, Finding, Severity
 from guard.evidence.spans import Span
-from guard.report import FieldReport, ReferenceReport, judged_fields
+from guard.report import FieldReport, ReferenceReport, judged_details, judged_fields
 from guard.text import valid_unicode
 
 FOUND_NOTHING_WRONG, FINDINGS, UNREADABLE, INCOMPLETE = range(4)
@@ -37,7 +37,7 @@ class EntryReport(Placed, ReferenceReport):
     @property
     def is_plainly_right(self) -> bool:
         """Whether its reason has nothing to add. That of an entry without a title says which work it is."""
-        return self.state == "verified" and not self.unknown_fields and "title" in self.fields
+        return self.state == "verified" and not (self.unknown_fields or self.unknown_details) and "title" in self.fields
 
     @property
     def is_bare_identifier(self) -> bool:
@@ -64,8 +64,10 @@ class EntryReport(Placed, ReferenceReport):
         if self.unread:
             return UNREAD
         if self.state == "verified":
-            is_disputed = any(field.disputed for field in self.fields.values())
-            caveat = f", but not compared: {', '.join(self.unknown_fields)}" if self.unknown_fields else ""
+            is_disputed = any(value.disputed for value in self.values.values())
+            # A heading for each set of details would make too many.
+            unknown = self.unknown_fields or (["some details"] if self.unknown_details else [])
+            caveat = f", but not compared: {', '.join(unknown)}" if unknown else ""
             return f"verified{caveat}{' (a record differs)' if is_disputed else ''}"
         if self.state == "accepted":
             return "accepted"
@@ -137,7 +139,8 @@ class Report(BaseModel):
 
 
 def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -> EntryReport:
-    fields = judged_fields(entry.fields, finding, draft.text, Span(entry.start, entry.end))
+    place = Span(entry.start, entry.end)
+    fields = judged_fields(entry.fields, finding, draft.text, place)
     text = valid_unicode(" ".join(draft.text[entry.start : entry.end].split()))
     return EntryReport.of(
         finding,
@@ -145,6 +148,7 @@ def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -
         start=entry.start,
         end=entry.end,
         fields={name: FieldReport.of(name, written, finding) for name, written in fields.items()},
+        details=judged_details(entry.details, finding, draft.text, place),
         text=text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…",
         unread=entry.error is not None,
         accepted=accepted,
@@ -152,7 +156,7 @@ def entry_report(draft: Draft, entry: Entry, finding: Finding, accepted: bool) -
     )
 
 
-def file_report(draft: Draft, references: list[EntryReport]) -> FileReport:
+def file_report(draft: Draft, references: list[EntryReport], repeats: Iterable[Problem]) -> FileReport:
     problems = [
         ProblemReport(
             severity=problem.severity,
@@ -160,7 +164,7 @@ def file_report(draft: Draft, references: list[EntryReport]) -> FileReport:
             label=problem.label,
             **({} if problem.offset is None else draft.place(problem.offset)),
         )
-        for problem in draft.problems
+        for problem in (*draft.problems, *repeats)
     ]
     return FileReport(path=valid_unicode(str(draft.path)), references=references, problems=problems)
 

@@ -1,16 +1,16 @@
 """A record's values, in the form that a finding shows them and the corrector takes them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from guard.evidence.citation import Citation
+from guard.evidence.finding import JudgedDetail
 from guard.evidence.matching.authors import align
 from guard.evidence.matching.difference import Difference
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, dois_of, is_arxiv
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.matching.versions import Work, is_same_version
 from guard.evidence.records import Record
-from guard.references import Field
+from guard.references import Detail, Field
 from guard.references.editing.correction import Container, Correction
 
 
@@ -39,6 +39,7 @@ def amendment(
     sources: Mapping[Field, Record],
     author_faults: Sequence[Difference],
     work: Work,
+    details: Mapping[Detail, JudgedDetail],
 ) -> Correction | None:
     """`sources` has the record that each field is to be corrected from."""
     values = {field: record_value(field, record, citation) or "" for field, record in sources.items()}
@@ -61,10 +62,13 @@ def amendment(
             for person in people
             if person.author is not None and (person.fault is None or person.written not in wrong)
         }
-    origins: dict[Field | Literal["url"], str] = {
-        field: record.source or "the catalogue" for field, record in sources.items()
-    }
-    return Correction(values, origins, kept, container, ids) if sources else None
+    origins: dict[Field | Detail, str] = {field: record.source or "the catalogue" for field, record in sources.items()}
+    origins |= {name: one.source.source or "the catalogue" for name, one in details.items() if one.source}
+    mended = {name: (detail.text, detail.expected or "") for name, detail in details.items()}
+    link, ids = mended.pop("url", None), mended.pop("arxiv", ids)
+    # An arXiv id is replaced wherever it stands, and so in its link.
+    link = None if link and ids and ids[0] in link[0] else link
+    return Correction(values, origins, kept, container, ids, link, mended) if origins else None
 
 
 def _arxiv_id(record: Record) -> str | None:

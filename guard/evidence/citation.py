@@ -170,9 +170,9 @@ class Citation:
             details["publisher"] = self.values["venue"]
         if self.arxiv and self.arxiv != self.doi and find_arxiv_doi(LINK.sub("", text)) == self.arxiv:
             details["arxiv"] = self.arxiv.removeprefix(ARXIV_PREFIX)
-        # The link that the DOI was read from is judged as that field.
+        # The link that the DOI was read from is judged as that field. A line break may have cut it.
         carried = ((link, link_identifier(link)) for link in links)
-        if link := next((link for link, found in carried if found and found[1] != self.doi), None):
+        if link := next((link for link, found in carried if found and not (self.doi or "").startswith(found[1])), None):
             details["url"] = link
         return replace(self, details=details, unclear_details=frozenset(unclear))
 
@@ -224,6 +224,11 @@ class Citation:
         pairs = ((self.volume, volume_number(record.volume)), (self.first_page, first_page(record.pages)))
         agreements = [ours == theirs for ours, theirs in pairs if ours and theirs]
         return all(agreements) if agreements else None
+
+    def is_at_page_of(self, record: Record) -> bool:
+        """Whether both have a volume and a first page, and the same ones."""
+        place = self.volume, self.first_page
+        return all(place) and place == (volume_number(record.volume), first_page(record.pages))
 
     @property
     def is_preprint(self) -> bool:

@@ -103,7 +103,7 @@ class Case:
         match difference.how:
             case "repeated":
                 return False
-            case "omitted":
+            case "omitted" | "displaced":
                 return not (is_final and self.work.is_named and believes(record, "authors", Belief.REWRITES))
             case "replaced":
                 return 2 * len(names) < len(alignment.people)

@@ -35,9 +35,13 @@ def find_faults(citation: Citation, evidence: Evidence, matches: Sequence[Match]
     faults = {place: text for place, text in faults.items() if place not in citation.unclear}
     if not citation.is_own_doi:
         faults.pop("doi", None)
+    # Where the work is known, its records say whether the venue or the year is wrong.
+    is_read = "year" in citation.values and citation.unclear.isdisjoint(("venue", "year"))
+    if is_read and not matches and int(citation.values["year"]) < (first := citation.venue.first_year or 0) - 2:
+        faults["year"] = f"Its venue began in {first}."
     is_dated = citation.is_preprint and "year" in citation.values and "year" not in citation.unclear
     for doi in citation.identifiers:
-        place: Place = "doi" if doi == citation.doi else "venue" if citation.venue.kind == "preprint" else "arxiv"
+        place = place_of(doi, citation)
         name = "The DOI" if place == "doi" else f"The arXiv id {doi.removeprefix(ARXIV_PREFIX)}"
         if fault := _identifier_fault(doi, citation, evidence, matches, is_clear=place not in citation.unclear):
             faults.setdefault(place, f"{name} {fault}")
@@ -45,6 +49,10 @@ def find_faults(citation: Citation, evidence: Evidence, matches: Sequence[Match]
         elif is_dated and is_arxiv(doi) and (issued := arxiv_year(doi)) and int(citation.values["year"]) < issued - 1:
             faults["year"] = f"Its arXiv id was issued in {issued}."
     return faults
+
+
+def place_of(doi: str, citation: Citation) -> Place:
+    return "doi" if doi == citation.doi else "venue" if citation.venue.kind == "preprint" else "arxiv"
 
 
 def link_faults(faults: Faults) -> dict[str, str]:

@@ -59,6 +59,8 @@ class Rereader:
         citation = replace(
             citation,
             unclear=frozenset(unclear & citation.values.keys()),
+            details={**self._first.details, **citation.details},
+            unclear_details=self._first.unclear_details | citation.unclear_details,
             is_offered=self._first.is_offered,
             medium=self._first.medium,
         )

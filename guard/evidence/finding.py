@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from guard.evidence.citation import Reading
 from guard.evidence.records import Notice, Record
-from guard.references import Field
+from guard.references import Detail, Field
 from guard.references.editing.correction import Correction
 
 Status = Literal["correct", "wrong", "unknown"]
@@ -16,12 +16,19 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 @dataclass(frozen=True)
-class Detail:
+class JudgedDetail:
     """A value that is none of the five fields."""
 
     text: str
     status: Status
     expected: str | None = None
+    # What a record has instead, without ruling it out.
+    disputed: str | None = None
+    # The sentence of the reason that is about it.
+    remark: str | None = None
+    is_slip: bool = False
+    # The record that it may be corrected from.
+    source: Record | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Finding:
     link_faults: dict[str, str] = field(default_factory=dict)
     # What was judged, where the records bore out another reading than the first.
     reading: Reading | None = None
-    details: dict[str, Detail] = field(default_factory=dict)
+    details: dict[Detail, JudgedDetail] = field(default_factory=dict)
     # The sentence of the reason that says most about a reference which is neither confirmed nor accused.
     caveat: str | None = None
     # It is a faithful copy of the user's source, which public records contradict.
@@ -54,6 +61,10 @@ class Finding:
     @property
     def accuses(self) -> bool:
         return self.severity is not None
+
+    @property
+    def wrong_details(self) -> dict[Detail, JudgedDetail]:
+        return {name: detail for name, detail in self.details.items() if detail.status == "wrong"}
 
     @property
     def retracted(self) -> bool:

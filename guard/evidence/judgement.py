@@ -11,10 +11,12 @@ from typing import get_args
 from guard.evidence import reasons
 from guard.evidence.amendment import amendment, completed, record_value
 from guard.evidence.citation import Citation, Evidence
+from guard.evidence.details.judging import judge_details, mendable
+from guard.evidence.details.witnesses import Witnesses
 from guard.evidence.explanations import Case, may_be_workshop_paper
 from guard.evidence.faults import Faults, find_faults, link_faults
-from guard.evidence.finding import SEVERITIES, Finding, Severity, Status
-from guard.evidence.matching.authors import align
+from guard.evidence.finding import SEVERITIES, Finding, JudgedDetail, Severity, Status
+from guard.evidence.matching.authors import align, displaced_first
 from guard.evidence.matching.difference import Difference
 from guard.evidence.matching.identifiers import arxiv_year
 from guard.evidence.matching.identify import SPECIFIC_WORDS, identify, nearest
@@ -25,13 +27,14 @@ from guard.evidence.matching.versions import Work, is_same_version
 from guard.evidence.records import Notice, Record
 from guard.evidence.spans import LONGEST_TEXT, field_spans, without_addresses, without_spans
 from guard.evidence.trust import Belief, believes
-from guard.references import FIELDS, Field
+from guard.references import FIELDS, Detail, Field
 from guard.references.clarity import other_words
 from guard.references.editing.correction import Correction
 from guard.text import squashed
 
 # A field is convicted by its differences from one record that nothing explains.
 Convictions = Mapping[Field, Sequence[Difference]]
+Details = Mapping[Detail, JudgedDetail]
 # Together these fields say which version is meant, and are corrected together or not at all.
 _VERSION: tuple[Field, ...] = ("venue", "year", "doi")
 # Two works hardly ever share a title with this many telling words.
@@ -58,21 +61,22 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
     is_title = len(title.split()) >= SPECIFIC_WORDS and not re.search(r"\b[a-z]*[à-ž]", title.replace("ï", ""))
     is_read = is_title and citation.unclear.isdisjoint(("title", "venue", "year"))
     is_unlisted = evidence.has_whole_volume and len(evidence.should_hold) == 1 and may_be_workshop_paper(citation)
-    caveat = reasons.known_author(citation, evidence)
+    details = judge_details(citation, evidence, Witnesses(), faults)
+    caveat, remarks = reasons.known_author(citation, evidence), [*faults.values(), *reasons.remarks(details)]
     if is_read and evidence.should_hold and (faults or not is_unlisted):
         return Finding(
             "not_found",
-            " ".join([f"It is not in {' or '.join(evidence.should_hold)}.", *faults.values(), caveat or ""]).strip(),
+            " ".join([f"It is not in {' or '.join(evidence.should_hold)}.", *remarks, caveat or ""]).strip(),
             statuses | {"title": "wrong"},
             "fabricated",
             nearest=nearest(citation, evidence.records),
             may_withdraw=citation.is_offered and not citation.unclear,
+            details=details,
         )
-    if faults:
-        return Finding(
-            "mismatch", " ".join(faults.values()), statuses, "fabricated" if "authors" in faults else "error"
-        )
-    return Finding("unchecked", f"{reasons.unidentified(citation, evidence)} {caveat or ''}".strip(), caveat=caveat)
+    if severity := _severity(citation, {}, faults, details, None):
+        return Finding("mismatch", " ".join(remarks), statuses, severity, details=details)
+    reason = " ".join(filter(None, [reasons.unidentified(citation, evidence), *remarks, caveat]))
+    return Finding("unchecked", reason, details=details, caveat=next(iter(remarks), caveat))
 
 
 def _against_work(case: Case, faults: Faults) -> Finding:
@@ -89,7 +93,11 @@ def _against_work(case: Case, faults: Faults) -> Finding:
         for field in FIELDS
         if field in citation.values
     }
-    work = case.work
+    work, details = case.work, judge_details(citation, case.evidence, Witnesses.of(case, statuses), faults)
+    # A book's publisher is its venue too.
+    publisher = details.get("publisher")
+    if publisher and publisher.status == "correct" and publisher.text == citation.values.get("venue"):
+        statuses["venue"] = "wrong" if statuses["venue"] == "wrong" else "correct"
     witness = next((found[0].record for found in convictions.values()), (work.cited or work.matches)[0].record)
     record = completed(witness, [match.record for match in work.matches])
     expected = {
@@ -106,25 +114,27 @@ def _against_work(case: Case, faults: Faults) -> Finding:
     if "title" in statuses:
         is_confirmed = statuses["title"] == statuses.get("authors") == "correct"
     else:
-        is_confirmed = not disputed and _is_settled_by_identifier(case, statuses)
+        is_confirmed = not disputed and _is_settled_without_title(case, statuses)
+    is_wrong = convictions or faults or any(detail.status == "wrong" for detail in details.values())
     finding = Finding(
-        "mismatch" if convictions or faults else "verified" if is_confirmed else "unchecked",
+        "mismatch" if is_wrong else "verified" if is_confirmed else "unchecked",
         "",
         statuses,
-        _severity(citation, convictions, faults, notice),
+        _severity(citation, convictions, faults, details, notice),
         record,
         expected,
         disputed,
         notice,
-        correction=_correction(case, convictions, statuses),
+        correction=_correction(case, convictions, statuses, details),
+        details=details,
     )
     return replace(finding, reason=reasons.identified(citation, finding, convictions, faults))
 
 
-def _is_settled_by_identifier(case: Case, statuses: Mapping[Field, Status]) -> bool:
-    """Whether an entry without a title says nothing but what its identifier's record does."""
+def _is_settled_without_title(case: Case, statuses: Mapping[Field, Status]) -> bool:
+    """Whether an entry without a title says nothing but what its record does."""
     citation = case.citation
-    is_resolved = any(match.has_identifier for match in case.work.matches)
+    is_resolved = any(match.stands_for(citation) for match in case.work.matches)
     if not is_resolved or statuses.get("authors", "correct") != "correct" or len(citation.text) > LONGEST_TEXT:
         return False
     # Words that belong to no field may be a title that was not read, and it may be an invented one.
@@ -138,6 +148,8 @@ def _is_settled_by_identifier(case: Case, statuses: Mapping[Field, Status]) -> b
 
 def _conviction(case: Case, field: Field) -> list[Difference]:
     """One record must not convict what another confirms, or what another explains."""
+    if field == "authors" and (displaced := _displaced_first_author(case)):
+        return [displaced]
     # The venue says which version is meant, and the year must be that version's.
     is_of_version = field == "year" and case.work.is_named and bool(case.work.cited)
     if any(match.agrees(field) for match in (case.work.cited if is_of_version else case.work.matches)):
@@ -149,6 +161,16 @@ def _conviction(case: Case, field: Field) -> list[Difference]:
         elif field != "venue" and match in case.work.cited and _is_witness(match, field):
             return []
     return next(iter(found), [])
+
+
+def _displaced_first_author(case: Case) -> Difference | None:
+    """Any order of the right names passes, unless it takes the work from the one whom it is known by."""
+    if not any(match.agrees("authors") for match in case.work.matches):
+        return None
+    written = case.citation.values["authors"]
+    found = {match: displaced_first(written, match.record) for match in case.work.matches if match.record.authors}
+    differences = (found.get(match) for match in case.work.cited) if all(found.values()) else ()
+    return next((one for one in differences if one and not case.is_explained(one)), None)
 
 
 def _is_witness(match: Match, field: Field) -> bool:
@@ -198,8 +220,11 @@ def _may_share_doi(record: Record, match: Match) -> bool:
     return match.agrees("doi") or not (record.doi and match.record.doi) or record.doi == match.record.doi
 
 
-def _severity(citation: Citation, convictions: Convictions, faults: Faults, notice: Notice | None) -> Severity | None:
+def _severity(
+    citation: Citation, convictions: Convictions, faults: Faults, details: Details, notice: Notice | None
+) -> Severity | None:
     severities: list[Severity] = ["fabricated" if place == "authors" else "error" for place in faults]
+    severities += ("slip" if detail.is_slip else "error" for detail in details.values() if detail.status == "wrong")
     if notice:
         severities.append("error")
     for difference in (difference for found in convictions.values() for difference in found):
@@ -213,7 +238,9 @@ def _severity(citation: Citation, convictions: Convictions, faults: Faults, noti
     return max(severities, key=SEVERITIES.index, default=None)
 
 
-def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, Status]) -> Correction | None:
+def _correction(
+    case: Case, convictions: Convictions, statuses: Mapping[Field, Status], details: Details
+) -> Correction | None:
     citation = case.citation
     if not citation.is_offered or citation.unclear - {field for field in statuses if statuses[field] == "correct"}:
         return None
@@ -238,7 +265,10 @@ def _correction(case: Case, convictions: Convictions, statuses: Mapping[Field, S
         return None
     if (statuses.get("venue") == "wrong" or "year" in sources) and set(unsettled) - {"venue" if is_book else ""}:
         sources = {field: record for field, record in sources.items() if field not in _VERSION}
-    return amendment(citation, sources, convictions.get("authors", ()), case.work)
+    # Details belong to a work and a version, so none is written while either is in doubt.
+    is_settled = all(field in sources for field in statuses if statuses[field] == "wrong")
+    mended = mendable(details) if is_settled else {}
+    return amendment(citation, sources, convictions.get("authors", ()), case.work, mended)
 
 
 def _source(case: Case, field: Field, differences: Sequence[Difference]) -> Record | None:
@@ -258,6 +288,9 @@ def _source(case: Case, field: Field, differences: Sequence[Difference]) -> Reco
     # Records have typos too.
     is_small = [difference for difference in differences if difference.how in ("spelling", "small words")]
     if not is_pinned and not all(map(case.is_corroborated, is_small)):
+        return None
+    # Authors who share the first place may each put their name first.
+    if any(difference.how == "displaced" for difference in differences):
         return None
     if (field == "year" or case.is_by_others) and not (is_pinned or _fits(case, record)):
         return None

@@ -54,8 +54,9 @@ def _titles(pieces: Pieces, first: Finding, records: Sequence[Record]) -> Iterat
     found.sort(key=lambda pair: (not share_an_author(authors, pair[1]), not pair[1].authors, -len(pair[0])))
     yield from found[: 2 * MOST_READINGS]
     # In physics an entry has no title, and its journal is easily taken for one.
-    if pieces.first_title and first.statuses.get("title") != "correct" and (identifiers := set(citation.identifiers)):
-        owners = (record for record in records if not identifiers.isdisjoint(dois_of(record)))
+    if pieces.first_title and first.statuses.get("title") != "correct":
+        identifiers = set(citation.identifiers)
+        owners = (one for one in records if not identifiers.isdisjoint(dois_of(one)) or citation.is_at_page_of(one))
         yield from ((NO_RUN, owner) for owner in islice(owners, 2) if is_no_title(pieces.first_title, pieces, owner))
 
 

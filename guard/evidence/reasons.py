@@ -6,11 +6,12 @@ from textwrap import shorten
 from guard.evidence.authorship import well_known_author
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.faults import Faults
-from guard.evidence.finding import Finding
+from guard.evidence.finding import Finding, JudgedDetail
 from guard.evidence.matching.difference import Difference, How
+from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import resembles
 from guard.evidence.records import Notice, Record
-from guard.references import Field
+from guard.references import Detail, Field
 from guard.text import squashed
 
 NOTICES: dict[Notice, str] = {
@@ -22,13 +23,19 @@ NOTICES: dict[Notice, str] = {
 _ABOUT_NAMES: dict[How, str] = {
     "omitted": "The record also has",
     "repeated": "Named twice",
+    "displaced": "The record's first author is",
     "spelling": "The record spells it otherwise",
 }
+_NAMES = {"doi": "DOI", "url": "link", "isbn": "ISBN", "pmid": "PMID", "arxiv": "arXiv id"}
 LONGEST_VALUE = 150
 
 
 def field_name(field: str) -> str:
-    return field.replace("doi", "DOI").replace("url", "link")
+    return _NAMES.get(field, field)
+
+
+def remarks(details: Mapping[Detail, JudgedDetail]) -> list[str]:
+    return [detail.remark for detail in details.values() if detail.remark]
 
 
 def identified(
@@ -36,11 +43,9 @@ def identified(
 ) -> str:
     sentences = [NOTICES[finding.notice]] if finding.notice else []
     differences = (difference for field in convictions if field not in faults for difference in convictions[field])
-    sentences += [*map(_difference, differences), *faults.values()]
+    sentences += [*map(_difference, differences), *faults.values(), *remarks(finding.details)]
     if finding.record and "title" not in citation.values:
-        sentences.insert(
-            0, f"Its {_identifier(citation)} resolves to “{finding.record.title}”{_credit(finding.record)}."
-        )
+        sentences.insert(0, f"{_way_to(finding.record, citation)} “{finding.record.title}”{_credit(finding.record)}.")
     source = (finding.record and finding.record.source) or "the catalogue"
     if finding.verdict == "verified":
         sentences.append(f"Confirmed by {source}.")
@@ -51,6 +56,9 @@ def identified(
 
 def unidentified(citation: Citation, evidence: Evidence) -> str:
     if "title" not in citation.values:
+        if not citation.identifiers and (citation.pmid or citation.isbns or (citation.volume and citation.first_page)):
+            key = "PMID" if citation.pmid else "ISBN" if citation.isbns else "journal, volume and page"
+            return f"No title could be read from it, and no record was found by its {key}."
         if not citation.identifiers:
             return "No title could be read from it, and it has no DOI or arXiv id to look up instead."
         if any(map(evidence.registered.get, citation.identifiers)):
@@ -89,15 +97,14 @@ def contradicted(fields: Sequence[Field], values: Mapping[Field, str]) -> str:
     return f"It is as the conversation gives it, but public records have {' and '.join(differences)}."
 
 
-def copied(finding: Finding, miscopied: Sequence[Field], public: Finding) -> str:
+def copied(finding: Finding, miscopied: Sequence[Field | Detail], public: Finding) -> str:
     """`public` is the finding by the public records alone."""
-    differing = [*map(field_name, miscopied), *("link" for link in finding.details.values() if link.status == "wrong")]
+    differing = list(map(field_name, miscopied))
     sentences = [NOTICES[finding.notice]] if finding.notice else []
     if differing:
         sentences.append(f"It differs from the source in the conversation in its {' and '.join(differing)}.")
-    if public.is_contradicted or any(
-        finding.statuses[field] == "wrong" for field in finding.statuses.keys() - miscopied
-    ):
+    wrong = {*(field for field, status in finding.statuses.items() if status == "wrong"), *finding.wrong_details}
+    if public.is_contradicted or wrong.difference(miscopied):
         sentences.append(public.reason)
     elif not differing:
         sentences.append("It matches a source in the conversation.")
@@ -108,6 +115,12 @@ def copied(finding: Finding, miscopied: Sequence[Field], public: Finding) -> str
 
 def _identifier(citation: Citation) -> str:
     return "arXiv id" if citation.identifiers == citation.arxiv_ids else "DOI"
+
+
+def _way_to(record: Record, citation: Citation) -> str:
+    if citation.is_at_page_of(record) and set(citation.identifiers).isdisjoint(dois_of(record)):
+        return "Its volume and page are those of"
+    return f"Its {_identifier(citation) if citation.identifiers else 'PMID' if citation.pmid else 'ISBN'} resolves to"
 
 
 def _credit(record: Record) -> str:
@@ -134,12 +147,16 @@ def _unconfirmed(citation: Citation, finding: Finding) -> str:
 
 
 def _open_fields(finding: Finding) -> Iterator[str]:
-    unknown = [field for field, status in finding.statuses.items() if status == "unknown"]
+    unknown: list[str] = [field for field, status in finding.statuses.items() if status == "unknown"]
+    unknown += (name for name, detail in finding.details.items() if detail.status == "unknown")
+    disputed = [
+        *finding.disputed.items(),
+        *((name, one.disputed) for name, one in finding.details.items() if one.disputed),
+    ]
     if finding.verdict == "verified" and unknown:
         yield f"Not compared: {', '.join(map(field_name, unknown))}."
-    if finding.disputed:
+    if disputed:
         values = (
-            f"{field_name(field)} “{shorten(value, LONGEST_VALUE, placeholder='…')}”"
-            for field, value in finding.disputed.items()
+            f"{field_name(field)} “{shorten(value, LONGEST_VALUE, placeholder='…')}”" for field, value in disputed
         )
         yield f"A record, which may be faulty or of another version, has the {' and the '.join(values)}."

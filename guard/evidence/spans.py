@@ -50,6 +50,20 @@ def occurrences(value: str, text: str) -> list[Span]:
     return spans
 
 
+def standing_alone(value: str, text: str, within: Span) -> Span | None:
+    """Where the value first stands as no part of a longer word or number, in any letter case."""
+    stretch, wanted = text[within.start : within.end], value.lower()
+    # A few letters have a longer lower case.
+    stretch = stretch.lower() if len(stretch.lower()) == len(stretch) else stretch
+    start = stretch.find(wanted)
+    while start >= 0:
+        end = start + len(wanted)
+        if not (stretch[start - 1 : start].isalnum() or re.match(r"(?!v\d)\w|[-./]\d", stretch[end : end + 2])):
+            return Span(within.start + start, within.start + end)
+        start = stretch.find(wanted, end)
+    return None
+
+
 def field_spans(values: Mapping[Field, str], text: str) -> dict[Field, Span]:
     """`text` is without addresses. A value that is not in it, such as the names that a dash stands for, has no span."""
     spans: dict[Field, Span] = {}

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from guard.evidence.citation import Citation
 from guard.evidence.conversation.copies import judge_copy
+from guard.evidence.conversation.details import copied_details
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.conversation.works import SuppliedWork
 from guard.evidence.finding import Finding
@@ -45,7 +46,7 @@ class Found:
     @property
     def judged_links(self) -> list[str]:
         finding, doi = self.finding or LOOKING, self.lookup.citation.values.get("doi")
-        links = [detail.text for detail in finding.details.values() if detail.status != "unknown"]
+        links = [link.text] if (link := finding.details.get("url")) and link.status != "unknown" else []
         links += [doi] if doi and finding.statuses.get("doi", "unknown") != "unknown" else []
         return list(map(link_key, links))
 
@@ -200,13 +201,14 @@ class Annotator:
             reference = self._unscored.popleft()
             risks = self._scorer.risks(reference) if self._scorer else {}
             citation = Citation.from_reference(reference, self._answer)
-            citation = replace(citation, private=self._supplied.private_fields(citation))
+            originals = self._supplied.originals(citation)
+            # No record may refute what was copied faithfully.
+            unclear = citation.unclear_details | copied_details(citation, originals)
+            citation = replace(citation, private=self._supplied.private_fields(citation), unclear_details=unclear)
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             if self._request.wants_json:
                 reference = replace(reference, fenced=True)
-            self._found.append(
-                Found(reference, risks, lookup, self._supplied.originals(citation), bool(self._lookups.shelf))
-            )
+            self._found.append(Found(reference, risks, lookup, originals, bool(self._lookups.shelf)))
             if self._repairer:
                 self._lookups.await_finding(lookup)
 

@@ -56,6 +56,7 @@ def write_note(
     else:
         head = _tally(distinct)
         lines += [*_searches(distinct), *_causes(distinct, has_catalog)]
+        lines += (f"Not compared: {details}." for details in _open_details(distinct))
         lines += [ONLY_REAL] if is_grounded and any(standing.is_confirmed for standing in distinct) else []
     note = "\n".join([f"\n\n---\n{MARK} {head}", *(f"- {line}" for line in dict.fromkeys(lines))])
     return note + risk_trailer([standing.report for standing in distinct]) if head else ""
@@ -68,7 +69,6 @@ def mark(standing: Standing, notes: Notes) -> str:
         return f" [{MARK} not found]"
     left = {name: value.status for name, value in report.values.items() if value.original is None}
     wrong = [field_name(name) for name in left if left[name] == "wrong"]
-    wrong += ["arXiv id"] if "arxiv" in report.link_faults else []
     parts = remarks.notices(report) + ([f"wrong {', '.join(wrong)}"] if wrong else [])
     # A doubted field gets a remark of its own.
     unknown = [name for name in report.unknown_fields if name not in map(field_name, remarks.doubted_fields(report))]
@@ -105,7 +105,16 @@ def _all_confirmed(standings: Sequence[Standing]) -> str:
         for standing in standings
         if (fields := standing.report.unknown_fields) and not standing.is_marked
     ]
+    open_fields += _open_details(standings)
     return f"{sentence} Not compared: {'; '.join(open_fields)}." if open_fields else sentence
+
+
+def _open_details(standings: Sequence[Standing]) -> list[str]:
+    """They are named once for all the confirmed references, since most records lack them."""
+    open_ones = [standing for standing in standings if standing.is_confirmed and standing.report.unknown_details]
+    names = dict.fromkeys(name for standing in open_ones for name in standing.report.unknown_details)
+    share = f" of {counted(len(open_ones), 'reference')}" if len(standings) > 1 else ""
+    return [f"the {', '.join(names)}{share}"] if names else []
 
 
 def _is_supplied(standing: Standing) -> bool:

@@ -25,11 +25,19 @@ def faults(report: ChatReference) -> Iterator[str]:
         elif value.expected:
             shown = f"<{shown_link(value.expected)}>" if name == "url" else shown_value(value.expected)
             yield f"{field_name(name)} should be {shown}"
+        elif value.status == "wrong" and value.remark:
+            yield _clause(value.remark)
         # The remark on a faulty link says more than that the field is wrong.
-        elif value.status == "wrong" and name not in report.link_faults:
+        elif value.status == "wrong" and not _has_link_fault(name, report):
             yield f"{field_name(name)} {'are' if name == 'authors' else 'is'} wrong"
-    corrected = {name for name, field in report.fields.items() if field.original is not None}
+    corrected = {name for name, value in report.values.items() if value.original is not None}
+    corrected |= {"arxiv"} if "url" in corrected and "arxiv" not in report.details else set()
     yield from (_clause(fault) for place, fault in report.link_faults.items() if place not in corrected)
+
+
+def _has_link_fault(name: str, report: ChatReference) -> bool:
+    is_arxiv_id = name in ("arxiv", "url") and not report.link_faults.keys().isdisjoint(("arxiv", "venue"))
+    return is_arxiv_id or name in report.link_faults
 
 
 def doubts(report: ChatReference, finding: Finding) -> Iterator[str]:
@@ -38,6 +46,11 @@ def doubts(report: ChatReference, finding: Finding) -> Iterator[str]:
         yield _clause(finding.caveat)
     else:
         yield from (_doubt(field_name(name), field) for name, field in doubted_fields(report).items())
+        for name, detail in report.details.items():
+            if detail.disputed:
+                yield f"{field_name(name)} not confirmed, and a record has {shown_value(detail.disputed)}"
+            elif detail.status == "unknown" and detail.remark and report.record:
+                yield _clause(detail.remark)
 
 
 def doubted_fields(report: ChatReference) -> dict[Field, FieldReport]:

@@ -56,8 +56,10 @@ class Repairer:
         if may_withdraw and self._withdraw(reference, report, source, following):
             return standing
         if is_editable and finding.correction:
-            for name in self._correct(reference, finding.correction, source):
-                report.values[name].original = report.values[name].text
+            edits = self._correct(reference, finding.correction, source)
+            for value in report.values.values():
+                if value.status == "wrong" and any(edit.start < value.end and value.start < edit.end for edit in edits):
+                    value.original = value.text
         if self._notes and not reference.is_code and (text := mark(standing, self._notes)):
             judged = {name: Written(field.text, field.start, field.end) for name, field in report.fields.items()}
             end = notice_place(replace(reference, fields=judged), source) if judged else reference.end
@@ -68,17 +70,18 @@ class Repairer:
         for value in report.values.values():
             value.start, value.end = rewriter.moved(value.start, value.end)
             value.text = rewriter.output[value.start : value.end]
+        # A new venue takes the old one's volume and pages out.
+        report.details = {name: detail for name, detail in report.details.items() if detail.text}
         return standing
 
-    def _correct(self, reference: Reference, correction: Correction, source: str) -> set[str]:
-        found = changes(reference, correction, source)
-        edits = [change.edit for change in found]
+    def _correct(self, reference: Reference, correction: Correction, source: str) -> list[Edit]:
+        edits = [change.edit for change in changes(reference, correction, source)]
         is_too_late = any(edit.start < self._rewriter.position for edit in edits)
         if is_too_late or (self._limits and not self._limits.allow_edits(reference, edits, source)):
-            return set()
+            return []
         for edit in edits:
             self._rewriter.apply(source, edit)
-        return {change.field for change in found}
+        return edits
 
     def _withdraw(self, reference: Reference, report: ChatReference, source: str, following: int) -> bool:
         if reference.syntax == "json":
@@ -92,6 +95,6 @@ class Repairer:
             return False
         report.original = source[edit.start : edit.end].strip(" ,\n")
         report.start = report.end = len(self._rewriter.output) - len(edit.text)
-        for field in report.fields.values():
+        for field in report.values.values():
             field.original, field.text, field.start, field.end = field.text, "", report.start, report.start
         return True

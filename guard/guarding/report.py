@@ -9,7 +9,8 @@ import pydantic
 from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
 from guard.references import Field, Reference
-from guard.report import DetailReport, FieldReport, RecordReport, ReferenceReport, judged_fields
+from guard.references.details import details_of
+from guard.report import FieldReport, RecordReport, ReferenceReport, judged_details, judged_fields
 
 RiskSource = Literal["probe", "logprob"] | None
 ProblemKind = Literal["marker", "unread"]
@@ -69,7 +70,9 @@ def chat_reference(
             # Risk speaks only where the evidence is silent.
             field.flagged |= field.status == "unknown" and risk.is_high
     place = Span(reference.start, reference.end)
-    details = {name: DetailReport.placed(detail, content, place) for name, detail in finding.details.items()}
+    details = judged_details(details_of(reference, content).written if finding.details else {}, finding, content, place)
+    for detail in details.values():
+        detail.text = content[detail.start : detail.end]
     return ChatReference.of(
         finding, choice=choice, label=reference.label, start=place.start, end=place.end, fields=fields, details=details
     )

@@ -96,6 +96,11 @@ def find_details(text: str, fields: Mapping[Field, tuple[int, int]]) -> Details:
 
 def _masked(text: str, fields: Mapping[Field, tuple[int, int]]) -> str:
     masked = _ADDRESS.sub(lambda address: "¦" * len(address[0]), text)
+    # Some styles give the year again, in the date of the issue.
+    if year := fields.get("year"):
+        masked = re.sub(
+            rf"(?<=[ (]){re.escape(text[year[0] : year[1]])}(?=\))", lambda again: "§" * len(again[0]), masked
+        )
     for name, (start, end) in fields.items():
         if 0 <= start < end:
             masked = masked[:start] + ("§" if name == "year" else "¦") * (end - start) + masked[end:]

@@ -49,11 +49,18 @@ REASONS = {
     "ligature-doi": "No record has it. The catalogue does not cover Field Notes Quarterly for 2019.",
     "arxiv-doi": "Confirmed by DataCite.",
     "series-as-venue": f"{CONFIRMED} Not compared: venue.",
-    "preprint-venue": f"{CONFIRMED} Not compared: venue, year.",
-    "mixed-version-fix": f"{CONFIRMED} Not compared: year.",
+    "preprint-venue": f"{CONFIRMED} Not compared: venue, year, arXiv id.",
+    "mixed-version-fix": f"{CONFIRMED} Not compared: year, arXiv id.",
     "too-new": "No record has it. It may be newer than the catalogue.",
     "outage": "Crossref and OpenAlex did not answer. No record has it. There is no local catalogue.",
-    "rate-limit": "Confirmed by Crossref.",
+    "rate-limit": "Confirmed by Crossref. Not compared: volume, issue, pages.",
+    **dict.fromkeys(
+        ("short-quoted-title", "journal-in-title", "page-footer", "bbl-penalty"),
+        f"{CONFIRMED} Not compared: volume, issue, pages.",
+    ),
+    **dict.fromkeys(
+        ("same-title", "wrong-record-despite-doi", "review-line-numbers"), f"{CONFIRMED} Not compared: volume, pages."
+    ),
     "corrupt-record": "Confirmed by OpenAlex.",
     "split-subtitle": "Confirmed by Crossref.",
     "online-dropped": SELDOM_INDEXED,

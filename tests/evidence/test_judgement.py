@@ -229,7 +229,10 @@ def test_a_namesakes_doi_is_the_fault_and_not_the_authors(is_article_known):
 def test_a_volume_of_its_own_may_be_a_second_publication():
     known = paper(venue="British Medical Journal", doi=None)
     assert outcome({"venue": "Journal of Clinical Epidemiology"}, [known]) == ("mismatch", ["venue"])
-    assert outcome({"venue": "Journal of Clinical Epidemiology"}, [known], details={"volume": "134"}) == ("verified", [])
+    assert outcome({"venue": "Journal of Clinical Epidemiology"}, [known], details={"volume": "134"}) == (
+        "verified",
+        [],
+    )
 
 
 def test_a_video_of_a_papers_name_is_not_the_paper():

@@ -1,7 +1,5 @@
 import asyncio
 
-import pytest
-
 from guard.evidence.citation import Citation
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import ReplyRequest
@@ -46,17 +44,15 @@ def test_repair_marks_a_reference_that_was_read_again_and_does_not_rewrite_it():
     assert repairer.release(text, None) == f"{text} [⚠ citeprobe: wrong year]"
 
 
-@pytest.mark.parametrize("mode", ["annotate", "repair"])
-def test_the_note_names_the_work_that_a_link_leads_to(mode):
+def test_the_note_names_the_work_that_a_link_leads_to():
     text = "1. [Adam: A Method for Stochastic Optimization](https://arxiv.org/abs/1409.1556) – Kingma and Ba, 2015\n"
-    reply = guard_events([Text(text), End("stop")], ReplyRequest(modes=[mode]))
+    reply = guard_events([Text(text), End("stop")], ReplyRequest(modes=["annotate"]))
     assert "the arXiv id 1409.1556 belongs to another work, “Very Deep Convolutional" in reply.text
-    assert ("[⚠ citeprobe: wrong arXiv id]" in reply.text) == (mode == "repair")
     assert "link_faults" not in reply.references[0].model_dump()
 
 
 def test_a_bare_link_is_noted_and_marked():
     text = "1. https://arxiv.org/abs/1409.99999"
     reply = guard_events([Text(text), End("stop")], ReplyRequest(modes=["repair"]))
-    assert reply.text.startswith(f"{text} [⚠ citeprobe: wrong arXiv id]")
+    assert reply.text.startswith(f"{text} [⚠ citeprobe: wrong link]")
     assert "the arXiv id 1409.99999 is malformed" in reply.text

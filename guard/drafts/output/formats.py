@@ -9,7 +9,7 @@ from typing import Any
 from guard.drafts.output.sarif import as_sarif
 from guard.drafts.output.terminal import summary_line
 from guard.drafts.report import EntryReport, Report
-from guard.references import FIELDS
+from guard.references import DETAILS, FIELDS
 from guard.text import CONTROL_CODE, printable
 
 
@@ -22,6 +22,7 @@ def as_csv(report: Report) -> str:
     columns = ["path", "line", "page", "label", "verdict", "retracted", "accepted", "reason", "url"]
     columns += [f"{name}{part}" for name in FIELDS for part in ("", "_status", "_expected")]
     columns += ["severity", "source", "not_compared", "text"]
+    columns += [f"detail_{name}{part}" for name in DETAILS for part in ("", "_status", "_expected")]
     output = io.StringIO()
     writer = csv.DictWriter(output, columns, extrasaction="ignore")
     writer.writeheader()
@@ -47,9 +48,10 @@ def as_html(report: Report) -> str:
 
 
 def _csv_row(entry: EntryReport) -> dict[str, Any]:
-    row = entry.model_dump() | {"not_compared": ", ".join(entry.unknown_fields)}
+    row = entry.model_dump() | {"not_compared": ", ".join([*entry.unknown_fields, *entry.unknown_details])}
     row |= {"url": entry.record.url, "source": entry.record.source} if entry.record else {}
-    for name, field in entry.fields.items():
+    # The column "url" is the record's.
+    for name, field in (*entry.fields.items(), *((f"detail_{name}", one) for name, one in entry.details.items())):
         row |= {name: field.text, f"{name}_status": field.status, f"{name}_expected": field.expected}
     return row
 

@@ -27,7 +27,7 @@ _ACCEPT = (
 _RULES = {
     "mismatch": Rule(
         "A field differs from the work's record.",
-        "The title, authors, venue, year or DOI contradicts the work's record, or cannot be right for any work.",
+        "A value, such as the year, the DOI or the pages, contradicts the work's record, or cannot be right at all.",
         f"Compare the entry with the work itself. `citeprobe check --diff` shows corrections to .bib files. {_ACCEPT}",
     ),
     "not_found": Rule(
@@ -98,7 +98,7 @@ def _identity(subject: EntryReport | ProblemReport) -> list[str]:
 def _entry_result(uri: str, entry: EntryReport) -> dict[str, Any]:
     source = entry.record and entry.record.source
     sentences = [entry.reason]
-    sentences += (f"The record's {name}: {field.expected}." for name, field in entry.fields.items() if field.expected)
+    sentences += (f"The record's {name}: {field.expected}." for name, field in entry.values.items() if field.expected)
     sentences.append(f"Severity: {entry.severity}.")
     if source:
         sentences.append(f"Source: {source}.")

@@ -90,7 +90,7 @@ def _entry_lines(file: FileReport, entry: EntryReport) -> Iterator[Text]:
     if entry.state == "accepted" or entry.is_plainly_right:
         return
     yield _line(entry.reason, indent=4, longest=2 * LONGEST_VALUE)
-    for name, field in entry.fields.items():
+    for name, field in entry.values.items():
         if field.status == "wrong" and (field.expected or name != "title"):
             yield _line(f"{name + ':':<8}", (field.text, "red"), indent=4)
         if field.expected:

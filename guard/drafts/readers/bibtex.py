@@ -35,7 +35,7 @@ def add_entries(draft: Draft, entries: Iterable[BibtexEntry]) -> None:
                 citation = replace(
                     citation, unclear=frozenset(entry.fields), unclear_details=frozenset(citation.details)
                 )
-            draft.entries.append(Entry(entry.start, entry.end, label, entry.fields, citation))
+            draft.entries.append(Entry(entry.start, entry.end, label, entry.fields, citation, details=entry.details))
         if entry.error:
             draft.problems.append(Problem("error", entry.error, entry.start, label))
         elif "year" not in entry.fields and (fault := year_fault(_date_of(entry))):

@@ -9,7 +9,8 @@ from itertools import accumulate, pairwise
 from guard.drafts.draft import Draft, Entry, Problem
 from guard.drafts.readers.layout import TextLine, bibliographies, text_lines
 from guard.evidence.citation import Citation
-from guard.references import Reference, ReferenceParser
+from guard.references import Reference, ReferenceParser, Written
+from guard.references.details import details_of
 from guard.references.prose.leftovers import number, numbered_lists, unread_entries
 
 UNREAD = "It could not be read as a reference."
@@ -56,7 +57,10 @@ class Excerpt:
             )
             for name, written in reference.fields.items()
         }
-        return Entry(self._offset(reference.start), self._end(reference.end), reference.label, fields, citation, error)
+        read = details_of(reference, self._text).written if citation.details else {}
+        details = {name: Written(one.value, self._offset(one.start), self._end(one.end)) for name, one in read.items()}
+        place = self._offset(reference.start), self._end(reference.end)
+        return Entry(*place, reference.label, fields, citation, error, details, reference.is_in_bibliography)
 
     def missing_numbers(self) -> Iterator[Problem]:
         """A number that no item has may be an entry that ran into the one before it."""

@@ -11,8 +11,9 @@ from typing import Literal
 from guard.evidence import reasons
 from guard.evidence.amendment import record_value
 from guard.evidence.citation import Citation
+from guard.evidence.conversation.details import judge_copied_details
 from guard.evidence.conversation.works import SuppliedWork
-from guard.evidence.finding import Detail, Finding, Severity, Status
+from guard.evidence.finding import Finding, JudgedDetail, Severity, Status
 from guard.evidence.matching.authors import align
 from guard.evidence.matching.difference import Difference
 from guard.evidence.matching.identifiers import normal_doi
@@ -21,7 +22,7 @@ from guard.evidence.matching.names import is_organisation
 from guard.evidence.matching.titles import similarity
 from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import CONVERSATION
-from guard.references import Field, Tagger
+from guard.references import Detail, Field, Tagger
 from guard.references.clarity import other_words
 from guard.references.editing.correction import Correction
 from guard.references.links import carries_identifier, link_key, links_in
@@ -149,6 +150,10 @@ def _without_accusation(public: Finding, contradicted: Sequence[Field]) -> Findi
         notice=public.notice,
         unanswered=public.unanswered,
         reading=public.reading,
+        details={
+            name: JudgedDetail(one.text, "unknown") if one.status == "wrong" else one
+            for name, one in public.details.items()
+        },
         caveat=caveat,
         is_contradicted=bool(contradicted),
     )
@@ -170,36 +175,39 @@ def _beside_trusted(
     statuses = {field: _status(field, fidelity[field], public) for field in fidelity}
     miscopied = [field for field in fidelity if fidelity[field] == "miscopied" and statuses[field] == "wrong"]
     restored = {field: value for field in miscopied if (value := _supplied_value(field, citation, originals))}
-    link = _judged_link(citation, originals)
-    is_link_wrong = bool(link and link.status == "wrong")
-    if "miscopied" in fidelity.values() and public.verdict == "verified" and not (miscopied or is_link_wrong):
+    details = judge_copied_details(citation, originals, public)
+    if (link := _judged_link(citation, originals)) and not (link.status == "unknown" and "url" in details):
+        details["url"] = link
+    wrong_details = {name: detail for name, detail in details.items() if detail.status == "wrong"}
+    lost = {name: detail for name, detail in wrong_details.items() if detail is not public.details.get(name)}
+    if "miscopied" in fidelity.values() and public.verdict == "verified" and not (miscopied or lost):
         return public
     wrong = [field for field, status in statuses.items() if status == "wrong"]
     is_confirmed = (
         all(statuses.get(field, "correct") == "correct" for field in _IDENTITY) and not public.is_contradicted
     )
     correction = public.correction
-    if miscopied or is_link_wrong:
-        correction = None if public.is_contradicted else _restoration(citation, restored, link, public)
+    if miscopied or lost:
+        correction = None if public.is_contradicted else _restoration(citation, restored, link, lost, public)
     differences = [found for field in miscopied for found in Match.of(citation, record).differences(field)]
     finding = replace(
         public,
-        verdict="mismatch" if wrong or is_link_wrong else "verified" if is_confirmed else "unchecked",
+        verdict="mismatch" if wrong or wrong_details else "verified" if is_confirmed else "unchecked",
         statuses=statuses,
-        severity=_severity(differences, set(wrong) - set(miscopied), is_link_wrong, public)
-        if wrong or is_link_wrong or public.notice
+        severity=_severity(differences, set(wrong) - set(miscopied), bool(wrong_details), public)
+        if wrong or wrong_details or public.notice
         else None,
         record=record,
         expected={field: value for field, value in (public.expected | restored).items() if field in wrong},
         disputed={field: value for field, value in public.disputed.items() if statuses.get(field) == "unknown"},
-        details={"url": link} if link else {},
+        details=details,
         nearest=(),
         correction=correction,
         may_withdraw=False,
-        link_faults={place: fault for place, fault in public.link_faults.items() if place in wrong},
+        link_faults={place: fault for place, fault in public.link_faults.items() if place in (*wrong, *wrong_details)},
         caveat=public.caveat if public.is_contradicted else None,
     )
-    return replace(finding, reason=reasons.copied(finding, miscopied, public))
+    return replace(finding, reason=reasons.copied(finding, [*miscopied, *lost], public))
 
 
 def _agreement(citation: Citation, match: Match) -> tuple[int, int]:
@@ -223,7 +231,7 @@ def _supplied_value(field: Field, citation: Citation, originals: Sequence[Suppli
     return values[0] if values and not any(match.differs(field) for match in agree) else None
 
 
-def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detail | None:
+def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> JudgedDetail | None:
     """A link with a DOI is judged as that DOI. One with an arXiv id may be right though the source lacks it."""
     links = [link for link in citation.links if not (citation.doi and link_key(link) == citation.doi)]
     known = {link_key(link) for work in originals for link in links_in(work.description)}
@@ -231,7 +239,7 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detai
     if not links:
         return None
     if copy := next((link for link in links if link_key(link) in known), None):
-        return Detail(copy, "correct")
+        return JudgedDetail(copy, "correct")
     host = link_key(links[0]).partition("/")[0]
     urls = ((work.record.url, work.is_loose) for work in originals if work.record.url)
     supplied = {
@@ -241,11 +249,11 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Detai
     }
     rivals = [url for url in supplied.values() if carries_identifier(url) or not carries_identifier(links[0])]
     if not rivals or _leads_elsewhere(links[0], rivals[0], citation.text):
-        return Detail(links[0], "unknown")
+        return JudgedDetail(links[0], "unknown")
     # The link keeps its style, with or without a scheme.
     whole = rivals[0] if "://" in rivals[0] else f"https://{rivals[0]}"
     expected = whole if "://" in links[0] else whole.partition("://")[2]
-    return Detail(links[0], "wrong", expected if len(rivals) == len(links) == 1 else None)
+    return JudgedDetail(links[0], "wrong", expected if len(rivals) == len(links) == 1 else None)
 
 
 def _leads_elsewhere(link: str, supplied: str, text: str) -> bool:
@@ -257,7 +265,11 @@ def _leads_elsewhere(link: str, supplied: str, text: str) -> bool:
 
 
 def _restoration(
-    citation: Citation, values: dict[Field, str], link: Detail | None, public: Finding
+    citation: Citation,
+    values: dict[Field, str],
+    link: JudgedDetail | None,
+    lost: dict[Detail, JudgedDetail],
+    public: Finding,
 ) -> Correction | None:
     """A new venue would need its volume and pages, and a list that ends in "et al." is not all of the authors."""
     if citation.is_disowned:
@@ -272,9 +284,12 @@ def _restoration(
             f"{{{name}}}" if is_organisation(name) else name for name in values["authors"].split("; ")
         )
     links = (link.text, link.expected or link.text) if link and (link.expected or link.status == "correct") else None
-    if not values and not (link and link.expected):
+    details = {name: (one.text, one.expected) for name, one in lost.items() if one.expected}
+    details.pop("url", None)
+    if not (values or details or (link and link.expected)):
         return None
-    return Correction(values, dict.fromkeys((*values, "url"), CONVERSATION), link=links)
+    sources: dict[Field | Detail, str] = dict.fromkeys((*values, *details, "url"), CONVERSATION)
+    return Correction(values, sources, link=links, details=details)
 
 
 def _is_against_public(field: Field, value: str, public: Finding) -> bool:
@@ -284,10 +299,10 @@ def _is_against_public(field: Field, value: str, public: Finding) -> bool:
 
 
 def _severity(
-    differences: Sequence[Difference], publicly_wrong: set[Field], is_link_wrong: bool, public: Finding
+    differences: Sequence[Difference], publicly_wrong: set[Field], has_wrong_detail: bool, public: Finding
 ) -> Severity | None:
     if publicly_wrong and public.severity != "slip":
         return public.severity
-    if is_link_wrong or public.notice or any(difference.how not in _SLIPS for difference in differences):
+    if has_wrong_detail or public.notice or any(difference.how not in _SLIPS for difference in differences):
         return "error"
     return "slip"

@@ -13,9 +13,9 @@ from guard.evidence.matching.identifiers import ARXIV_PREFIX, find_arxiv_doi, no
 from guard.evidence.matching.names import tokens
 from guard.evidence.records import CONVERSATION, Record
 from guard.evidence.spans import without_addresses
-from guard.references import Field, Written
+from guard.references import Detail, Field, Written
 from guard.references.editing.names import name_parts
-from guard.references.keys import KEYS
+from guard.references.keys import DETAIL_KEYS, KEYS
 from guard.references.links import links_in
 from guard.references.values import trim
 from guard.text import plain, squashed, words
@@ -64,7 +64,8 @@ class SuppliedWork:
     @classmethod
     def from_citation(cls, citation: Citation, text: str) -> Self | None:
         values = {field: value for field, value in citation.values.items() if field not in citation.unclear}
-        record = _record(values, citation.arxiv, next(iter(citation.links), None))
+        details = {name: text for name, text in citation.details.items() if name not in citation.unclear_details}
+        record = _record(values, citation.arxiv, next(iter(citation.links), None), details)
         return cls(record, text, is_cited=citation.is_free_text) if record else None
 
     @classmethod
@@ -90,7 +91,8 @@ class SuppliedWork:
             for field, text in raw.items()
             if text and (written := trim(field, Written(text, 0, len(text))))
         }
-        record = _record(values, find_arxiv_doi(identifiers), link)
+        details = {DETAIL_KEYS[key]: text for key, text in facts.items() if key in DETAIL_KEYS}
+        record = _record(values, find_arxiv_doi(identifiers), link, details)
         # Its first lines can credit it otherwise than its file's owner and date do.
         openings = (without_sentences(text[:LONGEST_VALUE]) for key, text in texts.items() if _BODY.search(key))
         return cls(record, "\n".join([*facts.values(), *openings])) if record else None
@@ -101,7 +103,7 @@ class SuppliedWork:
         place = title_pattern(title).search(passage)
         description = about(place) if place else ""
         values, link, arxiv = stated_values(description)
-        record = _record({"title": title, **values}, arxiv, link) or Record(title=title)
+        record = _record({"title": title, **values}, arxiv, link, {}) or Record(title=title)
         return cls(record, description, is_trusted=bool(values or link), is_loose=True)
 
     def completed_by(self, other: "SuppliedWork") -> Self:
@@ -148,7 +150,9 @@ def parts_of(document: Document) -> Iterator[tuple[str, Any]]:
     return ((key, value) for key, value in document.items() if key not in (*_AUTHOR_KEYS, *_VENUE_KEYS, *_TITLE_KEYS))
 
 
-def _record(values: Mapping[Field, str], arxiv: str | None, link: str | None) -> Record | None:
+def _record(
+    values: Mapping[Field, str], arxiv: str | None, link: str | None, details: Mapping[Detail, str]
+) -> Record | None:
     if not squashed(values.get("title", "")):
         return None
     return Record(
@@ -159,6 +163,10 @@ def _record(values: Mapping[Field, str], arxiv: str | None, link: str | None) ->
         doi=values.get("doi"),
         arxiv=arxiv.removeprefix(ARXIV_PREFIX) if arxiv else None,
         url=link,
+        volume=details.get("volume"),
+        issue=details.get("issue"),
+        pages=details.get("pages"),
+        pmid=details.get("pmid"),
         source=CONVERSATION,
     )
 

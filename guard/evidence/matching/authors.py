@@ -117,6 +117,18 @@ def compare_authors(written: str, record: Record) -> Comparison:
     return [Difference("authors", how, record, tuple(names)) for how, names in _faults(alignment, record) if names]
 
 
+def displaced_first(written: str, record: Record) -> Difference | None:
+    """A record whose names are in the alphabet's order may have been sorted."""
+    alignment, names = align(written, record.authors), _record_names(record.authors)
+    first = alignment.people[0] if alignment.people else None
+    if not first or not first.author or is_organisation(record.authors[0]) or not names[0]:
+        return None
+    families = [name[-1:] for name in names]
+    is_namesake = any(len(part) > 1 and part in names[0] for part in words(first.written))
+    is_sorted = families == sorted(families) or names == sorted(names)
+    return None if is_namesake or is_sorted else Difference("authors", "displaced", record, record.authors[:1])
+
+
 def _faults(alignment: Alignment, record: Record) -> Iterator[tuple[How, list[str]]]:
     people, strangers = alignment.people, alignment.having("added", "renamed", "misnamed")
     omitted = [] if _may_leave_out(alignment, record) else [record.authors[index] for index in alignment.missing]

@@ -20,6 +20,8 @@ How = Literal[
     # Authors are left out, or named twice.
     "omitted",
     "repeated",
+    # One of the later authors is named first.
+    "displaced",
     # The family name is right. The given name is one that the person may also go by, or is made up.
     "renamed",
     "misnamed",
@@ -43,3 +45,5 @@ class Difference:
 
 # A comparison is empty when the values agree, and None when the record cannot speak to the value.
 Comparison = list[Difference] | None
+# How a detail stands to a record's. A "variant" is what another printing or numbering would give, and so is no fault.
+Likeness = Literal["same", "variant", "slip", "other"]

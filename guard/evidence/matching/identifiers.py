@@ -1,16 +1,19 @@
-"""DOIs and arXiv ids."""
+"""DOIs, arXiv ids, PMIDs, ISBNs and the ids of the ACL Anthology."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Literal
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from stdnum import isbn
 
 from guard.evidence.matching.difference import Comparison, Difference
 from guard.evidence.records import Record
+from guard.references import Written
+from guard.references.caching import remembering
 from guard.references.details import ISBN
+from guard.references.values import trim
 
 _DOI_START = re.compile(r"^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)")
 _WELL_FORMED_DOI = re.compile(r"10\.\d{4,9}(?:\.\d{1,9}){0,9}/\S{1,300}")
@@ -39,28 +42,55 @@ _ANTHOLOGY_ID = re.compile(
     r"([a-z]\d\d-\d{4}|\d{4}\.[a-z\d]{1,30}-[a-z\d]{1,30}\.\d{1,4})(?!\d)"
 )
 
-Scheme = Literal["doi", "arxiv", "pmid", "anthology"]
+Scheme = Literal["doi", "arxiv", "pmid", "isbn", "anthology"]
 
 
 def link_identifier(link: str) -> tuple[Scheme, str] | None:
     """What a link says that it leads to. It is never followed."""
     if pmid := _PUBMED_LINK.search(link):
         return "pmid", pmid[1]
-    if doi := re.search(r"(?i)\bdoi\.org/(10\..+)", link):
-        return "arxiv" if is_arxiv(normal := normal_doi(doi[1])) else "doi", normal
+    if "doi.org/" in link and (doi := trim("doi", Written(link, 0, len(link)))):
+        return "arxiv" if is_arxiv(normal := normal_doi(doi.value)) else "doi", normal
     if "arxiv.org/" in link and (arxiv := find_arxiv_doi(link)):
         return "arxiv", arxiv
     return ("anthology", paper) if (paper := anthology_id(link)) else None
 
 
 def anthology_id(link_or_doi: str) -> str | None:
-    return found[1].lower() if (found := _ANTHOLOGY_ID.search(link_or_doi)) else None
+    return found[1].capitalize() if (found := _ANTHOLOGY_ID.search(link_or_doi)) else None
 
 
+def anthology_year(paper: str) -> int:
+    if paper[0].isdigit():
+        return int(paper[:4])
+    return int(paper[1:3]) + (1900 if paper[1] > "4" else 2000)
+
+
+def link_to(scheme: Scheme, identifier: str) -> str:
+    sites = {"pmid": "pubmed.ncbi.nlm.nih.gov", "arxiv": "arxiv.org/abs", "anthology": "aclanthology.org"}
+    return f"https://{sites.get(scheme, 'doi.org')}/{quote(identifier.removeprefix(ARXIV_PREFIX), safe='/:;')}"
+
+
+def identifiers_of(record: Record, scheme: Scheme) -> list[str]:
+    if scheme == "pmid":
+        return [str(record.pmid)] if record.pmid else []
+    if scheme == "isbn":
+        return isbns_in(record.isbn if isinstance(record.isbn, str) else "; ".join(record.isbn or ()))
+    if scheme == "anthology":
+        return list(filter(None, [anthology_id(f"{record.url} {record.doi}")]))
+    return [doi for doi in dois_of(record) if is_arxiv(doi) == (scheme == "arxiv")]
+
+
+@remembering(100)
 def isbns_in(text: str) -> list[str]:
     """Each in its form of 13 digits. One whose check digit is wrong is left out."""
     numbers = (re.sub(r"[^\dXx]", "", number) for number in ISBN.findall(text))
-    return [isbn.compact(number, convert=True) for number in numbers if isbn.is_valid(number)]
+    return [isbn.to_isbn13(number) for number in numbers if isbn.is_valid(number)]
+
+
+def is_faulty_isbn(text: str) -> bool:
+    """What has not the length of one may be an ISSN or a shop's number, which exports put in the same field."""
+    return bool(ISBN.search(text)) and not isbns_in(text)
 
 
 def normal_doi(doi: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.matching.authors import share_an_author
-from guard.evidence.matching.identifiers import dois_of
+from guard.evidence.matching.identifiers import dois_of, identifiers_of
 from guard.evidence.matching.match import Match
 from guard.evidence.matching.names import is_organisation
 from guard.evidence.matching.titles import SMALL_WORDS, is_same_title, resembles, similarity, telling_words
@@ -29,7 +29,11 @@ def identify(citation: Citation, evidence: Evidence) -> list[Match]:
     if evidence.meant:
         return _with_versions(citation, Match.of(citation, evidence.meant), matches)
     if "title" not in citation.values:
-        return sorted((match for match in matches if match.has_identifier), key=_agreement, reverse=True)
+        named = [match for match in matches if match.stands_for(citation)]
+        # Where its identifier leads to strangers and its page to its authors, the identifier is what is wrong.
+        if any(match.author_share and not match.has_identifier for match in named):
+            named = [match for match in named if match.author_share]
+        return sorted(named, key=_agreement, reverse=True)
     namesakes = [match.record for match in matches if is_same_title(citation.values["title"], match.record.title)]
     # The surest tie comes first.
     ties: list[Callable[[Match], bool]] = [
@@ -62,6 +66,8 @@ def _is_worth_comparing(citation: Citation, record: Record) -> bool:
     title = citation.values.get("title")
     return (
         any(identifier.startswith(doi) for identifier in citation.identifiers for doi in dois_of(record))
+        or citation.pmid in identifiers_of(record, "pmid")
+        or (not title and (citation.is_at_page_of(record) or bool(record.isbn)))
         or any(resembles(title, other) for other in (record.title, *record.other_titles) if title)
         or (record.year == citation.year and share_an_author(citation.values.get("authors", ""), record))
     )

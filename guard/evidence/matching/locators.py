@@ -1,7 +1,14 @@
 """Volumes, issues and pages."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
+
+from guard.evidence.matching.difference import Likeness
+from guard.evidence.matching.venues import venue_of
+from guard.evidence.records import Record
+from guard.references import Detail
+from guard.text import squashed
 
 # What follows the range, such as "; discussion 44" or ".e5", is left out.
 _RANGE = re.compile(
@@ -9,6 +16,10 @@ _RANGE = re.compile(
     r"(?: ?[-–—‐‑−]+ ?(?:\1[:.])?[a-z]{0,4}(\d{1,9}))?(?![\w/:]| ?[-–—‐‑−]+ ?\w)"
 )
 _VOLUME = re.compile(r"(?i)(?:vol(?:ume|\.)? ?)?[a-z]? ?0*([1-9]\d{0,5})(?![\d/]|[-–.]+\d)")
+# A number this high, standing alone, is an article's and no page.
+FIRST_ARTICLE = 10_000
+# Few papers have more pages than this. One that is set anew gains or loses no more than that.
+LONGEST_PAPER, RESET_PAGES = 100, 3
 
 
 class Pages(NamedTuple):
@@ -42,3 +53,85 @@ def volume_number(volume: str | int | None) -> str | None:
     """Without the letter of its series."""
     found = _VOLUME.match(str(volume or "").strip())
     return found and found[1]
+
+
+def is_impossible(pages: str) -> bool:
+    read = read_pages(pages)
+    return read is not None and read.last is not None and read.last < read.first
+
+
+def compare_volume(written: str, record: Record) -> Likeness | None:
+    ours, theirs = volume_number(written), volume_number(record.volume)
+    if not (ours and theirs):
+        return "same" if record.volume and squashed(written) == squashed(str(record.volume)) else None
+    if ours == theirs:
+        return "same"
+    # A meeting's volume is counted in its series, among its own parts or by its year, as each source likes.
+    is_year = any(abs(int(number) - (record.year or 0)) <= 1 for number in (ours, theirs)) and bool(record.year)
+    return "other" if _is_in_journal(record) and not is_year else "variant"
+
+
+def compare_issue(written: str, record: Record) -> Likeness | None:
+    """A double issue is cited by either of its numbers."""
+    recorded = str(record.issue or "")
+    ours, theirs = ({int(number) for number in re.findall(r"\d{1,9}", issue)} for issue in (written, recorded))
+    if ours & theirs or (recorded and squashed(written) == squashed(recorded)):
+        return "same"
+    if not (ours and theirs):
+        return None
+    # Where a journal has no issues, sources give 1 or the paper's number.
+    has_issues = _is_in_journal(record) and not venue_of(record).has("self-published") and theirs != {1}
+    return "slip" if has_issues and written.isdecimal() and recorded.isdecimal() else "variant"
+
+
+def compare_pages(written: str, record: Record) -> Likeness | None:
+    ours, theirs = read_pages(written), read_pages(record.pages)
+    if not (ours and theirs):
+        return "same" if record.pages and squashed(written) == squashed(str(record.pages)) else None
+    if ours.article and theirs.article and ours.article != theirs.article:
+        return "other"
+    if (ours.last is None and ours.first == theirs.article) or (theirs.last is None and theirs.first == ours.article):
+        return "same"
+    if is_impossible(str(record.pages)):
+        return None
+    end, length = ours.last or ours.first, (theirs.last or theirs.first) - theirs.first
+    # A pinpoint is inside the range. Sources differ on whether a blank last page counts.
+    if theirs.first <= ours.first <= theirs.first + length and end <= theirs.first + length + 1:
+        return "same"
+    if ours.first == theirs.first:
+        # A paper can be cited with the discussion that follows it.
+        return "same" if not length else "variant" if end - ours.first < LONGEST_PAPER else "other"
+    if _is_numbered_otherwise(ours, theirs, record):
+        return "variant"
+    return "slip" if ours.first <= theirs.first + length and theirs.first <= end else "other"
+
+
+def _is_numbered_otherwise(ours: Pages, theirs: Pages, record: Record) -> bool:
+    if ours.last is None and theirs.last is None and (min(ours.first, theirs.first) >= FIRST_ARTICLE or ours.prefix):
+        return ours.prefix != theirs.prefix
+    # A paper has pages from 1 before it is in an issue, and for good where it goes by an article's number.
+    if min(ours.first, theirs.first) <= 1:
+        return ours.first <= 1 or not (record.volume and theirs.last and ours.last) or _is_as_long(ours, theirs)
+    if theirs.last is None or theirs.last == theirs.first:
+        return 0 < ours.first - theirs.first < LONGEST_PAPER or bool(theirs.prefix) or theirs.first >= FIRST_ARTICLE
+    if ours.last is None:
+        return bool(ours.prefix) or ours.first <= theirs.last - theirs.first + 2
+    venue = venue_of(record)
+    is_repaged = venue.has("repaged") or not (_is_in_journal(record) or venue.listed)
+    return is_repaged and _is_as_long(ours, theirs)
+
+
+def _is_as_long(ours: Pages, theirs: Pages) -> bool:
+    lengths = [(pages.last or pages.first) - pages.first for pages in (ours, theirs)]
+    return abs(lengths[0] - lengths[1]) <= RESET_PAGES
+
+
+def _is_in_journal(record: Record) -> bool:
+    return venue_of(record).kind in ("journal", None)
+
+
+LOCATORS: dict[Detail, Callable[[str, Record], Likeness | None]] = {
+    "volume": compare_volume,
+    "issue": compare_issue,
+    "pages": compare_pages,
+}

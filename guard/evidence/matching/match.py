@@ -7,7 +7,7 @@ from typing import Self
 from guard.evidence.citation import Citation
 from guard.evidence.matching.authors import align, compare_authors
 from guard.evidence.matching.difference import Comparison, Difference
-from guard.evidence.matching.identifiers import compare_doi, dois_of
+from guard.evidence.matching.identifiers import compare_doi, dois_of, identifiers_of
 from guard.evidence.matching.titles import compare_title
 from guard.evidence.matching.venues import compare_venue, venue_of
 from guard.evidence.records import Record
@@ -44,7 +44,16 @@ class Match:
             comparisons["doi"] = None
         share = align(citation.values.get("authors", ""), record.authors).share
         has_identifier = comparisons.get("doi") == [] or not set(citation.identifiers).isdisjoint(dois_of(record))
+        has_identifier |= bool(record.pmid) and citation.pmid in identifiers_of(record, "pmid")
         return cls(record, comparisons, 1 if comparisons.get("authors") == [] else share, has_identifier)
+
+    def stands_for(self, citation: Citation) -> bool:
+        """Whether a citation without a title names this record, by an identifier or by its volume and page."""
+        if self.has_identifier or not set(citation.isbns).isdisjoint(identifiers_of(self.record, "isbn")):
+            return True
+        # Two short items can start on one page.
+        is_theirs = self.author_share > 0 or "authors" not in citation.values or not self.record.authors
+        return citation.is_at_page_of(self.record) and self.agrees("venue") and is_theirs
 
     def agrees(self, field: Field) -> bool:
         return self.comparisons.get(field) == []

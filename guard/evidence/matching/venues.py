@@ -89,6 +89,11 @@ class Venue:
         return {trait for row in self.listed for trait in row.traits if trait.startswith("10.")}
 
     @property
+    def first_year(self) -> int | None:
+        years = (trait.removeprefix("since-") for row in self.listed for trait in row.traits if "since-" in trait)
+        return next(map(int, years), None) if len(self.listed) == 1 else None
+
+    @property
     def key(self) -> str | None:
         """One name for all the spellings of a main track or a journal, as far as they can be told to be one."""
         if self.kind in ("side track", "preprint", "series", "publisher") or len(self.listed) > 1:

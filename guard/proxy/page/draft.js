@@ -1,6 +1,6 @@
 import { asJson, call } from "./api.js";
 import { byId, make, showError } from "./dom.js";
-import { badge, evidence, fieldName, stateOf } from "./records.js";
+import { badge, evidence, fieldName, stateOf, valuesOf } from "./records.js";
 
 const WORST_FIRST = ["unreadable", "retracted", "not_found", "concern", "mismatch", "error", "unchecked", "notice", "verified"];
 const GRAVEST_FIRST = ["fabricated", "error", "slip"];
@@ -50,19 +50,19 @@ function show({ files, summary, downloads }) {
 // A title alone may have been misread, or be several entries'.
 const heading = ({ label, fields, text }) => (fields.title && (label || fields.authors) ? fields.title.text : text);
 
-function card(state, path, { label, line, page, severity, fields }, title, reason, ...rest) {
+function card(state, path, { label, line, page, severity, fields, details }, title, reason, ...rest) {
   const place = [label, path !== "text" && path, line && `line ${line}`, page && `page ${page}`].filter(Boolean).join(" · ");
   const head = make("p", {}, badge(state, fields && severity), " ", make("b", {}, title), " ", make("span", { class: "quiet" }, place));
-  const isWhole = state === "verified" && fields.title && Object.values(fields).every((field) => field.status === "correct");
+  const isWhole = state === "verified" && fields.title && Object.values(valuesOf({ fields, details })).every((field) => field.status === "correct");
   return make("article", { class: `entry ${state}`, "data-state": state, "data-severity": severity ?? "" }, head, !isWhole && make("p", {}, reason), ...rest);
 }
 
-function comparison({ fields, record }) {
+function comparison(reference) {
   const row = (name, ...cells) => make("tr", {}, make("th", { scope: "row" }, name), ...cells.map((cell) => make("td", {}, cell)));
-  const wrong = Object.entries(fields).filter(([, field]) => field.flagged);
+  const wrong = Object.entries(valuesOf(reference)).filter(([, field]) => field.flagged);
   const head = make("tr", {}, ...["Field", "Written", "Record"].map((name) => make("th", { scope: "col" }, name)));
   const rows = wrong.map(([name, field]) => row(fieldName(name), make("span", { class: "field wrong" }, field.text), field.expected ?? "—"));
-  return record && wrong.length && make("table", {}, head, ...rows);
+  return reference.record && wrong.length && make("table", {}, head, ...rows);
 }
 
 byId("draft-form").onsubmit = (event) => {

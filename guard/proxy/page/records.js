@@ -6,7 +6,10 @@ const STATES = {
   verified: "✓ Verified", error: "✗ Error", unreadable: "✗ Unreadable", notice: "ⓘ Notice",
 };
 
-export const fieldName = (name) => (name === "doi" ? "DOI" : name[0].toUpperCase() + name.slice(1));
+const NAMES = { doi: "DOI", isbn: "ISBN", pmid: "PMID", arxiv: "arXiv id", url: "Link" };
+
+export const fieldName = (name) => NAMES[name] ?? name[0].toUpperCase() + name.slice(1);
+export const valuesOf = ({ fields, details }) => ({ ...fields, ...details });
 export const stateOf = (reference) => (reference.retracted ? "retracted" : reference.notice ? "concern" : reference.verdict);
 export const badge = (state, severity) => make("span", { class: `state ${state}` }, STATES[state], severity && ` (${severity})`);
 

@@ -1,6 +1,6 @@
 // One reply as it streams in: its text, with each field marked.
 import { make } from "./dom.js";
-import { badge, evidence, fieldName, stateOf } from "./records.js";
+import { badge, evidence, fieldName, stateOf, valuesOf } from "./records.js";
 
 // The page shows all that the note says, at the fields themselves.
 const NOTE = /\n\n---\n[⚠✓] citeprobe:/;
@@ -46,7 +46,9 @@ export class Reply {
     const characters = [...this.content];
     const focused = this.#text.contains(document.activeElement) && document.activeElement.dataset.start;
     const fields = [...this.#references.values()]
-      .flatMap((reference) => Object.entries(reference.fields).map(([name, field]) => ({ reference, name, field })))
+      .flatMap((reference) => Object.entries(valuesOf(reference)).map(([name, field]) => ({ reference, name, field })))
+      // Most records lack details, and a mark on each would bury the rest.
+      .filter(({ reference, name, field }) => name in reference.fields || field.flagged)
       .sort((one, other) => one.field.start - other.field.start);
     const parts = [];
     let position = 0;
@@ -97,7 +99,7 @@ function detail(reference, name, field) {
   const risk = field.calibrated ? `Risk ${percent(field.risk)}.` : `Risk ${field.risk?.toFixed(2)}, which only ranks.`;
   const state = field.original ? `corrected from “${field.original}”` : WORDS[stateOfField(field)];
   return [
-    make("p", {}, make("b", {}, `${fieldName(name)}: `), `“${field.text}” is ${state}. `, field.risk !== null && risk),
+    make("p", {}, make("b", {}, `${fieldName(name)}: `), `“${field.text}” is ${state}. `, field.risk != null && risk),
     field.expected && !field.original && make("p", {}, "The record has ", make("b", {}, field.expected), "."),
     make("p", {}, badge(stateOf(reference), reference.severity), ` ${reference.reason}`),
     ...evidence(reference),
@@ -106,9 +108,9 @@ function detail(reference, name, field) {
 
 function summary(guard, reason) {
   const { references = [], steering } = guard ?? {};
-  const flagged = references.filter((reference) => reference.notice || Object.values(reference.fields).some((field) => field.flagged && !field.original));
+  const flagged = references.filter((reference) => reference.notice || Object.values(valuesOf(reference)).some((field) => field.flagged && !field.original));
   const withdrawn = references.filter((reference) => reference.start === reference.end).length;
-  const corrected = references.filter((reference) => Object.values(reference.fields).some((field) => field.original)).length - withdrawn;
+  const corrected = references.filter((reference) => Object.values(valuesOf(reference)).some((field) => field.original)).length - withdrawn;
   return [
     references.length ? `${references.length} read, ${flagged.length} flagged.` : "No references were read.",
     corrected > 0 && `${corrected} corrected.`,

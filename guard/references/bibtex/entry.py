@@ -100,9 +100,9 @@ class BibtexEntry:
         if self.text_of("eprinttype").lower() == "pubmed":
             names["pmid"] += ("eprint",)
         # dblp gives an arXiv id as the volume, and a report's number is no issue.
-        if self.text_of("volume").startswith("abs/"):
+        if "volume" not in places or self.text_of("volume").startswith("abs/"):
             del names["volume"]
-        if self.type != "article" and "volume" not in places:
+        if self.type != "article" and "volume" not in names:
             del names["issue"]
         found = ((detail, name) for detail in names for name in reversed(names[detail]) if name in places)
         return {

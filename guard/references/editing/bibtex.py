@@ -59,7 +59,9 @@ def _changes(entry: BibtexEntry, correction: Correction, text: str) -> Iterator[
         old, new = correction.arxiv_ids
         for name, place in entry.places.items():
             for found in re.finditer(rf"{re.escape(old)}(?:v\d+)?", place.value):
-                yield Change(Edit(place.start + found.start(), place.start + found.end(), new), "venue", name)
+                yield Change(
+                    Edit(place.start + found.start(), place.start + found.end(), new), correction.arxiv_place, name
+                )
 
 
 def _replaced(place: Written, field: Field, value: str, kept_names: Mapping[int, str]) -> Edit:

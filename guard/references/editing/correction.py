@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from guard.references.model import Field
+from guard.references.model import Detail, Field
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Correction:
     # Authors have semicolons between them.
     values: Mapping[Field, str]
     # Whose record each value is from.
-    sources: Mapping[Field | Literal["url"], str]
+    sources: Mapping[Field | Detail, str]
     # An author who is cited already keeps the name as written. The key is the place in the new list.
     kept_names: Mapping[int, str] = field(default_factory=dict)
     container: Container | None = None
@@ -31,6 +31,13 @@ class Correction:
     arxiv_ids: tuple[str, str] | None = None
     # The reference's link and the one to write, which is the same where it is known to be right.
     link: tuple[str, str] | None = None
+    # Each other detail as it is written, and as it is to be.
+    details: Mapping[Detail, tuple[str, str]] = field(default_factory=dict)
+
+    @property
+    def arxiv_place(self) -> Field | Detail:
+        """What was found wrong, where an arXiv id is replaced."""
+        return "venue" if "venue" in self.sources else "arxiv"
 
 
 class Edit(NamedTuple):
@@ -43,7 +50,7 @@ class Change(NamedTuple):
     """An edit, with the field whose correction called for it, and its own name, such as "pages"."""
 
     edit: Edit
-    field: Field | Literal["url"]
+    field: Field | Detail
     name: str
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from urllib.parse import quote
 
 from guard.references.editing.bibtex import bibtex_changes
 from guard.references.editing.cells import within_cells
 from guard.references.editing.correction import Change, Correction, Edit, Uneditable
+from guard.references.editing.details import detail_changes
 from guard.references.editing.json_values import outside
 from guard.references.editing.text import text_changes
 from guard.references.links import link_places
@@ -18,15 +20,24 @@ LONGEST_VALUE, LONGEST_PROSE = 2_000, 20_000
 
 
 def changes(reference: Reference, correction: Correction, source: str) -> list[Change]:
-    """In the order of the text. None at all unless the whole correction can be made, and leaves a coherent entry."""
+    """In the order of the text. Fields are corrected all together or not at all, and details only with them."""
+    found = _coherent_changes(reference, correction, source)
+    return found or (
+        _coherent_changes(reference, replace(correction, details={}), source) if correction.details else []
+    )
+
+
+def _coherent_changes(reference: Reference, correction: Correction, source: str) -> list[Change]:
     if reference.is_verbatim or _is_too_long(reference, correction):
         return []
     if inner := reference.embedded:
-        inside = changes(inner.reference, correction, inner.text)
+        inside = _coherent_changes(inner.reference, correction, inner.text)
         return [change._replace(edit=outside(change.edit, inner)) for change in inside]
     write = bibtex_changes if reference.syntax == "bibtex" else text_changes
     try:
-        found = sorted([*write(reference, correction, source), *_link_changes(reference, correction, source)])
+        found = sorted(
+            one for find in (write, _link_changes, detail_changes) for one in find(reference, correction, source)
+        )
         if reference.delimiter:
             found = sorted(within_cells(found, reference, source))
     except Uneditable:

@@ -50,7 +50,7 @@ def text_changes(reference: Reference, correction: Correction, source: str) -> I
     if correction.arxiv_ids:
         old, new = correction.arxiv_ids
         for found in re.compile(rf"{re.escape(old)}(?:v\d+)?").finditer(source, reference.start, reference.end):
-            yield Change(Edit(*found.span(), new), "venue", "arxiv")
+            yield Change(Edit(*found.span(), new), correction.arxiv_place, "arxiv")
 
 
 def field_edits(reference: Reference, field: Field, value: str, kept: Container[int], source: str) -> list[Edit]:

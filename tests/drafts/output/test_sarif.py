@@ -82,7 +82,8 @@ def test_a_fingerprint_belongs_to_one_finding(sarif):
     Path("a.bib").write_text(ERROR + ERROR.replace("{error", "{twin") + FABRICATED)
     Path("b.bib").write_text(ERROR)
     before = fingerprints(sarif("a.bib", "b.bib"))
-    assert len(set(before)) == 4
+    # The twin also gets a notice.
+    assert len(set(before)) == 5
     Path("a.bib").write_text(FABRICATED + SLIP)
     kept, new = fingerprints(sarif("a.bib"))
     assert (kept, new in before) == (before[2], False)

@@ -30,6 +30,7 @@ def test_the_gravest_finding_comes_first_and_the_rest_is_folded(citeprobe, tmp_p
         "mismatch (fabricated)",
         "mismatch (error)",
         "mismatch (slip)",
+        "notice",
         "30 verified, but not compared: year (a record differs)",
     ]
     assert sum("source:  the starter list" in line for line in lines) == 2

@@ -1,0 +1,49 @@
+"""Which records may speak to a citation's details."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from guard.evidence.citation import Citation
+from guard.evidence.explanations import Case
+from guard.evidence.finding import Status
+from guard.evidence.matching.identifiers import identifiers_of, is_arxiv
+from guard.evidence.matching.match import Match
+from guard.evidence.trust import Belief, believes
+from guard.references import Field
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    # Those of any version may confirm a detail, and those that are probably of the cited one may dispute it.
+    of_work: Sequence[Match] = ()
+    of_version: Sequence[Match] = ()
+    # Only those that are surely of the very printing may refute it.
+    of_printing: Sequence[Match] = ()
+    case: Case | None = None
+
+    @classmethod
+    def of(cls, case: Case, statuses: Mapping[Field, Status]) -> Self:
+        citation, work = case.citation, case.work
+        cited = [] if statuses.get("venue") == "wrong" else [match for match in work.cited if not match.is_preprint]
+
+        def is_of_printing(match: Match) -> bool:
+            # Journals reprint papers, and give a reply or a yearly report the title of the last.
+            is_dated = match.agrees("year") or (statuses.get("year") == "wrong" and not match.record.is_book)
+            is_there = match.record.is_book or (match.agrees("venue") and citation.venue.kind != "side track")
+            is_theirs = match.author_share > 0.5 or "authors" not in statuses
+            is_same = is_dated and is_there and is_theirs and statuses.get("title") != "unknown"
+            return not case.is_by_others and (is_same or is_pinned(match, citation))
+
+        return cls(work.matches, cited, list(filter(is_of_printing, cited)), case)
+
+
+def is_pinned(match: Match, citation: Citation) -> bool:
+    """Whether an identifier says that this printing is meant. An arXiv id says nothing of that."""
+    has_doi = match.agrees("doi") and not is_arxiv(citation.doi or "")
+    return has_doi or citation.pmid in identifiers_of(match.record, "pmid")
+
+
+def believed(matches: Sequence[Match], belief: Belief, field: Field = "venue") -> list[Match]:
+    """A source is believed about where a work stands in its venue as far as it is about the venue."""
+    return [match for match in matches if believes(match.record, field, belief)]

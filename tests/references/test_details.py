@@ -1,0 +1,44 @@
+import pytest
+
+from guard.evidence.citation import Citation
+from guard.references import ReferenceParser
+from guard.references.details import details_of
+
+LSTM = "Hochreiter, S., & Schmidhuber, J. (1997). Long short-term memory."
+PLACE = {"volume": "9", "issue": "8", "pages": "1735-1780"}
+
+
+def read(text):
+    [reference] = ReferenceParser().read(text)
+    citation = Citation.from_reference(reference, text)
+    for written in details_of(reference, text).written.values():
+        assert text[written.start : written.end] == written.value
+    return {name: value for name, value in citation.details.items() if name not in citation.unclear_details}
+
+
+@pytest.mark.parametrize(
+    ("text", "details"),
+    [
+        (f"1. {LSTM} *Neural Computation*, *9*(8), 1735-1780.", PLACE),
+        (f"1. {LSTM} Neural Computation, vol. 9, no. 8, pp. 1735-1780.", PLACE),
+        ("1. Hochreiter S, Schmidhuber J. Long short-term memory. Neural Comput. 1997 Nov 15;9(8):1735-80. PMID: 9377276.", PLACE | {"pages": "1735-80", "pmid": "9377276"}),
+        ("[1] Sepp Hochreiter and Jürgen Schmidhuber. 1997. Long short-term memory. Neural Computation 9, 8 (Nov. 1997), 1735-1780.", PLACE),
+        ('1. Hochreiter, Sepp. "Long Short-Term Memory." *Neural Computation* 9.8 (1997): 1735-1780.', PLACE),
+        ("[3] S. Weinberg, Phys. Rev. Lett. 19, 1264 (1967).", {"volume": "19", "pages": "1264"}),
+        (f"1. {LSTM} *PLoS ONE*, 12(3), e0173664.", {"volume": "12", "issue": "3", "pages": "e0173664"}),
+        (f"1. {LSTM} In *Proceedings of CVPR* (pp. 770–778). https://aclanthology.org/N19-1423", {"pages": "770–778", "url": "https://aclanthology.org/N19-1423"}),
+        ("1. Kuhn, T. S. (1962). *The Structure of Scientific Revolutions*. University of Chicago Press. ISBN 0-226-45808-3.", {"publisher": "University of Chicago Press", "isbn": "0-226-45808-3"}),
+        ("Title: Long short-term memory\nAuthors: Sepp Hochreiter\nJournal: Neural Computation\n**Volume:** 9, Issue: 8\nPages: 1735-1780\nPMID: 9377276\n", PLACE | {"pmid": "9377276"}),
+        ('{"title": "Long short-term memory", "author": "Sepp Hochreiter", "volume": 9, "issue": "8", "pages": "1735-1780", "isbn": null, "abstract": "See p. 4."}', PLACE),
+        ("| Title | Authors | Volume | Issue | Pages |\n|---|---|---|---|---|\n| Long short-term memory | Sepp Hochreiter | 9 | 8 | 1735-1780 |\n", PLACE),
+        ("@article{a, title={Long short-term memory}, volume=9, number={8}, pages={1735-1780}, eprint={1409.1556}}", PLACE | {"arxiv": "1409.1556"}),
+        ("@techreport{a, title={Long short-term memory}, number={207}, volume={abs/1409.1556}}", {"arxiv": "1409.1556"}),
+        # A day, a description, a second place and the DOI's own link are none of its details.
+        (f"1. {LSTM} *The New Yorker*, 15 Feb.", {}),
+        (f"1. {LSTM} *Neural Computation*. The proof that it needs is on p. 12.", {}),
+        (f"1. {LSTM} *Neural Computation*, pp. 1735-1780. Reprinted pp. 12-57.", {}),
+        (f"1. {LSTM} *Neural Computation*. https://doi.org/10.1162%2Fneco.1997.9.8.1735?utm_source=x", {}),
+    ],
+)  # fmt: skip
+def test_what_is_read_cleanly(text, details):
+    assert read(text) == details
