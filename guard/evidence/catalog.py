@@ -18,7 +18,7 @@ from guard.evidence.authorship import author_keys, first_author_key
 from guard.evidence.citation import Citation
 from guard.evidence.coverage import Coverage, computing_volumes, volume_of
 from guard.evidence.index_files import is_writable, lockable, reading_index, verify_checksums, writing_index
-from guard.evidence.locators import cited_numbers, cited_place, is_at_cited_place, numbers_of, place_of
+from guard.evidence.locators import cited_dois, cited_numbers, cited_place, is_at_cited_place, numbers_of, place_of
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import main_title
 from guard.evidence.records import RETRACTION_WATCH, STARTER, Record, read_records
@@ -147,7 +147,7 @@ class Catalog:
         """The records with one of its identifiers or its very title. Without a title, those at its place."""
         title = citation.values.get("title", "")
         # Each key gets a query, so that a common title cannot crowd out the identifier's owner.
-        keys = [*citation.identifiers, *cited_numbers(citation), squashed(title), squashed(main_title(title))]
+        keys = [*cited_dois(citation), *cited_numbers(citation), squashed(title), squashed(main_title(title))]
         records = [record for key in dict.fromkeys(keys) if key for record in self._records(self._key(key))]
         if place := cited_place(citation):
             places = _any_of(self._key(place._replace(year=year).key) for year in place.years)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from guard.evidence.citation import Citation, Evidence
 from guard.evidence.finding import Finding
-from guard.evidence.locators import cited_numbers, cited_place
+from guard.evidence.locators import cited_dois, cited_numbers, cited_place
 from guard.evidence.matching.identifiers import dois_of, is_arxiv, is_malformed
 from guard.evidence.pieces import Pieces
 from guard.evidence.records import Record
@@ -52,7 +52,7 @@ class Inquiry:
         citation, record = self.citation, self.finding.record
         is_in_journal = citation.kind == "paper" and citation.venue.kind in ("journal", None)
         is_given = is_in_journal and "volume" in citation.details and not citation.venue.has("self-published")
-        return bool(is_given and record and not record.volume and not self.dois)
+        return bool(is_given and record and not record.volume and all(map(is_arxiv, self.dois)))
 
     @property
     def is_searchable(self) -> bool:
@@ -70,7 +70,7 @@ class Inquiry:
         """The cited DOIs, and that of the record that it was matched with, which is how a retraction is found."""
         record = self.finding.record
         matched = [doi for doi in dois_of(record) if not is_arxiv(doi)] if record else []
-        return [doi for doi in dict.fromkeys([*self.citation.identifiers, *matched]) if not is_malformed(doi)]
+        return [doi for doi in dict.fromkeys([*cited_dois(self.citation), *matched]) if not is_malformed(doi)]
 
     def holds(self, doi: str) -> bool:
         return any(doi in dois_of(record) for record in self.evidence.records)

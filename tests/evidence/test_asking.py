@@ -119,7 +119,7 @@ def test_each_service_gives_the_details_that_it_has():
     details = {"volume", "issue", "pages", "pmid", "publisher", "isbn"}
     assert [work.record().model_dump(include=details, exclude_none=True) for work in works] == [
         {"pages": "e7", "publisher": "Heron", "isbn": (ISBN_13,)},
-        {"volume": "12", "issue": "3", "pages": "189-198", "pmid": "31000001", "publisher": "Heron Press"},
+        {"volume": "12", "issue": "3", "pages": "189-198", "pmid": "31000001", "publisher": ("Heron Press",)},
         {"volume": "12", "pages": "189", "publisher": "Zenodo"},
     ]
 

@@ -152,9 +152,9 @@ class EuropePmc(IdentifierLookup, TitleSearch):
     @classmethod
     def chance(cls, citation: Citation) -> Chance:
         venue = citation.venue
-        if "pmid" in citation.details:
+        if citation.pmid:
             return Chance.BEST
-        if citation.kind != "paper" or citation.arxiv or venue.kind not in ("journal", "preprint", None):
+        if citation.kind != "paper" or citation.arxiv_ids or venue.kind not in ("journal", "preprint", None):
             return Chance.NONE
         if _LIFE_SCIENCE.search(venue.name):
             return Chance.BEST

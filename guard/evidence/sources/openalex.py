@@ -99,6 +99,9 @@ class OpenAlexWork(BaseModel):
         is_repository = self.type == "preprint" or (not source.display_name and not self.doi)
         venue_type = _VENUE_TYPES.get(source.type, "repository" if is_repository else None)
         biblio, pmid = self.biblio or _Biblio(), (self.ids and self.ids.pmid) or ""
+        is_book = self.type == "book" and venue_type != "journal"
+        # The host is the group that owns the imprint today, and a book's venue names the imprint.
+        publishers = [venue if is_book else None, source.host_organization_name] if venue_type != "repository" else []
         return Record(
             title=self.title,
             authors=(*names, "others") if len(self.authorships) == MOST_AUTHORS else tuple(names),
@@ -110,10 +113,10 @@ class OpenAlexWork(BaseModel):
             # It repeats an article's number as the last page.
             pages="-".join(dict.fromkeys(filter(None, (biblio.first_page, biblio.last_page)))) or None,
             pmid=pmid.rpartition("/")[2] or None,
-            publisher=source.host_organization_name if venue_type != "repository" else None,
+            publisher=tuple(filter(None, publishers)) or None,
             year=self.publication_year,
             doi=normal_doi(self.doi) if self.doi else None,
-            type="book" if self.type == "book" and venue_type != "journal" else None,
+            type="book" if is_book else None,
             url=self.id,
             retracted=self.is_retracted,
             cited_by=self.cited_by_count,

@@ -71,7 +71,7 @@ class OpenLibrary(IdentifierLookup, TitleSearch):
         venue = citation.venue
         # Free text does not say that a work is a book, and not every publisher's name does.
         may_be_book = not venue.name or (citation.is_free_text and not venue.kind and not citation.volume)
-        if citation.kind == "book" or (may_be_book and "isbn" in citation.details):
+        if citation.kind == "book" or (may_be_book and citation.isbns):
             return Chance.BEST
         return Chance.SLIGHT if may_be_book and not citation.identifiers else Chance.NONE
 
