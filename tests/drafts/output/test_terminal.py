@@ -19,7 +19,7 @@ def test_the_report_says_how_to_check_the_rest(citeprobe, tmp_path):
     (tmp_path / "a.bib").write_text("@article{a, title={Herons of the Moon}, author={Ada Marlowe}, year=2020}")
     result = citeprobe("check", "--offline", "a.bib")
     assert result.code == 3
-    assert all(phrase in result.out for phrase in ("Checked 0 of 1", "OPENALEX_KEY", "catalog add dblp"))
+    assert all(phrase in result.out for phrase in ("Checked 0 of 1", "Left unchecked: 1 paper.", "leave out --offline"))
 
 
 def test_the_gravest_finding_comes_first_and_the_rest_is_folded(citeprobe, tmp_path):
