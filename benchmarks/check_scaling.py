@@ -1,6 +1,6 @@
 """Measures how the processor time and peak memory of `citeprobe check --offline` grow with its input. Needs Linux.
 
-It checks 500 and 5,000 works, written as BibTeX and as text, and folders of 20 and 200 of the tests' PDFs.
+It checks 1,000 and 5,000 works, written as BibTeX and as text, and folders of 20 and 200 of the tests' PDFs.
 """
 
 import argparse
@@ -63,7 +63,7 @@ def main() -> None:
     print("| Input | References | Processor seconds | Peak MB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for name, suffix, write in (("BibTeX", "bib", bibtex), ("Text", "txt", text)):
-            for stride in (10, 1):
+            for stride in (5, 1):
                 (path := Path(scratch, f"draft.{suffix}")).write_text(write(works[::stride]), encoding="utf-8")
                 measure(name, path, options.catalog)
         for size in (20, 200):

@@ -11,6 +11,7 @@ _HTML_TAG = re.compile(r"</?(?:i|b|em|sub|sup|scp|tt)>")
 _LATEX = re.compile(r"\\(?:[\"'`^~=.]|[cvuHkrdb](?=[{ ]) ?|emph|text[a-z]{2}|math[a-z]+|(?=[A-Za-z]))|[{}]")
 # A Greek letter on its own is mathematics, which others spell out: β-VAE, \beta-VAE, beta-VAE.
 _GREEK_SYMBOL = re.compile(r"(?<![Ά-ώ])[Α-ΡΣ-Ωα-ω](?![Ά-ώ])")
+_MARKUP = re.compile(r"[&<\\{}]")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s?/?>")
 # The start of \nu or \nabla is no line break.
@@ -37,6 +38,8 @@ def printable(text: str) -> str:
 
 def plain(text: str) -> str:
     """ASCII without markup, in its own letter case."""
+    if text.isascii() and not _MARKUP.search(text):
+        return text
     text = _LATEX.sub("", _HTML_TAG.sub("", _unescaped(text))).replace("ℓ", "ell")
     return anyascii(_GREEK_SYMBOL.sub(_letter_name, unicodedata.normalize("NFKC", text)))
 

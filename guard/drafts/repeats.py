@@ -13,9 +13,12 @@ MOST_NAMED = 5
 def repeated_works(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Iterator[Problem]:
     """One notice for each such work, at its second entry. A repeated key is another problem."""
     listings: dict[Hashable, dict[str, Entry]] = {}
+    lists = 0
     for entry, finding in findings:
+        # Chapters and appendices have bibliographies of their own.
+        lists += entry.label == "1"
         if entry.label and entry.is_listed and finding.severity != "fabricated" and (work := _work(entry, finding)):
-            listings.setdefault(work, {}).setdefault(entry.label, entry)
+            listings.setdefault((lists, work), {}).setdefault(entry.label, entry)
     for entries in (list(listing.values()) for listing in listings.values() if len(listing) > 1):
         second = entries.pop(1)
         names = [f"{entry.label} ({_place(draft, entry)})" for entry in entries[:MOST_NAMED]]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from guard.evidence.matching.authors import listed_names
 from guard.evidence.matching.names import is_organisation
 from guard.evidence.records import Record
+from guard.references.caching import remembering
 from guard.references.editing.names import name_parts
 from guard.text import squashed, words
 
@@ -46,6 +47,7 @@ def well_known_author(written: str, records: Iterable[Record]) -> str | None:
     return None
 
 
+@remembering(5_000)
 def _keys(name: str) -> list[str]:
     """By the whole given name, and by its initial. dblp numbers namesakes."""
     given, family = name_parts(name[:100].rstrip(" 0123456789"))

@@ -254,7 +254,7 @@ class Catalog:
         return Query.disjunction_max_query(list(map(Query.boost_query, queries, weights)))
 
     def _key(self, key: str) -> Query:
-        return Query.term_set_query(self._index.schema, "key", [key])
+        return Query.const_score_query(Query.term_query(self._index.schema, "key", key, "basic"), 1)
 
     def _records(self, query: Query, limit: int = RECORDS_PER_QUERY) -> list[Record]:
         return [record.tidied() for record in self._stored(Record, query, limit)]

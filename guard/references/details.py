@@ -47,6 +47,7 @@ _LABELLED = re.compile(
     rf"(?i:pmid|pubmed(?: id)?){_LABEL_END}\[?(?P<pmid>\d{{1,10}})\b|"
     rf"ISBN(?:[- ]?1[03]\b)?{_LABEL_END}(?P<isbn>{ISBN.pattern}))"
 )
+_LONE_NUMBER = re.compile(r"(?<=[ (])(?<![-–] )\d{4}(?!\w| ?[-–])")
 # What was taken for the pages may be an issue, or the first of several places.
 _MORE_NUMBERS = re.compile(rf"[\s,:&]{{0,3}}(?:{_DATE}[\s,:]{{0,3}})?\d")
 
@@ -96,11 +97,9 @@ def find_details(text: str, fields: Mapping[Field, tuple[int, int]]) -> Details:
 
 def _masked(text: str, fields: Mapping[Field, tuple[int, int]]) -> str:
     masked = _ADDRESS.sub(lambda address: "¦" * len(address[0]), text)
-    # Some styles give the year again, in the date of the issue.
+    # The year can stand again, after a conference's name or in the date of an issue.
     if year := fields.get("year"):
-        masked = re.sub(
-            rf"(?<=[ (]){re.escape(text[year[0] : year[1]])}(?=\))", lambda again: "§" * len(again[0]), masked
-        )
+        masked = _LONE_NUMBER.sub(lambda again: "§§§§" if again[0] == text[year[0] : year[1]] else again[0], masked)
     for name, (start, end) in fields.items():
         if 0 <= start < end:
             masked = masked[:start] + ("§" if name == "year" else "¦") * (end - start) + masked[end:]

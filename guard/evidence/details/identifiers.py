@@ -18,6 +18,7 @@ from guard.evidence.matching.identifiers import (
     link_identifier,
     link_to,
 )
+from guard.evidence.matching.identify import NEARBY_YEARS
 from guard.evidence.matching.match import Match
 from guard.evidence.reasons import field_name
 from guard.evidence.records import Record
@@ -45,10 +46,8 @@ def judge_identifier(
         return _of_owner(name, wrong, owner, believes(owner, _field(scheme), Belief.REFUTES))
     if any(_refutes(match, scheme, written, witnesses) for match in believed(matches, Belief.REFUTES, _field(scheme))):
         return replace(wrong, remark=f"The {field_name(name)} is not this work's.")
-    if scheme == "anthology" and matches:
-        issued = anthology_year(written)
-        if all(abs((match.record.year or issued) - issued) > 1 for match in witnesses.of_work):
-            return replace(wrong, remark=f"The link is to a paper of {issued}.")
+    if scheme == "anthology" and _is_of_other_time(issued := anthology_year(written), citation, witnesses):
+        return replace(wrong, remark=f"The link is to a paper of {issued}.")
     return JudgedDetail(text, "unknown", disputed=wrong.expected)
 
 
@@ -102,6 +101,14 @@ def _of_owner(name: Detail, wrong: JudgedDetail, owner: Record, is_sure: bool) -
         return replace(wrong, remark=f"The {field_name(name)} {OTHER_WORK}, “{owner.title}”.")
     remark = f"A record, which may be faulty, gives its {field_name(name)} to “{owner.title}”."
     return JudgedDetail(wrong.text, "unknown", remark=remark)
+
+
+def _is_of_other_time(issued: int, citation: Citation, witnesses: Witnesses) -> bool:
+    """A preprint can be published years later, so only a cited printing rules out a later paper."""
+    years = list(filter(None, (citation.year, *(match.record.year for match in witnesses.of_work))))
+    if not (years and witnesses.of_work):
+        return False
+    return issued < min(years) - NEARBY_YEARS or (bool(witnesses.of_printing) and issued > max(years) + NEARBY_YEARS)
 
 
 def _refutes(match: Match, scheme: Scheme, written: str, witnesses: Witnesses) -> bool:

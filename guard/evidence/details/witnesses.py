@@ -9,6 +9,7 @@ from guard.evidence.explanations import Case
 from guard.evidence.finding import Status
 from guard.evidence.matching.identifiers import identifiers_of, is_arxiv
 from guard.evidence.matching.match import Match
+from guard.evidence.matching.venues import venue_of
 from guard.evidence.trust import Belief, believes
 from guard.references import Field
 
@@ -29,8 +30,12 @@ class Witnesses:
 
         def is_of_printing(match: Match) -> bool:
             # Journals reprint papers, and give a reply or a yearly report the title of the last.
-            is_dated = match.agrees("year") or (statuses.get("year") == "wrong" and not match.record.is_book)
-            is_there = match.record.is_book or (match.agrees("venue") and citation.venue.kind != "side track")
+            dated = [match] if match.record.year else cited
+            is_misdated = statuses.get("year") == "wrong" and not match.record.is_book
+            is_dated = is_misdated or any(one.agrees("year") for one in dated)
+            # A workshop's name can be taken for its conference's.
+            is_track = (citation.venue.kind == "side track") == (venue_of(match.record).kind == "side track")
+            is_there = match.record.is_book or (match.agrees("venue") and is_track)
             is_theirs = match.author_share > 0.5 or "authors" not in statuses
             is_same = is_dated and is_there and is_theirs and statuses.get("title") != "unknown"
             return not case.is_by_others and (is_same or is_pinned(match, citation))

@@ -104,10 +104,10 @@ def share_an_author(written: str, record: Record) -> bool:
 
 
 def compare_authors(written: str, record: Record) -> Comparison:
+    if record.authors and any(map(str.isalpha, written)) and _is_copied(written, record.authors):
+        return []
     if not any(_record_names(record.authors)):
         return None
-    if squashed(written) == squashed(" and ".join(record.authors)):
-        return []
     alignment = align(written, record.authors)
     # Records credit a team's work to its members as often as to the team.
     is_team = _COMPANY.search(written) or is_organisation(written) or is_organisation(record.authors[0])
@@ -117,8 +117,26 @@ def compare_authors(written: str, record: Record) -> Comparison:
     return [Difference("authors", how, record, tuple(names)) for how, names in _faults(alignment, record) if names]
 
 
+def _is_copied(written: str, authors: tuple[str, ...]) -> bool:
+    """Many lists are the record's to the letter, and need no pairing."""
+    return _run_together(written) == _run_together(" ".join(authors))
+
+
+@remembering(1_000)
+def _run_together(names: str) -> str:
+    """BibTeX's "Family, Given" is turned round."""
+    people = (person.split(",") for person in names.split(" and "))
+    return squashed(" ".join(" ".join(parts[::-1] if _is_one_name(parts) else parts) for parts in people))
+
+
+def _is_one_name(parts: list[str]) -> bool:
+    return len(parts) == 2 and " " not in parts[0].strip()
+
+
 def displaced_first(written: str, record: Record) -> Difference | None:
     """A record whose names are in the alphabet's order may have been sorted."""
+    if _run_together(written).startswith(squashed(record.authors[0])):
+        return None
     alignment, names = align(written, record.authors), _record_names(record.authors)
     first = alignment.people[0] if alignment.people else None
     if not first or not first.author or is_organisation(record.authors[0]) or not names[0]:

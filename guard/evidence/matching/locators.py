@@ -18,7 +18,7 @@ _RANGE = re.compile(
 _VOLUME = re.compile(r"(?i)(?:vol(?:ume|\.)? ?)?[a-z]? ?0*([1-9]\d{0,5})(?![\d/]|[-–.]+\d)")
 # A number this high, standing alone, is an article's and no page.
 FIRST_ARTICLE = 10_000
-# Few papers have more pages than this. One that is set anew gains or loses no more than that.
+# Few papers have more pages than this. One that is set anew gains or loses that many, or a quarter.
 LONGEST_PAPER, RESET_PAGES = 100, 3
 
 
@@ -111,7 +111,7 @@ def _is_numbered_otherwise(ours: Pages, theirs: Pages, record: Record) -> bool:
         return ours.prefix != theirs.prefix
     # A paper has pages from 1 before it is in an issue, and for good where it goes by an article's number.
     if min(ours.first, theirs.first) <= 1:
-        return ours.first <= 1 or not (record.volume and theirs.last and ours.last) or _is_as_long(ours, theirs)
+        return ours.first <= 1 or not (ours.last and (theirs.last or 1) > 1) or _is_as_long(ours, theirs)
     if theirs.last is None or theirs.last == theirs.first:
         return 0 < ours.first - theirs.first < LONGEST_PAPER or bool(theirs.prefix) or theirs.first >= FIRST_ARTICLE
     if ours.last is None:
@@ -123,7 +123,7 @@ def _is_numbered_otherwise(ours: Pages, theirs: Pages, record: Record) -> bool:
 
 def _is_as_long(ours: Pages, theirs: Pages) -> bool:
     lengths = [(pages.last or pages.first) - pages.first for pages in (ours, theirs)]
-    return abs(lengths[0] - lengths[1]) <= RESET_PAGES
+    return abs(lengths[0] - lengths[1]) <= max(RESET_PAGES, min(lengths) // 4)
 
 
 def _is_in_journal(record: Record) -> bool:

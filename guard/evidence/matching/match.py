@@ -42,10 +42,11 @@ class Match:
         comparisons = {field: _COMPARERS[field](value, record) for field, value in citation.values.items()}
         if not citation.is_own_doi:
             comparisons["doi"] = None
-        share = align(citation.values.get("authors", ""), record.authors).share
+        is_theirs = comparisons.get("authors") == []
+        share = 1 if is_theirs else align(citation.values.get("authors", ""), record.authors).share
         has_identifier = comparisons.get("doi") == [] or not set(citation.identifiers).isdisjoint(dois_of(record))
         has_identifier |= bool(record.pmid) and citation.pmid in identifiers_of(record, "pmid")
-        return cls(record, comparisons, 1 if comparisons.get("authors") == [] else share, has_identifier)
+        return cls(record, comparisons, share, has_identifier)
 
     def stands_for(self, citation: Citation) -> bool:
         """Whether a citation without a title names this record, by an identifier or by its volume and page."""

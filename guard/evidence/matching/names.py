@@ -52,10 +52,12 @@ def is_same_person(written: Name, known: Name) -> bool:
     if _is_rearranged(written, known) or _lacks_a_word(written, known):
         return True
     # Either may put the family name first, and it may be several words, joined or apart: García Márquez, Le Cun.
+    theirs = _readings(known, family_first=False)
     return any(
-        family == other_family and len(family) > 1 and _same_given(given, other_given)
+        len(family) > 1 and _same_given(given, other_given)
         for family, given in _readings(written, family_first=True)
-        for other_family, other_given in _readings(known, family_first=False)
+        for other_family, other_given in theirs
+        if family == other_family
     )
 
 
@@ -97,6 +99,8 @@ def share_family_name(written: Name, known: Name) -> bool:
 
 def _lacks_a_word(written: Name, known: Name) -> bool:
     """Whether one name is the other less a word, such as half of a double family name."""
+    if set(written).isdisjoint(known):
+        return False
     ours, theirs = ({part for part in name if len(part) > 1 and part not in _PARTICLES} for name in (written, known))
     fewer, more = sorted((ours, theirs), key=len)
     return len(fewer) > 1 and fewer < more
@@ -105,9 +109,10 @@ def _lacks_a_word(written: Name, known: Name) -> bool:
 def _is_rearranged(written: Name, known: Name) -> bool:
     """Records and exports put a name's words in any order, and join them: `G. LoweDavid`."""
     joined = "".join(known)
-    return sorted(joined) == sorted("".join(written)) and all(part in joined for part in written)
+    return all(part in joined for part in written) and sorted(joined) == sorted("".join(written))
 
 
+@remembering(20_000)
 def _readings(name: Name, family_first: bool) -> list[tuple[str, Name]]:
     """Each way to divide a name into a family name and given names."""
     readings = [("".join(name[cut:]), name[:cut]) for cut in range(max(len(name) - 3, 0), len(name))]
