@@ -83,7 +83,7 @@ def trials(entries: Iterable[str]) -> Iterator[Trial]:
             continue
         yield Trial("right, with details", citation_with(entry, right))
         if pages := re.fullmatch(r"(\d+)-(\d+)", right.get("pages", "")):
-            first, last = pages.groups()
+            first, last = pages[1], pages[1][: -len(pages[2])] + pages[2]
             short = last[-2:] if first[:-2] == last[:-2] else last
             for style in (f"{first}--{short}", str((int(first) + int(last)) // 2)):
                 yield Trial("right, with a short range or a pinpoint", citation_with(entry, right | {"pages": style}))

@@ -82,11 +82,12 @@ class DetailReport(BaseModel):
     def placed(cls, detail: JudgedDetail, read: Written | None, source: str, within: Span) -> Self:
         """Where it was `read`, or else where it first stands. Failing both, at the whole reference."""
         if read and read.value == detail.text:
-            start, end = read.start, read.end
+            text, start, end = read.value, read.start, read.end
         else:
-            start, end = standing_alone(detail.text, source, within) or within
+            start, end = (found := standing_alone(detail.text, source, within)) or within
+            text = source[start:end] if found else detail.text
         return cls(
-            text=detail.text,
+            text=text,
             start=start,
             end=end,
             status=detail.status,

@@ -63,7 +63,7 @@ def amendment(
             if person.author is not None and (person.fault is None or person.written not in wrong)
         }
     origins: dict[Field | Detail, str] = {field: record.source or "the catalogue" for field, record in sources.items()}
-    origins |= {name: one.source.source or "the catalogue" for name, one in details.items() if one.source}
+    origins |= {name: one.record.source or "the catalogue" for name, one in details.items() if one.record}
     mended = {name: (detail.text, detail.expected or "") for name, detail in details.items()}
     link, ids = mended.pop("url", None), mended.pop("arxiv", ids)
     # An arXiv id is replaced wherever it stands, and so in its link.

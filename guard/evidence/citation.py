@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from guard.evidence.matching.identifiers import (
     ARXIV_PREFIX,
+    anthology_year,
     arxiv_mentions,
     find_arxiv_doi,
     is_arxiv,
@@ -191,6 +192,14 @@ class Citation:
             return written[1]
         linked = link_identifier(self.details.get("url", ""))
         return linked[1] if linked and linked[0] == "pmid" else None
+
+    @property
+    def linked_dois(self) -> list[str]:
+        """The DOI of what its link leads to. The Anthology has made its DOIs from its ids since 2016."""
+        scheme, identifier = link_identifier(self.details.get("url", "")) or ("", "")
+        if scheme == "anthology" and anthology_year(identifier) >= 2016:
+            return [f"10.18653/v1/{identifier.lower()}"]
+        return [identifier] if scheme in ("doi", "arxiv") else []
 
     @property
     def isbns(self) -> list[str]:

@@ -27,8 +27,9 @@ class JudgedDetail:
     # The sentence of the reason that is about it.
     remark: str | None = None
     is_slip: bool = False
-    # The record that it may be corrected from.
-    source: Record | None = None
+    # The record that has the expected value, and whether that may be written into the reference.
+    record: Record | None = None
+    is_mendable: bool = False
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,8 @@ def _against_work(case: Case, faults: Faults) -> Finding:
     publisher = details.get("publisher")
     if publisher and publisher.status == "correct" and publisher.text == citation.values.get("venue"):
         statuses["venue"] = "wrong" if statuses["venue"] == "wrong" else "correct"
-    witness = next((found[0].record for found in convictions.values()), (work.cited or work.matches)[0].record)
+    refuting = [*(found[0].record for found in convictions.values()), *(one.record for one in details.values())]
+    witness = next(filter(None, refuting), (work.cited or work.matches)[0].record)
     record = completed(witness, [match.record for match in work.matches])
     expected = {
         field: value

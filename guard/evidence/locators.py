@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from guard.evidence.citation import Citation
-from guard.evidence.matching.identifiers import identifiers_of, link_identifier
+from guard.evidence.matching.identifiers import identifiers_of
 from guard.evidence.matching.locators import first_page, volume_number
 from guard.evidence.matching.venues import compare_venue
 from guard.evidence.records import Record
@@ -31,8 +31,7 @@ class Place(NamedTuple):
 
 def cited_dois(citation: Citation) -> list[str]:
     """Its identifiers, and the DOI that its link may carry."""
-    scheme, linked = link_identifier(citation.details.get("url", "")) or (None, "")
-    return list(dict.fromkeys([*citation.identifiers, *([linked] if scheme in ("doi", "arxiv") else [])]))
+    return list(dict.fromkeys([*citation.identifiers, *citation.linked_dois]))
 
 
 def cited_numbers(citation: Citation) -> list[str]:

@@ -69,7 +69,7 @@ def details_of(reference: Reference, source: str) -> Details:
         name: replace(one, start=reference.start + one.start, end=reference.start + one.end)
         for name, one in found.written.items()
     }
-    return Details(placed | dict(reference.details), found.unclear - reference.details.keys())
+    return Details(placed | dict(reference.details), found.unclear)
 
 
 def find_details(text: str, fields: Mapping[Field, tuple[int, int]]) -> Details:

@@ -23,10 +23,11 @@ _INNER_KEY = re.compile(r"(?<![\w*])" + _KEY % _NAMES, re.IGNORECASE)
 # Lines of an entry that hold none of the five fields.
 _ASIDES = {
     "abstract", "arxiv", "arxiv id", "citations", "description", "edition", "genre", "isbn", "issn", "issue",
-    "keywords", "location", "month", "number", "page", "page numbers", "pages", "pmid", "summary", "type", "volume",
+    "keywords", "location", "month", "number", "page", "page numbers", "pages", "summary", "type", "volume",
 }  # fmt: skip
 _BARE_LINK = re.compile(
-    r"(?i)[<*_]*+(?:(?:doi: ?|\S*doi\.org/)?10\.\d{3,9}/|\S*arxiv\.org/(?:abs|pdf)/|arxiv: ?)\S*\d\S*"
+    r"(?i)[<*_]*+(?:(?:doi: ?|\S*doi\.org/)?10\.\d{3,9}/|\S*arxiv\.org/(?:abs|pdf)/|arxiv: ?|pmid:? ?|"
+    r"\S*pubmed\.ncbi\.nlm\.nih\.gov/)\S*\d\S*"
 )
 _IDENTIFIER = re.compile(r"[*_(<\[]{0,3}(?:https?://|10\.\d|doi\b|link\b)", re.IGNORECASE)
 
@@ -75,7 +76,9 @@ class Line:
     @property
     def is_keyed(self) -> bool:
         match = _LEADING_KEY.match(self.text)
-        return bool(match and (fields_of(key := normal_key(match["key"])) or key in _ASIDES))
+        key = normal_key(match["key"]) if match else ""
+        # With a number of its own, a PMID is an entry.
+        return bool(fields_of(key) or key in _ASIDES or (key == "pmid" and not self.number))
 
     @property
     def has_some_key(self) -> bool:
@@ -87,7 +90,7 @@ class Line:
 
     @property
     def is_bare_link(self) -> bool:
-        """Whether it is nothing but a DOI or an arXiv id."""
+        """Whether it is nothing but a DOI, an arXiv id or a PMID."""
         return bool(_BARE_LINK.fullmatch(self.text))
 
     def before_inner_key(self) -> "tuple[Line, Line] | None":

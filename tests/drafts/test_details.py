@@ -51,6 +51,15 @@ def test_fix_mends_them(citeprobe, add_records, tmp_path):
     assert (tmp_path / "a.bib").read_text() == RIGHT
 
 
+def test_a_bare_pmid_is_an_entry_of_its_own(check, add_records):
+    add_records([RECORD])
+    entries = ["Fenn T, 2000 Gen. Rel. Grav. 32 105", "PMID: 31000001", "https://pubmed.ncbi.nlm.nih.gov/31000001/"]
+    result = check("References\n\n" + "".join(f"{number}. {entry}\n" for number, entry in enumerate(entries, 1)))
+    assert result.verdicts == ["unchecked", "verified", "verified"]
+    assert result.references[1]["reason"].startswith(f"Its PMID resolves to “{TITLE}”")
+    assert [problem["message"] for problem in result.problems] == ["The same work is also listed as 2 (line 4)."]
+
+
 def test_an_accepted_finding_returns_with_a_new_wrong_detail(check, add_records):
     add_records([RECORD])
     assert check(WRONG, "a.bib", "--accept", "a").code == 0

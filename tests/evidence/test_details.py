@@ -40,6 +40,8 @@ def statuses(finding):
         ("e1003", {"pages": "e1003"}, "correct"),
         ("e1004", {"pages": "e1003"}, "wrong"),
         ("1-12", {"pages": "061102"}, "unknown"),
+        ("388-408", {"pages": "169412"}, "wrong"),
+        ("388-408", {"pages": "btz682", "volume": None}, "unknown"),
         ("189-198", {"pages": "1-1", "volume": None}, "unknown"),
         ("4700-4708", {"pages": "2261-2269", "venue": "CVPR"}, "unknown"),
         ("4700-4738", {"pages": "2261-2269", "venue": "CVPR"}, "wrong"),

@@ -8,10 +8,10 @@ from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Text
 from tests.helpers.guarding import guard_events, guard_text
 
-HALLMARKS = Record(title="The hallmarks of cancer", authors=("Douglas Hanahan", "Robert A. Weinberg"), venue="Cell", year=2000, volume="100", issue="2", pages="57-70", pmid="10647931")  # fmt: skip
+HALLMARKS = Record(title="The hallmarks of cancer", authors=("Douglas Hanahan", "Robert A. Weinberg"), venue="Cell", year=2000, volume="100", issue="1", pages="57-70", pmid="10647931")  # fmt: skip
 VERIFIER = Verifier(None, None, [HALLMARKS])
 LINE = "1. Hanahan D, Weinberg RA. The hallmarks of cancer. Cell. 2000;%s:%s. PMID: %s.\n"
-INVENTED, RIGHT = LINE % ("412(2)", "9001–9020", "99999999"), LINE % ("100(2)", "57–70", "10647931")
+INVENTED, RIGHT = LINE % ("412(9)", "9001–9020", "99999999"), LINE % ("100(1)", "57–70", "10647931")
 MEMBERS = {"title": HALLMARKS.title, "authors": "Hanahan D, Weinberg RA", "journal": "Cell", "year": 2000}
 TABLE = "| Title | Authors | Journal | Year | Pages |\n|-|-|-|-|-|\n| The hallmarks of cancer | Hanahan and Weinberg | Cell | 2000 | %s |\n"
 BIBTEX = "@article{a, title={The hallmarks of cancer}, author={Hanahan, D. and Weinberg, R.}, journal={Cell}, year=2000, volume=%s, pages={%s}}"
@@ -24,11 +24,11 @@ def test_the_note_and_the_guard_object_have_the_wrong_details():
     assert (reference.verdict, reference.severity) == ("mismatch", "error")
     assert {name: (INVENTED[one.start : one.end], one.status, one.expected) for name, one in reference.details.items()} == {
         "volume": ("412", "wrong", "100"),
-        "issue": ("2", "correct", None),
+        "issue": ("9", "wrong", "1"),
         "pages": ("9001–9020", "wrong", "57-70"),
         "pmid": ("99999999", "wrong", "10647931"),
     }  # fmt: skip
-    assert "volume should be 100; pages should be 57-70; PMID should be 10647931." in reply.note
+    assert "volume should be 100; issue should be 1; pages should be 57-70; PMID should be 10647931." in reply.note
 
 
 def test_the_note_says_what_no_record_has():

@@ -87,8 +87,8 @@ def _refuted(name: Detail, text: str, scheme: Scheme, matches: Sequence[Match]) 
     if len(values) != 1:
         return JudgedDetail(text, "wrong")
     expected = link_to(scheme, *values) if name == "url" else values.pop().removeprefix(ARXIV_PREFIX)
-    source = next((match.record for match in believed(rivals, Belief.REWRITES, _field(scheme))), None)
-    return JudgedDetail(text, "wrong", expected, source=source)
+    trusted = believed(rivals, Belief.REWRITES, _field(scheme))
+    return JudgedDetail(text, "wrong", expected, record=(trusted or rivals)[0].record, is_mendable=bool(trusted))
 
 
 def _owner(scheme: Scheme, written: Sequence[str], records: Sequence[Record]) -> Record | None:

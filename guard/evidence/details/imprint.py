@@ -29,11 +29,14 @@ def judge_locator(name: Detail, citation: Citation, witnesses: Witnesses) -> Jud
     best = (trusted or refuting)[0]
     expected, is_slip = str(getattr(best.record, name)), likeness[best] == "slip"
     agreeing = [match for match in refuting if compare(expected, match.record) == "same"]
-    # Records have typos too.
-    is_sure = not is_slip or is_pinned(best, citation) or len({trust_in(one.record).origin for one in agreeing}) > 1
-    source = best.record if trusted and is_sure and agreeing == refuting else None
+    # Records have typos too, so a slip needs more, unless the citation is of another place altogether.
+    is_elsewhere = any(LOCATORS[other](citation.details.get(other, ""), best.record) == "other" for other in LOCATORS)
+    is_sure = is_elsewhere or is_pinned(best, citation) or len({trust_in(one.record).origin for one in agreeing}) > 1
+    is_mendable = bool(trusted) and (is_sure or not is_slip) and agreeing == refuting
     remark = fault or f"The record has {'other pages' if name == 'pages' else f'another {name}'}."
-    return JudgedDetail(text, "wrong", expected, remark=remark, is_slip=is_slip, source=source)
+    return JudgedDetail(
+        text, "wrong", expected, remark=remark, is_slip=is_slip, record=best.record, is_mendable=is_mendable
+    )
 
 
 def judge_publisher(citation: Citation, witnesses: Witnesses) -> JudgedDetail:
@@ -52,7 +55,7 @@ def judge_publisher(citation: Citation, witnesses: Witnesses) -> JudgedDetail:
     names, has_isbn = _publishers(best.record), set(citation.isbns) & set(identifiers_of(best.record, "isbn"))
     is_sure = len(names) == 1 and (has_isbn or is_pinned(best, citation)) and believed([best], Belief.REWRITES)
     remark = "The record has another publisher."
-    return JudgedDetail(text, "wrong", names[0], remark=remark, source=best.record if is_sure else None)
+    return JudgedDetail(text, "wrong", names[0], remark=remark, record=best.record, is_mendable=bool(is_sure))
 
 
 def _publishers(record: Record) -> Sequence[str]:

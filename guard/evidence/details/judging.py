@@ -33,5 +33,7 @@ def judge_details(
 def mendable(details: Mapping[Detail, JudgedDetail]) -> dict[Detail, JudgedDetail]:
     """A volume, an issue and pages name one place, and are corrected together or not at all."""
     locators = (detail for name, detail in details.items() if name in LOCATORS)
-    is_placed = not any(detail.disputed or (detail.status == "wrong" and not detail.source) for detail in locators)
-    return {name: detail for name, detail in details.items() if detail.source and (is_placed or name not in LOCATORS)}
+    is_placed = not any(detail.disputed or (detail.status == "wrong" and not detail.is_mendable) for detail in locators)
+    return {
+        name: detail for name, detail in details.items() if detail.is_mendable and (is_placed or name not in LOCATORS)
+    }

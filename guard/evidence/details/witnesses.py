@@ -30,9 +30,8 @@ class Witnesses:
 
         def is_of_printing(match: Match) -> bool:
             # Journals reprint papers, and give a reply or a yearly report the title of the last.
-            dated = [match] if match.record.year else cited
-            is_misdated = statuses.get("year") == "wrong" and not match.record.is_book
-            is_dated = is_misdated or any(one.agrees("year") for one in dated)
+            is_redated = statuses.get("year") != "wrong" and any(one.differs("year") for one in cited)
+            is_dated = match.agrees("year") or not (is_redated or match.record.is_book)
             # A workshop's name can be taken for its conference's.
             is_track = (citation.venue.kind == "side track") == (venue_of(match.record).kind == "side track")
             is_there = match.record.is_book or (match.agrees("venue") and is_track)

@@ -79,8 +79,9 @@ def compare_issue(written: str, record: Record) -> Likeness | None:
         return "same"
     if not (ours and theirs):
         return None
-    # Where a journal has no issues, sources give 1 or the paper's number.
-    has_issues = _is_in_journal(record) and not venue_of(record).has("self-published") and theirs != {1}
+    # Where a journal has no issues, and so no running pages, sources give 1 or the paper's number.
+    is_nominal = theirs == {1} and not ((pages := read_pages(record.pages)) and pages.last and pages.first > 1)
+    has_issues = _is_in_journal(record) and not venue_of(record).has("self-published") and not is_nominal
     return "slip" if has_issues and written.isdecimal() and recorded.isdecimal() else "variant"
 
 
@@ -113,7 +114,9 @@ def _is_numbered_otherwise(ours: Pages, theirs: Pages, record: Record) -> bool:
     if min(ours.first, theirs.first) <= 1:
         return ours.first <= 1 or not (ours.last and (theirs.last or 1) > 1) or _is_as_long(ours, theirs)
     if theirs.last is None or theirs.last == theirs.first:
-        return 0 < ours.first - theirs.first < LONGEST_PAPER or bool(theirs.prefix) or theirs.first >= FIRST_ARTICLE
+        # Until it is in a volume, a paper can go by a number that its pages later replace.
+        is_number = (theirs.prefix or theirs.first >= FIRST_ARTICLE) and not (record.volume and ours.last)
+        return bool(is_number) or 0 < ours.first - theirs.first < LONGEST_PAPER
     if ours.last is None:
         return bool(ours.prefix) or ours.first <= theirs.last - theirs.first + 2
     venue = venue_of(record)
