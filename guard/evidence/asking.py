@@ -113,7 +113,7 @@ def _is_needed(service: TitleSearch, inquiry: Inquiry) -> bool:
     unchallenged = {field for field in unknown if not believes(finding.record, field, Belief.REFUTES)}
     if service.is_rationed:
         return not unchallenged.isdisjoint(finding.disputed)
-    return bool(unchallenged) or not inquiry.is_undisputed or inquiry.lacks_volume
+    return bool(unchallenged) or not inquiry.is_undisputed or inquiry.lacks_details
 
 
 def _unasked(service: IdentifierLookup, inquiry: Inquiry) -> list[str]:
@@ -176,7 +176,7 @@ def _conclude(inquiry: Inquiry) -> None:
     evidence = inquiry.evidence
     failed = {name: failure for name, failure in inquiry.searched.items() if failure}
     # Where another service has confirmed all of it, they were not needed after all.
-    if not inquiry.settled or inquiry.finding.disputed or inquiry.lacks_volume:
+    if not inquiry.settled or inquiry.finding.disputed or inquiry.lacks_details:
         evidence.failures |= {
             name: str(failure) for name, failure in failed.items() if not isinstance(failure, Crowded)
         }

@@ -47,12 +47,14 @@ class Inquiry:
         return self.settled and "venue" not in self.finding.disputed
 
     @property
-    def lacks_volume(self) -> bool:
-        """Whether it gives a journal's volume, and its record has neither one to compare nor a DOI to look up."""
+    def lacks_details(self) -> bool:
+        """Whether it gives a journal's volume or a PMID, and its record has neither that nor a DOI to look up."""
         citation, record = self.citation, self.finding.record
+        if not record or not all(map(is_arxiv, self.dois)):
+            return False
         is_in_journal = citation.kind == "paper" and citation.venue.kind in ("journal", None)
-        is_given = is_in_journal and "volume" in citation.details and not citation.venue.has("self-published")
-        return bool(is_given and record and not record.volume and all(map(is_arxiv, self.dois)))
+        has_volume = is_in_journal and citation.volume and not citation.venue.has("self-published")
+        return bool((has_volume and not record.volume) or (citation.pmid and not record.pmid))
 
     @property
     def is_searchable(self) -> bool:

@@ -97,11 +97,12 @@ def test_an_entry_without_a_title_is_found_by_its_journal_volume_and_page(check,
     assert result.references[0]["record"]["title"] == TRIAL["title"]
 
 
-def test_a_volume_that_the_catalogue_cannot_compare_is_searched_for(online, services, add_records):
+@pytest.mark.parametrize("name", ["volume", "pmid"])
+def test_a_detail_that_the_catalogue_cannot_compare_is_searched_for(online, services, add_records, name):
     add_records([{key: TRIAL[key] for key in ("title", "authors", "venue", "year")}])
     services.held["europepmc"] = [AT_PLACE["europepmc"]]
     assert (online(entry(TRIAL)).verdicts, services.requests) == (["verified"], [])
-    assert online(entry(TRIAL, volume="412")).references[0]["details"]["volume"]["expected"] == "12"
+    assert online(entry(TRIAL, **{name: "412"})).references[0]["details"][name]["expected"] == TRIAL[name]
 
 
 def test_each_service_gives_the_details_that_it_has():
