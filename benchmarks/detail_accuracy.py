@@ -128,7 +128,7 @@ def print_rows(setup: str, tried: Sequence[Trial], findings: Sequence[Finding]) 
         for kind in (trial.kind, "planted, in all") if trial.planted else (trial.kind,):
             groups[kind].append(outcome(trial, finding))
     for kind, rows in sorted(groups.items()):
-        counts = (f"{sum(column)} ({sum(column) / len(rows):.0%})" for column in zip(*rows, strict=True))
+        counts = (f"{sum(column)} ({sum(column) / len(rows):.1%})" for column in zip(*rows, strict=True))
         print(f"| {setup} | {kind} | {len(rows)} | {' | '.join(counts)} |")
 
 

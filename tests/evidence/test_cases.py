@@ -42,6 +42,7 @@ AUTHORS_AS_WRITTEN = {
     "corporate-author": "Food and Agriculture Organization",
 }
 CONFIRMED = "Confirmed by records.jsonl."
+UNPLACED = f"{CONFIRMED} Not compared: volume, issue, pages."
 SELDOM_INDEXED = "No record has it, but the sources lack many theses, reports, laws, software and web pages."
 REASONS = {
     "statute": "A record has this title, but too little else agrees to take it for the same work. "
@@ -56,12 +57,10 @@ REASONS = {
     "There is no local catalogue.",
     "rate-limit": "Confirmed by Crossref. Not compared: volume, issue, pages.",
     **dict.fromkeys(
-        ("short-quoted-title", "journal-in-title", "page-footer", "bbl-penalty"),
-        f"{CONFIRMED} Not compared: volume, issue, pages.",
+        ("short-quoted-title", "journal-in-title", "wrong-record-despite-doi", "bbl-penalty"),
+        UNPLACED,
     ),
-    **dict.fromkeys(
-        ("same-title", "wrong-record-despite-doi", "review-line-numbers"), f"{CONFIRMED} Not compared: volume, pages."
-    ),
+    **dict.fromkeys(("same-title", "review-line-numbers"), f"{CONFIRMED} Not compared: volume, pages."),
     "corrupt-record": "Confirmed by OpenAlex.",
     "split-subtitle": "Confirmed by Crossref.",
     "online-dropped": SELDOM_INDEXED,
@@ -145,4 +144,5 @@ def test_case(name, check, add_records, services, monkeypatch):
             RECORDS[expect["record"]]["title"],
             RECORDS[expect["record"]]["year"],
         )
-    assert {reference["reason"] for reference in result.references} == {REASONS.get(name, CONFIRMED)}
+    reasons = {reference["reason"] for reference in result.references}
+    assert reasons == ({CONFIRMED, UNPLACED} if name == "page-footer" else {REASONS.get(name, CONFIRMED)})

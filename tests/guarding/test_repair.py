@@ -64,7 +64,7 @@ CASES = [
         f"1. Title: {RESNET}\n2. Authors: He et al.\n3. Venue: ICML\n4. Year: 2019\n5. DOI: 10.1109/ICML.2019.7",
         f"1. Title: {RESNET}\n2. Authors: He et al.\n3. Venue: CVPR\n4. Year: 2016\n5. DOI: 10.1109/cvpr.2016.90",
     ),
-    (namesake := "Roe, A. (1998). Long short-term memory. ICLR.", f"{namesake} [⚠ citeprobe: unchecked]"),
+    (namesake := "Roe, A. (1998). Long short-term memory. CVPR.", f"{namesake} [⚠ citeprobe: unchecked]"),
     (f"He, K., et al. (2016). {RESNET}. *ICML*, 48(2), 12-19.", f"He, K., et al. (2016). {RESNET}. *CVPR*."),
     (f'[1] K. He et al., "{RESNET}," in ICML, vol. 48, pp. 12–19, 2016.', f'[1] K. He et al., "{RESNET}," in CVPR, 2016.'),
     (f'"{KUHN}" by Thomas Kuhn (1931), on the science of the 1920s.', f'"{KUHN}" by Thomas Kuhn (1962), on the science of the 1920s.'),

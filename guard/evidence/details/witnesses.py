@@ -9,7 +9,7 @@ from guard.evidence.explanations import Case
 from guard.evidence.finding import Status
 from guard.evidence.matching.identifiers import identifiers_of, is_arxiv
 from guard.evidence.matching.match import Match
-from guard.evidence.matching.venues import venue_of
+from guard.evidence.matching.venues import Venue, venue_of
 from guard.evidence.trust import Belief, believes
 from guard.references import Field
 
@@ -32,14 +32,20 @@ class Witnesses:
             # Journals reprint papers, and give a reply or a yearly report the title of the last.
             is_redated = statuses.get("year") != "wrong" and any(one.differs("year") for one in cited)
             is_dated = match.agrees("year") or not (is_redated or match.record.is_book)
-            # A workshop's name can be taken for its conference's.
-            is_track = (citation.venue.kind == "side track") == (venue_of(match.record).kind == "side track")
+            is_track = _is_workshop(citation.venue) == _is_workshop(venue_of(match.record))
             is_there = match.record.is_book or (match.agrees("venue") and is_track)
             is_theirs = match.author_share > 0.5 or "authors" not in statuses
             is_same = is_dated and is_there and is_theirs and statuses.get("title") != "unknown"
             return not case.is_by_others and (is_same or is_pinned(match, citation))
 
-        return cls(work.matches, cited, list(filter(is_of_printing, cited)), case)
+        sure = list(filter(is_of_printing, cited))
+        dois = {match.record.doi for match in sure if match.record.doi}
+        return cls(work.matches, cited, [match for match in cited if match in sure or match.record.doi in dois], case)
+
+
+def _is_workshop(venue: Venue) -> bool:
+    """A paper can be in a conference and in its workshop, but never also in its Findings."""
+    return venue.kind == "side track" and "findings" not in venue.name.lower()
 
 
 def is_pinned(match: Match, citation: Citation) -> bool:
