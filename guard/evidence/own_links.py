@@ -10,7 +10,7 @@ from guard.references.clarity import PROSE, other_words
 # These words offer the work itself, as in "You can read the full text here".
 _OFFERING_WORDS = frozenset(
     "you can be find found read see view access accessed download get more here full text pdf online free freely open "
-    "also version for details source org abs e print eprint".split()
+    "also version for details source org abs e print eprint pubmed acl anthology".split()
 )
 _POINTS_ELSEWHERE = re.compile(
     r"(?i)\b(?:see also|cf|compare[ds]?|unlike|versus|related|extend(?:s|ing)|uses|improves|(?:builds|based) on|"

@@ -46,11 +46,11 @@ def doubts(report: ChatReference, finding: Finding) -> Iterator[str]:
         yield _clause(finding.caveat)
     else:
         yield from (_doubt(field_name(name), field) for name, field in doubted_fields(report).items())
-        for name, detail in report.details.items():
-            if detail.disputed:
-                yield f"{field_name(name)} not confirmed, and a record has {shown_value(detail.disputed)}"
-            elif detail.status == "unknown" and detail.remark and report.record:
-                yield _clause(detail.remark)
+        if disputed := {field_name(name): one.disputed for name, one in report.details.items() if one.disputed}:
+            yield f"{', '.join(disputed)} not confirmed, and a record has {shown_value(', '.join(disputed.values()))}"
+        # Without a record, such a remark is the finding's caveat.
+        unknown = (detail for detail in report.details.values() if detail.status == "unknown" and report.record)
+        yield from (_clause(detail.remark) for detail in unknown if detail.remark)
 
 
 def doubted_fields(report: ChatReference) -> dict[Field, FieldReport]:

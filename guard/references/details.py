@@ -41,15 +41,16 @@ _AFTER_VENUE = re.compile(
     rf"(?:(?:\s?\(|,?\s{_ISSUE_LABEL}|{_BEFORE_BARE_ISSUE}){_ISSUE}\)?|\s?\([^()§]{{1,20}}\))?"
     rf"(?:{_MARKS}(?:{_DATE}{_MARKS})?(?:{_PAGES_LABEL})?{_PAGES})?"
 )
-_BARE_RANGE = re.compile(rf"\)?{_MARKS}(?:{_DATE}{_MARKS})?\(?(?P<pages>{_PAGE}{_DASH}{_PAGE}){_NUMBER_END}")
+_BARE_RANGE = re.compile(rf"\)?{_MARKS}(?:{_DATE}{_MARKS})?(?P<pages>{_PAGE}{_DASH}{_PAGE}){_NUMBER_END}")
 _LABELLED = re.compile(
     rf"(?<![^\W_])(?<!\w\.)(?:{_VOLUME_LABEL}{_VOLUME}|{_ISSUE_LABEL}{_ISSUE}|{_PAGES_LABEL}{_PAGES}|"
     rf"(?i:pmid|pubmed(?: id)?){_LABEL_END}\[?(?P<pmid>\d{{1,10}})\b|"
     rf"ISBN(?:[- ]?1[03]\b)?{_LABEL_END}(?P<isbn>{ISBN.pattern}))"
 )
+_POINTER = re.compile(r"(?i)\b(?:see|cf|on|at)\b\W{0,3}$")
 _LONE_NUMBER = re.compile(r"(?<=[ (])(?<![-–] )\d{4}(?!\w| ?[-–])")
-# What was taken for the pages may be an issue, or the first of several places.
-_MORE_NUMBERS = re.compile(rf"[\s,:&]{{0,3}}(?:{_DATE}[\s,:]{{0,3}})?\d")
+# What was taken for the pages may be an issue, the first of several places, or a count: "120-150 minutes".
+_GOES_ON = re.compile(rf"[\s,:&]{{0,3}}(?:{_DATE}[\s,:]{{0,3}})?\d|[+%]| (?!doi|ar[xX]iv)[a-z]{{3}}")
 
 
 @dataclass
@@ -82,11 +83,12 @@ def find_details(text: str, fields: Mapping[Field, tuple[int, int]]) -> Details:
         names = run.groupdict()
         # A number on its own may be a volume, a page or an edition.
         is_clear = "venue" in fields and bool(names["pages"] or names.get("issue"))
+        is_clear &= not (names["pages"] and _GOES_ON.match(masked, run.end()))
         candidates += ((name, span, is_clear) for name, span in _groups(run) if names["pages"] or "venue" in fields)
     for name, (start, end), is_clear in sorted(candidates, key=lambda candidate: not candidate[2]):
         if name not in details.written:
             details.written[name] = Written(" ".join(text[start:end].split()), start, end)
-            if not is_clear or (name == "pages" and _MORE_NUMBERS.match(masked, end)):
+            if not is_clear or (name == "pages" and _GOES_ON.match(masked, end)):
                 details.unclear.add(name)
         # It speaks of two volumes or places, as an entry with a reprint or an erratum does.
         elif is_clear and details.written[name].start != start and name != "isbn":
@@ -112,7 +114,7 @@ def _labelled(masked: str) -> Iterator[tuple[Detail, tuple[int, int], bool]]:
     for found in _LABELLED.finditer(masked):
         [(name, span)] = _groups(found)
         gap = re.split("[¦\n]", masked[max(found.start() - REACH, 0) : found.start()])[-1]
-        is_described, has_volume = bool(PROSE.search(gap)), has_volume or name == "volume"
+        is_described, has_volume = bool(PROSE.search(gap) or _POINTER.search(gap)), has_volume or name == "volume"
         if name in ("isbn", "pmid"):
             yield name, span, not is_described
         # Reports and patents have a number too.

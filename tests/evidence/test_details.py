@@ -119,6 +119,7 @@ def test_what_is_mended():
     assert list(judged(invented, others=[rival]).correction.details) == ["pmid"]
     by_openalex = judged(invented, PAPER.model_copy(update={"source": "OpenAlex"}))
     assert (by_openalex.severity, by_openalex.correction) == ("error", None)
+    assert judged({"pages": "300"}).correction is None
     # The record may have the typo, unless an identifier ties the entry to it.
     slip = judged({"pages": "188-198"})
     assert (slip.severity, slip.correction) == ("slip", None)

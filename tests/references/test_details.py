@@ -33,9 +33,13 @@ def read(text):
         ("| Title | Authors | Volume | Issue | Pages |\n|---|---|---|---|---|\n| Long short-term memory | Sepp Hochreiter | 9 | 8 | 1735-1780 |\n", PLACE),
         ("@article{a, title={Long short-term memory}, volume=9, number={8}, pages={1735-1780}, eprint={1409.1556}}", PLACE | {"arxiv": "1409.1556"}),
         ("@techreport{a, title={Long short-term memory}, number={207}, volume={abs/1409.1556}}", {"arxiv": "1409.1556"}),
-        # A day, a description, a second place and the DOI's own link are none of its details.
+        # A day, a description, a count, a second place and the DOI's own link are none of its details.
         (f"1. {LSTM} *The New Yorker*, 15 Feb.", {}),
         (f"1. {LSTM} *Neural Computation*. The proof that it needs is on p. 12.", {}),
+        (f"1. {LSTM} *Neural Computation*. See p. 12.", {}),
+        (f"1. {LSTM} *Neural Computation*. 120-150 minutes to read.", {}),
+        (f"1. {LSTM} *Neural Computation*, 45,000 citations.", {}),
+        (f"1. {LSTM} *Neural Computation* 9, 1,735-1,780.", {}),
         (f"1. {LSTM} *Neural Computation*, pp. 1735-1780. Reprinted pp. 12-57.", {}),
         (f"1. {LSTM} *Neural Computation*. https://doi.org/10.1162%2Fneco.1997.9.8.1735?utm_source=x", {}),
     ],

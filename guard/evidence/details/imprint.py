@@ -6,7 +6,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.details.witnesses import Witnesses, believed, is_pinned
 from guard.evidence.finding import JudgedDetail
 from guard.evidence.matching.identifiers import identifiers_of
-from guard.evidence.matching.locators import LOCATORS, is_impossible
+from guard.evidence.matching.locators import LOCATORS, is_impossible, is_range
 from guard.evidence.matching.publishers import compare_publishers
 from guard.evidence.records import Record
 from guard.evidence.trust import Belief, trust_in
@@ -30,9 +30,12 @@ def judge_locator(name: Detail, citation: Citation, witnesses: Witnesses) -> Jud
     expected, is_slip = str(getattr(best.record, name)), likeness[best] == "slip"
     agreeing = [match for match in refuting if compare(expected, match.record) == "same"]
     # Records have typos too, so a slip needs more, unless the citation is of another place altogether.
-    is_elsewhere = any(LOCATORS[other](citation.details.get(other, ""), best.record) == "other" for other in LOCATORS)
+    others = (other for other in LOCATORS if other != name and other in citation.details)
+    is_elsewhere = any(LOCATORS[other](citation.details[other], best.record) == "other" for other in others)
     is_sure = is_elsewhere or is_pinned(best, citation) or len({trust_in(one.record).origin for one in agreeing}) > 1
     is_mendable = bool(trusted) and (is_sure or not is_slip) and agreeing == refuting
+    # One page may point to a passage, and no record says where that is.
+    is_mendable &= name != "pages" or is_elsewhere or is_range(text) or not is_range(expected)
     remark = fault or f"The record has {'other pages' if name == 'pages' else f'another {name}'}."
     return JudgedDetail(
         text, "wrong", expected, remark=remark, is_slip=is_slip, record=best.record, is_mendable=is_mendable

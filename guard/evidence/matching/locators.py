@@ -60,6 +60,11 @@ def is_impossible(pages: str) -> bool:
     return read is not None and read.last is not None and read.last < read.first
 
 
+def is_range(pages: str) -> bool:
+    read = read_pages(pages)
+    return read is not None and read.last is not None
+
+
 def compare_volume(written: str, record: Record) -> Likeness | None:
     ours, theirs = volume_number(written), volume_number(record.volume)
     if not (ours and theirs):
