@@ -32,7 +32,8 @@ def bibliography(seed: int) -> str:
     entries = re.findall(r"(?ms)^@.*?^}", (SHARED / "replay/references.bib").read_text(encoding="utf-8"))
     chance = random.Random(seed)
     chance.shuffle(entries)
-    with_doi, without = [], []
+    with_doi: list[str] = []
+    without = []
     for entry in (entry for entry in entries if " doi = " not in entry):
         doi = dois.get(squashed(re.findall(r" title = (.*)", entry)[0]))
         if doi and len(with_doi) < HALF:

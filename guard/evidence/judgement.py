@@ -4,39 +4,32 @@ Each step takes more proof than the last: to show a record that differs, to accu
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import get_args
 
 from guard.evidence import reasons
-from guard.evidence.amendment import amendment, completed, record_value
+from guard.evidence.amendment import completed, record_value
 from guard.evidence.citation import Citation, Evidence
-from guard.evidence.details.judging import judge_details, mendable
+from guard.evidence.convictions import Convictions, conviction
+from guard.evidence.details.judging import judge_details
 from guard.evidence.details.witnesses import Witnesses
 from guard.evidence.explanations import Case, may_be_workshop_paper
 from guard.evidence.faults import Faults, find_faults, link_faults
 from guard.evidence.finding import SEVERITIES, Finding, JudgedDetail, Severity, Status
-from guard.evidence.matching.authors import align, displaced_first
-from guard.evidence.matching.difference import Difference
+from guard.evidence.matching.authors import align
 from guard.evidence.matching.identifiers import arxiv_year
 from guard.evidence.matching.identify import SPECIFIC_WORDS, identify, nearest
 from guard.evidence.matching.match import Match
-from guard.evidence.matching.titles import are_other_parts, telling_words
-from guard.evidence.matching.venues import venue_of
+from guard.evidence.matching.titles import telling_words
 from guard.evidence.matching.versions import Work, is_same_version
 from guard.evidence.records import Notice, Record
+from guard.evidence.rewrites import allowed_correction
 from guard.evidence.spans import LONGEST_TEXT, field_spans, without_addresses, without_spans
-from guard.evidence.trust import Belief, believes
 from guard.references import FIELDS, Detail, Field
 from guard.references.clarity import other_words
-from guard.references.editing.correction import Correction
 from guard.text import squashed
 
-# A field is convicted by its differences from one record that nothing explains.
-Convictions = Mapping[Field, Sequence[Difference]]
-Details = Mapping[Detail, JudgedDetail]
-# Together these fields say which version is meant, and are corrected together or not at all.
-_VERSION: tuple[Field, ...] = ("venue", "year", "doi")
 # Two works hardly ever share a title with this many telling words.
 UNIQUE_WORDS = 7
 _SLIPS = ("spelling", "small words", "omitted", "repeated")
@@ -81,13 +74,13 @@ def _without_work(citation: Citation, evidence: Evidence, faults: Faults) -> Fin
 
 def _against_work(case: Case, faults: Faults) -> Finding:
     citation = case.citation
-    if "authors" in faults or any(found.how in ("other", "replaced") for found in _conviction(case, "authors")):
+    if "authors" in faults or any(found.how in ("other", "replaced") for found in conviction(case, "authors")):
         is_unique = len(telling_words(citation.values.get("title", ""))) >= UNIQUE_WORDS
         is_made_up = bool(faults) or case.evidence.has_whole_volume or is_unique
         case = replace(case, is_by_others=True, is_made_up=is_made_up)
-    if wrong_venue := _conviction(case, "venue"):
+    if wrong_venue := conviction(case, "venue"):
         case = replace(case, work=case.work.moved_to(wrong_venue[0].record))
-    convictions = {field: found for field in citation.values if (found := _conviction(case, field))}
+    convictions = {field: found for field in citation.values if (found := conviction(case, field))}
     statuses = {
         field: "wrong" if field in convictions or field in faults else _status(case, field)
         for field in FIELDS
@@ -126,7 +119,7 @@ def _against_work(case: Case, faults: Faults) -> Finding:
         expected,
         disputed,
         notice,
-        correction=_correction(case, convictions, statuses, details),
+        correction=allowed_correction(case, convictions, statuses, details),
         details=details,
     )
     return replace(finding, reason=reasons.identified(citation, finding, convictions, faults))
@@ -145,37 +138,6 @@ def _is_settled_without_title(case: Case, statuses: Mapping[Field, Status]) -> b
         spans.pop("venue", None)
     phrases = re.split(r"[^\w\s'’-]|\n", without_spans(text, spans.values()))
     return all(len([word for word in other_words(phrase) if len(word) > 2]) < 2 for phrase in phrases)
-
-
-def _conviction(case: Case, field: Field) -> list[Difference]:
-    """One record must not convict what another confirms, or what another explains."""
-    if field == "authors" and (displaced := _displaced_first_author(case)):
-        return [displaced]
-    # The venue says which version is meant, and the year must be that version's.
-    is_of_version = field == "year" and case.work.is_named and bool(case.work.cited)
-    if any(match.agrees(field) for match in (case.work.cited if is_of_version else case.work.matches)):
-        return []
-    found = []
-    for match in dict.fromkeys([*case.work.cited, *case.work.matches]):
-        if unexplained := [difference for difference in match.differences(field) if not case.is_explained(difference)]:
-            found.append(unexplained)
-        elif field != "venue" and match in case.work.cited and _is_witness(match, field):
-            return []
-    return next(iter(found), [])
-
-
-def _displaced_first_author(case: Case) -> Difference | None:
-    """Any order of the right names passes, unless it takes the work from the one whom it is known by."""
-    if not any(match.agrees("authors") for match in case.work.matches):
-        return None
-    written = case.citation.values["authors"]
-    found = {match: displaced_first(written, match.record) for match in case.work.matches if match.record.authors}
-    differences = (found.get(match) for match in case.work.cited) if all(found.values()) else ()
-    return next((one for one in differences if one and not case.is_explained(one)), None)
-
-
-def _is_witness(match: Match, field: Field) -> bool:
-    return match.differs(field) and believes(match.record, field, Belief.REFUTES)
 
 
 def _status(case: Case, field: Field) -> Status:
@@ -222,7 +184,11 @@ def _may_share_doi(record: Record, match: Match) -> bool:
 
 
 def _severity(
-    citation: Citation, convictions: Convictions, faults: Faults, details: Details, notice: Notice | None
+    citation: Citation,
+    convictions: Convictions,
+    faults: Faults,
+    details: Mapping[Detail, JudgedDetail],
+    notice: Notice | None,
 ) -> Severity | None:
     severities: list[Severity] = ["fabricated" if place == "authors" else "error" for place in faults]
     severities += ("slip" if detail.is_slip else "error" for detail in details.values() if detail.status == "wrong")
@@ -237,95 +203,3 @@ def _severity(
         else:
             severities.append("slip" if difference.how in _SLIPS else "error")
     return max(severities, key=SEVERITIES.index, default=None)
-
-
-def _correction(
-    case: Case, convictions: Convictions, statuses: Mapping[Field, Status], details: Details
-) -> Correction | None:
-    citation = case.citation
-    if not citation.is_offered or citation.unclear - {field for field in statuses if statuses[field] == "correct"}:
-        return None
-    right = {field for field in statuses if statuses[field] == "correct"}
-    is_mostly_theirs = case.work.matches[0].author_share > 0.5
-    is_tied = "title" in right or ("authors" in right and len(right) > 1) or ("doi" in right and is_mostly_theirs)
-    # With other authors, and another venue or a short title, it could be a right citation of a namesake.
-    is_book = citation.venue.kind == "publisher" and bool(case.work.cited)
-    is_placed = "venue" not in statuses or is_book or not right.isdisjoint(("venue", "doi"))
-    is_specific = len(right) > 1 or len(telling_words(citation.values.get("title", ""))) >= SPECIFIC_WORDS
-    if not is_tied or (case.is_by_others and not case.is_made_up and not (is_placed and is_specific)):
-        return None
-    sources = {
-        field: record
-        for field in statuses
-        if statuses[field] == "wrong" and (record := _source(case, field, convictions.get(field, ())))
-    }
-    unsettled = [field for field in _VERSION if field in statuses and field not in sources and field not in right]
-    if statuses.get("doi") == "wrong" and "doi" in unsettled:
-        unsettled.remove("doi")  # It names no other version, and stays accused.
-    if case.is_by_others and "venue" in statuses and not is_book and "venue" not in right and unsettled:
-        return None
-    if (statuses.get("venue") == "wrong" or "year" in sources) and set(unsettled) - {"venue" if is_book else ""}:
-        sources = {field: record for field, record in sources.items() if field not in _VERSION}
-    # Details belong to a work and a version, so none is written while either is in doubt.
-    is_settled = all(field in sources for field in statuses if statuses[field] == "wrong")
-    mended = mendable(details) if is_settled else {}
-    return amendment(citation, sources, convictions.get("authors", ()), case.work, mended)
-
-
-def _source(case: Case, field: Field, differences: Sequence[Difference]) -> Record | None:
-    """A trustworthy record of the very version that is cited, whose value is beyond doubt the one to write."""
-    citation, work = case.citation, case.work
-    published = [match for match in work.matches if not match.is_preprint and match.record.venue]
-    # A citation that names no version is corrected only to what all of them say.
-    candidates = work.cited or ([] if "venue" in citation.values else published or work.matches)
-    records = [
-        match.record
-        for match in candidates
-        if believes(match.record, field, Belief.REWRITES) and record_value(field, match.record, citation)
-    ]
-    if not records or not all(_says_the_same(field, records[0], other, citation) for other in records[1:]):
-        return None
-    record, is_pinned = records[0], any(match.has_identifier for match in candidates)
-    # Records have typos too.
-    is_small = [difference for difference in differences if difference.how in ("spelling", "small words")]
-    if not is_pinned and not all(map(case.is_corroborated, is_small)):
-        return None
-    # Authors who share the first place may each put their name first.
-    if any(difference.how == "displaced" for difference in differences):
-        return None
-    if (field == "year" or case.is_by_others) and not (is_pinned or _fits(case, record)):
-        return None
-    if field == "title" and not is_small and not _is_no_sibling(case, record, is_pinned):
-        return None
-    if field == "venue" and not citation.is_preprint and not is_pinned:
-        # Guidelines and statements are published in several journals at once.
-        is_twin = citation.venue.kind == venue_of(record).kind == "journal" and citation.year == record.year
-        if is_twin and not case.evidence.has_whole_volume:
-            return None
-        rivals = [
-            match for match in published if believes(match.record, field, Belief.REFUTES) and match not in work.cited
-        ]
-        if any(match.agrees("year") or not work.cited[0].agrees("year") for match in rivals):
-            return None
-    return record
-
-
-def _fits(case: Case, record: Record) -> bool:
-    """Whether the volume and pages that will stay are the record's. They could be a reprint's, or a namesake's."""
-    citation = case.citation
-    is_replaced = bool(_conviction(case, "venue"))
-    has_place = citation.volume or (case.is_by_others and citation.first_page)
-    return is_replaced or not has_place or bool(citation.is_placed_as(record))
-
-
-def _says_the_same(field: Field, one: Record, other: Record, citation: Citation) -> bool:
-    value = record_value(field, one, citation) or ""
-    return field == "venue" or not Match.of(Citation({field: value}), other).differs(field)
-
-
-def _is_no_sibling(case: Case, record: Record, is_pinned: bool) -> bool:
-    """The same people can have two papers with much the same title in one volume."""
-    written = case.citation.values["title"]
-    ours, theirs = set(telling_words(written)), set(telling_words(record.title))
-    is_alike = 2 * len(ours & theirs) >= len(ours) and not are_other_parts(written, record.title)
-    return is_alike and (is_pinned or case.evidence.has_whole_volume)

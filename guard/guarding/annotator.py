@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from guard.evidence.conversation.details import copied_details
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.conversation.works import SuppliedWork
 from guard.evidence.finding import Finding
+from guard.evidence.repeats import repeats
 from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import Text
@@ -66,6 +68,11 @@ def _under_ground(finding: Finding, citation: Citation) -> Finding:
     return replace(finding, may_withdraw=not citation.is_disowned and citation.medium != "other")
 
 
+def _is_entry(reference: Reference) -> bool:
+    """Steps that mention a source in passing are no list of references."""
+    return reference.is_in_bibliography or not reference.is_known
+
+
 class Annotator:
     def __init__(
         self,
@@ -105,11 +112,10 @@ class Annotator:
 
     @cached_property
     def problems(self) -> list[ChatProblem]:
-        """What points to nothing or could not be read. It is known once all the text has been released."""
+        """What points to nothing, is unread or is listed twice. It is known once all the text has been released."""
         read, leftovers = [found.reference for found in self._found], self._parser.leftovers
         earlier = "\n".join(message["content"] for message in self._request.messages if message["role"] == "assistant")
-        # Steps that mention a source in passing are no list of references.
-        entries = [reference for reference in read if reference.is_in_bibliography or not reference.is_known]
+        entries = list(filter(_is_entry, read))
         unread = unread_entries(entries, leftovers) if entries else []
         markers = dangling_markers(self._answer, [*read, *unread], self._supplied, earlier)
         # A reference's finding has already said what there is to say of its link.
@@ -117,7 +123,7 @@ class Annotator:
         markers = [span for span in markers if link_key(self._answer[span.start : span.end]) not in judged]
         problems = [self._problem("marker", span) for span in markers]
         problems += (self._problem("unread", Span(entry.start, entry.end)) for entry in unread)
-        return [problem for problem in problems if problem]
+        return [*filter(None, problems), *self._repeats()]
 
     def add(self, event: Text) -> None:
         start = len(self._text)
@@ -235,6 +241,18 @@ class Annotator:
         report = chat_reference(self._choice, found.reference, self._text, found.risks, finding)
         report.tool_call_id = self._call_id
         return Standing(report, finding, is_private="title" in found.lookup.citation.private)
+
+    def _repeats(self) -> Iterator[ChatProblem]:
+        pairs = zip(self._current_standings, self._found, strict=False)
+        entries = (pair for pair in pairs if _is_entry(pair[1].reference))
+        listed = ((one.report, one.report.label, found.lookup.citation, one.finding) for one, found in entries)
+        for first, *later in repeats(listed):
+            for report in (report for report in later if not report.is_withdrawn):
+                text = (self._repairer.output if self._repairer else self._text)[report.start : report.end]
+                labels = [report.label or "", first.label or ""]
+                yield ChatProblem(
+                    choice=self._choice, kind="repeat", text=text, start=report.start, end=report.end, labels=labels
+                )
 
     def _problem(self, kind: ProblemKind, span: Span) -> ChatProblem | None:
         """None where `repair` has taken its text out."""

@@ -205,6 +205,9 @@ def _problem_lines(problems: Sequence[ChatProblem], notes: Notes) -> Iterator[st
         yield f"{', '.join(markers)} {verb} to no source that was given or listed."
     unread = (problem.text for problem in problems if problem.kind == "unread" and notes is True)
     yield from (f"“{remarks.shown_value(text, 50)}”: could not be read as a reference." for text in unread)
+    repeats = (problem.labels for problem in problems if problem.labels and notes is True)
+    if pairs := [" repeats ".join(f"[{remarks.shown_text(label, 50)}]" for label in labels) for labels in repeats]:
+        yield f"{', '.join(pairs)}."
 
 
 def _marker(text: str) -> str:

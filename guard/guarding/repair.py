@@ -28,6 +28,10 @@ class Repairer:
         self._notes, self._is_json, self._withdraws, self._rewriter = notes, is_json, withdraws, Rewriter()
         self._limits = SchemaLimits(schema) if schema else None
 
+    @property
+    def output(self) -> str:
+        return self._rewriter.output
+
     def needs_more(self, reference: Reference, finding: Finding, source: str, following: int) -> bool:
         """Only what follows shows whether an element of an array is its last, and where a description ends."""
         if reference.syntax == "json":

@@ -13,7 +13,7 @@ from guard.references.details import details_of
 from guard.report import FieldReport, RecordReport, ReferenceReport, judged_details, judged_fields
 
 RiskSource = Literal["probe", "logprob"] | None
-ProblemKind = Literal["marker", "unread"]
+ProblemKind = Literal["marker", "unread", "repeat"]
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,15 @@ class ChatReference(ReferenceReport):
 
 
 class ChatProblem(pydantic.BaseModel):
-    """A marker that points to no source, or an entry that could not be read."""
+    """A marker that points to no source, an entry that could not be read, or one whose work is listed already."""
 
     choice: int
     kind: ProblemKind
     text: str
     start: int
     end: int
+    # The labels of a repeat and of the work's first entry.
+    labels: list[str] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Guard(pydantic.BaseModel):

@@ -49,8 +49,10 @@ _LABELLED = re.compile(
 )
 _POINTER = re.compile(r"(?i)\b(?:see|cf|on|at)\b\W{0,3}$")
 _LONE_NUMBER = re.compile(r"(?<=[ (])(?<![-–] )\d{4}(?!\w| ?[-–])")
-# What was taken for the pages may be an issue, the first of several places, or a count: "120-150 minutes".
-_GOES_ON = re.compile(rf"[\s,:&]{{0,3}}(?:{_DATE}[\s,:]{{0,3}})?\d|[+%]| (?!doi|ar[xX]iv)[a-z]{{3}}")
+# What was taken for the pages may be an issue, or the first of several places.
+_GOES_ON = re.compile(rf"[\s,:&]{{0,3}}(?:{_DATE}[\s,:]{{0,3}})?\d")
+# As in "45,000 citations" and "120-150 minutes".
+_UNIT = re.compile(r"[+%]| (?!doi|ar[xX]iv|http)[a-z]{3}")
 
 
 @dataclass
@@ -79,7 +81,8 @@ def find_details(text: str, fields: Mapping[Field, tuple[int, int]]) -> Details:
     # Where an entry has no title, its journal is easily taken for one.
     anchor = fields.get("venue") or fields.get("title") or fields.get("authors")
     details, candidates = Details(), list(_labelled(masked))
-    if anchor and (run := _AFTER_VENUE.match(masked, anchor[1]) or _BARE_RANGE.match(masked, anchor[1])):
+    run = anchor and (_AFTER_VENUE.match(masked, anchor[1]) or _BARE_RANGE.match(masked, anchor[1]))
+    if run and not _UNIT.match(masked, run.end()):
         names = run.groupdict()
         # A number on its own may be a volume, a page or an edition.
         is_clear = "venue" in fields and bool(names["pages"] or names.get("issue"))
@@ -114,7 +117,10 @@ def _labelled(masked: str) -> Iterator[tuple[Detail, tuple[int, int], bool]]:
     for found in _LABELLED.finditer(masked):
         [(name, span)] = _groups(found)
         gap = re.split("[¦\n]", masked[max(found.start() - REACH, 0) : found.start()])[-1]
-        is_described, has_volume = bool(PROSE.search(gap) or _POINTER.search(gap)), has_volume or name == "volume"
+        is_described, has_volume = (
+            bool(PROSE.search(gap) or _POINTER.search(gap) or _UNIT.match(masked, found.end())),
+            has_volume or name == "volume",
+        )
         if name in ("isbn", "pmid"):
             yield name, span, not is_described
         # Reports and patents have a number too.

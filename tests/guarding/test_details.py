@@ -67,3 +67,12 @@ def test_a_faithful_copy_is_not_accused_and_a_miscopy_is_restored():
     miscopy = guard_text(RIGHT.replace("57–70", "157–170"), prompt=f"Sources:\n{RIGHT}", modes=["repair"])
     assert miscopy.body == RIGHT
     assert miscopy.references[0].reason == "It differs from the source in the conversation in its pages."
+
+
+@pytest.mark.parametrize("mode", ["flag", "repair"])
+def test_a_work_that_is_listed_twice(mode):
+    again = '2. "The Hallmarks of Cancer" by Douglas Hanahan and Robert Weinberg, Cell, 2000'
+    reply = guard_text(f"{INVENTED}{again}\n", VERIFIER, modes=[mode])
+    [problem] = reply.problems
+    assert (problem.kind, problem.labels, reply.body[problem.start : problem.end]) == ("repeat", ["2", "1"], again)
+    assert "- [2] repeats [1]." in reply.note

@@ -93,7 +93,8 @@ def test_a_withdrawn_entry_takes_its_description_and_nothing_else(verifier, desc
 def test_an_entry_that_could_not_be_read_is_named(verifier):
     reply = guard_text(f"References\n\n{listed(KUHN, 'the green one, second shelf', KUHN)}", verifier)
     assert [(problem.kind, problem.text) for problem in reply.problems] == [
-        ("unread", "2. the green one, second shelf")
+        ("unread", "2. the green one, second shelf"),
+        ("repeat", f"3. {KUHN}"),
     ]
     assert "could not be read" in reply.note
 
