@@ -175,6 +175,8 @@ class Citation:
         carried = ((link, link_identifier(link)) for link in links)
         if link := next((link for link, found in carried if found and not (self.doi or "").startswith(found[1])), None):
             details["url"] = link
+            # A line break can fall among its digits.
+            unclear = [*unclear, "url"] if re.match(r"\s\d", text.partition(link)[2]) else unclear
         return replace(self, details=details, unclear_details=frozenset(unclear))
 
     @property

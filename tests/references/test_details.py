@@ -37,6 +37,7 @@ def read(text):
         (f"1. {LSTM} *The New Yorker*, 15 Feb.", {}),
         (f"1. {LSTM} *Neural Computation*. The proof that it needs is on p. 12.", {}),
         (f"1. {LSTM} *Neural Computation*. See p. 12.", {}),
+        (f"1. {LSTM} *Neural Computation*. https://aclanthology.org/2023.acl-long.1 23", {}),
         (f"1. {LSTM} *Neural Computation*. 120-150 minutes to read.", {}),
         (f"1. {LSTM} *Neural Computation*, 45,000 citations.", {}),
         (f"1. {LSTM} *Neural Computation* 9, 1,735-1,780.", {}),
