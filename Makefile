@@ -10,8 +10,9 @@ setup: .venv/.installed
 serve: setup
 	$(BIN)/citeprobe serve $(ARGS)
 
+# Each worker has one core, and a file's tests stay together because they share a server.
 test: setup
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # FROM=git installs the last commit in place of a wheel. ARGS='-k lite' tries the light distribution alone.
 test-install: setup

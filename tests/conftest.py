@@ -14,7 +14,12 @@ from guard.settings import variable_of
 from tests.helpers.mock_services import MockServices
 from tests.helpers.mock_upstream import MockUpstream
 from tests.helpers.paths import SHARED
-from tests.helpers.real_models import first_available, pytest_terminal_summary  # noqa: F401
+from tests.helpers.real_models import (  # noqa: F401
+    first_available,
+    pytest_sessionfinish,
+    pytest_terminal_summary,
+    pytest_testnodedown,
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")

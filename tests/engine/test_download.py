@@ -119,7 +119,7 @@ def test_only_a_refusal_skips_a_test_and_the_run_ends_by_saying_so(hub, tmp_path
         "def test_one(): first_available('someone/other')\n"
         f"def test_either(): assert first_available('someone/other', '{MODEL}') == '{MODEL}'\n"
     )
-    result = run("pytest", "-p", "tests.helpers.real_models", tests, PYTHONPATH=str(ROOT), HF_HUB_OFFLINE="0")
+    result = run("pytest", "-n1", "-p", "tests.helpers.real_models", tests, PYTHONPATH=str(ROOT), HF_HUB_OFFLINE="0")
     summary = result.stdout.partition("models that the hub refused")[2]
     if status == 400:
         assert ("2 failed" in result.stdout, summary) == (True, "")

@@ -18,6 +18,8 @@ class MockUpstream(ThreadingHTTPServer):
         self.requests, self.reads, self.flooded = [], 0, 0
         # For the Responses API: the replies to come, each a status and a body.
         self.responses = []
+        # For a client that cannot send a script.
+        self.script = None
         self.resume = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -36,7 +38,7 @@ class Handler(BaseHTTPRequestHandler):
         elif refusal := body.get("refusal"):
             self.answer(*refusal)
         elif body.get("stream"):
-            self.stream(body["script"] if "script" in body else json.loads(body["messages"][-1]["content"]))
+            self.stream(body.get("script", self.server.script))
         else:
             message = {
                 "role": "assistant",

@@ -31,6 +31,15 @@ def _download(model):
         return None
 
 
+def pytest_sessionfinish(session):
+    if hasattr(session.config, "workeroutput"):
+        session.config.workeroutput["refusals"] = refusals
+
+
+def pytest_testnodedown(node):
+    refusals.update(getattr(node, "workeroutput", {}).get("refusals", {}))
+
+
 def pytest_terminal_summary(terminalreporter):
     if not refusals:
         return

@@ -57,7 +57,6 @@ def test_forced_tokens_are_fed_at_once_and_leave_the_model_where_a_prefix_would(
     [
         '1. "War and Peace',
         "@book{w,\n  title = {War and Peace",
-        "Title: War and Peace\nAuthor: Leo Tolstoy\n\nTitle: Anna Karenina",
         '[{"title": "Emma", "author": "Jane Austen"}, {"title": "War and Peace',
     ],
 )

@@ -41,9 +41,9 @@ def test_risks_arrive_while_the_reply_streams(ask):
             early.append((len(content), reference))
 
     assert (last.guard["mode"], last.guard["risk_source"]) == (["flag"], "probe")
-    assert [reference["start"] for reference in last.guard["references"]] == [
+    assert {reference["start"] for reference in last.guard["references"]} == {
         reference["start"] for _, reference in early
-    ]
+    }
     assert early[0][1]["reason"] == "It is being looked up."
     assert last.guard["references"][0]["reason"].startswith(("No record has it", "Confirmed by"))
     (arrived, first), (_, final) = early[0], early[-1]

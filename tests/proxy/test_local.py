@@ -122,7 +122,7 @@ def test_equivalent_messages_make_the_same_prompt(chat):
         ]
 
     plain = chat(messages=history("system", "Hello", "Dune"))
-    noted = "Dune\r\n\r\n---\r\n⚠ citeprobe: check these.\r\n- “Dune”: year (90% risk)"
+    noted = "Dune\r\n\r\n---\r\n✓ citeprobe: the reference is confirmed."
     other = chat(messages=history("developer", [{"type": "text", "text": "Hello"}], noted))
     assert (text(other), other.usage.prompt_tokens) == (text(plain), plain.usage.prompt_tokens)
 
@@ -148,7 +148,7 @@ def test_nulls_unknown_keys_and_tools_are_tolerated(chat):
 def test_the_body_beats_the_header_which_beats_the_name(chat, model, suffix, headers, body, guarded):
     reply = chat(model=model + suffix, extra_headers=headers, extra_body={"guard": body})
     assert reply.model_extra == (
-        {"guard": {"mode": ["flag"], "risk_source": "logprob", "references": []}} if guarded else {}
+        {"guard": {"mode": ["flag"], "risk_source": "logprob", "references": [], "problems": []}} if guarded else {}
     )
 
 
