@@ -26,6 +26,7 @@ _DETAIL = re.compile(
     r"(?im)(?P<line>\n[ \t]*(?:[-*] )?\**(?:volume|issue|pages|isbn|pmid)\**:.*)|"
     r'"(?:volume|issue|number|pages|isbn|pmid)":\s*(?P<member>"[^"]+"|\d+)'
 )
+_CODE_HOST = re.compile(r"//(?:www\.)?(?:github\.com|gitlab\.com|huggingface\.co)/")
 _PLAIN_BIBTEX = {"title", "author", "year", "journal", "booktitle", "doi"}
 REACH = 60
 
@@ -49,8 +50,14 @@ def conforming_edits(reference: Reference, record: Record, source: str) -> list[
     ]
     if wrong or not citation.is_placed_as(record):
         edits += _without_details(reference, source)
-    edits += _with_links(reference, record, source)
-    return _apart(edits, source)
+    return _apart([*edits, *_with_links(reference, record, source, citation)], source)
+
+
+def trimming_edits(reference: Reference, record: Record, source: str) -> list[Edit]:
+    """Leaves the five fields alone, and takes out only the volume and pages that the record does not vouch for."""
+    if reference.embedded or reference.bibtex or Citation.from_reference(reference, source).is_placed_as(record):
+        return []
+    return _apart(list(_without_details(reference, source)), source)
 
 
 def _apart(edits: list[Edit], source: str) -> list[Edit]:
@@ -108,11 +115,13 @@ def _without_details(reference: Reference, source: str) -> Iterator[Edit]:
         yield Edit(*found.span("line"), "") if found["line"] else Edit(*found.span("member"), "null")
 
 
-def _with_links(reference: Reference, record: Record, source: str) -> Iterator[Edit]:
+def _with_links(reference: Reference, record: Record, source: str, citation: Citation) -> Iterator[Edit]:
+    """A link to its code, or one in its description, is not offered as the work's."""
     known, right = {*dois_of(record), link_key(record.url or "")}, RecordReport.of(record).url
     for place, link in link_places(source[reference.start : reference.end]):
         start, end = reference.start + place, reference.start + place + len(link)
-        if link_key(link) in known:
+        is_beside = start >= reference.fields["title"].start and link not in citation.links
+        if link_key(link) in known or is_beside or _CODE_HOST.search(link):
             continue
         if right:
             yield Edit(start, end, right.replace("(", "%28").replace(")", "%29"))

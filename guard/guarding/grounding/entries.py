@@ -1,6 +1,5 @@
 """Taking an entry out of an answer, and putting another in its place or after it."""
 
-import json
 import re
 
 from guard.evidence.records import Record
@@ -9,14 +8,12 @@ from guard.guarding.grounding.conforming import conforming_edits, edited
 from guard.references import Reference
 from guard.references.clarity import line_start
 from guard.references.editing.correction import Edit
-from guard.references.editing.descriptions import description_end
+from guard.references.editing.descriptions import LONGEST_DESCRIPTION, description_end
 from guard.references.editing.withdrawal import without_json
 from guard.references.lines import Line
 
-ASK_AGAIN = (
-    "Write one entry for this real work:\n{work}\n\nGive it the same format and language as the entry below. If that "
-    "has a description, describe this work in its place. Answer with the new entry alone.\n\n{entry}"
-)
+_NUMBER_CELL = re.compile(r"(?:\| *\d{1,3}\.? *(?=\|))?")
+_NAME = re.compile(r"\b[^\W\d_a-z][^\W\d_A-Z][\w-]+")
 
 
 def is_entry(reference: Reference, source: str) -> bool:
@@ -26,18 +23,51 @@ def is_entry(reference: Reference, source: str) -> bool:
     return reference.syntax != "text" or line.listed or reference.is_in_bibliography or is_alone
 
 
+def names_of(reference: Reference) -> list[str]:
+    """Its authors' names, less their initials."""
+    return _NAME.findall(reference.value("authors") or "")
+
+
 def body_of(reference: Reference, source: str, limit: int) -> tuple[int, int]:
     """The entry without its number, and with its description."""
     start = reference.start
     if reference.syntax in ("text", "keyed"):
         start = Line.split(source[start : reference.end], start).offset
-    return start, description_end(reference, source, limit)[0]
+    elif cell := _NUMBER_CELL.match(source, start):
+        start = cell.end()
+    return start, end_of(reference, source, limit)[0]
+
+
+def end_of(reference: Reference, source: str, limit: int) -> tuple[int, bool]:
+    """Like `description_end`, and bolder: a line that is left behind would be read as about the next work there.
+
+    It takes in quotations, paragraphs that open with an author's name, and all that is under an entry's own heading.
+    """
+    end, is_final = description_end(reference, source, limit)
+    rest, *lines = source[end : end + LONGEST_DESCRIPTION].split("\n")
+    if reference.syntax not in ("text", "keyed") or rest.strip():
+        return end, is_final
+    has_heading, openings = source.startswith("#", reference.start), (">", *names_of(reference))
+    offset, section_end = end + len(rest) + 1, end
+    for text in lines:
+        line, offset = Line.split(text, offset), offset + len(text) + 1
+        if not text.strip():
+            continue
+        is_whole = is_final and offset <= len(source)
+        if line.is_heading or text.startswith("---") or line.end > limit:
+            return section_end, is_whole
+        if section_end == end and text.startswith(openings):
+            end = line.end
+        elif not has_heading:
+            return end, is_whole
+        section_end = line.end
+    return end, len(source) > end + LONGEST_DESCRIPTION
 
 
 def removal(reference: Reference, source: str, sent: int, limit: int) -> Edit | None:
     if reference.syntax == "json":
         return without_json(reference, source, sent)
-    end = description_end(reference, source, limit)[0]
+    end = end_of(reference, source, limit)[0]
     start = len(source[: line_start(source, reference.start)].rstrip())
     return Edit(start, end, "") if start >= sent else Edit(reference.start, end + source.startswith("\n", end), "")
 
@@ -57,26 +87,3 @@ def next_opening(last: Reference, source: str) -> str:
     marker = source[last.start : body_of(last, source, last.end)[0]]
     # The first entry stands further from the introduction than it will from the second.
     return (gap if "\n" in gap else "\n") + re.sub(r"\d+", lambda number: str(int(number[0]) + 1), marker, count=1)
-
-
-def request_for(work: str, reference: Reference, source: str, limit: int) -> str:
-    entry = source[reference.start : body_of(reference, source, limit)[1]]
-    if reference.syntax == "table":
-        rows = source[: reference.start].rpartition("\n\n")[2].splitlines()
-        entry = "\n".join(
-            [*[row for row in rows if "|" in row or reference.delimiter][: 1 if reference.delimiter else 2], entry]
-        )
-    return ASK_AGAIN.format(work=work, entry=entry)
-
-
-def fits(new: str, reference: Reference, old: Reference, source: str) -> bool:
-    """Whether an entry that was written apart can stand where the old one does."""
-    if "json" not in (reference.syntax, old.syntax):
-        return reference.is_code == old.is_code or reference.fenced != old.fenced
-    try:
-        ours, theirs = json.loads(new), json.loads(source[old.start : old.end])
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(ours, dict) and {key: type(ours[key]) for key in ours} == {
-        key: type(theirs[key]) for key in theirs
-    }

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 from rapidfuzz import fuzz
@@ -12,11 +12,16 @@ from guard.evidence.records import Record
 from guard.evidence.spans import Span
 from guard.evidence.topics.bibtex import bibtex_entry
 from guard.evidence.topics.finder import WorkFinder
+from guard.evidence.topics.query import readings
 from guard.guarding.grounding.wishes import Wish
 from guard.references.editing.names import MOST_NAMES, names_like
 from guard.text import squashed
 
-USUAL_COUNT, SPARE_SHOWN, RESERVE = 5, 1, 8
+USUAL_COUNT, SPARE_SHOWN, RESERVE, MOST_SHOWN, MOST_FOUND = 5, 1, 8, 30, 50
+# How alike two titles are, out of 100, when one is the other misremembered.
+MISQUOTED = 75
+# A title with fewer telling words finds works that only share a word with it.
+SHORTEST_QUERY = 3
 MOST_AUTHORS_SHOWN = 6
 # A small model copies the layout of whatever it read last, so the request comes again after the works.
 OFFER = (
@@ -28,18 +33,19 @@ LONGEST_REPEATED = 500
 
 class Shelf:
     def __init__(self, wish: Wish, found: Sequence[Record], finder: WorkFinder) -> None:
-        self.wish, self._finder = wish, finder
-        shown = (wish.count or USUAL_COUNT) + SPARE_SHOWN
+        self.wish, self._finder, self.places = wish, finder, _places(wish)
         # A work from the reserve joins these when it is given to the model.
-        self.offered, self._reserve = list(found[:shown]), list(found[shown:])
+        self.offered, self._reserve = list(found[: self.places]), list(found[self.places :])
         self._cited: set[str] = set()
-        # These are real works that the model cited of its own accord.
-        self.recalled: list[Record] = []
+        self._set_apart: set[str] = set()
+        # Each work that was given in place of another, with that one's title.
+        self._given_for: dict[Record, str] = {}
 
     @classmethod
     async def for_wish(cls, wish: Wish, finder: WorkFinder, online: bool = True) -> Self:
-        limit = (wish.count or USUAL_COUNT) + SPARE_SHOWN + RESERVE
-        return cls(wish, await finder.search(wish.query, limit, online), finder)
+        limit = MOST_FOUND if wish.already_given else _places(wish) + RESERVE
+        found = await finder.search(wish.query, limit, online) if wish.query else []
+        return cls(wish, [record for record in found if not wish.has_had(record.title)], finder)
 
     @property
     def offer(self) -> str:
@@ -49,12 +55,8 @@ class Shelf:
         return OFFER.format(works=works, request=request) if self.offered else ""
 
     @property
-    def cited_count(self) -> int:
-        return len(self._cited)
-
-    @property
     def uncited(self) -> list[Record]:
-        return [record for record in (*self.offered, *self._reserve) if not self.is_cited(record)]
+        return [record for record in (*self.offered, *self._reserve) if squashed(record.title) not in self._cited]
 
     def described(self, record: Record) -> str:
         """Small models copy the layout that they are shown. A DOI takes many tokens, so it must be asked for."""
@@ -75,9 +77,17 @@ class Shelf:
             return f"{names} ({record.year}). {record.title}.{venue}{link}"
         return f'"{record.title}" by {names} ({record.year}).{venue}{link}'
 
+    @staticmethod
+    def is_title_of(title: str, record: Record) -> bool:
+        return not compare_title(title, record)
+
     def titled(self, title: str) -> Record | None:
-        records = (*self.offered, *self._reserve, *self.recalled)
-        return next((record for record in records if not compare_title(title, record)), None)
+        records = () if squashed(title) in self._set_apart else (*self.offered, *self._reserve)
+        return next((record for record in records if self.is_title_of(title, record)), None)
+
+    def set_apart(self, title: str) -> None:
+        """The reply means a namesake by this title, or another version than the one that was found."""
+        self._set_apart.add(squashed(title))
 
     def titles_in(self, line: str) -> Iterator[Span]:
         lowered = line.lower()
@@ -86,23 +96,53 @@ class Shelf:
             if " " in title and (start := lowered.find(title)) >= 0:
                 yield Span(start, start + len(title))
 
-    def is_cited(self, record: Record) -> bool:
-        return squashed(record.title) in self._cited
+    def cite(self, title: str) -> None:
+        self._cited.add(squashed(title))
 
-    def cite(self, record: Record) -> None:
-        self._cited.add(squashed(record.title))
+    def forget_citations(self) -> None:
+        self._cited.clear()
 
-    async def nearest(self, title: str) -> Record | None:
-        """The uncited work most like the one meant. An invented title has the field's words, so it is a query too."""
-        if not self.uncited and title:
-            self._reserve += await self._finder.search(title, RESERVE, online=False)
-        meant = " ".join(telling_words(title))
-        likeness = [fuzz.token_set_ratio(meant, " ".join(telling_words(record.title))) for record in self.uncited]
-        if not likeness:
-            return None
+    def take_next(self) -> Record | None:
+        """The best work that is neither cited nor tried."""
+        return next((self._give(record, "") for record in self.uncited if record not in self._given_for), None)
+
+    async def take_like(self, title: str, alike: Sequence[Record], is_listed: Callable[[str], bool]) -> Record | None:
+        """The work to cite in place of this title. `alike` may have the very work that it misquotes."""
+        for record, replaced in self._given_for.items():
+            if replaced == title and squashed(record.title) in self._cited and not is_listed(record.title):
+                return record
+        close = [record for record in alike if _likeness(title, record, fuzz.token_sort_ratio) >= MISQUOTED]
+        choices = self._usable(close)[:1] or self._untried(self.uncited, title)
+        if not choices and self.wish.query and len(telling_words(title)) >= SHORTEST_QUERY:
+            # An invented title has the field's words, which a question in everyday words lacks.
+            choices = self._untried(self._usable(await self._finder.search(title, RESERVE, online=False)), title)
         # The search's own order counts too, so that a chance word does not bring in the least relevant work.
-        _, record = max(enumerate(self.uncited), key=lambda ranked: likeness[ranked[0]] - 3 * ranked[0])
+        scores = [_likeness(title, record, fuzz.token_set_ratio) - 3 * rank for rank, record in enumerate(choices)]
+        return self._give(choices[scores.index(max(scores))], title) if choices else None
+
+    def _untried(self, records: Sequence[Record], title: str) -> list[Record]:
+        """Asked the same again, a model is likely to fail again. So a work is tried twice only if no other is left."""
+        return [record for record in records if self._given_for.get(record) != title] or list(records)
+
+    def _usable(self, records: Sequence[Record]) -> list[Record]:
+        """Those that are new to the user, and have the authors, the years and the kind that were asked for."""
+        query = readings(self.wish.query)[0]
+        new = (record for record in records if squashed(record.title) not in self._cited)
+        return [
+            record for record in new if query.admits(record) and not (record.notice or self.wish.has_had(record.title))
+        ]
+
+    def _give(self, record: Record, title: str) -> Record:
         if record not in self.offered:
-            self._reserve.remove(record)
+            self._reserve = [spare for spare in self._reserve if spare != record]
             self.offered.append(record)
+        self._given_for[record] = title
         return record
+
+
+def _places(wish: Wish) -> int:
+    return min(wish.most or max(wish.least or 0, USUAL_COUNT), MOST_SHOWN) + SPARE_SHOWN
+
+
+def _likeness(title: str, record: Record, ratio: Callable[[str, str], float]) -> float:
+    return ratio(" ".join(telling_words(title)), " ".join(telling_words(record.title)))

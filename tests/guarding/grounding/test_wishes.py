@@ -5,7 +5,7 @@ from guard.guarding.grounding.wishes import wish_of
 
 def wish(*questions):
     found = wish_of([{"role": "user", "content": question} for question in questions])
-    return found and (found.query, found.count)
+    return found and (found.query, found.least)
 
 
 @pytest.mark.parametrize(

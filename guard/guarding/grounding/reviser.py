@@ -1,0 +1,175 @@
+"""Deciding what becomes of each reference: it is kept, put right, written anew or taken out.
+
+A model that can be given the start of its answer goes on from the real title. Any other is asked apart for each entry
+that must change. What is still unconfirmed is left for `repair` to withdraw.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from guard.evidence.citation import Citation
+from guard.evidence.conversation.supplied import Supplied
+from guard.evidence.records import Record
+from guard.guarding.grounding import asides, entries
+from guard.guarding.grounding.answer import Answer, first_field
+from guard.guarding.grounding.conforming import conforming_edits, edited, trimming_edits
+from guard.guarding.grounding.grammar import rest_of_entry
+from guard.guarding.grounding.identity import Identity
+from guard.guarding.grounding.listing import Listing
+from guard.guarding.grounding.model import Model, Restart
+from guard.guarding.grounding.shelf import Shelf
+from guard.packs.risk import without_cut_field
+from guard.references import Reference
+from guard.references.editing.correction import Edit, Uneditable
+from guard.references.editing.schemas import SchemaLimits
+
+TRIES_PER_ENTRY = 3
+
+
+class Reviser:
+    def __init__(
+        self,
+        answer: Answer,
+        shelf: Shelf,
+        model: Model,
+        supplied: Supplied,
+        limits: SchemaLimits | None,
+        identify: Callable[[Citation], Awaitable[Identity]],
+    ) -> None:
+        self._answer, self._shelf, self._model = answer, shelf, model
+        self._supplied, self._limits, self._identify = supplied, limits, identify
+        self.listing = Listing(shelf.wish)
+        # How often the first pending reference has been judged.
+        self._rounds = 0
+
+    async def judge_pending(self, is_cut_short: bool) -> Restart | None:
+        while self._answer.pending and self._is_whole(reference := self._answer.pending[0]):
+            if restart := await self._judge(reference, is_cut_short):
+                return restart
+        return None
+
+    async def add_entries(self) -> Restart | None:
+        """For a model that stopped before it had as many works as were asked for."""
+        answer, model = self._answer, self._model
+        while self.listing.is_short and (last := self.listing.last) and (model.can_restart or model.can_answer_aside):
+            start, end = entries.body_of(last, answer.text, len(answer.text))
+            if end < answer.sent or not (record := self._shelf.take_next()):
+                break
+            opening, entry = entries.next_opening(last, answer.text), None
+            with suppress(Uneditable):
+                if last.bibtex:
+                    entry = "".join(edit.text for edit in conforming_edits(last, record, answer.text))
+                elif model.can_restart:
+                    lead = entries.up_to_title(last, record, answer.text)[start:]
+                    return _from_title(answer.text[:end] + opening + lead, last, record)
+                else:
+                    entry = await asides.entry_for(record, last, answer, self._shelf, model)
+            if entry and await answer.edit([Edit(end, end, opening + entry)]):
+                await self.judge_pending(is_cut_short=False)
+        return None
+
+    def _is_whole(self, reference: Reference) -> bool:
+        answer = self._answer
+        if answer.has_ended or reference.syntax == "json":
+            return answer.has_ended or bool(answer.text[reference.end :].strip(' \n"'))
+        if self._model.can_restart:
+            return True
+        end, is_final = entries.end_of(reference, answer.text, answer.limit)
+        return is_final and (answer.settled >= end or len(answer.pending) > 1)
+
+    async def _judge(self, reference: Reference, is_cut_short: bool) -> Restart | None:
+        """Accepts the reference, or changes the answer so that whatever then stands there is judged next."""
+        answer, listing = self._answer, self.listing
+        self._rounds += 1
+        citation, is_users, is_named_by_user = await asyncio.to_thread(self._read, reference)
+        if citation.is_disowned or citation.medium == "other" or "title" not in citation.values:
+            return self._accept()
+        is_entry = entries.is_entry(reference, answer.text)
+        if is_entry:
+            listing.reach(reference, answer.text)
+            if await answer.edit(listing.renumbering(reference, answer.text)):
+                return None
+        if is_users:
+            return self._accept(is_entry, citation.values["title"])
+        identity = await self._identify(citation)
+        record = identity.record
+        # Another work in its place would seem to bear out what the text has claimed of this one.
+        is_fixed = is_named_by_user or listing.is_pointed_to(reference, answer.text)
+        is_cut = is_cut_short and without_cut_field(reference, answer.text, whole=["year"]) != reference
+        if is_entry and not is_fixed and (listing.is_full or (is_cut and not record)):
+            return await self._remove(reference)
+        if record and (is_fixed or not (is_entry and listing.has(record.title))):
+            if self._rounds <= 2 * TRIES_PER_ENTRY and await self._conform(reference, record, identity.is_decisive):
+                return None
+            if not identity.is_decisive or self._shelf.titled(record.title) != record:
+                self._shelf.set_apart(citation.values["title"])
+            return self._accept(is_entry, record.title)
+        can_change = self._rounds <= TRIES_PER_ENTRY and not is_fixed and self._can_replace(reference, is_entry)
+        if can_change and (other := await self._shelf.take_like(citation.values["title"], identity.alike, listing.has)):
+            return await self._replace(reference, other)
+        return await self._remove(reference) if record else self._accept(is_entry)
+
+    def _read(self, reference: Reference) -> tuple[Citation, bool, bool]:
+        """The flags say that the conversation supplies the work, and that it at least names it."""
+        citation = Citation.from_reference(reference, self._answer.text)
+        originals = self._supplied.originals(citation)
+        citation = replace(citation, private=self._supplied.private_fields(citation))
+        return citation, any(work.is_trusted for work in originals), bool(originals)
+
+    def _accept(self, is_entry: bool = False, real_title: str | None = None) -> None:
+        if real_title:
+            self._shelf.cite(real_title)
+        self.listing.add(self._answer.pending[0], is_entry, real_title)
+        self._answer.accept()
+        self._rounds = 0
+
+    async def _conform(self, reference: Reference, record: Record, is_decisive: bool) -> bool:
+        """Whether the answer changed. Edits that do not end in a right reference have garbled it, so none is made."""
+        answer = self._answer
+        text, edits_for = answer.text, conforming_edits if is_decisive else trimming_edits
+        with suppress(Uneditable, StopIteration):
+            for _ in range(TRIES_PER_ENTRY):
+                if not (edits := edits_for(reference, record, text)):
+                    return text != answer.text and await answer.change(text)
+                if self._limits and not self._limits.allow_edits(reference, edits, text):
+                    break
+                text = edited(text, edits)
+                reference = next(found for found in await answer.read(text) if first_field(found) >= answer.judged)
+        return False
+
+    def _can_replace(self, reference: Reference, is_entry: bool) -> bool:
+        can_restart = self._model.can_restart and first_field(reference) >= self._answer.sent
+        return bool(reference.bibtex) or can_restart or (is_entry and self._model.can_answer_aside)
+
+    async def _replace(self, reference: Reference, record: Record) -> Restart | None:
+        """If this fails, the next round tries another work."""
+        answer = self._answer
+        with suppress(Uneditable):
+            if reference.bibtex:
+                await self._conform(reference, record, is_decisive=True)
+            elif self._model.can_restart:
+                return _from_title(entries.up_to_title(reference, record, answer.text), reference, record)
+            elif entry := await asides.entry_for(record, reference, answer, self._shelf, self._model):
+                await answer.edit([Edit(*entries.body_of(reference, answer.text, answer.limit), entry)])
+        return None
+
+    async def _remove(self, reference: Reference) -> Restart | None:
+        """For a repeat, and an entry too many. A small model would go on to write more of them."""
+        answer = self._answer
+        edit = entries.removal(reference, answer.text, answer.sent, answer.limit)
+        if edit and self._limits:
+            edit = self._limits.withdrawal(reference, edit, answer.text)
+        if edit and self._model.takes_grammar and not (reference.is_code or answer.has_ended):
+            return Restart(answer.text[: max(edit.start, answer.sent)])
+        if edit and await answer.edit([edit]):
+            self._rounds, self.listing.has_gap = 0, True
+        else:
+            self._accept()
+        return None
+
+
+def _from_title(prefix: str, like: Reference, record: Record) -> Restart:
+    has_authors = "authors" in like.fields and like.fields["authors"].start < like.fields["title"].start
+    return Restart(prefix, rest_of_entry(record, has_authors))
