@@ -76,7 +76,9 @@ class Answer:
         self.judged = first_field(self.pending.popleft()) + 1
 
     def release(self, limit: int) -> str:
+        """The gap ahead of an entry waits with it, since the two are taken out together."""
         end = min(limit, self.pending[0].start if self.pending else limit, self.settled)
+        end = self.sent + len(self.text[self.sent : end].rstrip())
         start, self.sent = self.sent, max(self.sent, before_separator(self.text, end))
         return self.text[start : self.sent]
 

@@ -10,6 +10,7 @@ from guard.guarding.grounding.conforming import edited
 from guard.guarding.grounding.model import Model
 from guard.guarding.grounding.shelf import Shelf
 from guard.references import Reference
+from guard.references.clarity import LINK, PROSE
 from guard.references.editing.correction import Edit
 from guard.text import words
 
@@ -19,7 +20,6 @@ ASK_AGAIN = (
 )
 # Words that lead up to a colon or to a field, which "§" stands for, belong to the format.
 _PHRASE = re.compile(r'([^.!|"\n§:]+)(["*]*[:§])?')
-SHORTEST_DESCRIPTION = 3
 
 
 async def entry_for(record: Record, like: Reference, answer: Answer, shelf: Shelf, model: Model) -> str | None:
@@ -61,10 +61,12 @@ def _shape(members: dict[str, object]) -> dict[str, type]:
 def _is_about(old: Reference, source: str, entry: str, record: Record) -> bool:
     """Whether the entry has kept the old one's description or one of its authors. `source` ends with the old one."""
     fields = sorted(Edit(written.start, written.end, "§") for written in old.fields.values())
-    phrases = (words(found[1]) for found in _PHRASE.finditer(edited(source, fields), old.start) if not found[2])
-    kept = [phrase for phrase in phrases if len(phrase) >= SHORTEST_DESCRIPTION] + list(
-        map(words, entries.names_of(old))
-    )
-    known = f" {' '.join(words(' '.join([record.title, record.venue or '', *record.authors])))} "
-    said = f" {' '.join(words(entry))} "
-    return any(phrase in said and phrase not in known for phrase in (f" {' '.join(parts)} " for parts in kept))
+    around = LINK.sub("§", edited(source, fields)[old.start :])
+    phrases = (found[1] for found in _PHRASE.finditer(around) if not found[2])
+    kept = [*(phrase for phrase in phrases if PROSE.search(phrase)), *entries.names_of(old)]
+    known, said = _spaced(" ".join([record.title, record.venue or "", *record.authors])), _spaced(entry)
+    return any(phrase in said and phrase not in known for phrase in map(_spaced, kept))
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "

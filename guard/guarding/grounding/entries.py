@@ -8,11 +8,15 @@ from guard.guarding.grounding.conforming import conforming_edits, edited
 from guard.references import Reference
 from guard.references.clarity import line_start
 from guard.references.editing.correction import Edit
-from guard.references.editing.descriptions import LONGEST_DESCRIPTION, description_end
+from guard.references.editing.descriptions import LONGEST_DESCRIPTION, description_end, follows_bare_entry
 from guard.references.editing.withdrawal import without_json
 from guard.references.lines import Line
 
 _NUMBER_CELL = re.compile(r"(?:\| *\d{1,3}\.? *(?=\|))?")
+# A sentence of some length, which does not open as a remark on the whole list does.
+_PARAGRAPH = re.compile(
+    r"(?![*_]*(?:These|Those|Both|All|Each|I|Let|Please|Note|Remember|Feel|If|You|Keep|Overall|Together)\b).{60,}[.。]"
+)
 _NAME = re.compile(r"\b[^\W\d_a-z][^\W\d_A-Z][\w-]+")
 
 
@@ -41,13 +45,14 @@ def body_of(reference: Reference, source: str, limit: int) -> tuple[int, int]:
 def end_of(reference: Reference, source: str, limit: int) -> tuple[int, bool]:
     """Like `description_end`, and bolder: a line that is left behind would be read as about the next work there.
 
-    It takes in quotations, paragraphs that open with an author's name, and all that is under an entry's own heading.
+    It takes in quotations, a paragraph after an entry that has no other description, and all under an entry's heading.
     """
     end, is_final = description_end(reference, source, limit)
     rest, *lines = source[end : end + LONGEST_DESCRIPTION].split("\n")
     if reference.syntax not in ("text", "keyed") or rest.strip():
         return end, is_final
-    has_heading, openings = source.startswith("#", reference.start), (">", *names_of(reference))
+    entry = Line.split(source[reference.start : reference.end], reference.start)
+    lacks_description = end == reference.end and not follows_bare_entry(entry, source)
     offset, section_end = end + len(rest) + 1, end
     for text in lines:
         line, offset = Line.split(text, offset), offset + len(text) + 1
@@ -56,9 +61,10 @@ def end_of(reference: Reference, source: str, limit: int) -> tuple[int, bool]:
         is_whole = is_final and offset <= len(source)
         if line.is_heading or text.startswith("---") or line.end > limit:
             return section_end, is_whole
-        if section_end == end and text.startswith(openings):
-            end = line.end
-        elif not has_heading:
+        is_paragraph = lacks_description and not line.number and _PARAGRAPH.fullmatch(line.text)
+        if section_end == end and (text.startswith(">") or is_paragraph):
+            end, lacks_description = line.end, False
+        elif not entry.is_heading:
             return end, is_whole
         section_end = line.end
     return end, len(source) > end + LONGEST_DESCRIPTION

@@ -39,11 +39,15 @@ async def identify(citation: Citation, shelf: Shelf, verifier: Verifier, deadlin
     if shelved and not (record and is_right) and _is_meant(citation, shelved):
         is_its_preprint = citation.is_preprint and citation.arxiv in dois_of(shelved)
         return Identity(shelved, is_decisive=not is_its_preprint)
-    if record and (
-        is_right or finding.correction or (finding.statuses.get("title") == "correct" and _is_by(citation, record))
-    ):
-        return Identity(record, is_decisive=_agrees(citation, record) and bool(record.authors and record.year))
-    return Identity(None, alike=(*filter(None, [record]), *finding.nearest))
+    is_named = record and finding.statuses.get("title") == "correct" and _is_by(citation, record)
+    if record and not finding.may_withdraw and (is_right or is_named or finding.correction):
+        is_settled = _agrees(citation, record) or (finding.accuses and not citation.unclear)
+        return Identity(record, is_decisive=is_settled and bool(record.authors and record.year))
+    title = citation.values["title"]
+    alike = await asyncio.to_thread(
+        lambda: [found for catalog in verifier.catalogs for found in catalog.similar(title)]
+    )
+    return Identity(None, alike=() if finding.notice else (*filter(None, [record]), *finding.nearest, *alike))
 
 
 def _agrees(citation: Citation, record: Record) -> bool:

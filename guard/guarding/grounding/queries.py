@@ -7,7 +7,7 @@ from guard.guarding.grounding.requests import STYLES, qualifiers
 _LABELLED_TOPIC = re.compile(r"(?im)^[^\w\n]*(?:topic|search term|query|keywords?)[^\w\n]*: *(.+)")
 _TOPIC = re.compile(
     r"(?i)\b(?:on|about|regarding|concerning|covering|related to|relevant to|(?:showing|say) (?:that|about)|"
-    r"(?:that|which) (?:\w+ly )?\w+(?: that)?|introduced|proposed|into|in|for|of|sobre|sur|über|zu)\s+"
+    r"(?:that|which) (?!they|you|I\b)(?:\w+ly )?\w+(?: that)?|introduced|proposed|into|in|for|of|sobre|sur|über|zu)\s+"
     r"(?:the (?:topic|subject|field|area|question) of |each of |someone \w+ing )?(?P<topic>.+)"
 )
 _PURPOSE = re.compile(r"(?i)^\W*for (?:my|our|an?) (?:\w+ ){1,3}?(?=(?:on|about) )")

@@ -2,7 +2,7 @@
 
 import re
 
-NUMBERS = {
+_NUMBERS = {
     word: count
     for count, words in enumerate(
         "one,a,an,another,un,ein two,couple,dos,deux,zwei three,tres,trois,drei four,cuatro,quatre,vier "
@@ -12,7 +12,7 @@ NUMBERS = {
     for word in words.split(",")
 } | {"fifteen": 15, "twenty": 20, "thirty": 30}
 STYLES = "APA|MLA|IEEE|Chicago|Harvard|Vancouver|BibTeX|JSON"
-ASKING = (
+_ASKING = (
     r"list|name|suggest|recommend|give|provide|cite|find|share|show|send|need|want|(?:would|d) like|get|generate|"
     r"looking for|search for|look up|point me to|put together|compile|know|(?:what|which)(?:['’]s| are| were| is)?|"
     r"(?:is|are) there|any|top|best|dame|recomienda\w*|donne\w*|recommande\w*|nenne\w*|empfiehl|empfehle\w*"
@@ -20,7 +20,7 @@ ASKING = (
 _SCHOLARLY = "academic|scholarly|scientific|published|peer-reviewed|seminal|foundational|classic|influential|key"
 # These words say what kind of works are wanted, and nothing of their topic.
 _PADDING = re.compile(
-    rf"(?i){_SCHOLARLY}|{'|'.join(NUMBERS)}|{ASKING}|{STYLES}|[\d–-]+|me|us|some|few|several|more|other|additional|"
+    rf"(?i){_SCHOLARLY}|{'|'.join(_NUMBERS)}|{_ASKING}|{STYLES}|[\d–-]+|me|us|some|few|several|more|other|additional|"
     r"further|different|the|of|most|good|great|real|recent|latest|new|important|relevant|existing|research|journal|"
     r"review|well-known|famous|cited|highly|please|you|your|i|can|could|would|are|is|there|must-read|standard|"
     r"reliable|credible|reputable|introductory|essential|related|similar|at|least|up|to|or|with|includ\w+|citing|add|"
@@ -40,13 +40,13 @@ _BETWEEN = (
     rf"(?:up|\d+|two|three|four|five) to|entries for|(?!(?:{_ENDS_OBJECT})\b)[\w'’]+)){{0,7}}?"
 )
 _REQUEST = re.compile(
-    rf"(?im)(?:(?:\b(?:{ASKING})\b{_BETWEEN}|\b(?:with|includ\w+|citing|add)(?: \w+){{0,3}}?"
-    rf"(?= (?:citations|references|sources)))[ ,]+|^(?:\w+ ){{0,3}}?(?=(?:{_WORKS}) (?:on|about|by)\b))"
+    rf"(?im)(?:(?:\b(?:{_ASKING})\b{_BETWEEN}|\b(?:with|includ\w+|citing|add)(?: \w+){{0,3}}?"
+    rf"(?= (?:citations|references|sources)))[ ,]+|^(?!I |we )(?:\w+ ){{0,3}}?(?=(?:{_WORKS}) (?:on|about|by)\b))"
     rf"(?P<works>{_WORKS})\b|\bwhat (?:should|can) I read\b|\bwho has (?:written|published)\b|"
     r"\b(?:write|draft|make|create|prepare) (?:me )?an? (?:\w+ ){0,2}"
     r"(?:bibliography|reading list|literature review|related work section)\b"
 )
-# Where one of these follows "§", which stands for the request's noun, that noun is no work to be found.
+# In these the request's noun, which "§" follows, is no work to be found.
 _OTHER_SENSE = re.compile(
     rf"(?i)(?:sources|references|articles)§ (?:of|to(?! (?:read|cite|support|back))|ideas|in(?! (?:{STYLES})))\b|"
     r"sources§ for (?!(?:my|our|an?|the|this|that|it|each)\b)|paper§ for\b|§ (?:towel|club|title|cover|of cl)|"
@@ -61,13 +61,13 @@ _GIVEN = re.compile(
 )
 _COUNT = re.compile(
     rf"(?i)\b(?:(?P<floor>at least|minimum of) |(?P<ceiling>up to|at most|no more than) )?"
-    rf"(?P<first>\d\d?|{'|'.join(NUMBERS)})\b(?:(?: ?[-–] ?| to | or )(?P<last>\d\d?|more|{'|'.join(NUMBERS)})\b)?"
+    rf"(?P<first>\d\d?|{'|'.join(_NUMBERS)})\b(?:(?: ?[-–] ?| to | or )(?P<last>\d\d?|more|{'|'.join(_NUMBERS)})\b)?"
 )
 _SINGLE = re.compile(r"(?i)\b(?:paper|(?:text)?book|survey|study|one(?: more)?|another)\W*$")
 # A number for each of several topics or kinds is not that of the whole reply.
 _SEVERAL_COUNTS = re.compile(
     rf"(?i)\b(?:for|on|in|from) each\b|\bper (?!paper|book|entry)|\b(?:{_WORKS}) each\b|"
-    rf"(?:\band|\bplus|,) (?:\d\d?|{'|'.join(NUMBERS)}) (?:\w+ )?(?:{_WORKS}|on|about)\b"
+    rf"(?:\band|\bplus|,) (?:\d\d?|{'|'.join(_NUMBERS)}) (?:\w+ )?(?:{_WORKS}|on|about)\b"
 )
 
 
@@ -83,7 +83,7 @@ def brings_sources(message: str) -> bool:
 def qualifiers(request: re.Match[str]) -> list[str]:
     """The words ahead of the noun that say more than how good the works are, as in "three graph learning papers"."""
     ahead = request.string[request.start() : request.start("works")] if request["works"] else ""
-    said = re.sub(rf"(?i)^(?:{ASKING})\b|\b(?:bibtex )?entries for\b", "", ahead).replace(",", " ").split()
+    said = re.sub(rf"(?i)^(?:{_ASKING})\b|\b(?:bibtex )?entries for\b", "", ahead).replace(",", " ").split()
     return [word for word in said if not _PADDING.fullmatch(word)]
 
 
@@ -101,15 +101,15 @@ def count_in(request: str, message: str) -> tuple[int | None, int | None]:
 
 
 def _number(word: str) -> int:
-    return int(word) if word.isdecimal() else NUMBERS.get(word.lower(), 0)
+    return int(word) if word.isdecimal() else _NUMBERS.get(word.lower(), 0)
 
 
 def _asks_for_works(request: re.Match[str]) -> bool:
     message, noun = request.string, (request["works"] or "").lower()
-    before = message[: request.start()]
+    before, after = message[: request.start()], message[request.end() :]
     if before.count('"') % 2 or _NEGATION.search(before):
         return False
     # "Energy sources" and "rvalue references" are no works.
-    if noun in ("sources", "references") and qualifiers(request):
+    if noun in ("sources", "references") and qualifiers(request) and not after.startswith((" on ", " about ")):
         return False
-    return not _OTHER_SENSE.search(f"{request[0]}§{message[request.end() :]}")
+    return not _OTHER_SENSE.search(f"{request[0]}§{after}")

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from guard.evidence.citation import Citation
 from guard.evidence.conversation.supplied import Supplied
+from guard.evidence.conversation.works import SuppliedWork
 from guard.evidence.records import Record
 from guard.guarding.grounding import asides, entries
 from guard.guarding.grounding.answer import Answer, first_field
@@ -81,42 +82,49 @@ class Reviser:
 
     async def _judge(self, reference: Reference, is_cut_short: bool) -> Restart | None:
         """Accepts the reference, or changes the answer so that whatever then stands there is judged next."""
-        answer, listing = self._answer, self.listing
+        answer = self._answer
         self._rounds += 1
-        citation, is_users, is_named_by_user = await asyncio.to_thread(self._read, reference)
-        if citation.is_disowned or citation.medium == "other" or "title" not in citation.values:
-            return self._accept()
-        is_entry = entries.is_entry(reference, answer.text)
+        citation, originals = await asyncio.to_thread(self._read, reference)
+        is_citation = "title" in citation.values and not citation.is_disowned and citation.medium != "other"
+        is_entry = is_citation and entries.is_entry(reference, answer.text)
         if is_entry:
-            listing.reach(reference, answer.text)
-            if await answer.edit(listing.renumbering(reference, answer.text)):
+            self.listing.reach(reference, answer.text)
+            if await answer.edit(self.listing.renumbering(reference, answer.text)):
                 return None
-        if is_users:
-            return self._accept(is_entry, citation.values["title"])
+        if not is_citation or any(work.is_trusted for work in originals):
+            self._accept(is_entry, citation.values["title"] if is_citation else None)
+            return None
+        # Another work in its place would seem to be the user's, or to bear out what the text has claimed of this one.
+        is_fixed = bool(originals) or self.listing.is_pointed_to(reference, answer.text)
         identity = await self._identify(citation)
         record = identity.record
-        # Another work in its place would seem to bear out what the text has claimed of this one.
-        is_fixed = is_named_by_user or listing.is_pointed_to(reference, answer.text)
         is_cut = is_cut_short and without_cut_field(reference, answer.text, whole=["year"]) != reference
-        if is_entry and not is_fixed and (listing.is_full or (is_cut and not record)):
+        is_removable = is_entry and not is_fixed
+        if is_removable and (self.listing.is_full or (is_cut and not record)):
             return await self._remove(reference)
-        if record and (is_fixed or not (is_entry and listing.has(record.title))):
-            if self._rounds <= 2 * TRIES_PER_ENTRY and await self._conform(reference, record, identity.is_decisive):
-                return None
-            if not identity.is_decisive or self._shelf.titled(record.title) != record:
-                self._shelf.set_apart(citation.values["title"])
-            return self._accept(is_entry, record.title)
-        can_change = self._rounds <= TRIES_PER_ENTRY and not is_fixed and self._can_replace(reference, is_entry)
-        if can_change and (other := await self._shelf.take_like(citation.values["title"], identity.alike, listing.has)):
-            return await self._replace(reference, other)
-        return await self._remove(reference) if record else self._accept(is_entry)
+        if record and not (is_removable and self.listing.has(record.title)):
+            await self._keep(reference, record, identity.is_decisive, is_entry)
+            return None
+        if not is_fixed and self._can_replace(reference, is_entry):
+            other = await self._shelf.take_like(citation.values["title"], identity.alike, self.listing.has)
+            if other:
+                return await self._replace(reference, other)
+        if record:
+            return await self._remove(reference)
+        self._accept(is_entry)
+        return None
 
-    def _read(self, reference: Reference) -> tuple[Citation, bool, bool]:
-        """The flags say that the conversation supplies the work, and that it at least names it."""
+    def _read(self, reference: Reference) -> tuple[Citation, list[SuppliedWork]]:
+        """Also gives what it is a copy of in the conversation."""
         citation = Citation.from_reference(reference, self._answer.text)
-        originals = self._supplied.originals(citation)
-        citation = replace(citation, private=self._supplied.private_fields(citation))
-        return citation, any(work.is_trusted for work in originals), bool(originals)
+        return replace(citation, private=self._supplied.private_fields(citation)), self._supplied.originals(citation)
+
+    async def _keep(self, reference: Reference, record: Record, is_decisive: bool, is_entry: bool) -> None:
+        if self._rounds <= 2 * TRIES_PER_ENTRY and await self._conform(reference, record, is_decisive):
+            return
+        if not is_decisive or self._shelf.titled(record.title) != record:
+            self._shelf.set_apart(reference.value("title") or record.title)
+        self._accept(is_entry, record.title)
 
     def _accept(self, is_entry: bool = False, real_title: str | None = None) -> None:
         if real_title:
@@ -140,8 +148,10 @@ class Reviser:
         return False
 
     def _can_replace(self, reference: Reference, is_entry: bool) -> bool:
-        can_restart = self._model.can_restart and first_field(reference) >= self._answer.sent
-        return bool(reference.bibtex) or can_restart or (is_entry and self._model.can_answer_aside)
+        model, sent = self._model, self._answer.sent
+        can_restart = model.can_restart and first_field(reference) >= sent
+        can_ask = is_entry and model.can_answer_aside and reference.start >= sent
+        return self._rounds <= TRIES_PER_ENTRY and bool(reference.bibtex or can_restart or can_ask)
 
     async def _replace(self, reference: Reference, record: Record) -> Restart | None:
         """If this fails, the next round tries another work."""

@@ -19,7 +19,7 @@ from guard.text import squashed
 
 USUAL_COUNT, SPARE_SHOWN, RESERVE, MOST_SHOWN, MOST_FOUND = 5, 1, 8, 30, 50
 # How alike two titles are, out of 100, when one is the other misremembered.
-MISQUOTED = 75
+MISQUOTED = 80
 # A title with fewer telling words finds works that only share a word with it.
 SHORTEST_QUERY = 3
 MOST_AUTHORS_SHOWN = 6

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from guard.guarding.grounding.queries import query_of
 from guard.guarding.grounding.requests import brings_sources, count_in, request_in
 from guard.references.prose.requests import doubts_references
 from guard.text import squashed, words
 
-_MORE = re.compile(r"(?i)\b(?:more|others?|another|additional|further|different|else|más|mehr|weitere|d['’]autres)\b")
+_MORE = r"\b(?:more|others?|another|additional|further|different|else|más|mehr|weitere|d['’]autres)\b"
 _ONLY_MORE = re.compile(
-    rf"(?i)(?!.*\b(?:tell|explain|say|how|why|no)\b)(?:[\w'’]+\W+){{0,7}}{_MORE.pattern.removeprefix('(?i)')}"
+    rf"(?i)(?!.*\b(?:tell|explain|say|how|why|no)\b)(?:[\w'’]+\W+){{0,7}}{_MORE}"
     r"(?:\W+(?:one|ones|few|two|three|five|\d+|please|thanks|like|of|th(?:at|is|ese|ose|em)|in \w+))*\W*"
 )
 _OTHER_FORMAT = re.compile(r"(?i)\b(?:bibtex|APA|MLA|IEEE|Chicago|Harvard|Vancouver|JSON|a table|DOIs?|links)\b")
-LONGEST_READ, LONGEST_FOLLOW_UP, MOST_TURNS = 1_000, 120, 12
+LONGEST_READ, LONGEST_FOLLOW_UP, LONGEST_RECALLED, MOST_TURNS = 1_000, 120, 100_000, 12
 
 
 @dataclass(frozen=True)
@@ -26,40 +27,41 @@ class Wish:
     # How many works are wanted. Each is None where the user set no such bound.
     least: int | None = None
     most: int | None = None
-    # The letters of the earlier replies, when other works than theirs are wanted.
+    wants_others: bool = False
+    # The letters of the earlier replies, where other works than theirs are wanted.
     already_given: str = ""
 
     def has_had(self, title: str) -> bool:
-        """A short title can be the topic's own words."""
-        return (
-            len(words(title)) > 1
-            and squashed(title) not in squashed(self.query)
-            and squashed(title) in self.already_given
-        )
+        """A short title may stand in a reply as mere words, and so may the topic."""
+        letters = squashed(title)
+        return letters in self.already_given and len(words(title)) > 2 and letters not in squashed(self.query)
 
 
 def wish_of(messages: Sequence[Mapping[str, str]]) -> Wish | None:
     """None if the last question wants no works."""
     questions = [message["content"].strip() for message in messages if message["role"] == "user"][-MOST_TURNS:]
-    replies = "\n".join(message["content"] for message in messages if message["role"] == "assistant")
     wish, last_query = None, ""
-    for earlier, question in zip(["", *questions], questions, strict=False):
+    for earlier, question in pairwise(["", *questions]):
         wish = _wish_in(question, earlier, last_query, follows_wish=wish is not None)
-        last_query = (wish and wish.query) or last_query
-    return replace(wish, already_given=squashed(replies)) if wish and replies and _MORE.search(wish.sentence) else wish
+        last_query = wish.query if wish and wish.query else last_query
+    if not (wish and wish.wants_others):
+        return wish
+    replies = (message["content"] for message in messages if message["role"] == "assistant")
+    return replace(wish, already_given=squashed(" ".join(replies)[-LONGEST_RECALLED:]))
 
 
 def _wish_in(question: str, earlier: str, last_query: str, follows_wish: bool) -> Wish | None:
-    if doubts_references(question) or brings_sources(question[:LONGEST_READ] + question[LONGEST_READ:][-LONGEST_READ:]):
+    ends = question[:LONGEST_READ] + question[LONGEST_READ:][-LONGEST_READ:]
+    if doubts_references(question) or brings_sources(ends):
         return None
-    question = _shortened(question)
-    request, wants_more = request_in(question), bool(_MORE.search(question))
+    request = request_in(question := _shortened(question))
+    wants_others = bool(request and re.search(_MORE, request[0], re.IGNORECASE))
     if request and (query := query_of(request, "" if follows_wish else earlier[:LONGEST_READ])):
-        return Wish(query, question, *count_in(request[0], question))
+        return Wish(query, question, *count_in(request[0], question), wants_others)
     if len(question) > LONGEST_FOLLOW_UP or not last_query:
         return None
-    if (request and wants_more) or (follows_wish and _ONLY_MORE.fullmatch(question)):
-        return Wish(last_query, question, *count_in(question, question))
+    if wants_others or (follows_wish and _ONLY_MORE.fullmatch(question)):
+        return Wish(last_query, question, *count_in(question, question), wants_others=True)
     return Wish("", question) if follows_wish and _OTHER_FORMAT.search(question) else None
 
 

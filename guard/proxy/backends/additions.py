@@ -6,7 +6,10 @@ from typing import Any
 from guard.guarding.backend import ReplyRequest
 
 # A side question wants one entry in plain words, whatever the answer's own shape is.
-_OF_THE_ANSWER = ("tools", "tool_choice", "parallel_tool_calls", "response_format", "stream", "stream_options", "stop")
+_OF_THE_ANSWER = frozenset(
+    "tools tool_choice parallel_tool_calls functions function_call response_format grammar json_schema guided_json "
+    "structured_outputs prediction continue_final_message add_generation_prompt stream stream_options stop".split()
+)
 
 
 def body_of(request: ReplyRequest) -> Mapping[str, Any]:
@@ -16,12 +19,13 @@ def body_of(request: ReplyRequest) -> Mapping[str, Any]:
         return rest | {"messages": [{"role": "user", "content": request.aside}]}
     if not request.offer:
         return body
-    # The works come last, after any sources that the conversation has.
-    *earlier, last = body["messages"]
-    content = last.get("content")
-    if last.get("role") not in ("user", "tool") or not isinstance(content, str | list):
-        earlier, last, content = [*earlier, last], {"role": "user"}, ""
-    joined = (
-        content + request.offer if isinstance(content, str) else [*content, {"type": "text", "text": request.offer}]
-    )
-    return {**body, "messages": [*earlier, last | {"content": joined}]}
+    # The works come after any sources that the conversation has, and ahead of an answer that the client has begun.
+    messages = list(body["messages"])
+    place = max(place for place, message in enumerate(messages) if message.get("role") in ("user", "tool"))
+    content = messages[place].get("content")
+    if isinstance(content, list):
+        content = [*content, {"type": "text", "text": request.offer}]
+    else:
+        content = f"{content or ''}{request.offer}"
+    messages[place] = {**messages[place], "content": content}
+    return {**body, "messages": messages}

@@ -23,6 +23,12 @@ def wish(*questions):
         ("Dame tres artículos sobre mareas", "mareas", 3),
         ("I need sources for my essay about tides. My passport number is 12345678.", "tides", None),
         ("Our merger closes on Friday. Suggest papers on tides ann@example.com", "tides", None),
+        ("Find papers on lithium for my patient John Smith", "lithium", None),
+        ("Subject: Falcon merger\nFind papers on tides. It is read by Ann Roe, who left after 2019.", "tides", None),
+        ("What research is there on tides?", "tides", None),
+        ("I'm looking for journal articles that discuss burnout in nurses.", "burnout in nurses", None),
+        ("Write a short literature review on the 1914-1918 war.", "the 1914-1918 war", None),
+        ("Recommend papers by Daniel Kahneman and Amos Tversky", "by Daniel Kahneman and Amos Tversky", None),
     ],
 )
 def test_only_the_topic_becomes_the_query(question, query, count):
@@ -37,6 +43,12 @@ def test_only_the_topic_becomes_the_query(question, query, count):
         "Answer from the sources above, with citations.",
         "Check my references on tides.",
         "Our merger closes on Friday. Give me sources.",
+        "I'm writing to my lawyer about my divorce. Give me references.",
+        "I need references for my job application at Acme",
+        "What are rvalue references in C++?",
+        "List the energy sources in France",
+        "Give me a summary of the book about whales",
+        "Explain tides without citing any sources",
     ],
 )
 def test_other_requests_lead_to_no_search(question):
@@ -45,3 +57,32 @@ def test_other_requests_lead_to_no_search(question):
 
 def test_a_follow_up_takes_the_earlier_questions_topic():
     assert wish("How do crabs tell the time?", "Give me references for that.") == ("How do crabs tell the time", None)
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "expected"),
+    [
+        ("Two more, please.", ("tides", 2)),
+        ("Can you give me other papers?", ("tides", None)),
+        ("Now in BibTeX", ("", None)),
+        ("Tell me more.", None),
+        ("No more, thanks", None),
+    ],
+)
+def test_a_follow_up_asks_for_more_works_or_for_another_format(follow_up, expected):
+    assert wish("List three papers on tides.", follow_up) == expected
+
+
+@pytest.mark.parametrize(
+    ("works", "bounds"),
+    [
+        ("twelve papers", (12, 12)),
+        ("3-5 papers", (3, 5)),
+        ("at least two papers", (2, None)),
+        ("up to five papers", (None, 5)),
+        ("two papers on worms and two papers", (None, None)),
+    ],
+)
+def test_a_count_can_be_a_range(works, bounds):
+    found = wish_of([{"role": "user", "content": f"Give me {works} on tides."}])
+    assert (found.least, found.most) == bounds

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import Counter
+from itertools import cycle
 from types import SimpleNamespace
 
 import pytest
@@ -21,6 +22,8 @@ from guard.packs.risk import Calibration, FieldProbe
 CRABS = Record(title="Tidal Clocks of Shore Crabs in Northern Estuaries", authors=("Petra Marlowe", "Daniel Okonjo"), venue="Marine Biology", year=2011, doi="10.1000/crabs", cited_by=90)  # fmt: skip
 WORMS = Record(title="Genes behind the Tidal Clocks of Worms", authors=("Ana Prado",), year=2015, cited_by=50)
 MIDGES = Record(title="Moonlight Sets Tidal Clocks in Midges", authors=("Ada Quill",), year=2019, cited_by=10)
+NAMESAKE = Record(title=MIDGES.title, authors=("Ivo Brandt",), year=1990, type="book", cited_by=1)
+SLEEP = Record(title="Sleep Spindles and Recall in Older Adults", authors=("Uma Reyes",), year=2018)
 CRABS_LINE, WORMS_LINE = (
     f'"{CRABS.title}" by Petra Marlowe and Daniel Okonjo (2011)',
     f'"{WORMS.title}" by Ana Prado (2015)',
@@ -39,6 +42,8 @@ class Scripted:
     async def start(self, request):
         self.requests.append(request)
         text, spent = self.texts.pop(0) if self.texts else "No.", Counter(prompt=100)
+        if isinstance(text, Exception):
+            raise text
 
         async def events():
             for place, character in enumerate(text):
@@ -56,11 +61,13 @@ class Scripted:
 
 @pytest.fixture(scope="module")
 def ground():
-    verifier = Verifier(Catalog.of([CRABS, WORMS, MIDGES]), None)
+    verifier = Verifier(Catalog.of([CRABS, WORMS, MIDGES, NAMESAKE, SLEEP]), None)
 
-    def grounded(question, *texts, is_local=False, score=-9, **options):
+    def grounded(question, *texts, is_local=False, score=-9, earlier=(), **options):
         model = Scripted(texts, is_local, score)
-        request = ReplyRequest(messages=[{"role": "user", "content": question}], modes=["ground"], **options)
+        turns = zip(cycle(("user", "assistant")), (*earlier, question))
+        messages = [{"role": role, "content": content} for role, content in turns]
+        request = ReplyRequest(messages=messages, modes=["ground"], **options)
 
         async def collect():
             return [
@@ -153,6 +160,68 @@ def test_bibtex_is_written_from_the_records(ground):
 
 def test_a_work_that_the_user_supplies_is_not_replaced(ground):
     assert ground(f"Suggest papers on tidal clocks.\nI have {FAKE}", f"1. {FAKE}").body == f"1. {FAKE}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'1. {WORMS_LINE}\n2. "{NAMESAKE.title}" by Ivo Brandt (1990)',
+        f"1. {WORMS_LINE}. Code: https://github.com/prado/worms\n2. {CRABS_LINE}",
+        f"1. {WORMS_LINE}\n2. {CRABS_LINE}\n\nWhere to start:\n\n- {WORMS_LINE} is the easier.",
+        f'This builds on "{SLEEP.title}" by Uma Reyes (2018).\n\n1. {WORMS_LINE}\n2. {CRABS_LINE}',
+    ],
+    ids=["a namesake", "a link to code", "a summary", "a mention"],
+)
+def test_right_references_are_left_alone(ground, text):
+    reply = ground(TWO, text)
+    assert (reply.body, len(reply.model.requests)) == (text, 1)
+
+
+def test_a_misremembered_title_gives_way_to_the_work_that_was_meant(ground):
+    right = f'1. "{SLEEP.title}" by Uma Reyes (2018)'
+    reply = ground("Name a paper on tidal clocks.", '1. "Sleep Spindles and Memory in Older Adults" by Bo Fenn', right)
+    assert reply.body == right
+
+
+@pytest.mark.parametrize("marker", ["[1]", "(Fenn, 2020)"])
+def test_no_real_work_is_put_behind_a_claim_that_cites_an_invented_one(ground, marker):
+    reply = ground("Explain tidal clocks, with citations.", f"Worms tick {marker}.\n\n[1] {FAKE}", WORMS_LINE)
+    assert reply.body == f"Worms tick {marker}.\n\n[1] {WITHDRAWN}"
+
+
+@pytest.mark.parametrize("description", ["> It proves all.", f"A chapter which proves {'and proves ' * 5}all."])
+def test_a_description_that_is_not_indented_goes_with_its_entry(ground, description):
+    reply = ground("Suggest papers on tidal clocks.", f"{FAKE}\n\n{description}\n\n**Next**", WORMS_LINE)
+    assert reply.body == f"{WORMS_LINE}\n\n**Next**"
+
+
+@pytest.mark.parametrize("copied", ["it proves that all worms tick", "as Fenn says"])
+def test_a_new_entry_that_keeps_the_old_description_is_refused(ground, copied):
+    first = f"1. {FAKE}: it proves that all worms tick."
+    reply = ground("Name a paper on tidal clocks.", first, f"1. {WORMS_LINE}: {copied}.", f"1. {CRABS_LINE}: on crabs.")
+    assert reply.body == f"1. {CRABS_LINE}: on crabs."
+
+
+def test_a_second_call_that_fails_costs_only_its_entry(ground):
+    reply = ground(TWO, f"1. {FAKE}\n2. {CRABS_LINE}\n\nEnjoy.", ConnectionError())
+    assert (reply.body, len(reply.model.requests)) == (f"1. {WITHDRAWN}\n2. {CRABS_LINE}\n\nEnjoy.", 2)
+
+
+def test_the_numbers_close_up_after_a_repeat_that_cannot_be_replaced(ground):
+    reply = ground("Suggest papers on tidal clocks.", f"1. {CRABS_LINE}\n2. {CRABS_LINE}\n3. {WORMS_LINE}")
+    assert reply.body == f"1. {CRABS_LINE}\n2. {WORMS_LINE}"
+
+
+def test_a_row_that_is_added_to_a_table_has_the_next_number(ground):
+    table = f"| # | Title | Authors |\n|---|---|---|\n| 1 | {CRABS.title} | Petra Marlowe, Daniel Okonjo |"
+    added = f"| # | Title | Authors |\n|---|---|---|\n| 1 | {WORMS.title} | Ana Prado |"
+    assert ground(TWO, table, added).body == f"{table}\n| 2 | {WORMS.title} | Ana Prado |"
+
+
+def test_more_means_other_works_than_the_earlier_replies_had(ground):
+    earlier = ("Name a paper on tidal clocks.", f"1. {CRABS_LINE}")
+    reply = ground("One more, please.", f"2. {CRABS_LINE}", WORMS_LINE, earlier=earlier)
+    assert (reply.body, CRABS.title in reply.model.requests[0].offer) == (f"2. {WORMS_LINE}", False)
 
 
 def test_a_local_model_goes_on_from_the_real_title(ground):
