@@ -19,7 +19,7 @@ from guard.text import squashed
 
 USUAL_COUNT, SPARE_SHOWN, RESERVE, MOST_SHOWN, MOST_FOUND = 5, 1, 8, 30, 50
 # How alike two titles are, out of 100, when one is the other misremembered.
-MISQUOTED = 80
+MISQUOTED = 78
 # A title with fewer telling words finds works that only share a word with it.
 SHORTEST_QUERY = 3
 MOST_AUTHORS_SHOWN = 6
@@ -111,7 +111,7 @@ class Shelf:
         for record, replaced in self._given_for.items():
             if replaced == title and squashed(record.title) in self._cited and not is_listed(record.title):
                 return record
-        close = [record for record in alike if _likeness(title, record, fuzz.token_sort_ratio) >= MISQUOTED]
+        close = [record for record in alike if self._is_misquoted_as(title, record)]
         choices = self._usable(close)[:1] or self._untried(self.uncited, title)
         if not choices and self.wish.query and len(telling_words(title)) >= SHORTEST_QUERY:
             # An invented title has the field's words, which a question in everyday words lacks.
@@ -119,6 +119,11 @@ class Shelf:
         # The search's own order counts too, so that a chance word does not bring in the least relevant work.
         scores = [_likeness(title, record, fuzz.token_set_ratio) - 3 * rank for rank, record in enumerate(choices)]
         return self._give(choices[scores.index(max(scores))], title) if choices else None
+
+    def _is_misquoted_as(self, title: str, record: Record) -> bool:
+        """A title that differs in the topic's own words is another work's."""
+        on_topic = set(telling_words(title)) & set(telling_words(self.wish.query))
+        return _likeness(title, record, fuzz.ratio) >= MISQUOTED and on_topic <= set(telling_words(record.title))
 
     def _untried(self, records: Sequence[Record], title: str) -> list[Record]:
         """Asked the same again, a model is likely to fail again. So a work is tried twice only if no other is left."""
