@@ -162,8 +162,8 @@ class Annotator:
     def note(self) -> str:
         if not self._request.notes or self._request.wants_json or not self._parser.accepts_prose:
             return ""
-        has_catalog, is_grounded = self._lookups.has_catalog, bool(self._lookups.shelf)
-        return write_note(self._current_standings, self.problems, self._request.notes, has_catalog, is_grounded)
+        has_catalog, shelf = self._lookups.has_catalog, self._lookups.shelf
+        return write_note(self._current_standings, self.problems, self._request.notes, has_catalog, shelf)
 
     @property
     def _current_standings(self) -> list[Standing]:

@@ -123,7 +123,9 @@ class Choices:
             guard = self._guard(references)
             guard.problems = list(self._problems)
             if "ground" in self._request.modes:
-                guard.offered = list(map(RecordReport.of, self._reply.shelf.offered if self._reply.shelf else ()))
+                shelf = self._reply.shelf
+                guard.offered = list(map(RecordReport.of, shelf.offered if shelf else ()))
+                guard.replaced = list(shelf.replaced if shelf else ())
             yield replace(end, guard=guard)
 
     def _guard(self, references: list[ChatReference]) -> Guard:

@@ -11,6 +11,7 @@ from guard.evidence.reasons import field_name
 from guard.evidence.records import CONVERSATION
 from guard.guarding import remarks
 from guard.guarding.backend import Notes
+from guard.guarding.grounding.shelf import Shelf
 from guard.guarding.history import ALL_WELL, MARK, risk_trailer
 from guard.guarding.report import ChatProblem, ChatReference
 from guard.report import RecordReport
@@ -43,7 +44,7 @@ class Standing:
 
 
 def write_note(
-    standings: Sequence[Standing], problems: Sequence[ChatProblem], notes: Notes, has_catalog: bool, is_grounded: bool
+    standings: Sequence[Standing], problems: Sequence[ChatProblem], notes: Notes, has_catalog: bool, shelf: Shelf | None
 ) -> str:
     # Small models repeat themselves.
     distinct = list({_identity(standing.report): standing for standing in reversed(standings)}.values())[::-1]
@@ -51,12 +52,12 @@ def write_note(
     if notes == "flagged" or not distinct:
         head = "check these before you cite them." if lines else ""
     elif not lines and all(standing.is_confirmed for standing in distinct):
-        proviso = f" {ONLY_REAL}" if is_grounded else ""
+        proviso = f" {_proviso(shelf)}" if shelf else ""
         return "" if _is_echo(distinct) else f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}{proviso}"
     else:
         head = _tally(distinct)
         lines += [*_searches(distinct), *_causes(distinct, has_catalog)]
-        lines += [ONLY_REAL] if is_grounded and any(standing.is_confirmed for standing in distinct) else []
+        lines += [_proviso(shelf)] if shelf and any(standing.is_confirmed for standing in distinct) else []
     note = "\n".join([f"\n\n---\n{MARK} {head}", *(f"- {line}" for line in dict.fromkeys(lines))])
     return note + risk_trailer([standing.report for standing in distinct]) if head else ""
 
@@ -78,6 +79,11 @@ def mark(standing: Standing, notes: Notes) -> str:
     parts += (doubt.replace("\\[", "(").replace("\\]", ")") for doubt in remarks.doubts(report, standing.finding))
     parts += remarks.caveat(standing.finding) if notes is True else []
     return f" [{MARK} {'; '.join(parts)}]" if parts else ""
+
+
+def _proviso(shelf: Shelf) -> str:
+    replaced = f"citeprobe replaced {counted(len(shelf.replaced), 'reference')} that no record confirmed. "
+    return replaced + ONLY_REAL if shelf.replaced else ONLY_REAL
 
 
 def _identity(report: ChatReference) -> tuple[str, ...]:

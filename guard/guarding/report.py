@@ -50,6 +50,7 @@ class Guard(pydantic.BaseModel):
     references: list[ChatReference]
     problems: list[ChatProblem] = []
     offered: list[RecordReport] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+    replaced: list[str] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
     steering: dict[str, int] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
 

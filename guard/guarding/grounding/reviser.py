@@ -44,6 +44,8 @@ class Reviser:
         self.listing = Listing(shelf.wish)
         # How often the first pending reference has been judged.
         self._rounds = 0
+        # The unconfirmed title that first stood in its place.
+        self._displaced: str | None = None
 
     async def judge_pending(self, is_cut_short: bool) -> Restart | None:
         while self._answer.pending and self._is_whole(reference := self._answer.pending[0]):
@@ -108,6 +110,7 @@ class Reviser:
         if not is_fixed and self._can_replace(reference, is_entry):
             other = await self._shelf.take_like(citation.values["title"], identity.alike, self.listing.has)
             if other:
+                self._displaced = self._displaced or (None if record else citation.values["title"])
                 return await self._replace(reference, other)
         if record:
             return await self._remove(reference)
@@ -129,9 +132,10 @@ class Reviser:
     def _accept(self, is_entry: bool = False, real_title: str | None = None) -> None:
         if real_title:
             self._shelf.cite(real_title)
+            self._shelf.replaced += filter(None, [self._displaced])
         self.listing.add(self._answer.pending[0], is_entry, real_title)
         self._answer.accept()
-        self._rounds = 0
+        self._rounds, self._displaced = 0, None
 
     async def _conform(self, reference: Reference, record: Record, is_decisive: bool) -> bool:
         """Whether the answer changed. Edits that do not end in a right reference have garbled it, so none is made."""
@@ -174,7 +178,7 @@ class Reviser:
         if edit and self._model.takes_grammar and not (reference.is_code or answer.has_ended):
             return Restart(answer.text[: max(edit.start, answer.sent)])
         if edit and await answer.edit([edit]):
-            self._rounds, self.listing.has_gap = 0, True
+            self._rounds, self._displaced, self.listing.has_gap = 0, None, True
         else:
             self._accept()
         return None

@@ -36,6 +36,8 @@ class Shelf:
         self.wish, self._finder, self.places = wish, finder, _places(wish)
         # A work from the reserve joins these when it is given to the model.
         self.offered, self._reserve = list(found[: self.places]), list(found[self.places :])
+        # The titles that no record confirmed, and in whose place a real work now stands.
+        self.replaced: list[str] = []
         self._cited: set[str] = set()
         self._set_apart: set[str] = set()
         # Each work that was given in place of another, with that one's title.

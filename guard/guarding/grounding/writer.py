@@ -121,6 +121,7 @@ class GroundedWriter:
         is_risky = not is_known and probe and title.is_risky(self._scored, answer.resumed_at, probe)
         if is_risky and not listing.has_markers(answer.text):
             record = await shelf.take_like(title.text, (), listing.has)
+            shelf.replaced += [f"{title.text}…"] if record else []
         if not record:
             return None
         written = in_string(record.title) if title.is_in_json else record.title

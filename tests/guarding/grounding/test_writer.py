@@ -93,6 +93,13 @@ def test_faithful_entries_pass_and_the_note_says_what_was_not_checked(ground):
     assert "nobody has checked what the reply says about them" in reply.note
 
 
+@pytest.mark.parametrize(("second", "replaced"), [(FAKE, [FAKE.split('"')[1]]), (CRABS_LINE, [])])
+def test_the_reader_is_told_of_an_unconfirmed_work_that_was_replaced(ground, second, replaced):
+    reply = ground(TWO, f"1. {CRABS_LINE}\n2. {second}\n", f"2. {WORMS_LINE}")
+    assert (WORMS_LINE in reply.body, reply.guard.replaced) == (True, replaced)
+    assert ("replaced 1 reference that no record confirmed" in reply.note) == bool(replaced)
+
+
 def test_a_prompt_that_wants_no_works_is_left_alone(ground):
     reply = ground("How long do I boil an egg?", "Seven minutes.")
     assert (reply.body, reply.note, reply.model.requests[0].offer, reply.guard.offered) == (
