@@ -13,6 +13,7 @@ from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import Text
+from guard.guarding.grounding.identity import may_be_heading
 from guard.guarding.lookups import Lookup, Lookups
 from guard.guarding.markers import dangling_markers
 from guard.guarding.notes import Standing, write_note
@@ -60,7 +61,7 @@ def _under_ground(finding: Finding, citation: Citation) -> Finding:
     """A title that is all there is to confirm is enough. An unconfirmed reference does not reach the client."""
     if finding.record and finding.verdict == "unchecked" and set(finding.statuses.values()) == {"correct"}:
         return replace(finding, verdict="verified", reason=f"Confirmed by {finding.record.source or 'the catalogue'}.")
-    if finding.record or "title" not in citation.values:
+    if finding.record or "title" not in citation.values or may_be_heading(citation):
         return finding
     return replace(finding, may_withdraw=not citation.is_disowned and citation.medium != "other")
 

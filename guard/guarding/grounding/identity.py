@@ -12,6 +12,7 @@ from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record
 from guard.evidence.verifier import Verifier
 from guard.guarding.grounding.shelf import Shelf
+from guard.references.prose.titles import LONGEST_LABEL
 
 # Several works can have a title of this many telling words.
 LONGEST_COMMON_TITLE = 3
@@ -24,6 +25,12 @@ class Identity:
     is_decisive: bool = False
     # Where no record confirms it, these are real works with much the same title.
     alike: tuple[Record, ...] = ()
+
+
+def may_be_heading(citation: Citation) -> bool:
+    """A few words alone, in no quotes, may name a theme. Unconfirmed, they are marked and left as they are."""
+    is_short = citation.values.keys() == {"title"} and len(citation.values["title"].split()) <= LONGEST_LABEL
+    return is_short and not any(mark in citation.text for mark in '"“')
 
 
 async def identify(citation: Citation, shelf: Shelf, verifier: Verifier, deadline: float) -> Identity:

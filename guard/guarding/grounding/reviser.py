@@ -17,7 +17,7 @@ from guard.guarding.grounding import asides, entries
 from guard.guarding.grounding.answer import Answer, first_field
 from guard.guarding.grounding.conforming import conforming_edits, edited, trimming_edits
 from guard.guarding.grounding.grammar import rest_of_entry
-from guard.guarding.grounding.identity import Identity
+from guard.guarding.grounding.identity import Identity, may_be_heading
 from guard.guarding.grounding.listing import Listing
 from guard.guarding.grounding.model import Model, Restart
 from guard.guarding.grounding.shelf import Shelf
@@ -100,6 +100,9 @@ class Reviser:
         is_fixed = bool(originals) or self.listing.is_pointed_to(reference, answer.text)
         identity = await self._identify(citation)
         record = identity.record
+        if not record and may_be_heading(citation):
+            self._accept()
+            return None
         is_cut = is_cut_short and without_cut_field(reference, answer.text, whole=["year"]) != reference
         is_removable = is_entry and not is_fixed
         if is_removable and (self.listing.is_full or (is_cut and not record)):

@@ -44,7 +44,7 @@ class EntryReader:
         self._surroundings.enter(block, line)
         if not self._may_continue(line):
             self._close()
-        if line.is_keyed and not self._cites_known_work(line):
+        if line.is_keyed and not self._cites_work(line):
             self._read_keyed(line)
         elif (halves := line.before_inner_key()) and not keyed_lines.introduces_list(*halves, self._tagger):
             self._read_free(halves[0])
@@ -67,9 +67,12 @@ class EntryReader:
             return False
         return not self._entry or free_lines.may_continue(self._entry, line)
 
-    def _cites_known_work(self, line: Line) -> bool:
-        """After "Source:" comes a venue in a record, and a whole reference at the end of an answer."""
-        return line.pairs()[0][0] == "source" and any(self._find_titles(line.text))
+    def _cites_work(self, line: Line) -> bool:
+        """After "Source:" comes a venue in a record, and a whole reference under a claim."""
+        if line.pairs()[0][0] != "source":
+            return False
+        tagged = TaggedLine.in_prose(line, self._tagger)
+        return any(self._find_titles(line.text)) or ("title" in tagged.fields and tagged.has_byline)
 
     def _read_keyed(self, line: Line) -> None:
         for position, (key, raw) in enumerate(line.pairs()):

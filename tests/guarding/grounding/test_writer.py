@@ -15,6 +15,7 @@ from guard.evidence.verifier import Verifier
 from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.events import End, ScoredToken, Text, Usage
 from guard.guarding.grounding.start import start_reply
+from guard.guarding.history import without_notes
 from guard.guarding.notes import WITHDRAWN
 from guard.guarding.relay import guarded
 from guard.packs.risk import Calibration, FieldProbe
@@ -98,6 +99,16 @@ def test_the_reader_is_told_of_an_unconfirmed_work_that_was_replaced(ground, sec
     reply = ground(TWO, f"1. {CRABS_LINE}\n2. {second}\n", f"2. {WORMS_LINE}")
     assert (WORMS_LINE in reply.body, reply.guard.replaced) == (True, replaced)
     assert ("replaced 1 reference that no record confirmed" in reply.note) == bool(replaced)
+
+
+def test_a_theme_stays_and_the_source_under_it_is_put_right(ground):
+    text = (
+        "**1. Marine Worm Genetics**\n\nWorms keep time with the sea.\n\n**Source:** Prado, A. ({}). "
+        + WORMS.title
+        + "."
+    )
+    reply = ground("Give me references on tidal clocks.", text.format(2020))
+    assert (without_notes(reply.body), reply.guard.replaced) == (text.format(2015), [])
 
 
 def test_a_prompt_that_wants_no_works_is_left_alone(ground):
