@@ -3,9 +3,9 @@
 Each topic is asked once, in one of seven model-written wordings, eight requests at a time. Topics at even places are
 for development. The replies are kept in `grounded_replies`, and a mode that is already there is not asked again.
 
-A reference reaches the client unless it was withdrawn. It is right when the shared rows with its title have every
-field that it gives, which is judged here without the product's matcher. Whether a right one is relevant to its topic
-is model-labelled, in `grounding_labels.json`. Titles without a label are printed.
+A reference reaches the client unless it was withdrawn. It is right when the shared or starter rows with its title
+have every field that it gives, which is judged here without the product's matcher. Whether a right one is relevant to
+its topic is model-labelled, in `grounding_labels.json`. Titles without a label are printed.
 """
 
 import argparse
@@ -26,6 +26,7 @@ from reading_accuracy import replies
 from servers import CITEPROBE, started
 from shared_data import SHARED
 
+from guard.evidence.records import STARTER, reading, text_lines
 from guard.guarding.grounding.wishes import wish_of
 from guard.proxy.protocols.wire import Json
 
@@ -85,9 +86,9 @@ def runs_of(arguments: argparse.Namespace) -> dict[str, Json]:
 def rows_by_title(titles: set[str]) -> dict[str, list[Json]]:
     """A title may be cited without its subtitle."""
     rows, openings = defaultdict(list), {title[:6] for title in titles}
-    for path in sorted((SHARED / "catalog").glob("*.jsonl.gz")):
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            for line in lines:
+    for path in [STARTER, *sorted((SHARED / "catalog").glob("*.jsonl.gz"))]:
+        with reading(path) as stream:
+            for line in text_lines(stream):
                 if "".join(plain(line[9:36]))[:6] in openings or "\\" in line[:36]:
                     row = json.loads(line)
                     for title in {

@@ -71,7 +71,8 @@ def end_of(reference: Reference, source: str, limit: int) -> tuple[int, bool]:
 
 
 def removal(reference: Reference, source: str, sent: int, limit: int) -> Edit | None:
-    if reference.syntax == "json":
+    follows_object = source[: reference.start].rstrip().endswith("}")
+    if reference.syntax == "json" and not follows_object:
         return without_json(reference, source, sent)
     end = end_of(reference, source, limit)[0]
     start = len(source[: line_start(source, reference.start)].rstrip())
@@ -89,7 +90,7 @@ def next_opening(last: Reference, source: str) -> str:
     ahead = source[: last.start]
     gap = ahead[len(ahead.rstrip()) :]
     if last.syntax == "json":
-        return f",{gap}"
+        return f",{gap}" if ahead.rstrip().endswith(("[", ",")) else "\n"
     marker = source[last.start : body_of(last, source, last.end)[0]]
     # The first entry stands further from the introduction than it will from the second.
     return (gap if "\n" in gap else "\n") + re.sub(r"\d+", lambda number: str(int(number[0]) + 1), marker, count=1)

@@ -29,6 +29,7 @@ OFFER = (
     "Now answer my request. {request}"
 )
 LONGEST_REPEATED = 500
+_JSON = re.compile(r"(?i)\bjson\b")
 
 
 class Shelf:
@@ -53,6 +54,8 @@ class Shelf:
     def offer(self) -> str:
         """What is added to the user's message."""
         works, sentence = "\n".join(map(self.described, self.offered)), self.wish.sentence
+        if _JSON.search(sentence):
+            works = "[\n{}\n]".format(",\n".join(map(self.described, self.offered)))
         request = sentence if len(sentence) <= LONGEST_REPEATED else ""
         return OFFER.format(works=works, request=request) if self.offered else ""
 
@@ -65,7 +68,7 @@ class Shelf:
         sentence = self.wish.sentence
         if re.search(r"(?i)bibtex|\.bib\b", sentence):
             return bibtex_entry(record).strip()
-        if re.search(r"(?i)\bjson\b", sentence):
+        if _JSON.search(sentence):
             return json.dumps(
                 {"title": record.title, "authors": record.authors[:MOST_NAMES], "year": record.year}, ensure_ascii=False
             )

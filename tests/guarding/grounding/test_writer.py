@@ -111,6 +111,14 @@ def test_a_theme_stays_and_the_source_under_it_is_put_right(ground):
     assert (without_notes(reply.body), reply.guard.replaced) == (text.format(2015), [])
 
 
+@pytest.mark.parametrize("written", [1, 3])
+def test_objects_on_lines_of_their_own_are_brought_to_the_number(ground, written):
+    lines = [work.model_dump_json(include={"title", "authors", "year"}) for work in (CRABS, WORMS, MIDGES)]
+    reply = ground(f"{TWO} Use JSON.", "\n".join(lines[:written]), lines[1])
+    assert reply.body.splitlines() == lines[:2]
+    assert len(json.loads(reply.model.requests[0].offer.split("\n\n")[2])) == 3
+
+
 def test_a_prompt_that_wants_no_works_is_left_alone(ground):
     reply = ground("How long do I boil an egg?", "Seven minutes.")
     assert (reply.body, reply.note, reply.model.requests[0].offer, reply.guard.offered) == (
