@@ -16,6 +16,7 @@ from guard.evidence.repeats import repeats
 from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import Text
+from guard.guarding.grounding.identity import may_be_heading
 from guard.guarding.lookups import Lookup, Lookups
 from guard.guarding.markers import dangling_markers
 from guard.guarding.notes import Standing, write_note
@@ -63,7 +64,7 @@ def _under_ground(finding: Finding, citation: Citation) -> Finding:
     """A title that is all there is to confirm is enough. An unconfirmed reference does not reach the client."""
     if finding.record and finding.verdict == "unchecked" and set(finding.statuses.values()) == {"correct"}:
         return replace(finding, verdict="verified", reason=f"Confirmed by {finding.record.source or 'the catalogue'}.")
-    if finding.record or "title" not in citation.values:
+    if finding.record or "title" not in citation.values or may_be_heading(citation):
         return finding
     return replace(finding, may_withdraw=not citation.is_disowned and citation.medium != "other")
 
@@ -169,8 +170,8 @@ class Annotator:
     def note(self) -> str:
         if not self._request.notes or self._request.wants_json or not self._parser.accepts_prose:
             return ""
-        has_catalog, is_grounded = self._lookups.has_catalog, bool(self._lookups.shelf)
-        return write_note(self._current_standings, self.problems, self._request.notes, has_catalog, is_grounded)
+        has_catalog, shelf = self._lookups.has_catalog, self._lookups.shelf
+        return write_note(self._current_standings, self.problems, self._request.notes, has_catalog, shelf)
 
     @property
     def _current_standings(self) -> list[Standing]:
