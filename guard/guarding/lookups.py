@@ -16,6 +16,8 @@ from guard.guarding.grounding.shelf import Shelf
 log = logging.getLogger(__name__)
 # A request that outlives its reply goes on for this long, since its answer fills the cache or trips the breaker.
 LINGER_SECONDS = REQUEST_SECONDS + 3
+# Enough references to keep several services busy. The rest wait, since a riskier one may yet be written.
+SEARCHES_AT_ONCE = 5
 _running: set[asyncio.Task[None]] = set()
 
 
@@ -103,13 +105,14 @@ class Lookups:
                 self._unsearched += batch
                 await self._verifier.look_up_identifiers([lookup.inquiry for lookup in batch if lookup.inquiry])
                 continue
-            lookup = max(self._unsearched, key=_urgency)
-            self._unsearched.remove(lookup)
-            if lookup.inquiry and not lookup.finding:
-                await self._verifier.search(lookup.inquiry)
-                self._settle(lookup, lookup.inquiry.finding)
-            # A search that is not needed returns at once, and other tasks must still get their turn.
-            await asyncio.sleep(0)
+            waiting = sorted(self._unsearched, key=_urgency, reverse=True)
+            self._unsearched = waiting[SEARCHES_AT_ONCE:]
+            await asyncio.gather(*map(self._search, waiting[:SEARCHES_AT_ONCE]))
+
+    async def _search(self, lookup: Lookup) -> None:
+        if lookup.inquiry and not lookup.finding:
+            await self._verifier.search(lookup.inquiry)
+            self._settle(lookup, lookup.inquiry.finding)
 
     def _give_up(self, lookups: Sequence[Lookup]) -> None:
         """What the sources have shown so far stands."""
