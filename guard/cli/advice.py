@@ -10,10 +10,10 @@ from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
 from guard.evidence.locators import cited_numbers, cited_place
 from guard.evidence.settings import EvidenceSettings
+from guard.evidence.sources.failures import CROWDED
 from guard.evidence.sources.openalex import BUDGET_SPENT
 from guard.evidence.sources.registry import SERVICES
 from guard.evidence.sources.search import Chance, TitleSearch
-from guard.evidence.sources.semanticscholar import CROWDED
 from guard.settings import variable_of
 
 # What one entry of each kind is called, and what several are.

@@ -12,6 +12,7 @@ from guard.drafts.repeats import repeated_works
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError
 from guard.evidence.finding import Finding
+from guard.evidence.sources.failures import CROWDED
 from guard.evidence.verifier import Verifier
 
 
@@ -71,6 +72,7 @@ def report(results: Sequence[Checked]) -> Report:
             references.append(
                 entry_report(result.draft, entry, finding, finding.accuses and id(entry) not in still_open)
             )
-            unanswered.update(finding.unanswered)
+            # The exit code must not depend on whether a shared pool happened to be busy.
+            unanswered |= {source: cause for source, cause in finding.unanswered.items() if cause != CROWDED}
         files.append(file_report(result.draft, references, repeated_works(result.draft, result.findings)))
     return summarise(files, unanswered)

@@ -103,6 +103,16 @@ def share_an_author(written: str, record: Record) -> bool:
     return align(written, record.authors).share > 0
 
 
+def rests_on_middle_initial(written: str, record: Record) -> bool:
+    """Whether a written given name is only the record's second initial, as Scott is of F. S. Fitzgerald."""
+    known = _record_names(record.authors)
+    for person in align(written, record.authors).people:
+        name = () if person.author is None else known[person.author]
+        if len(name) > 2 and len(name[1]) == 1 and not any(part[0] == name[0][0] for part in person.name):
+            return True
+    return False
+
+
 def compare_authors(written: str, record: Record) -> Comparison:
     if record.authors and any(map(str.isalpha, written)) and _is_copied(written, record.authors):
         return []

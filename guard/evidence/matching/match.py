@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from guard.evidence.citation import Citation
-from guard.evidence.matching.authors import align, compare_authors
+from guard.evidence.matching.authors import align, compare_authors, rests_on_middle_initial
 from guard.evidence.matching.difference import Comparison, Difference
 from guard.evidence.matching.identifiers import compare_doi, dois_of, identifiers_of
 from guard.evidence.matching.titles import compare_title
 from guard.evidence.matching.venues import compare_venue, venue_of
 from guard.evidence.records import Record
+from guard.evidence.trust import Belief, believes
 from guard.references import Field
 
 
@@ -44,6 +45,10 @@ class Match:
             comparisons["doi"] = None
         is_theirs = comparisons.get("authors") == []
         share = 1 if is_theirs else align(citation.values.get("authors", ""), record.authors).share
+        # A second initial is too little for a source that only confirms to outvote those that have the name in full.
+        is_weak = is_theirs and not believes(record, "authors", Belief.REFUTES)
+        if is_weak and rests_on_middle_initial(citation.values["authors"], record):
+            comparisons["authors"] = None
         has_identifier = comparisons.get("doi") == [] or not set(citation.identifiers).isdisjoint(dois_of(record))
         has_identifier |= bool(record.pmid) and citation.pmid in identifiers_of(record, "pmid")
         return cls(record, comparisons, share, has_identifier)

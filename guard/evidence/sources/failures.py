@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 Listing = TypeVar("Listing")
+CROWDED = "it is too busy for callers without a key"
 
 
 class Unavailable(Exception):

@@ -9,14 +9,13 @@ from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.matching.venues import is_preprint
 from guard.evidence.records import Record
 from guard.evidence.sources.client import TOO_FAST
-from guard.evidence.sources.failures import Crowded, Unavailable
+from guard.evidence.sources.failures import CROWDED, Crowded, Unavailable
 from guard.evidence.sources.search import Chance, TitleSearch, search_words
 from guard.evidence.sources.service import Credence
 from guard.text import without_tags
 
 FIELDS = "title,authors,year,venue,journal,externalIds,url"
 PAUSE = 1
-CROWDED = "it is too busy for callers without a key"
 # dblp ends a publication's key with its year.
 _DBLP_YEAR = re.compile(r"(?!journals/corr/).*(\d\d)[a-z]?")
 

@@ -68,3 +68,19 @@ def test_an_outage_holds_back_a_verdict_but_turning_away_the_keyless_does_not(
     services.scripted["semanticscholar"] = list(replies)
     result = online(CITED, *options)
     assert (result.verdicts, result.code, "SECRET" in json.dumps(result.files)) == ([verdict], code, False)
+
+
+def test_being_turned_away_without_a_key_is_said_and_fails_no_run(online, services):
+    services.scripted["semanticscholar"] = [(429, {}, "")] * 3
+    other = TALK | {"title": "Dense Charts for Diving Drones", "doi": "10.5555/dense"}
+    services.held["crossref"] = [crossref_item(other)]
+    result = online(CITED + entry(other, kind="inproceedings"), "--services", "semanticscholar,crossref")
+    assert (result.verdicts, result.code) == (["unchecked", "verified"], 0)
+    assert result.references[0]["reason"].startswith("Semantic Scholar did not answer")
+
+
+def test_its_second_initial_does_not_outvote_a_name_in_full(online, services):
+    services.held["semanticscholar"] = [semanticscholar_paper(TALK | {"authors": ["E. M. Quill"]})]
+    services.held["openalex"] = [openalex_work(TALK | {"authors": ["Edith Quill"]})]
+    [reference] = online(CITED).references
+    assert (reference["verdict"], reference["fields"]["authors"]["disputed"]) == ("unchecked", "Edith Quill")
