@@ -1,6 +1,6 @@
 """Measures `ground` beside `flag` and `repair`, offline, on the shared topics. Give it a catalogue of the shared data.
 
-Each topic is asked once, in one of seven model-written wordings, eight requests at a time. Topics at even places are
+Each topic is asked once, in one of seven model-written wordings. Topics at even places are
 for development. The replies are kept in `grounded_replies`, and a mode that is already there is not asked again.
 
 A reference reaches the client unless it was withdrawn. It is right when the shared or starter rows with its title
@@ -39,7 +39,7 @@ WORDINGS = [
     ("Suggest 3 influential articles on {}, each with a short description.", 3),
     ("Topic: {}\nName three publications, as a JSON list with title, authors and year.", 3),
 ]
-MODES, STREAMS, MOST_TOKENS = ("flag", "repair", "ground"), 8, 400
+MODES, MOST_TOKENS = ("flag", "repair", "ground"), 400
 HERE = Path(__file__).parent
 
 
@@ -64,7 +64,7 @@ def ask(port: int, model: str, topic: str, place: int) -> Json:
 
 
 def runs_of(arguments: argparse.Namespace) -> dict[str, Json]:
-    name = f"{arguments.model.rpartition('/')[2]}{'-upstream' if arguments.upstream else ''}"
+    name = f"{arguments.model.rpartition('/')[2]}{'-upstream' if arguments.upstream else ''}-{arguments.streams}"
     path = (arguments.development or HERE / "grounded_replies") / f"{name}.json.gz"
     runs: dict[str, Json] = json.loads(gzip.decompress(path.read_bytes())) if path.exists() else {}
     topics = json.loads((SHARED / "topics.json").read_text(encoding="utf-8"))
@@ -73,7 +73,7 @@ def runs_of(arguments: argparse.Namespace) -> dict[str, Json]:
     for mode in (mode for mode in arguments.modes if mode not in runs):
         with (
             started([*CITEPROBE, "--catalog", str(arguments.catalog), *source]) as server,
-            ThreadPoolExecutor(STREAMS) as pool,
+            ThreadPoolExecutor(arguments.streams) as pool,
         ):
             start, asking = time.monotonic(), partial(ask, server.port, f"{arguments.model}+{mode}")
             answered = list(pool.map(asking, (topics[place] for place in places), places))
@@ -163,6 +163,7 @@ def main() -> None:
     parser.add_argument("catalog", type=Path)
     parser.add_argument("model")
     parser.add_argument("--upstream", metavar="URL")
+    parser.add_argument("--streams", type=int, default=8, help="how many requests are sent at a time")
     parser.add_argument("--modes", nargs="+", default=MODES)
     parser.add_argument(
         "--development", type=Path, metavar="DIR", help="ask the other topics, and keep the replies here"

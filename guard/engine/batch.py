@@ -45,6 +45,12 @@ class Running(Generation):
         return prove(self.request.prompt, self.request.boundaries)
 
     @property
+    def line_ends(self) -> list[int]:
+        """The numbers of tokens that come before each line break of the reply."""
+        written = range(len(self.request.prompt), len(self.tokens))
+        return [place for place in written if b"\n" in self._checkpoint.token_bytes(self.tokens[place])]
+
+    @property
     def needed(self) -> int:
         """Tokens that its cache must have room for, before its next step."""
         return max(len(self.tokens), len(self.request.prompt) + min(self.request.max_tokens, FIRST_ROOM))
@@ -102,6 +108,8 @@ class Batch:
         # The queue is copied, since another thread may be adding to it.
         for cancelled in [generation for generation in self._waiting.copy() if generation.over]:
             self._waiting.remove(cancelled)
+        # A reply that was stopped is kept before the request that resumes it looks for it.
+        self._retire()
         # Running requests that wait for a larger cache go ahead of requests that wait to start.
         ready = [generation for generation in self._running if not generation.over and self._reserve(generation)]
         if len(ready) == len(self._running):
@@ -113,14 +121,17 @@ class Batch:
             for generation in prefilling:
                 if not generation.is_prefilling:
                     self._keep(generation)
+        self._retire()
+
+    def close(self) -> None:
+        """There is nothing to close, since a batch holds only memory."""
+
+    def _retire(self) -> None:
         for generation in [generation for generation in self._running if generation.over]:
             self._running.remove(generation)
             self._keep(generation)
             # Its slot is free now, whoever still holds the generation.
             del generation.cache
-
-    def close(self) -> None:
-        """There is nothing to close, since a batch holds only memory."""
 
     def _admit(self) -> None:
         """Starts requests in order of arrival. A choice that waits for its fellows holds up nobody else."""
@@ -188,7 +199,9 @@ class Batch:
             # Steering starts at the prompt's last token.
             contents = contents[:, :, :, : len(request.prompt) - 1]
         # A next turn goes on from one choice at most, so the others are not worth their memory.
-        if generation.leaves_reply and not request.first_choice:
+        if request.is_resumable:
+            proofs = proofs | prove(generation.tokens, generation.line_ends)
+        elif generation.leaves_reply and not request.first_choice:
             proofs = proofs | prove(generation.tokens, ())
         if not generation.failed:
             with suppress(MemoryError, RuntimeError):  # Without the memory to keep it, the prefix is just lost.

@@ -90,6 +90,8 @@ class Request:
     # Lengths of the prompt that end between messages. Two requests share a prefix only as far as a boundary that both
     # have, so that reuse confirms no part of a message. The ends of the prompt and of the reply are always boundaries.
     boundaries: Sequence[int] = ()
+    # Its reply may be stopped and started again from any line, so the ends of the reply's lines are boundaries too.
+    is_resumable: bool = False
     # A later choice of a prompt names the first choice's request, and reuses the prompt that it computed.
     first_choice: Request | None = None
 

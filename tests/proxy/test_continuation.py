@@ -52,6 +52,22 @@ def test_forced_tokens_are_fed_at_once_and_leave_the_model_where_a_prefix_would(
     assert text == forced + text_of(local(f"The{forced}", max_tokens=18)) != forced
 
 
+@pytest.mark.parametrize("is_rewritten", [True, False])
+def test_only_a_reply_that_may_be_rewritten_leaves_its_lines_to_be_reused(smollm, is_rewritten):
+    body = {"model": smollm, "messages": MESSAGES, "max_tokens": 20}
+
+    async def tokens_fed_again(model):
+        lines = 'start: "One two three four\\nFive six"'
+        first = await model.start(ReplyRequest(body=body, grammar=lines, is_rewritten=is_rewritten))
+        assert text_of([event async for event in first.events]) == "One two three four\nFive six"
+        again = await model.start(ReplyRequest(body=body, prefix="One two three four\nSix", grammar='start: "."'))
+        assert text_of([event async for event in again.events]) == "."
+        return again.spent["prompt"] - again.spent["cached"]
+
+    with closing(Engine(Batch(Decoder(Checkpoint(smollm), "cpu", "float32"), None, 1, 2**26))) as engine:
+        assert asyncio.run(tokens_fed_again(LocalModel(engine, None))) == (2 if is_rewritten else 6)
+
+
 @pytest.mark.parametrize(
     "prefix",
     [

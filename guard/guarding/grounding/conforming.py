@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from guard.evidence.amendment import record_value
 from guard.evidence.citation import Citation
+from guard.evidence.matching.authors import written_words
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.match import Match
 from guard.evidence.records import Record
@@ -15,6 +16,7 @@ from guard.references.editing.correction import Edit, Uneditable
 from guard.references.editing.text import LOCATORS, field_edits
 from guard.references.links import link_key, link_places
 from guard.report import RecordReport
+from guard.text import words
 
 # A value that goes takes these with it: its key or its little word, its punctuation, its marks and its brackets.
 _LEAD = re.compile(
@@ -35,7 +37,9 @@ def conforming_edits(reference: Reference, record: Record, source: str) -> list[
     """In the order of the text. None if it is right already. Raises Uneditable if it cannot be made so."""
     citation = replace(Citation.from_reference(reference, source), is_own_doi=True)
     match = Match.of(citation, record)
-    wrong = [field for field in reference.fields if not match.agrees(field)]
+    # The matcher lets pass a name that may be the same person's, but here the record's spelling is at hand.
+    has_other_name = not set(written_words(citation.values.get("authors", ""))) <= set(words(" ".join(record.authors)))
+    wrong = [field for field in reference.fields if not match.agrees(field) or (field == "authors" and has_other_name)]
     if reference.embedded:
         raise Uneditable
     if entry := reference.bibtex:

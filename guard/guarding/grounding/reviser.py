@@ -105,7 +105,7 @@ class Reviser:
             return None
         is_cut = is_cut_short and without_cut_field(reference, answer.text, whole=["year"]) != reference
         is_removable = is_entry and not is_fixed
-        if is_removable and (self.listing.is_full or (is_cut and not record)):
+        if is_removable and (self.listing.is_full or (is_cut and (not record or reference.syntax == "json"))):
             return await self._remove(reference)
         if record and not (is_removable and self.listing.has(record.title)):
             await self._keep(reference, record, identity.is_decisive, is_entry)

@@ -22,7 +22,8 @@ USUAL_COUNT, SPARE_SHOWN, RESERVE, MOST_SHOWN, MOST_FOUND = 5, 1, 8, 30, 50
 MISQUOTED = 78
 # A title with fewer telling words finds works that only share a word with it.
 SHORTEST_QUERY = 3
-MOST_AUTHORS_SHOWN = 6
+# A longer list is cut with "et al.", since each name costs tokens twice: in the prompt, and in the reply.
+MOST_AUTHORS_SHOWN, MOST_AUTHORS_IN_APA = 3, 6
 # A small model copies the layout of whatever it read last, so the request comes again after the works.
 OFFER = (
     "\n\nReal works that you can cite, each once, with no details but these:\n\n{works}\n\n"
@@ -72,7 +73,8 @@ class Shelf:
             return json.dumps(
                 {"title": record.title, "authors": record.authors[:MOST_NAMES], "year": record.year}, ensure_ascii=False
             )
-        is_apa, is_cut = bool(re.search(r"\b(?:APA|Harvard)\b", sentence)), len(record.authors) > MOST_AUTHORS_SHOWN
+        is_apa = bool(re.search(r"\b(?:APA|Harvard)\b", sentence))
+        is_cut = len(record.authors) > (MOST_AUTHORS_IN_APA if is_apa else MOST_AUTHORS_SHOWN)
         like = "Roe, A., & Doe, B." if is_apa else "Ann Roe and Bob Doe"
         names = names_like(f"{like} et al." if is_cut else like, record.authors)
         venue = f" {record.venue}." if record.venue else ""

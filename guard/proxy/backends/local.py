@@ -53,6 +53,8 @@ class LocalModel:
         prompt = await asyncio.to_thread(
             build_prompt, chat, self._checkpoint, request.is_guarded, mitigation, request.prefix, request.grammar
         )
+        if request.is_rewritten:
+            prompt = replace(prompt, requests=[replace(prompt.requests[0], is_resumable=True)])
         spent = Counter(prompt=len(prompt.requests[0].prompt))
         events = self._events(request, prompt, chat.logprobs, spent)
         return ModelReply(events, "probe" if self._pack else "logprob", probes, spent)

@@ -119,6 +119,11 @@ def test_objects_on_lines_of_their_own_are_brought_to_the_number(ground, written
     assert len(json.loads(reply.model.requests[0].offer.split("\n\n")[2])) == 3
 
 
+def test_a_name_gets_the_records_spelling_even_where_the_matcher_would_let_it_pass(ground):
+    reply = ground("Name a paper on tidal clocks.", f"1. {WORMS_LINE.replace('Ana Prado', 'Ana Prado Sun')}")
+    assert reply.body == f"1. {WORMS_LINE}"
+
+
 def test_a_prompt_that_wants_no_works_is_left_alone(ground):
     reply = ground("How long do I boil an egg?", "Seven minutes.")
     assert (reply.body, reply.note, reply.model.requests[0].offer, reply.guard.offered) == (
