@@ -23,7 +23,7 @@ _NAME = re.compile(r"\b[^\W\d_a-z][^\W\d_A-Z][\w-]+")
 def is_entry(reference: Reference, source: str) -> bool:
     """False for a work that a sentence only mentions."""
     line = Line.split(source[line_start(source, reference.start) : first_field(reference)], 0)
-    is_alone = not re.search(r"[^\W_]", line.text) and len(reference.fields) > 2
+    is_alone = not re.search(r"[^\W\d_]", line.text) and len(reference.fields) > 2
     return reference.syntax != "text" or line.listed or reference.is_in_bibliography or is_alone
 
 
