@@ -37,8 +37,7 @@ class Running(Generation):
     def __init__(self, request: Request, deliver: Deliver, decoder: Decoder, has_tap: bool) -> None:
         super().__init__(request, deliver, decoder.checkpoint, has_tap)
         self.cache = decoder.new_cache()
-        grammar = request.grammar.matcher() if request.grammar else None
-        self._sampler = Sampler(request.sampling, request.prompt, grammar)
+        self._sampler = Sampler(request.sampling, request.prompt, request.grammar)
 
     @cached_property
     def proofs(self) -> Proofs:

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from llguidance import LLMatcher, LLTokenizer
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer
 
 # llguidance's parser gives up on an object with more, after compiling it in quadratic time.
 MOST_OPTIONAL_PROPERTIES = 500
+# A long forced list of names takes more than the default. This much holds up a step by at most 0.15 s.
+LARK_LIMITS = LLParserLimits(step_lexer_fuel=2_000_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ def compile_schema(schema: Mapping[str, Any], vocabulary: LLTokenizer, one_line:
 
 def compile_lark(text: str, vocabulary: LLTokenizer) -> Grammar:
     """Raises ValueError if llguidance refuses it."""
-    compiled = LLMatcher(vocabulary, LLMatcher.grammar_from_lark(text), log_level=0)
+    compiled = LLMatcher(vocabulary, LLMatcher.grammar_from_lark(text), log_level=0, limits=LARK_LIMITS)
     if compiled.is_error():
         raise ValueError(compiled.get_error())
     return Grammar(text, compiled, skips_forced=True)

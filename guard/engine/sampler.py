@@ -4,9 +4,9 @@ import random
 from collections import Counter
 
 import numpy as np
-from llguidance import LLMatcher
 from numpy.typing import NDArray
 
+from guard.engine.grammar import Grammar
 from guard.engine.messages import Sampling
 
 Logits = NDArray[np.float32]
@@ -15,8 +15,9 @@ GREEDY_BELOW = 1e-4
 
 
 class Sampler:
-    def __init__(self, settings: Sampling, prompt: list[int], grammar: LLMatcher | None = None) -> None:
-        self._settings, self._grammar = settings, grammar
+    def __init__(self, settings: Sampling, prompt: list[int], grammar: Grammar | None = None) -> None:
+        self._settings, self._grammar = settings, grammar.matcher() if grammar else None
+        self._may_drop_grammar = bool(grammar and grammar.skips_forced)
         # Each request has its own generator, so that a seed gives the same reply whatever else is in the batch.
         self._random = random.Random(settings.seed)
         self._prompt = np.unique(prompt).astype(int)
@@ -25,7 +26,12 @@ class Sampler:
     def choose(self, logits: Logits) -> int:
         logits = self._penalised(logits.copy())
         if self._grammar:
-            logits[np.frombuffer(self._grammar.compute_logit_bias(), np.uint8)[: len(logits)] == 0] = -np.inf
+            allowed = np.frombuffer(self._grammar.compute_logit_bias(), np.uint8)[: len(logits)]
+            if self._may_drop_grammar and self._grammar.is_error():
+                # Past its limits it allows only the end of the reply. The entry is checked afterwards in any case.
+                self._grammar = None
+            else:
+                logits[allowed == 0] = -np.inf
         token = int(logits.argmax()) if self._settings.temperature < GREEDY_BELOW else self._draw(logits)
         if self._grammar and not self._grammar.consume_token(token):
             raise RuntimeError(f"The grammar failed: {self._grammar.get_error().splitlines()[0]}")

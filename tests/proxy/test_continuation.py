@@ -5,6 +5,7 @@ import json
 from contextlib import aclosing, closing
 
 import pytest
+from llguidance import LLParserLimits
 
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
@@ -80,6 +81,16 @@ def test_the_fields_after_a_title_can_only_be_the_records(local, prefix):
     grammar = rest_of_entry(Record(title="", authors=("Petra Marlowe",), year=2011), has_authors=False)
     messages = [{"role": "user", "content": "Cite a novel by Tolstoy, with its author."}]
     assert "Marlowe" in text_of(local(prefix, grammar=grammar, messages=messages, max_tokens=45))
+
+
+@pytest.mark.parametrize("fuel", [20_000, None])
+def test_a_long_list_of_names_does_not_end_the_reply(local, monkeypatch, fuel):
+    if fuel:
+        monkeypatch.setattr("guard.engine.grammar.LARK_LIMITS", LLParserLimits(step_lexer_fuel=fuel))
+    names = [f"{given} {family}" for given in ("Petra", "Daniel", "Ada") for family in ("Marlowe", "Okonjo", "Quill")]
+    record = Record(title="", authors=names, year=2011, venue="Tides", doi="10.1000/tides.2011.536")
+    prefix = '[{"title": "Emma", "authors": ["Jane Austen", "Ann Roe"], "year": 1815}, {"title": "War and Peace'
+    assert '"year"' in text_of(local(prefix, grammar=rest_of_entry(record, has_authors=False), max_tokens=105))
 
 
 def test_a_schema_holds_across_the_prefix(local):
