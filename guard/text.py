@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from anyascii import anyascii
 
@@ -60,6 +61,12 @@ def words(text: str) -> list[str]:
 def squashed(text: str) -> str:
     """The words run together, so that "pre-training" and "pretraining" are equal."""
     return "".join(words(text))
+
+
+def in_a_list(names: Iterable[str]) -> str:
+    """As in "A, B and C"."""
+    listed = list(names)
+    return " and ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, Self
 
+from guard.evidence.matching.difference import Comparison
 from guard.evidence.matching.identifiers import (
     ARXIV_PREFIX,
     anthology_year,
@@ -17,7 +18,7 @@ from guard.evidence.matching.identifiers import (
     normal_doi,
 )
 from guard.evidence.matching.locators import first_page, volume_number
-from guard.evidence.matching.venues import Venue, is_preprint, read_venue
+from guard.evidence.matching.venues import Venue, compare_venue, is_preprint, read_venue
 from guard.evidence.own_links import is_own_link
 from guard.evidence.records import Record
 from guard.evidence.spans import LONGEST_TEXT, field_spans, is_locator, without_addresses
@@ -190,7 +191,7 @@ class Citation:
     @property
     def pmid(self) -> str | None:
         """The one that it gives, or else that of its link to PubMed."""
-        if written := re.fullmatch(r"\D{0,6}0*([1-9]\d{0,9})", self.details.get("pmid", "")):
+        if written := re.fullmatch(r"(?i)(?!pmc)\D{0,6}0*([1-9]\d{0,9})", self.details.get("pmid", "")):
             return written[1]
         linked = link_identifier(self.details.get("url", ""))
         return linked[1] if linked and linked[0] == "pmid" else None
@@ -229,6 +230,11 @@ class Citation:
     @property
     def venue(self) -> Venue:
         return read_venue(self.values.get("venue", ""))
+
+    def compare_venue(self, record: Record) -> Comparison:
+        """Physicists give the letter of a journal's section to the volume, as in Nucl. Phys. B72."""
+        name, section = self.values["venue"], re.match(r"[A-Z](?=\d)", self.details.get("volume", ""))
+        return [] if section and compare_venue(f"{name} {section[0]}", record) == [] else compare_venue(name, record)
 
     def is_placed_as(self, record: Record) -> bool | None:
         """Whether its volume and first page are the record's. None where either has neither."""

@@ -48,13 +48,15 @@ class Inquiry:
 
     @property
     def lacks_details(self) -> bool:
-        """Whether it gives a journal's volume or a PMID, and its record has neither that nor a DOI to look up."""
+        """Whether it gives a volume, pages or a PMID, and its record has neither that nor a DOI to look up."""
         citation, record = self.citation, self.finding.record
         if not record or not all(map(is_arxiv, self.dois)):
             return False
         is_in_journal = citation.kind == "paper" and citation.venue.kind in ("journal", None)
-        has_volume = is_in_journal and citation.volume and not citation.venue.has("self-published")
-        return bool((has_volume and not record.volume) or (citation.pmid and not record.pmid))
+        lacks_place = (is_in_journal and citation.volume and not record.volume) or (
+            citation.kind == "paper" and citation.first_page and not record.pages
+        )
+        return bool((lacks_place and not citation.venue.has("self-published")) or (citation.pmid and not record.pmid))
 
     @property
     def is_searchable(self) -> bool:

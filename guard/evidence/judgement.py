@@ -28,7 +28,7 @@ from guard.evidence.rewrites import allowed_correction
 from guard.evidence.spans import LONGEST_TEXT, field_spans, without_addresses, without_spans
 from guard.references import FIELDS, Detail, Field
 from guard.references.clarity import other_words
-from guard.text import squashed
+from guard.text import in_a_list, squashed
 
 # Two works hardly ever share a title with this many telling words.
 UNIQUE_WORDS = 7
@@ -43,7 +43,7 @@ def judge(citation: Citation, evidence: Evidence) -> Finding:
     else:
         finding = _without_work(citation, evidence, faults)
     if evidence.failures and finding.verdict == "unchecked":
-        finding = replace(finding, reason=f"{' and '.join(evidence.failures)} did not answer. {finding.reason}")
+        finding = replace(finding, reason=f"{in_a_list(evidence.failures)} did not answer. {finding.reason}")
     return replace(finding, unanswered=dict(evidence.failures), link_faults=link_faults(faults))
 
 
@@ -89,8 +89,9 @@ def _against_work(case: Case, faults: Faults) -> Finding:
     work, details = case.work, judge_details(citation, case.evidence, Witnesses.of(case, statuses), faults)
     # A book's publisher is its venue too.
     publisher = details.get("publisher")
-    if publisher and publisher.status == "correct" and publisher.text == citation.values.get("venue"):
-        statuses["venue"] = "wrong" if statuses["venue"] == "wrong" else "correct"
+    as_publisher = publisher.status if publisher and publisher.text == citation.values.get("venue") else None
+    if as_publisher == "correct" and statuses["venue"] == "unknown":
+        statuses["venue"] = "correct"
     refuting = [*(found[0].record for found in convictions.values()), *(one.record for one in details.values())]
     witness = next(filter(None, refuting), (work.cited or work.matches)[0].record)
     record = completed(witness, [match.record for match in work.matches])
@@ -104,6 +105,8 @@ def _against_work(case: Case, faults: Faults) -> Finding:
     disputed = {
         field: value for field in statuses if statuses[field] == "unknown" and (value := _disputed(case, field))
     }
+    if as_publisher == "wrong":
+        disputed.pop("venue", None)
     notice = _notice(work)
     if "title" in statuses:
         is_confirmed = statuses["title"] == statuses.get("authors") == "correct"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from guard.evidence.citation import Citation
 from guard.evidence.matching.identifiers import identifiers_of
 from guard.evidence.matching.locators import first_page, volume_number
-from guard.evidence.matching.venues import compare_venue
 from guard.evidence.records import Record
 
 # A PMID and an ISBN are written with these, which tells them from each other, from a DOI and from a title's key.
@@ -56,7 +55,7 @@ def place_of(record: Record) -> Place | None:
 
 
 def is_at_cited_place(record: Record, citation: Citation) -> bool:
-    return citation.is_at_page_of(record) and compare_venue(citation.values["venue"], record) == []
+    return citation.is_at_page_of(record) and citation.compare_venue(record) == []
 
 
 def _place(volume: str | None, page: str | None, year: int | None) -> Place | None:

@@ -12,7 +12,7 @@ from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.matching.titles import resembles
 from guard.evidence.records import Notice, Record
 from guard.references import Detail, Field
-from guard.text import squashed
+from guard.text import in_a_list, squashed
 
 NOTICES: dict[Notice, str] = {
     "retraction": "It has been retracted.",
@@ -94,7 +94,7 @@ def contradicted(fields: Sequence[Field], values: Mapping[Field, str]) -> str:
         else f"another work under that {field_name(field)}"
         for field in fields
     )
-    return f"It is as the conversation gives it, but public records have {' and '.join(differences)}."
+    return f"It is as the conversation gives it, but public records have {in_a_list(differences)}."
 
 
 def copied(finding: Finding, miscopied: Sequence[Field | Detail], public: Finding) -> str:
@@ -102,7 +102,7 @@ def copied(finding: Finding, miscopied: Sequence[Field | Detail], public: Findin
     differing = list(map(field_name, miscopied))
     sentences = [NOTICES[finding.notice]] if finding.notice else []
     if differing:
-        sentences.append(f"It differs from the source in the conversation in its {' and '.join(differing)}.")
+        sentences.append(f"It differs from the source in the conversation in its {in_a_list(differing)}.")
     wrong = {*(field for field, status in finding.statuses.items() if status == "wrong"), *finding.wrong_details}
     if public.is_contradicted or wrong.difference(miscopied):
         sentences.append(public.reason)

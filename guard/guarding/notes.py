@@ -15,7 +15,7 @@ from guard.guarding.grounding.shelf import Shelf
 from guard.guarding.history import ALL_WELL, MARK, risk_trailer
 from guard.guarding.report import ChatProblem, ChatReference
 from guard.report import RecordReport
-from guard.text import counted
+from guard.text import counted, in_a_list
 
 SEARCH = "https://scholar.google.com/scholar?q="
 ONLY_REAL = "The confirmed works are real, but nobody has checked what the reply says about them."
@@ -107,7 +107,7 @@ def _all_confirmed(standings: Sequence[Standing]) -> str:
         share = f", {copies} of them by the sources in this conversation" if copies else ""
         sentence = f"{subject} {'is' if count == 1 else 'are'} confirmed{share}."
     open_fields = [
-        f"the {' and '.join(fields)}{f' of {_short_name(standing.report)}' if count > 1 else ''}"
+        f"the {in_a_list(fields)}{f' of {_short_name(standing.report)}' if count > 1 else ''}"
         for standing in standings
         if (fields := standing.report.unknown_fields) and not standing.is_marked
     ]
@@ -198,7 +198,7 @@ def _searches(standings: Sequence[Standing]) -> Iterator[str]:
 def _causes(standings: Sequence[Standing], has_catalog: bool) -> Iterator[str]:
     unconfirmed = [standing for standing in standings if standing.report.verdict == "unchecked"]
     if silent := dict.fromkeys(source for standing in unconfirmed for source in standing.finding.unanswered):
-        sources = " and ".join(silent)
+        sources = in_a_list(silent)
         yield f"{sources[0].upper()}{sources[1:]} did not answer, so a real work may have been missed."
     if not has_catalog and not all(standing.finding.is_contradicted for standing in unconfirmed):
         yield "This server has no catalogue, so it confirms fewer real works."

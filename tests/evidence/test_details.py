@@ -39,6 +39,13 @@ def statuses(finding):
         ("59:1--59:38", {"pages": "58:1-58:38"}, "wrong"),
         ("e1003", {"pages": "e1003"}, "correct"),
         ("e1004", {"pages": "e1003"}, "wrong"),
+        ("696-701", {"pages": "e124"}, "wrong"),
+        ("696-701", {"pages": "e124", "year": 2005, "print_year": 2019}, "unknown"),
+        ("7-9", {"pages": "550"}, "unknown"),
+        ("S45-S46", {}, "unknown"),
+        ("4S-9S", {"pages": "S4-9"}, "correct"),
+        ("50", {"issue": "50"}, "unknown"),
+        ("40", {"pages": "240", "type": "book"}, "unknown"),
         ("1-12", {"pages": "061102"}, "unknown"),
         ("388-408", {"pages": "169412"}, "wrong"),
         ("388-408", {"pages": "btz682", "volume": None}, "unknown"),
@@ -61,7 +68,14 @@ def test_pages(written, changes, status):
         ("volume", "2019", PAPER, "unknown"),
         ("volume", "21", PAPER, "wrong"),
         ("volume", "1", PAPER.model_copy(update={"venue": "ICML"}), "unknown"),
+        ("volume", "2", PAPER.model_copy(update={"year": 1905, "print_year": 2019}), "unknown"),
         ("issue", "4", PAPER, "correct"),
+        ("issue", "0", PAPER.model_copy(update={"issue": "3"}), "unknown"),
+        ("issue", "12", PAPER.model_copy(update={"issue": "1"}), "unknown"),
+        ("issue", "Suppl 3", PAPER.model_copy(update={"issue": "3"}), "unknown"),
+        ("issue", "1", PAPER.model_copy(update={"issue": "3", "pages": "550"}), "unknown"),
+        ("issue", "550", PAPER.model_copy(update={"issue": "3", "pages": "550"}), "unknown"),
+        ("pmid", "PMC9500320", PAPER, "unknown"),
         ("issue", "7", PAPER.model_copy(update={"issue": "3"}), "wrong"),
         ("pmid", "31000001", PAPER, "correct"),
         ("pmid", "99999999", PAPER, "wrong"),
@@ -78,6 +92,7 @@ def test_pages(written, changes, status):
         ("publisher", "Allen Lane", BOOK, "unknown"),
         ("publisher", "Heron House", BOOK, "unknown"),
         ("publisher", "Yale University Press", BOOK, "wrong"),
+        ("publisher", "Yale University Press", BOOK.model_copy(update={"publisher": "De Gruyter"}), "unknown"),
         ("isbn", "0-262-03561-8", BOOK, "correct"),
         ("isbn", "978-0-374-27563-1", BOOK, "unknown"),
         ("isbn", "978-0-226-45808-3", BOOK, "wrong"),
@@ -124,6 +139,31 @@ def test_what_is_mended():
     slip = judged({"pages": "188-198"})
     assert (slip.severity, slip.correction) == ("slip", None)
     assert judged({"pages": "188-198"}, doi=PAPER.doi).correction.details == {"pages": ("188-198", "189-198")}
+
+
+def test_what_may_be_a_second_part_is_mended_only_with_an_identifier():
+    record, later = PAPER.model_copy(update={"issue": "3"}), {"volume": "12", "issue": "4", "pages": "623-656"}
+    assert judged(later, record).correction is None
+    assert list(judged(later, record, doi=PAPER.doi).correction.details) == ["issue", "pages"]
+
+
+def test_a_publisher_is_mended_only_with_an_isbn():
+    book, wrong = BOOK.model_copy(update={"publisher": "Springer", "doi": PAPER.doi}), {"publisher": "Wiley"}
+    assert judged(wrong, book, doi=book.doi).correction is None
+    assert judged(wrong | {"isbn": book.isbn}, book).correction.details == {"publisher": ("Wiley", "Springer")}
+
+
+@pytest.mark.parametrize(
+    ("written", "volume", "venue"),
+    [
+        ("ApJ", "12", "The Astrophysical Journal"),
+        ("A&A", "12", "Astronomy & Astrophysics"),
+        ("Nucl. Phys.", "B12", "Nuclear Physics B"),
+    ],
+)
+def test_physicists_names_for_their_journals(written, volume, venue):
+    record = PAPER.model_copy(update={"venue": venue})
+    assert judged({"volume": volume, "pages": "189"}, record, title=None, venue=written).verdict == "verified"
 
 
 def test_a_pmid_of_another_work_needs_no_record_of_this_one():

@@ -55,6 +55,11 @@ def test_repair_mends_details_in_the_style_that_they_have(written, mended):
         assert (detail.original is not None) == (detail.status == "wrong")
 
 
+def test_a_first_page_is_not_written_as_an_articles_number():
+    text = "1. Hanahan, D., & Weinberg, R. A. (2000). The hallmarks of cancer. Cell, 412(9), Article 9001.\n"
+    assert guard_text(text, VERIFIER, modes=["repair"], notes=False).body.startswith(text.strip())
+
+
 def test_a_number_that_the_token_limit_cut_is_not_accused():
     events = [Text(RIGHT[:-5]), End("length", is_cut_short=True)]
     reply = guard_events(events, ReplyRequest(modes=["repair"]), VERIFIER)

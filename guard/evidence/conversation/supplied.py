@@ -88,6 +88,9 @@ class Supplied:
             private.add("authors")
         if (title and self._holds_title(title)) or any(self._known_titles(citation.text)) or self._originals(citation):
             private.add("title")
+        # A title that was not read may have been taken for the venue.
+        if not title and self.says(citation.values.get("venue", "")):
+            private.add("title")
         return frozenset(private)
 
     def _holds_title(self, title: str) -> bool:

@@ -30,10 +30,12 @@ def judge_locator(name: Detail, citation: Citation, witnesses: Witnesses) -> Jud
     expected, is_slip = str(getattr(best.record, name)), likeness[best] == "slip"
     agreeing = [match for match in refuting if compare(expected, match.record) == "same"]
     # Records have typos too, so a slip needs more, unless the citation is of another place altogether.
-    others = (other for other in LOCATORS if other != name and other in citation.details)
-    is_elsewhere = any(LOCATORS[other](citation.details[other], best.record) == "other" for other in others)
+    place = {each: LOCATORS[each](value, best.record) for each, value in citation.details.items() if each in LOCATORS}
+    is_elsewhere = any(found == "other" for other, found in place.items() if other != name)
     is_sure = is_elsewhere or is_pinned(best, citation) or len({trust_in(one.record).origin for one in agreeing}) > 1
     is_mendable = bool(trusted) and (is_sure or not is_slip) and agreeing == refuting
+    # A later issue of the volume can have a second part, or a reply, under the same title.
+    is_mendable &= place != {"volume": "same", "issue": "slip", "pages": "other"} or is_pinned(best, citation)
     # One page may point to a passage, and no record says where that is.
     is_mendable &= name != "pages" or is_elsewhere or is_range(text) or not is_range(expected)
     remark = fault or f"The record has {'other pages' if name == 'pages' else f'another {name}'}."
@@ -56,7 +58,8 @@ def judge_publisher(citation: Citation, witnesses: Witnesses) -> JudgedDetail:
         return JudgedDetail(text, "unknown", disputed=_publishers(books[0].record)[0] if books else None)
     best = refuting[0]
     names, has_isbn = _publishers(best.record), set(citation.isbns) & set(identifiers_of(best.record, "isbn"))
-    is_sure = len(names) == 1 and (has_isbn or is_pinned(best, citation)) and believed([best], Belief.REWRITES)
+    # A DOI would not do: its record names whoever owns the book now.
+    is_sure = len(names) == 1 and has_isbn and believed([best], Belief.REWRITES)
     remark = "The record has another publisher."
     return JudgedDetail(text, "wrong", names[0], remark=remark, record=best.record, is_mendable=bool(is_sure))
 

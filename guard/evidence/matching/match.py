@@ -9,7 +9,7 @@ from guard.evidence.matching.authors import align, compare_authors, rests_on_mid
 from guard.evidence.matching.difference import Comparison, Difference
 from guard.evidence.matching.identifiers import compare_doi, dois_of, identifiers_of
 from guard.evidence.matching.titles import compare_title
-from guard.evidence.matching.venues import compare_venue, venue_of
+from guard.evidence.matching.venues import venue_of
 from guard.evidence.records import Record
 from guard.evidence.trust import Belief, believes
 from guard.references import Field
@@ -24,7 +24,6 @@ def compare_year(written: str, record: Record) -> Comparison:
 _COMPARERS = {
     "title": compare_title,
     "authors": compare_authors,
-    "venue": compare_venue,
     "year": compare_year,
     "doi": compare_doi,
 }
@@ -40,7 +39,10 @@ class Match:
 
     @classmethod
     def of(cls, citation: Citation, record: Record) -> Self:
-        comparisons = {field: _COMPARERS[field](value, record) for field, value in citation.values.items()}
+        comparisons = {
+            field: citation.compare_venue(record) if field == "venue" else _COMPARERS[field](value, record)
+            for field, value in citation.values.items()
+        }
         if not citation.is_own_doi:
             comparisons["doi"] = None
         is_theirs = comparisons.get("authors") == []

@@ -24,7 +24,8 @@ def compare_publishers(written: str, recorded: str) -> Likeness:
         return "same"
     # A name that the table lacks may be an imprint of any house.
     are_known = all(_houses(name) or _UNIVERSITY_PRESS.search(name) for name in (ours, theirs))
-    return "other" if are_known and all(kind != "trade" for kind, _ in _houses(ours)) else "variant"
+    is_shared = "trade" in dict(_houses(ours)) or "host" in dict(_houses(theirs))
+    return "other" if are_known and not is_shared else "variant"
 
 
 def _houses(name: str) -> set[tuple[str, str]]:

@@ -76,7 +76,14 @@ def is_same_name(one: str, other: str) -> bool:
         abbreviates(essential_words(a), essential_words(b)) for a in readings_of(one) for b in readings_of(other)
     ):
         return True
+    if _capitals(one) in _initials(other) or _capitals(other) in _initials(one):
+        return True
     return bool(acronyms_in(one) & (acronyms_in(other) | _initials(other)) or acronyms_in(other) & _initials(one))
+
+
+def _capitals(venue: str) -> str | None:
+    """Astronomers write ApJ and A&A."""
+    return re.sub("[^A-Z]", "", venue).lower() if re.fullmatch(r"(?:[A-Z][a-z&]?){2,5}", venue) else None
 
 
 def _initials(venue: str) -> set[str]:

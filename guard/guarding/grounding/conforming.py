@@ -11,6 +11,7 @@ from guard.evidence.matching.match import Match
 from guard.evidence.records import Record
 from guard.evidence.topics.bibtex import bibtex_entry
 from guard.references import Field, Reference
+from guard.references.details import details_of
 from guard.references.editing.correction import Edit, Uneditable
 from guard.references.editing.text import LOCATORS, field_edits
 from guard.references.links import link_key, link_places
@@ -26,6 +27,7 @@ _DETAIL = re.compile(
     r"(?im)(?P<line>\n[ \t]*(?:[-*] )?\**(?:volume|issue|pages|isbn|pmid)\**:.*)|"
     r'"(?:volume|issue|number|pages|isbn|pmid)":\s*(?P<member>"[^"]+"|\d+)'
 )
+_LOCATOR_LEAD = re.compile(r"(?i)(?:[,;:] ?| |(?=\())(?P<open>\(|[*_]{0,2})(?:(?:vol|no|pp?)\. ?)?$")
 _CODE_HOST = re.compile(r"//(?:www\.)?(?:github\.com|gitlab\.com|huggingface\.co)/")
 _PLAIN_BIBTEX = {"title", "author", "year", "journal", "booktitle", "doi"}
 REACH = 60
@@ -111,6 +113,15 @@ def _without_details(reference: Reference, source: str) -> Iterator[Edit]:
                 and not source.startswith("(", found.end() - 1)
             ):
                 yield Edit(*found.span(2), "")
+    # Some styles put a date or a label among them.
+    for name, written in details_of(reference, source).written.items() if reference.syntax == "text" else ():
+        lead = _LOCATOR_LEAD.search(source, max(written.start - REACH, reference.start), written.start)
+        if (
+            name in ("volume", "issue", "pages")
+            and lead
+            and source.startswith(lead["open"].replace("(", ")"), written.end)
+        ):
+            yield Edit(lead.start(), written.end + len(lead["open"]), "")
     for found in _DETAIL.finditer(source, reference.start, reference.end):
         yield Edit(*found.span("line"), "") if found["line"] else Edit(*found.span("member"), "null")
 

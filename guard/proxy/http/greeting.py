@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from guard.evidence.verifier import Verifier
 from guard.proxy.http.gate import Access
 from guard.proxy.protocols.chat.exchange import CHAT_COMPLETIONS
+from guard.text import in_a_list
 
 QUESTION = "Recommend three classic books on economics, with author and year."
 
@@ -17,8 +18,7 @@ def evidence_line(verifier: Verifier) -> str:
     if verifier.catalog:
         sources.append(f"a catalogue of {sum(source.records for source in verifier.catalog.sources):,} records")
     if services := list(verifier.health):
-        names = " and ".join(filter(None, [", ".join(services[:-1]), services[-1]]))
-        sources.append(f"{names} (--offline keeps references on this machine)")
+        sources.append(f"{in_a_list(services)} (--offline keeps references on this machine)")
     return f"Verdicts: from {'; '.join(sources)}"
 
 

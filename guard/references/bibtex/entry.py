@@ -18,6 +18,8 @@ FIELD_NAMES: dict[Field, tuple[str, ...]] = {
     "year": ("year", "date"),
     "doi": ("doi", "url"),
 }
+# Zotero and some publishers write it so.
+_NOTED_PMID = re.compile(r"(?m)^\s*PMID: ?(\d{1,10})\b")
 _DETAIL_NAMES: dict[Detail, tuple[str, ...]] = {
     "volume": ("volume",),
     "issue": ("number", "issue"),
@@ -105,11 +107,14 @@ class BibtexEntry:
         if self.type != "article" and "volume" not in names:
             del names["issue"]
         found = ((detail, name) for detail in names for name in reversed(names[detail]) if name in places)
-        return {
+        details = {
             detail: _within(places[name], text)
             for detail, name in found
             if self.values[name].is_clear and (text := to_text(self.text_of(name)))
         }
+        if "note" in places and (noted := _NOTED_PMID.search(self.text_of("note"))):
+            details.setdefault("pmid", _within(places["note"], noted[1]))
+        return details
 
     def _is_clear(self, name: str) -> bool:
         # Records may or may not list editors as authors, and a publisher's link goes on after the DOI.

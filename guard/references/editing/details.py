@@ -11,6 +11,7 @@ from guard.references.editing.text import markdown_escaped
 from guard.references.model import Reference
 
 _DASH = re.compile(r" ?[-–—‐‑−]+ ?")
+_ARTICLE = re.compile(r"\bArt(?:icle|\.)\D{0,10}$")
 
 
 def detail_changes(reference: Reference, correction: Correction, source: str) -> Iterator[Change]:
@@ -19,6 +20,9 @@ def detail_changes(reference: Reference, correction: Correction, source: str) ->
         place = written.get(name)
         # A macro or an escape stands for it, or it has other things with it.
         if not place or source[place.start : place.end] != old or (name == "isbn" and re.search("[,;(]", old)):
+            raise Uneditable
+        # A first page is no article's number.
+        if name == "pages" and _DASH.search(new) and _ARTICLE.search(source[: place.start][-20:]):
             raise Uneditable
         new = _pages_like(old, new) if name == "pages" else " ".join(new.split())
         is_bare = reference.syntax in ("bibtex", "json") and re.search(r"[=:]\s*$", source[: place.start][-20:])

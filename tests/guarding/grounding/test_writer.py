@@ -94,6 +94,15 @@ def test_faithful_entries_pass_and_the_note_says_what_was_not_checked(ground):
     assert "nobody has checked what the reply says about them" in reply.note
 
 
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [(" 412, no. 9 (2011): 9001-20.", " (2011)."), (" (2011), *412*(9), 9001-20.", " (2011)."), (". 2011;412 Suppl 2:S9-12.", ". 2011.")],
+)  # fmt: skip
+def test_a_place_that_no_record_has_is_taken_out(ground, written, kept):
+    start = f"1. Marlowe P, Okonjo D. {CRABS.title}. Marine Biology"
+    assert ground("List one paper on tidal clocks.", f"{start}{written}\n").body.strip() == start + kept
+
+
 @pytest.mark.parametrize(("second", "replaced"), [(FAKE, [FAKE.split('"')[1]]), (CRABS_LINE, [])])
 def test_the_reader_is_told_of_an_unconfirmed_work_that_was_replaced(ground, second, replaced):
     reply = ground(TWO, f"1. {CRABS_LINE}\n2. {second}\n", f"2. {WORMS_LINE}")
