@@ -53,8 +53,7 @@ REASONS = {
     "preprint-venue": f"{CONFIRMED} Not compared: venue, year, arXiv id.",
     "mixed-version-fix": f"{CONFIRMED} Not compared: year, arXiv id.",
     "too-new": "No record has it. It may be newer than the catalogue.",
-    "outage": "Crossref and Semantic Scholar and OpenAlex did not answer. No record has it. "
-    "There is no local catalogue.",
+    "outage": "Crossref, Semantic Scholar and OpenAlex did not answer. No record has it. There is no local catalogue.",
     "rate-limit": "Confirmed by Crossref. Not compared: volume, issue, pages.",
     **dict.fromkeys(
         ("short-quoted-title", "journal-in-title", "wrong-record-despite-doi", "bbl-penalty"),

@@ -238,6 +238,11 @@ def test_a_title_that_is_built_on_the_users_words_is_private(prompt, title, is_p
     assert ("title" in private) == is_private
 
 
+def test_a_title_that_is_taken_for_a_venue_is_private():
+    supplied = Supplied([{"role": "user", "content": "Format this: Churn at Acme, Sales Notes 19, 12 (2024)"}])
+    assert "title" in supplied.private_fields(Citation({"venue": "Churn at Acme, Sales Notes"}))
+
+
 @pytest.mark.parametrize("columns", [("title", "author", "url", "year"), ("url", "year", "author", "title")])
 def test_a_link_in_csv_ends_with_its_cell(columns):
     rows = [columns, [str(WORK[column]) for column in columns]]

@@ -42,6 +42,7 @@ def read(text):
         (f"1. {LSTM} *Neural Computation*, vol. 9, Art. no. 550.", {"volume": "9", "pages": "550"}),
         ("1. Benedict Anderson, *Imagined Communities* (London: Verso, 1983), 6.", {"pages": "6"}),
         ("@article{a, title={Long short-term memory}, note={PMID: 9377276\nPublisher: MIT Press}}", {"pmid": "9377276"}),
+        (f"1. {LSTM} Neural Comput [Internet]. 1997 Nov [cited 2020 Mar 3];9(8):1735-1780.", PLACE),
         # A day, a description, a count, a second place and the DOI's own link are none of its details.
         (f"1. {LSTM} *The New Yorker*, 15 Feb.", {}),
         (f"1. {LSTM} *Neural Computation*. The proof that it needs is on p. 12.", {}),
@@ -65,7 +66,7 @@ def test_what_is_read_cleanly(text, details):
 @pytest.mark.parametrize(
     "text",
     [
-        "1. Hochreiter S. Long short-term memory. Neural Comput [Internet]. 1997 Nov [cited 2020 Mar 3];9(8):1735-80.",
+        "1. Hochreiter S. Long short-term memory. Neural Comput. Epub ahead 1997;9(8):1735-80.",
         f"1. {LSTM} *Neural Computation*, Band 9, Heft 8, S. 1735-80.",
         '{"title": "Long short-term memory", "author": "Sepp Hochreiter", "journal": "Neural Comput. 9(8), 1735-80"}',
     ],
