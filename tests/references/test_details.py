@@ -66,7 +66,7 @@ def test_what_is_read_cleanly(text, details):
 @pytest.mark.parametrize(
     "text",
     [
-        "1. Hochreiter S. Long short-term memory. Neural Comput. Epub ahead 1997;9(8):1735-80.",
+        "1. Hanahan D, Weinberg RA. The hallmarks of cancer. Cell [Internet]. 2000 Jan 7 [cited 2020 Mar 3];9:1735-80.",
         f"1. {LSTM} *Neural Computation*, Band 9, Heft 8, S. 1735-80.",
         '{"title": "Long short-term memory", "author": "Sepp Hochreiter", "journal": "Neural Comput. 9(8), 1735-80"}',
     ],
