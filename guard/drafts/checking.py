@@ -64,7 +64,8 @@ def corrections(results: Sequence[Checked]) -> list[Corrected]:
 
 
 def report(results: Sequence[Checked]) -> Report:
-    files, unanswered = [], {}
+    files = []
+    unanswered: dict[str, str] = {}
     for result in results:
         still_open = {id(entry) for entry, _ in result.open_findings()}
         references = []
