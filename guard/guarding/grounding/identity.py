@@ -46,6 +46,9 @@ async def identify(citation: Citation, shelf: Shelf, verifier: Verifier, deadlin
     if shelved and not (record and is_right) and _is_meant(citation, shelved):
         is_its_preprint = citation.is_preprint and citation.arxiv in dois_of(shelved)
         return Identity(shelved, is_decisive=not is_its_preprint)
+    garbled = shelf.titled(record.title) if record and not shelved else None
+    if garbled and finding.statuses.get("authors") == finding.statuses.get("year") == "correct" and not is_right:
+        return Identity(garbled, is_decisive=True)
     is_named = record and finding.statuses.get("title") == "correct" and _is_by(citation, record)
     if record and not finding.may_withdraw and (is_right or is_named or finding.correction):
         is_settled = _agrees(citation, record) or (finding.accuses and not citation.unclear)

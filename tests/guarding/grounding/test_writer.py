@@ -133,6 +133,11 @@ def test_a_name_gets_the_records_spelling_even_where_the_matcher_would_let_it_pa
     assert reply.body == f"1. {WORMS_LINE}"
 
 
+def test_a_shown_work_whose_title_is_garbled_needs_no_second_request(ground):
+    reply = ground("Name a paper on tidal clocks.", f"1. {CRABS_LINE.replace('Northern Estuaries', 'Worms')}")
+    assert (reply.body, len(reply.model.requests)) == (f"1. {CRABS_LINE}", 1)
+
+
 def test_a_prompt_that_wants_no_works_is_left_alone(ground):
     reply = ground("How long do I boil an egg?", "Seven minutes.")
     assert (reply.body, reply.note, reply.model.requests[0].offer, reply.guard.offered) == (
