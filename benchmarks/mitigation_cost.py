@@ -13,7 +13,7 @@ from guard.engine.decoder import Decoder
 from guard.engine.messages import Request, Sampling
 from guard.engine.settings import SMALL_MODEL
 from guard.engine.taps import ProbeTap
-from guard.packs.mitigation import mitigated
+from guard.packs.mitigation import Tuning, mitigated
 from guard.packs.pack import find_pack
 
 MODES, WARMING, STEPS = ("flag", "suppress", "steer"), 3, 40
@@ -28,7 +28,7 @@ def main() -> None:
     for streams in (1, 8):
         batches, times = {mode: Batch(decoder, tap, streams) for mode in MODES}, {mode: list[float]() for mode in MODES}
         for mode, batch in batches.items():
-            mitigation = mitigated(pack, [mode])[0]
+            mitigation = mitigated(pack, [mode], Tuning(beta=0, alpha=5)).mitigation
             for number in range(streams):
                 prompt = checkpoint.encode(f"{number} famous books are")
                 batch.add(

@@ -10,44 +10,30 @@ from collections import defaultdict
 import numpy as np
 from shared_data import SHARED, known_works
 
-from guard.engine.attention import Segment
-from guard.engine.checkpoint import Checkpoint
-from guard.engine.decoder import Decoder
 from guard.engine.settings import SMALL_MODEL
-from guard.engine.taps import Hooks, ProbeTap
-from guard.packs.pack import find_pack
-from guard.packs.risk import Signals, token_range
-from guard.references import FIELDS, Field, Written
+from guard.paths import shipped_models
+from guard.references import FIELDS, Field
+from guard.scoring import ReplyScorer
 from training.benchmark.stored import BENCHMARK, read_benchmark, rebuild_questions
 from training.probes.metrics import ENOUGH, auc
 from training.progress import tracked
 
 
 def measure(precisions: list[str], replies: int) -> None:
-    checkpoint = Checkpoint(SMALL_MODEL)
-    pack = find_pack(checkpoint.fingerprint)
-    assert pack
-    rows = [row for row in read_benchmark(pack.directory / BENCHMARK)[1] if row.split == "test" and row.references]
+    benchmark = shipped_models() / SMALL_MODEL.partition("/")[2] / BENCHMARK
+    rows = [row for row in read_benchmark(benchmark)[1] if row.split == "test" and row.references and row.work]
     pairs = list(zip(rows, rebuild_questions(rows, known_works()), strict=True))[:replies]
     # The labels and the risks are kept by field and by whether the value was copied, and the risks by precision too.
     wrong: dict[tuple[Field, bool], list[bool]] = defaultdict(list)
     risks: dict[tuple[Field, bool, str], list[float]] = defaultdict(list)
     for precision in precisions:
-        decoder = Decoder(checkpoint, "cpu", precision)
-        tap = ProbeTap(pack.layers, pack.weights, pack.biases)
+        scorer = ReplyScorer(SMALL_MODEL, device="cpu", dtype=precision)
         for row, question in tracked(pairs, precision, len(pairs)):
-            prompt = checkpoint.encode_chat(question.prompt.messages, question.prompt.opening)
-            tokens = row.reply(checkpoint, question.prompt.opening).tokens
-            labels = [pair for reference in row.references for pair in reference.fields.items()]
-            spans = [token_range(tokens, Written("", label.start, label.end)) for _, label in labels]
-            written, hooks = row.tokens[: max(span.stop for span in spans)], Hooks(tap.points, slice(len(prompt), None))
-            states = decoder.final_states([Segment(prompt + written, decoder.new_cache())], hooks)
-            logprobs = decoder.logits(states[len(prompt) - 1 : -1]).log_softmax(1)[range(len(written)), written].numpy()
-            scores = tap.read(hooks.states).numpy()
-            for (field, label), span in zip(labels, spans, strict=True):
-                signals = Signals(scores[span, FIELDS.index(field)].mean(), logprobs[span].tolist(), label.copied)
-                calibration = pack.manifest.probes[field].calibration(label.copied)
-                risks[field, label.copied, precision].append(calibration.risk(signals.features))
+            scored = scorer.score(question.prompt.messages, row.text)
+            by_start = {value.start: value.risk for values in scored for value in values.values()}
+            labels = (pair for reference in row.references for pair in reference.fields.items())
+            for field, label in (pair for pair in labels if pair[1].start in by_start and not pair[1].weak):
+                risks[field, label.copied, precision].append(by_start[label.start])
                 if precision == precisions[0]:
                     wrong[field, label.copied].append(label.wrong)
     print(f"{len(pairs):,} replies\n\n| Field | Values | Right | Wrong | {' | '.join(precisions)} |")

@@ -14,9 +14,9 @@ STAGES = {
     "plan": "choose the questions and their splits",
     "estimate": "time the model, and say about how long the rest will take",
     "generate": "ask the model, keeping its hidden states and its neurons' contributions",
-    "verify": "put the recall benchmark's references to the sources",
-    "label": "compare each field with the known works",
-    "probes": "fit, calibrate and test the probes, and write the pack",
+    "verify": "put the references to the sources, as check does",
+    "label": "mark each field right or wrong, where the sources can tell",
+    "probes": "fit, calibrate and test the probes, and install them",
     "analysis": "compare layers and fields, on live states and on tagged copies",
     "neurons": "select each field's hallucination neurons",
     "suppress": "try scaling them, and choose and test what the server does",
@@ -26,6 +26,7 @@ STAGES = {
 }
 OTHERS = {
     "compare": "print one table of the recall benchmark for several --packs",
+    "baseline": "refit the risk of a model without a pack, on the replies of several --packs",
     "tagger": "retrain the reference tagger, which no pack needs",
     "segmenter": "retrain the segmenter, after the tagger",
 }
@@ -60,6 +61,8 @@ def _run() -> None:
     options = read_settings(TrainingOptions, arguments)
     if arguments.stage == "compare":
         _compare(options)
+    elif arguments.stage == "baseline":
+        _fit_baseline(options)
     elif arguments.stage == "tagger":
         _train_tagger(options)
     elif arguments.stage == "segmenter":
@@ -75,6 +78,8 @@ def _train_pack(options: TrainingOptions, only_stage: str | None) -> None:
 
     stages = open_stages(options, only_stage)
     print(f"Working in {stages.run.directory}", file=sys.stderr)
+    pack = ["--pack", str(options.output)] if options.output else []
+    serve = shlex.join(["citeprobe", "serve", "--model", options.model, *pack])
     for stage in [only_stage] if only_stage else STAGES:
         try:
             getattr(stages, stage)()
@@ -83,24 +88,34 @@ def _train_pack(options: TrainingOptions, only_stage: str | None) -> None:
                 f"Memory ran out in the {stage} stage. Close other programs or choose a smaller model. "
                 "The same command resumes."
             ) from error
+        if stage == "probes":
+            print("The probes are installed, and can be served while the other stages run:", serve, flush=True)
     if not only_stage:
-        pack = ["--pack", str(options.output)] if options.output else []
-        print("Done. To use the pack:", shlex.join(["citeprobe", "serve", "--model", options.model, *pack]))
+        print("Done. To use the pack:", serve)
 
 
 def _compare(options: TrainingOptions) -> None:
-    from guard.toolkit.packs import known_packs
-    from training.pipeline.results import read_results
+    from guard.toolkit.packs import Pack, known_packs
+    from training.benchmark.recall.accuracy import RecallResults
     from training.report.recall import comparison
 
     models = {}
     for directory in options.packs or known_packs():
-        if recall := read_results(directory).recall:
-            models[directory.absolute().name] = recall
+        if recall := Pack.load(directory).manifest.results.get("recall"):
+            models[directory.absolute().name] = RecallResults.model_validate(recall)
         else:
             print(f"{directory} has no recall benchmark.", file=sys.stderr)
     print("Per cent right, of the references that were recalled on a topic:", file=sys.stderr)
     print(comparison(models), end="")
+
+
+def _fit_baseline(options: TrainingOptions) -> None:
+    from guard.toolkit.packs import BASELINE, known_packs
+    from training.benchmark.works import Works
+    from training.probes.baseline import write_baseline
+
+    destination = options.output / BASELINE.name if options.output else BASELINE
+    write_baseline(options.packs or known_packs(), Works(options.works), destination)
 
 
 def _train_tagger(options: TrainingOptions) -> None:

@@ -1,6 +1,7 @@
 """Continuous batching: requests join and leave between steps."""
 
 import math
+import sys
 import traceback
 from collections import deque
 from collections.abc import Callable
@@ -86,13 +87,14 @@ class Batch:
         self.checkpoint, self.is_alive, self.takes_lark = decoder.checkpoint, True, True
         self.description = f"{decoder.device}, {decoder.precision}"
         self._prefixes = Prefixes(prefix_bytes)
-        self._budget = budget or self.room * 3 // 2
+        self._budget = budget or cache_room(self.checkpoint.config, decoder.device, decoder.precision) * 3 // 2
         self._waiting: deque[Running] = deque()
         self._running: list[Running] = []
 
     @property
     def room(self) -> int:
-        return cache_room(self.checkpoint.config, self._decoder.device, self._decoder.precision)
+        """There is no limit, since a request waits here until its cache fits."""
+        return sys.maxsize
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._running)

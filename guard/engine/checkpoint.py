@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrained
 
 from guard.engine.download import WEIGHTS, locate, missing_file
 from guard.engine.grammar import Grammar, compile_lark, compile_schema
-from guard.engine.messages import Sampling
+from guard.engine.messages import END_THINK, THINK, Sampling
 from guard.errors import UserError
 
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
@@ -93,9 +93,16 @@ class Checkpoint:
         counts = {end: count for count, (start, end) in enumerate(spans, 1) if start < end}
         return [counts[offset] for offset in offsets if offset in counts]
 
-    def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "") -> list[int]:
-        """The prompt for a turn without tools or thinking, which starts with `opening`."""
-        return self.encode(self.render_chat(messages) + opening)
+    @cached_property
+    def thinks(self) -> bool:
+        """Whether it thinks before it answers, unless it is told not to."""
+        messages = [{"role": "user", "content": ""}]
+        return without_thinking(self.render_chat(messages)) != self.render_chat(messages, thinking=True)
+
+    def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "", thought: str = "") -> list[int]:
+        """The prompt for an answer without tools, which starts with `opening`. It follows the model's `thought`."""
+        text = self.render_chat(messages, thinking=bool(thought))
+        return self.encode((text + thought if thought else without_thinking(text)) + opening)
 
     def token_bytes(self, token: int) -> bytes:
         return b"" if token in self._special_tokens else self._vocabulary.decode_bytes([token])
@@ -115,6 +122,11 @@ class Checkpoint:
                     yield from ((name, tensors.get_slice(name)) for name in tensors.keys())  # noqa: SIM118
             except (OSError, SafetensorError) as error:
                 raise UserError(f"Cannot read {path}. Delete it, and download it again. ({error})") from error
+
+
+def without_thinking(prompt: str) -> str:
+    """Some templates open the thinking themselves, whatever they are told."""
+    return f"{prompt}\n{END_THINK}\n\n" if prompt.rstrip().endswith(THINK) else prompt
 
 
 def _admitted_config(name: str, require_room: Callable[[Any], None] | None, folder: Path) -> Any:

@@ -15,7 +15,7 @@ from guard.engine.attention import Group, Segment, grouped
 from guard.engine.cache import KeyValueCache, Shelf
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.edits import Shard
-from guard.engine.hardware import choose_device, choose_precision
+from guard.engine.hardware import choose_device, choose_precision, weight_devices
 from guard.engine.linear import Linear, fused
 from guard.engine.memory import too_little
 from guard.engine.taps import Hooks
@@ -24,11 +24,13 @@ from guard.engine.taps import Hooks
 class Decoder:
     """transformers reads the checkpoint, and gives the position angles and the activation function."""
 
-    def __init__(self, checkpoint: Checkpoint, device: str = "auto", dtype: str = "auto") -> None:
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto", dtype: str = "auto", gpus: int = 1) -> None:
+        """With several GPUs, each holds the weights of some layers. The first has the caches and does the rest."""
         self.checkpoint = checkpoint
         self.device = choose_device(device)
         self.shard = Shard(self.device, checkpoint.config.intermediate_size)
         self.precision = choose_precision(dtype, self.device)
+        self._holders = weight_devices(self.device, gpus, checkpoint.config.num_hidden_layers)
         try:
             self._load(AutoModelForCausalLM.from_pretrained(checkpoint.directory, dtype="auto"))
         except (torch.OutOfMemoryError, MemoryError) as error:
@@ -42,9 +44,12 @@ class Decoder:
         shape = (config.num_hidden_layers, 2, config.num_key_value_heads, 0, body.layers[0].self_attn.head_dim)
         self._empty, self._shelves = like.new_empty(shape), WeakSet[Shelf]()
         self._embed, self._angles = body.embed_tokens.to(self.device), body.rotary_emb.to(self.device)
-        fuse = partial(fused, precision=self.precision, device=self.device)
-        self._layers = [Layer(index, layer, fuse, like) for index, layer in enumerate(body.layers)]
-        self._norm, self._head = _norm(body.norm, like), fuse(model.lm_head)
+        fuse = partial(fused, precision=self.precision)
+        self._layers = [
+            Layer(index, layer, partial(fuse, device=holder), like)
+            for index, (layer, holder) in enumerate(zip(body.layers, self._holders, strict=True))
+        ]
+        self._norm, self._head = _norm(body.norm, like), fuse(model.lm_head, device=self._holders[-1])
 
     def new_cache(self) -> KeyValueCache:
         return KeyValueCache(self._empty, self._shelves)

@@ -13,6 +13,21 @@ def choose_device(name: str) -> torch.device:
     return torch.device(available[0] if name == "auto" else name)
 
 
+def gpus_of(device: torch.device, count: int) -> list[torch.device]:
+    """A CPU's ranks share its memory, so there it is one device."""
+    if device.type != "cuda" or count == 1:
+        return [device]
+    if count > (present := torch.cuda.device_count()):
+        raise UserError(f"--tensor-parallel-size is {count}, and there are only {present} GPUs here.")
+    return [torch.device("cuda", index) for index in range(count)]
+
+
+def weight_devices(device: torch.device, gpus: int, depth: int) -> list[torch.device]:
+    """Where each layer's weights go."""
+    devices = gpus_of(device, gpus)
+    return [devices[layer * len(devices) // depth] for layer in range(depth)]
+
+
 def choose_precision(name: str, device: torch.device) -> str:
     if name == "int8" and device.type != "cpu":
         raise UserError("--dtype int8 runs only on the CPU. Add --device cpu, or choose another.")
@@ -39,5 +54,10 @@ def cpu_multiplies_bfloat16() -> bool:
 
 
 def cpu_multiplies_int8() -> bool:
-    """Without VNNI, oneDNN's sums saturate at 16 bits."""
     return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+
+
+def cpu_sums_int8_narrowly() -> bool:
+    """Without VNNI, each pair of products is added in 16 bits, which leaves the weights only 7."""
+    has_avx2 = bool(torch.cpu.get_capabilities().get("avx2"))
+    return has_avx2 and "fbgemm" in torch.backends.quantized.supported_engines and not cpu_multiplies_int8()

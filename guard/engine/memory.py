@@ -8,6 +8,7 @@ from typing import Any
 import psutil
 import torch
 
+from guard.engine.hardware import gpus_of
 from guard.engine.settings import SMALL_MODEL
 from guard.errors import UserError
 
@@ -19,8 +20,8 @@ LARGEST_CPU_CACHE = 2**32
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def require_memory(config: Any, device: torch.device, precision: str) -> None:
-    needed, free = _weights(config) * WEIGHT_BYTES[precision] + HEADROOM, _free_bytes(device)
+def require_memory(config: Any, device: torch.device, precision: str, gpus: int = 1) -> None:
+    needed, free = weight_bytes(config, precision) + HEADROOM, sum(map(_free_bytes, gpus_of(device, gpus)))
     if needed > free:
         raise too_little(
             f"It needs {needed / 1e9:.1f} GB in {precision}, and {free / 1e9:.1f} GB is free", device, precision
@@ -52,10 +53,11 @@ def cache_room(config: Any, device: torch.device, precision: str) -> int:
     return max(int(spare // (values * WEIGHT_BYTES[precision])), 1)
 
 
-def _weights(config: Any) -> int:
+def weight_bytes(config: Any, precision: str) -> int:
     attention = 2 * (config.num_attention_heads + config.num_key_value_heads) * head_width(config)
     layers = config.num_hidden_layers * (attention + 3 * config.intermediate_size)
-    return int(config.hidden_size * (layers + config.vocab_size * (1 if config.tie_word_embeddings else 2)))
+    weights = config.hidden_size * (layers + config.vocab_size * (1 if config.tie_word_embeddings else 2))
+    return int(weights * WEIGHT_BYTES[precision])
 
 
 def _free_bytes(device: torch.device) -> int:

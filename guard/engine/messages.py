@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from guard.engine.grammar import Grammar
 
+THINK, END_THINK = "<think>", "</think>"
 FinishReason = Literal["stop", "length"]
 Component = Literal["attention", "mlp", "heads", "residual"]
 

@@ -9,7 +9,7 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Scheduler
 from guard.engine.hardware import choose_device, choose_precision
-from guard.engine.memory import require_memory
+from guard.engine.memory import require_memory, weight_bytes
 from guard.engine.settings import ModelSettings
 from guard.engine.taps import Tap
 from guard.errors import UserError
@@ -21,19 +21,26 @@ class EngineSettings:
     device: str = "auto"
     dtype: str = "auto"
     vllm_args: tuple[str, ...] = ()
+    gpus: int = 1
 
     @classmethod
     def of(cls, options: ModelSettings) -> Self:
         ranks = [f"--tensor-parallel-size={options.tensor_parallel_size}"] if options.tensor_parallel_size else []
         if (passed := (*ranks, *options.vllm_args)) and options.engine != "vllm":
             raise UserError("--tensor-parallel-size and --vllm-args are for vLLM. Add --engine vllm.")
-        return cls(options.engine, options.device, options.dtype, passed)
+        return cls(options.engine, options.device, options.dtype, passed, options.tensor_parallel_size or 1)
 
     def require_room(self, config: Any) -> None:
         """vLLM, which may share the model between devices, makes its own check."""
         if self.engine != "vllm":
             device = choose_device(self.device)
-            require_memory(config, device, choose_precision(self.dtype, device))
+            require_memory(config, device, choose_precision(self.dtype, device), self.gpus)
+
+    def weight_bytes(self, config: Any) -> int:
+        return weight_bytes(config, choose_precision(self.dtype, choose_device(self.device)))
+
+    def decoder(self, checkpoint: Checkpoint) -> Decoder:
+        return Decoder(checkpoint, self.device, self.dtype, self.gpus)
 
     def start(self, checkpoint: Checkpoint, tap: Tap | None, size: int, prefix_bytes: int) -> Scheduler:
         if self.engine == "vllm":
@@ -48,4 +55,4 @@ class EngineSettings:
         # OpenMP keeps a team for each live thread that has used torch, and with two teams its threads sleep between
         # operations, which halves the speed. This thread's team ends with it.
         with ThreadPoolExecutor(1) as loader:
-            return Batch(loader.submit(Decoder, checkpoint, self.device, self.dtype).result(), tap, size, prefix_bytes)
+            return Batch(loader.submit(self.decoder, checkpoint).result(), tap, size, prefix_bytes)

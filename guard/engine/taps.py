@@ -63,14 +63,14 @@ class StateTap:
 
 
 class ProbeTap(StateTap):
-    """Each probe's output before the sigmoid, shaped `[tokens, probes]`. Probe `i` reads `layers[i]`."""
+    """Each probe's log-odds, shaped `[tokens, probes]`. The weights are `[probes, layers, width]`."""
 
     def __init__(self, layers: Sequence[int], weights: NDArray[np.float32], biases: NDArray[np.float32]) -> None:
         super().__init__(layers)
-        self._weights, self._biases = torch.tensor(weights), torch.tensor(biases)
+        self._weights, self._biases = torch.tensor(weights).flatten(1), torch.tensor(biases)
 
     def read(self, states: Mapping[Point, Tensor]) -> Tensor:
         rows = super().read(states)
         # Only now is the device known, since a tap can be sent to a worker.
         self._weights, self._biases = self._weights.to(rows.device), self._biases.to(rows.device)
-        return (rows * self._weights).sum(dim=-1) + self._biases
+        return (rows.flatten(1)[:, None] * self._weights).sum(dim=-1) + self._biases

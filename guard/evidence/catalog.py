@@ -143,6 +143,14 @@ class Catalog:
     def has_retractions(self) -> bool:
         return bool(self._stored(Record, self._key(_RETRACTED), 1))
 
+    def records(self) -> Iterator[Record]:
+        """All of them, in the order of the index, without the list of retractions."""
+        others = [(Occur.MustNot, self._key(key)) for key in (_SOURCES_KEY, _RETRACTED)]
+        query = Query.boolean_query([(Occur.Must, Query.all_query()), *others])
+        with reading_index(self._directory):
+            for _, address in self._searcher.search(query, max(self.size, 1), count=False).hits:
+                yield Record.model_validate_json(self._searcher.doc(address)["stored"][0])
+
     def exact(self, citation: Citation) -> list[Record]:
         """The records with one of its identifiers or its very title. Without a title, those at its place."""
         title = citation.values.get("title", "")

@@ -53,6 +53,15 @@ class Found:
         links += [doi] if doi and finding.statuses.get("doi", "unknown") != "unknown" else []
         return list(map(link_key, links))
 
+    @property
+    def is_too_risky(self) -> bool:
+        """Whether `abstain` leaves it out. What the user supplied, or the reply disowns, always stays."""
+        finding, citation = self.finding or LOOKING, self.lookup.citation
+        if finding.verdict == "verified" or self.originals or citation.is_disowned or "title" not in citation.values:
+            return False
+        open_risks = (risk for field, risk in self.risks.items() if finding.statuses.get(field) != "correct")
+        return any(risk.calls_for_abstaining for risk in open_risks)
+
     @cached_property
     def _judged(self) -> Finding:
         assert self.lookup.finding
@@ -89,7 +98,8 @@ class Annotator:
         self._supplied, self._call_id = supplied, call_id
         self._parser = self._new_parser()
         self._repairer = None
-        if request.is_repaired:
+        self._abstains = "abstain" in request.modes and scorer is not None
+        if request.is_repaired or self._abstains:
             # A call that lost a reference could do something else than was meant, and nobody would be told.
             self._repairer = Repairer(request.notes, request.wants_json, request.schema, withdraws=call_id is None)
         # The text is what the model wrote. The answer is what is read, with blank lines in place of any thinking.
@@ -223,11 +233,20 @@ class Annotator:
         held = deque(self._found[len(self._standings) :])
         while held and (finding := held[0].finding):
             found = held.popleft()
-            following = self._next_start(held)
-            if not self._has_ended and repairer.needs_more(found.reference, finding, self._text, following):
+            following, standing = self._next_start(held), self._standing(found)
+            is_mended = self._request.is_repaired and (finding.correction or finding.may_withdraw)
+            is_left_out = self._abstains and not is_mended and found.is_too_risky
+            may_go = is_left_out or (self._request.is_repaired and finding.may_withdraw)
+            if not self._has_ended and repairer.needs_more(found.reference, may_go, self._text, following):
                 held.appendleft(found)
                 break
-            self._standings.append(repairer.repair(found.reference, self._standing(found), self._text, following))
+            if is_left_out and repairer.leave_out(found.reference, standing.report, self._text, following):
+                standing.report.abstained = True
+            elif self._request.is_repaired:
+                standing = repairer.repair(found.reference, standing, self._text, following)
+            else:
+                repairer.pass_on(found.reference, standing.report, self._text)
+            self._standings.append(standing)
         is_over = self._has_ended and not held
         return repairer.release(self._text, None if is_over else self._next_start(held))
 

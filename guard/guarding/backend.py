@@ -8,8 +8,8 @@ from typing import Any, Literal, Protocol
 from guard.guarding.events import Event
 from guard.guarding.grounding.shelf import Shelf
 from guard.guarding.report import RiskSource
-from guard.packs.mitigation import Tuning
-from guard.packs.risk import FieldProbe
+from guard.packs.mitigation import Effect, Tuning
+from guard.packs.risk import FieldRisk
 from guard.references import Field
 
 # True gives every reference's standing, and "flagged" only what is wrong or risky.
@@ -63,11 +63,13 @@ class ModelReply:
     events: AsyncGenerator[Event]
     # With a source of risk, every token has a `ScoredToken` among the events.
     risk_source: RiskSource = None
-    probes: Mapping[Field, FieldProbe] | None = None
+    probes: Mapping[Field, FieldRisk] | None = None
     # How many "prompt", "completion" and "cached" tokens it has cost so far. A cancelled reply has no usage event.
     spent: Counter[str] = field(default_factory=Counter)
     # The works that a grounded reply may cite.
     shelf: Shelf | None = None
+    # What is known of each mitigation that was asked for, by its mode.
+    effects: Mapping[str, Effect] = field(default_factory=dict)
 
 
 class Backend(Protocol):

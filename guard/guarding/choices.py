@@ -121,7 +121,7 @@ class Choices:
             for begun in sorted(self._annotators):
                 references += self._annotators[begun].references + self._calls[begun].references
             guard = self._guard(references)
-            guard.problems = list(self._problems)
+            guard.problems, guard.mitigations = list(self._problems), dict(self._reply.effects)
             if "ground" in self._request.modes:
                 shelf = self._reply.shelf
                 guard.offered = list(map(RecordReport.of, shelf.offered if shelf else ()))

@@ -20,6 +20,7 @@ from guard.text import counted, in_a_list
 SEARCH = "https://scholar.google.com/scholar?q="
 ONLY_REAL = "The confirmed works are real, but nobody has checked what the reply says about them."
 WITHDRAWN = f"[{MARK} withdrawn, since no record has it]"
+LEFT_OUT = f"[{MARK} left out, since it is probably wrong]"
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,14 @@ def write_note(
     distinct = list({_identity(standing.report): standing for standing in reversed(standings)}.values())[::-1]
     lines = [*filter(None, (_line(standing, notes) for standing in distinct)), *_problem_lines(problems, notes)]
     if notes == "flagged" or not distinct:
+        lines += _abstentions(distinct)
         head = "check these before you cite them." if lines else ""
     elif not lines and all(standing.is_confirmed for standing in distinct):
         proviso = f" {_proviso(shelf)}" if shelf else ""
         return "" if _is_echo(distinct) else f"\n\n---\n{ALL_WELL} {_all_confirmed(distinct)}{proviso}"
     else:
         head = _tally(distinct)
-        lines += [*_searches(distinct), *_causes(distinct, has_catalog)]
+        lines += [*_abstentions(distinct), *_searches(distinct), *_causes(distinct, has_catalog)]
         lines += (f"Not compared: {details}." for details in _open_details(distinct))
         lines += [_proviso(shelf)] if shelf and any(standing.is_confirmed for standing in distinct) else []
     note = "\n".join([f"\n\n---\n{MARK} {head}", *(f"- {line}" for line in dict.fromkeys(lines))])
@@ -131,11 +133,18 @@ def _tally(standings: Sequence[Standing]) -> str:
     confirmed = sum(standing.is_confirmed for standing in standings)
     others = {
         "corrected": sum(standing.is_corrected for standing in standings),
-        "withdrawn": sum(standing.report.is_withdrawn for standing in standings),
+        "withdrawn": sum(standing.report.is_withdrawn and not standing.report.abstained for standing in standings),
+        "left out": sum(standing.report.abstained for standing in standings),
         "marked in the text": sum(map(_is_only_marked, standings)),
     }
     counts = "".join(f", {count} {fate}" for fate, count in others.items() if count)
     return f"{confirmed} of {counted(len(standings), 'reference')} confirmed{counts}."
+
+
+def _abstentions(standings: Sequence[Standing]) -> Iterator[str]:
+    if count := sum(standing.report.abstained for standing in standings):
+        verb, pronoun = ("was", "it") if count == 1 else ("were", "them")
+        yield f"{counted(count, 'reference')} {verb} left out: the model was unsure, and no record confirms {pronoun}."
 
 
 def _is_only_marked(standing: Standing) -> bool:
@@ -143,7 +152,8 @@ def _is_only_marked(standing: Standing) -> bool:
 
 
 def _line(standing: Standing, notes: Notes) -> str | None:
-    report = standing.report
+    if (report := standing.report).abstained:
+        return None
     said = list(remarks.faults(report))
     if not standing.is_marked:
         doubts = list(remarks.doubts(report, standing.finding))

@@ -1,14 +1,13 @@
-"""`repair` mode: correcting, withdrawing or marking each reference before the client sees it."""
+"""Correcting, withdrawing or marking each reference before the client sees it, under `repair` and `abstain`."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
 from guard.guarding.backend import Notes
-from guard.guarding.notes import WITHDRAWN, Standing, mark
+from guard.guarding.notes import LEFT_OUT, WITHDRAWN, Standing, mark
 from guard.guarding.report import ChatReference
 from guard.guarding.rewriter import Rewriter
 from guard.references import Reference, Written
@@ -32,11 +31,11 @@ class Repairer:
     def output(self) -> str:
         return self._rewriter.output
 
-    def needs_more(self, reference: Reference, finding: Finding, source: str, following: int) -> bool:
+    def needs_more(self, reference: Reference, may_go: bool, source: str, following: int) -> bool:
         """Only what follows shows whether an element of an array is its last, and where a description ends."""
         if reference.syntax == "json":
             return not _NEXT.match(source, reference.end)
-        if not finding.may_withdraw:
+        if not may_go:
             return False
         end, is_final = description_end(reference, source, len(source))
         return not is_final or following < end
@@ -52,14 +51,11 @@ class Repairer:
         return self._rewriter.take()
 
     def repair(self, reference: Reference, standing: Standing, source: str, following: int) -> Standing:
-        """Takes the references in order. Gives the standing with the offsets and the text that the client gets."""
+        """Takes the references in order, as the next two methods do."""
         rewriter, report, finding = self._rewriter, standing.report, standing.finding
-        # A reply that is one JSON string reads as prose, and a quotation mark would end it.
-        is_editable = reference.syntax == "json" or not self._is_json
-        may_withdraw = is_editable and self._withdraws and finding.may_withdraw
-        if may_withdraw and self._withdraw(reference, report, source, following):
+        if finding.may_withdraw and self._withdraw(reference, report, source, following, WITHDRAWN):
             return standing
-        if is_editable and finding.correction:
+        if self._is_editable(reference) and finding.correction:
             edits = self._correct(reference, finding.correction, source)
             for value in report.values.values():
                 if value.status == "wrong" and any(edit.start < value.end and value.start < edit.end for edit in edits):
@@ -69,6 +65,16 @@ class Repairer:
             end = notice_place(replace(reference, fields=judged), source) if judged else reference.end
             end = max(end, rewriter.position)
             standing = replace(standing, is_marked=rewriter.apply(source, Edit(end, end, text)))
+        self.pass_on(reference, report, source)
+        return standing
+
+    def leave_out(self, reference: Reference, report: ChatReference, source: str, following: int) -> bool:
+        """False if the reply's format cannot do without it."""
+        return self._withdraw(reference, report, source, following, LEFT_OUT)
+
+    def pass_on(self, reference: Reference, report: ChatReference, source: str) -> None:
+        """Gives the report the offsets and the text that the client gets."""
+        rewriter = self._rewriter
         rewriter.copy(source, reference.end)
         report.start, report.end = rewriter.moved(report.start, report.end)
         for value in report.values.values():
@@ -76,7 +82,10 @@ class Repairer:
             value.text = rewriter.output[value.start : value.end]
         # A new venue takes the old one's volume and pages out.
         report.details = {name: detail for name, detail in report.details.items() if detail.text}
-        return standing
+
+    def _is_editable(self, reference: Reference) -> bool:
+        """A reply that is one JSON string reads as prose, and a quotation mark would end it."""
+        return reference.syntax == "json" or not self._is_json
 
     def _correct(self, reference: Reference, correction: Correction, source: str) -> list[Edit]:
         edits = [change.edit for change in changes(reference, correction, source)]
@@ -87,12 +96,14 @@ class Repairer:
             self._rewriter.apply(source, edit)
         return edits
 
-    def _withdraw(self, reference: Reference, report: ChatReference, source: str, following: int) -> bool:
+    def _withdraw(self, reference: Reference, report: ChatReference, source: str, following: int, notice: str) -> bool:
+        if not (self._withdraws and self._is_editable(reference)):
+            return False
         if reference.syntax == "json":
             edit = without_json(reference, source, self._rewriter.position)
             edit = self._limits.withdrawal(reference, edit, source) if self._limits and edit else edit
         else:
-            edit = without_text(reference, source, WITHDRAWN if self._notes and not reference.is_code else "")
+            edit = without_text(reference, source, notice if self._notes and not reference.is_code else "")
             if edit.end >= reference.end:
                 edit = edit._replace(end=max(edit.end, description_end(reference, source, following)[0]))
         if not edit or not self._rewriter.apply(source, edit):

@@ -8,6 +8,7 @@ import pydantic
 
 from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
+from guard.packs.mitigation import Effect
 from guard.references import Field, Reference
 from guard.references.details import details_of
 from guard.report import FieldReport, RecordReport, ReferenceReport, judged_details, judged_fields
@@ -21,14 +22,17 @@ class Risk:
     value: float
     calibrated: bool
     is_high: bool
+    calls_for_abstaining: bool
 
 
 class ChatReference(ReferenceReport):
     choice: int
     # The offsets of a reference that has this count in that call's arguments.
     tool_call_id: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
-    # All that `repair` took out with a withdrawn reference.
+    # All that was taken out with a withdrawn reference.
     original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+    # It was `abstain` that took it out, for its risk.
+    abstained: bool = pydantic.Field(default=False, exclude_if=lambda value: not value)
 
     @property
     def is_withdrawn(self) -> bool:
@@ -55,6 +59,7 @@ class Guard(pydantic.BaseModel):
     offered: list[RecordReport] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
     replaced: list[str] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
     steering: dict[str, int] | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
+    mitigations: dict[str, Effect] = pydantic.Field(default={}, exclude_if=lambda value: not value)
 
 
 def chat_reference(

@@ -8,7 +8,8 @@ from guard.engine.messages import Token
 from guard.guarding.events import ScoredToken
 from guard.guarding.history import earlier_risks, title_key
 from guard.guarding.report import Risk
-from guard.packs.risk import LOGPROB_THRESHOLD, FieldProbe, PromptText, Signals, measure, token_range
+from guard.packs.prompt_text import PromptText
+from guard.packs.risk import Calibration, FieldRisk, baseline_risks, features, measure, token_range
 from guard.references import Field, Reference, Written
 from guard.text import squashed
 
@@ -22,8 +23,9 @@ class Conversation:
 
 
 class Scorer:
-    def __init__(self, before: Conversation, probes: Mapping[Field, FieldProbe] | None, threshold: float | None):
-        self._before, self._probes, self._threshold = before, probes, threshold
+    def __init__(self, before: Conversation, probes: Mapping[Field, FieldRisk] | None, threshold: float | None):
+        self._before, self._has_probes, self._threshold = before, probes is not None, threshold
+        self._field_risks = {**baseline_risks(), **(probes or {})}
         self._tokens: list[Token] = []
         self._scores: list[Sequence[float]] = []
         self._first_mentions: dict[tuple[str, Field, str], Risk] = {}
@@ -59,19 +61,19 @@ class Scorer:
     def risks(self, reference: Reference) -> dict[Field, Risk]:
         fields = {name: self._as_generated(written) for name, written in reference.fields.items()}
         self._count_field_tokens(fields.values())
-        scores = self._scores if self._probes else None
+        scores = self._scores if self._has_probes else None
         measured = measure(replace(reference, fields=fields), self._tokens, scores, self._before.given)
         title, risks = reference.value("title") or "", {}
         for field, signals in measured.items():
             value = reference.fields[field].value
-            risk, threshold, calibrated = self._risk(field, signals)
-            if not signals.copied and self._before.said.holds(field, value):
+            calibration = self._field_risks[field].calibration(signals.copied)
+            risk, calibrated = calibration.risk(features(field, measured)), calibration.calibrated
+            if not signals.copied and self._before.said.holds(field, value, title):
                 # A model is sure of what it said in an earlier turn, so only that turn's note knows better.
                 risk, calibrated = max(risk, self._before.noted.get((title_key(title), field), 0)), False
-            risk, threshold = round(risk, 4), threshold if self._threshold is None else self._threshold
             # A model is sure of whatever it has just written, so a repeated value keeps the risk that it first had.
             key = (squashed(title), field, squashed(value))
-            risks[field] = self._first_mentions.setdefault(key, Risk(risk, calibrated, risk > threshold))
+            risks[field] = self._first_mentions.setdefault(key, self._judged(round(risk, 4), calibrated, calibration))
         return risks
 
     def _count_field_tokens(self, fields: Iterable[Written]) -> None:
@@ -83,8 +85,7 @@ class Scorer:
         _, skipped = self._skipped[bisect_right(self._skipped, written.start, key=lambda pair: pair[0]) - 1]
         return replace(written, start=written.start + skipped, end=written.end + skipped)
 
-    def _risk(self, field: Field, signals: Signals) -> tuple[float, float, bool]:
-        if not self._probes or field not in self._probes:
-            return signals.logprob_risk, LOGPROB_THRESHOLD, False
-        calibration = self._probes[field].calibration(signals.copied)
-        return calibration.risk(signals.features), calibration.threshold, calibration.calibrated
+    def _judged(self, risk: float, calibrated: bool, calibration: Calibration) -> Risk:
+        if self._threshold is not None:
+            return Risk(risk, calibrated, risk > self._threshold, risk > self._threshold)
+        return Risk(risk, calibrated, risk > calibration.threshold, risk > calibration.abstain_threshold)

@@ -2,7 +2,8 @@
 
 import re
 
-THINK, END_THINK = "<think>", "</think>"
+from guard.engine.messages import END_THINK, THINK
+
 # The opening tag counts only at the start, after less white space than this.
 LONGEST_OPENING = 100
 # Thinking ends with its line or its sentence. A closing tag anywhere else is being spoken of.

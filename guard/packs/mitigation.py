@@ -4,14 +4,46 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel
+
 from guard.engine.messages import Mitigation, Steering, Suppression
 from guard.errors import UserError
-from guard.packs.risk import Calibration, FieldProbe
+from guard.packs.risk import Calibration, FieldRisk
 from guard.references import Field
 
 if TYPE_CHECKING:
     # Reading a pack needs numpy, which a server in front of an upstream may not have.
-    from guard.packs.pack import Pack, Recalibration
+    from guard.packs.pack import Book, Defaults, Pack, Recalibration
+
+
+class Gain(BaseModel, frozen=True):
+    """What a setting changed on test data, in percentage points, with the ends of the 95% interval."""
+
+    measure: str
+    # This is the per cent without the setting.
+    before: float
+    points: float
+    low: float
+    high: float
+    examples: int
+
+
+class Effect(BaseModel, frozen=True):
+    """What a client is told of a mitigation that it asked for."""
+
+    applied: bool
+    gain: Gain | None
+    summary: str
+
+    @classmethod
+    def of(cls, is_applied: bool, gain: Gain | None) -> "Effect":
+        if not is_applied:
+            return cls(applied=False, gain=None, summary="This setting leaves the model as it is.")
+        if not gain:
+            return cls(applied=True, gain=None, summary="The pack has measured no gain for this setting.")
+        verdict = "a gain" if gain.low > 0 else "a loss" if gain.high < 0 else "no clear gain"
+        figures = f"{gain.points:+.1f} points [{gain.low:+.1f}, {gain.high:+.1f}] on {gain.examples} examples"
+        return cls(applied=True, gain=gain, summary=f"The pack measured {verdict} in {gain.measure}: {figures}.")
 
 
 @dataclass(frozen=True)
@@ -27,24 +59,44 @@ class Tuning:
 UNTUNED = Tuning()
 
 
+@dataclass(frozen=True)
+class Mitigated:
+    mitigation: Mitigation
+    probes: Mapping[Field, FieldRisk] | None
+    # These are keyed by the mode.
+    effects: Mapping[str, Effect]
+
+
 def mitigated(
-    pack: "Pack | None", modes: Sequence[str], tuning: Tuning = UNTUNED
-) -> tuple[Mitigation, Mapping[Field, FieldProbe] | None]:
+    pack: "Pack | None", modes: Sequence[str], tuning: Tuning = UNTUNED, has_sources: bool = False
+) -> Mitigated:
     if pack is None:
-        return Mitigation(), None
-    mitigation = Mitigation(
-        _suppression(pack, tuning) if "suppress" in modes else None,
-        _steering(pack, tuning) if "steer" in modes else None,
+        return Mitigated(Mitigation(), None, {})
+    book = _book(pack, has_sources)
+    suppression = _suppression(pack, tuning) if "suppress" in modes else None
+    steering = _steering(pack, book, tuning) if "steer" in modes else None
+    # The pack has measurements for its own settings, and for no others.
+    suppress = pack.manifest.suppress if suppression == _suppression(pack, UNTUNED) else None
+    steer = pack.manifest.steer.get(book) if steering == _steering(pack, book, UNTUNED) else None
+    effects = {"suppress": _effect(suppression, suppress, steering), "steer": _effect(steering, steer, suppression)}
+    probes = pack.manifest.probes
+    if suppression and steering:
+        probes = _adjusted(probes, steer.with_suppress if suppress and steer else None)
+    elif suppression or steering:
+        defaults = suppress if suppression else steer
+        probes = _adjusted(probes, defaults.recalibration if defaults else None)
+    return Mitigated(
+        Mitigation(suppression, steering), probes, {mode: effects[mode] for mode in modes if mode in effects}
     )
-    if mitigation == Mitigation():
-        return mitigation, pack.manifest.probes
-    measured = _measured(pack).get(mitigation)
-    return mitigation, {
-        field: FieldProbe(
-            layer=probe.layer, copied=_adjusted(probe.copied, measured), recalled=_adjusted(probe.recalled, measured)
-        )
-        for field, probe in pack.manifest.probes.items()
-    }
+
+
+def _book(pack: "Pack", has_sources: bool) -> "Book":
+    return "open" if has_sources and "open" in pack.vectors else "closed"
+
+
+def _effect(edit: object, defaults: "Defaults | None", other_edit: object) -> Effect:
+    """Each mitigation was measured alone."""
+    return Effect.of(bool(edit), defaults.gain if defaults and not other_edit else None)
 
 
 def _suppression(pack: "Pack", tuning: Tuning) -> Suppression | None:
@@ -57,28 +109,22 @@ def _suppression(pack: "Pack", tuning: Tuning) -> Suppression | None:
     return pack.suppression(fields, beta) if fields and beta != 1 else None
 
 
-def _steering(pack: "Pack", tuning: Tuning) -> Steering | None:
-    if not (pack.vectors and pack.manifest.steer):
+def _steering(pack: "Pack", book: "Book", tuning: Tuning) -> Steering | None:
+    if not (defaults := pack.manifest.steer.get(book)):
         return None
-    alpha = pack.manifest.steer.alpha if tuning.alpha is None else tuning.alpha
-    return Steering(pack.vectors, alpha, tuning.dynamic) if alpha else None
+    alpha = defaults.alpha if tuning.alpha is None else tuning.alpha
+    return Steering(pack.vectors[book], alpha, tuning.dynamic) if alpha else None
 
 
-def _measured(pack: "Pack") -> dict[Mitigation, "Recalibration | None"]:
-    """The risk was measured at the pack's own settings, and at no others."""
-    suppression, steering = _suppression(pack, UNTUNED), _steering(pack, UNTUNED)
-    steer = pack.manifest.steer
+def _adjusted(probes: Mapping[Field, FieldRisk], measured: "Recalibration | None") -> dict[Field, FieldRisk]:
+    def adjusted(calibration: Calibration) -> Calibration:
+        if measured is None:
+            return calibration.model_copy(update={"calibrated": False})
+        weights = {name: measured.slope * weight for name, weight in calibration.weights.items()}
+        bias = measured.slope * calibration.bias + measured.shift
+        return calibration.model_copy(update={"weights": weights, "bias": bias})
+
     return {
-        Mitigation(suppression, steering): steer.with_suppress if steer else None,
-        Mitigation(None, steering): steer,
-        Mitigation(suppression): pack.manifest.suppress,
+        field: FieldRisk(copied=adjusted(probe.copied), recalled=adjusted(probe.recalled))
+        for field, probe in probes.items()
     }
-
-
-def _adjusted(calibration: Calibration, measured: "Recalibration | None") -> Calibration:
-    if measured is None:
-        return calibration.model_copy(update={"calibrated": False})
-    weights = {name: measured.slope * weight for name, weight in calibration.weights.items()}
-    return calibration.model_copy(
-        update={"weights": weights, "bias": measured.slope * calibration.bias + measured.shift}
-    )

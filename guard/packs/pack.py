@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,16 @@ from safetensors.numpy import load_file
 
 from guard.engine.messages import Component, Suppression, Vectors
 from guard.errors import UserError
-from guard.packs.risk import FieldProbe
+from guard.packs.mitigation import Gain
+from guard.packs.risk import FieldRisk
 from guard.paths import shipped_models, user_data
 from guard.references import FIELDS, Field
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, PROBES, NEURONS = "manifest.json", "probes.safetensors", "neurons.safetensors"
-STEERING = "steering.safetensors"
+# `steer` has one set of vectors for answers from memory, and one for a conversation that holds sources.
+Book = Literal["closed", "open"]
+STEERING: dict[Book, str] = {"closed": "steering.safetensors", "open": "steering-open-book.safetensors"}
 
 
 class Recalibration(BaseModel, frozen=True):
@@ -30,12 +33,20 @@ class Recalibration(BaseModel, frozen=True):
     shift: float = 0.0
 
 
-class SuppressDefaults(Recalibration, frozen=True):
+class Defaults(BaseModel, frozen=True):
+    """What was measured at a mitigation's default setting."""
+
+    gain: Gain | None = None
+    # Without this, the risk was not measured there.
+    recalibration: Recalibration | None = None
+
+
+class SuppressDefaults(Defaults, frozen=True):
     fields: list[Field]
     beta: float
 
 
-class SteerDefaults(Recalibration, frozen=True):
+class SteerDefaults(Defaults, frozen=True):
     component: Component
     alpha: float
     with_suppress: Recalibration | None = None
@@ -45,11 +56,13 @@ class Manifest(BaseModel, frozen=True):
     format: int = FORMAT
     model: str
     fingerprint: str
-    # A field that had too few examples to train on is absent, and keeps log-probability risk.
-    probes: dict[Field, FieldProbe]
+    # The layers that the probes read.
+    layers: list[int]
+    # A field that had too few examples to train on is absent, and keeps the baseline's risk.
+    probes: dict[Field, FieldRisk]
     # Without these, the pack's neurons have not been tried, and are not served.
     suppress: SuppressDefaults | None = None
-    steer: SteerDefaults | None = None
+    steer: dict[Book, SteerDefaults] = {}
     results: dict[str, Any] = {}
 
 
@@ -57,36 +70,38 @@ class Manifest(BaseModel, frozen=True):
 class Pack:
     directory: Path
     manifest: Manifest
-    # These have one row a field, in the order of FIELDS. A field without a probe has zeros.
+    # These are shaped `[fields, layers, width]` and `[fields]`, in the order of FIELDS. A missing probe is zeros.
     weights: NDArray[np.float32]
     biases: NDArray[np.float32]
     # A neuron is a layer and an index in it. A field that has no neurons is absent.
-    neurons: Mapping[Field, frozenset[tuple[int, int]]]
-    vectors: Vectors | None = None
+    neurons: Mapping[Field, frozenset[tuple[int, int]]] = field(default_factory=dict)
+    vectors: Mapping[Book, Vectors] = field(default_factory=dict)
 
     @property
     def layers(self) -> list[int]:
-        return [probe.layer if (probe := self.manifest.probes.get(field)) else 0 for field in FIELDS]
+        return self.manifest.layers
 
     def suppression(self, fields: Iterable[Field], beta: float) -> Suppression:
-        return Suppression(frozenset(neuron for field in fields for neuron in self.neurons[field]), beta)
+        return Suppression(frozenset(neuron for name in fields for neuron in self.neurons[name]), beta)
 
     @classmethod
     def load(cls, directory: Path) -> Self:
         manifest = _read_manifest(directory)
         # `path` is the file that is being read, for the message.
-        path, neurons, vectors = directory / PROBES, {}, None
+        path, neurons, vectors = directory / PROBES, {}, {}
         try:
             probes = load_file(path)
             weights, biases = probes["weights"], probes["biases"]
+            if manifest.format == 1:
+                weights = np.eye(len(FIELDS), dtype=np.float32)[:, :, None] * weights
             path = directory / NEURONS
             if path.exists() or manifest.suppress:
                 sets = load_file(path)
-                neurons = {field: frozenset(map(tuple, sets[field].tolist())) for field in FIELDS if field in sets}
-            if manifest.steer:
-                path = directory / STEERING
+                neurons = {name: frozenset(map(tuple, sets[name].tolist())) for name in FIELDS if name in sets}
+            for book, defaults in manifest.steer.items():
+                path = directory / STEERING[book]
                 arrays: dict[str, Any] = load_file(path)
-                vectors = Vectors(manifest.steer.component, **arrays)
+                vectors[book] = Vectors(defaults.component, **arrays)
             return cls(directory, manifest, weights, biases, neurons, vectors)
         except (OSError, SafetensorError, KeyError, TypeError) as error:
             raise UserError(f"Cannot read {path}: {error}") from error
@@ -120,10 +135,19 @@ def _read_manifest(directory: Path) -> Manifest:
         content = json.loads((directory / MANIFEST).read_text(encoding="utf-8-sig"))
         if content["format"] > FORMAT:
             raise UserError(f"The pack in {directory} has format {content['format']}. Upgrade citeprobe to read it.")
-        return Manifest.model_validate(content)
+        return Manifest.model_validate(_from_format_1(content) if content["format"] == 1 else content)
     except (OSError, ValueError, KeyError, TypeError) as error:
         reason = " ".join(str(error).splitlines()[:2])
         raise UserError(
             f"{directory} does not hold a readable pack. Name another, or build one with citeprobe-train. "
             f"({MANIFEST}: {reason})"
         ) from error
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """There each probe read one layer, the vectors were for a closed book, and a setting held its own recalibration."""
+    probes = content["probes"]
+    settings = content.get("suppress"), content.get("steer")
+    suppress, steer = (setting and setting | {"recalibration": setting} for setting in settings)
+    layers = [probes[name]["layer"] if name in probes else 0 for name in FIELDS]
+    return content | {"layers": layers, "suppress": suppress, "steer": {"closed": steer} if steer else {}}

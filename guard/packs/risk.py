@@ -2,19 +2,19 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from guard.engine.messages import Token
-from guard.evidence.matching.authors import written_words
-from guard.evidence.matching.identifiers import normal_doi
+from guard.packs.prompt_text import PromptText
 from guard.references import FIELDS, Field, Reference, Written
-from guard.text import words
 
-# Without a probe, a field is flagged when the model gave one of its tokens less than an even chance.
-LOGPROB_THRESHOLD = 0.5
+BASELINE = Path(__file__).with_name("baseline.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,20 +27,21 @@ class Signals:
     # The value appears in the prompt. Copying and recalling go wrong in different ways, and are calibrated apart.
     copied: bool
 
-    @property
-    def logprob_risk(self) -> float:
-        return 1 - math.exp(min(self.logprobs))
 
-    @property
-    def features(self) -> dict[str, float]:
-        """What a calibration weighs."""
-        total = sum(self.logprobs)
-        return {
-            "probe": self.probe,
-            "lowest": _surprise(min(self.logprobs)),
-            "total": _surprise(total),
-            "mean": _surprise(total / len(self.logprobs)),
-        }
+def features(field: Field, signals: Mapping[Field, Signals]) -> dict[str, float]:
+    """What a calibration weighs. A reference is seldom wrong in one field alone, so its other fields count too."""
+    logprobs = signals[field].logprobs
+    named = {
+        "probe": signals[field].probe,
+        "lowest": _surprise(min(logprobs)),
+        "total": _surprise(sum(logprobs)),
+        "mean": _surprise(sum(logprobs) / len(logprobs)),
+        "length": math.log(len(logprobs)),
+    }
+    for name, sibling in signals.items():
+        if name != field and not sibling.copied:
+            named |= {name: 1, f"{name} probe": sibling.probe, f"{name} lowest": _surprise(min(sibling.logprobs))}
+    return named
 
 
 def _surprise(logprob: float) -> float:
@@ -52,42 +53,37 @@ class Calibration(BaseModel, frozen=True):
 
     weights: dict[str, float]
     bias: float
+    # A field is flagged above the first risk. Under `abstain`, its reference is left out above the second.
     threshold: float
+    abstain_threshold: float = 0.8
     # False when it was fitted on too few right or too few wrong values to be taken as a probability.
     calibrated: bool
 
-    def risk(self, features: Mapping[str, float]) -> float:
-        logit = self.bias + sum(weight * features[name] for name, weight in self.weights.items())
+    def risk(self, named: Mapping[str, float]) -> float:
+        logit = self.bias + sum(weight * named.get(name, 0) for name, weight in self.weights.items())
         return (1 + math.tanh(logit / 2)) / 2
 
 
-class FieldProbe(BaseModel, frozen=True):
-    layer: int
+class FieldRisk(BaseModel, frozen=True):
     copied: Calibration
     recalled: Calibration
 
     def calibration(self, copied: bool) -> Calibration:
         return self.copied if copied else self.recalled
 
+    def with_both(self, **changes: Any) -> "FieldRisk":
+        return FieldRisk(
+            copied=self.copied.model_copy(update=changes), recalled=self.recalled.model_copy(update=changes)
+        )
 
-class PromptText:
-    """What the model was given to copy from: the user's text, or apart from that its own earlier turns."""
 
-    def __init__(self, messages: Iterable[Mapping[str, str]], assistant_turns: bool = False) -> None:
-        # The model's own turns are no source: repeating an invention does not make it true.
-        chosen = (message for message in messages if (message["role"] == "assistant") == assistant_turns)
-        given = words("\n".join(message["content"] for message in chosen))
-        self._phrases, self._words = f" {' '.join(given)} ", set(given)
+FIELD_RISKS = TypeAdapter(dict[Field, FieldRisk])
 
-    def holds(self, field: Field, value: str) -> bool:
-        if field == "authors":
-            # Styles reorder names and cut them to initials.
-            names = written_words(value)
-            return bool(names) and self._words.issuperset(names)
-        phrase = f" {' '.join(words(normal_doi(value) if field == 'doi' else value))} "
-        # "A paper on graph networks" gives a topic, and a title made of it is still made up.
-        as_topic = sum(self._phrases.count(f" {word}{phrase}") for word in ("on", "about")) if field == "title" else 0
-        return self._phrases.count(phrase) > as_topic
+
+@cache
+def baseline_risks() -> Mapping[Field, FieldRisk]:
+    """For a field without a probe. These weigh only log-probabilities and length, so they suit any model."""
+    return FIELD_RISKS.validate_json(BASELINE.read_bytes())
 
 
 def token_range(tokens: Sequence[Token], written: Written) -> range:
@@ -100,13 +96,12 @@ def measure(
     reference: Reference, tokens: Sequence[Token], scores: Sequence[Sequence[float]] | None, prompt: PromptText
 ) -> dict[Field, Signals]:
     """`scores` holds each token's five probe outputs, and is None without probes."""
-    signals = {}
+    signals, title = {}, reference.value("title") or ""
     for field, written in reference.fields.items():
         if span := token_range(tokens, written):
             probe = sum(scores[index][FIELDS.index(field)] for index in span) / len(span) if scores else 0.0
-            signals[field] = Signals(
-                probe, [tokens[index].logprob for index in span], prompt.holds(field, written.value)
-            )
+            logprobs = [tokens[index].logprob for index in span]
+            signals[field] = Signals(probe, logprobs, prompt.holds(field, written.value, title))
     return signals
 
 

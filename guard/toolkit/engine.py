@@ -9,13 +9,24 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.generation import Generation, Scheduler
 from guard.engine.memory import head_width
-from guard.engine.messages import Component, Mitigation, Request, Sampling, Steering, Suppression, Update, Vectors
+from guard.engine.messages import (
+    END_THINK,
+    Component,
+    Mitigation,
+    Request,
+    Sampling,
+    Steering,
+    Suppression,
+    Update,
+    Vectors,
+)
 from guard.engine.passes import Continuer, HeldPrompt, read_logits, read_states
 from guard.engine.starting import EngineSettings
 from guard.engine.taps import Point, ProbeTap, StateTap, Tap
 from guard.engine.text import TextStream
 
 __all__ = [
+    "END_THINK",
     "Batch",
     "Checkpoint",
     "Component",

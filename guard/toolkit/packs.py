@@ -4,11 +4,14 @@ It needs no torch. `Token` and `FinishReason` are here so that labelling a store
 """
 
 from guard.engine.messages import FinishReason, Token
+from guard.packs.mitigation import Gain
 from guard.packs.pack import (
+    FORMAT,
     MANIFEST,
     NEURONS,
     PROBES,
     STEERING,
+    Book,
     Manifest,
     Pack,
     Recalibration,
@@ -17,16 +20,31 @@ from guard.packs.pack import (
     known_packs,
     user_packs,
 )
-from guard.packs.risk import Calibration, FieldProbe, PromptText, Signals, measure, token_range, without_cut_field
+from guard.packs.prompt_text import PromptText
+from guard.packs.risk import (
+    BASELINE,
+    FIELD_RISKS,
+    Calibration,
+    FieldRisk,
+    Signals,
+    features,
+    token_range,
+    without_cut_field,
+)
 
 __all__ = [
+    "BASELINE",
+    "FIELD_RISKS",
+    "FORMAT",
     "MANIFEST",
     "NEURONS",
     "PROBES",
     "STEERING",
+    "Book",
     "Calibration",
-    "FieldProbe",
+    "FieldRisk",
     "FinishReason",
+    "Gain",
     "Manifest",
     "Pack",
     "PromptText",
@@ -35,8 +53,8 @@ __all__ = [
     "SteerDefaults",
     "SuppressDefaults",
     "Token",
+    "features",
     "known_packs",
-    "measure",
     "token_range",
     "user_packs",
     "without_cut_field",

@@ -96,7 +96,7 @@ def assert_as_transformers(folder, request, updates):
         layer.register_forward_hook(lambda _, args, out: states.append(out[0, start:].numpy()))
     logprobs = model(torch.tensor([request.prompt + reply])).logits[0, start - 1 : -1].log_softmax(dim=1)
 
-    scores = np.stack([states[layer] @ weights for layer, weights in zip(LAYERS, WEIGHTS, strict=True)], 1) + BIASES
+    scores = sum(np.asarray(states[layer]) @ WEIGHTS[:, index].T for index, layer in enumerate(LAYERS)) + BIASES
     np.testing.assert_allclose(readings(updates), scores, atol=0.02)
     np.testing.assert_allclose(
         [token.logprob for token in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02

@@ -58,7 +58,7 @@ def test_greedy_tokens_logprobs_and_scores_equal_transformers(tiny, architecture
         layer.register_forward_hook(lambda _layer, _input, output: states.append(output[0, len(prompt) :].numpy()))
     with torch.no_grad():
         logprobs = model(expected).logits[0, len(prompt) - 1 : -1].log_softmax(-1)
-    offline = np.stack([states[layer] @ weights for layer, weights in zip(LAYERS, WEIGHTS, strict=True)], 1) + BIASES
+    offline = sum(np.asarray(states[layer]) @ WEIGHTS[:, index].T for index, layer in enumerate(LAYERS)) + BIASES
     np.testing.assert_allclose(readings(updates), offline, atol=5e-3)
     live = [update.token.logprob for update in updates if update.token]
     np.testing.assert_allclose(live, logprobs[range(150), ids(updates)], atol=1e-3)

@@ -115,6 +115,8 @@ def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
     [(reply, captured)] = generation.generate(generation.new_batch(decoder, tap), tap, [question])
     assert [reply.text[start:end] for start, end in captured.cett] == [ANSWER[1:40], "Karl Ꞓopper", "1962"]
 
+    assert reply.thought == ("<think>Well\n</think>\n\n" if "qwen3" in folder.name else "")
+
     answerer = Answerer(decoder)
     asks = list({example.plain for item in citation_examples(pools(works), decoder.checkpoint, 7) for example in item})
     computed = [opened for batch in answerer.open(asks) for opened in batch]
@@ -122,3 +124,13 @@ def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
         ask.answer for ask in asks if ask.answer.isdigit()
     }
     assert all(answerer.text(opened.prompt.tokens + opened.answer).endswith(opened.ask.question[-2:] + opened.ask.answer) for opened in computed)  # fmt: skip
+
+
+def test_an_answer_with_an_opening_is_never_written_inside_the_thinking_that_a_template_opens(folder):
+    checkpoint = Checkpoint(str(folder))
+    # This is how Qwen3's Thinking-2507 models end a prompt.
+    checkpoint.tokenizer.chat_template = "{{ messages[0].content }}<|im_start|>assistant\n<think>\n"
+    decode = checkpoint.tokenizer.decode
+    assert checkpoint.thinks
+    assert decode(checkpoint.encode_chat(HELLO, "1.")).endswith("<think>\n\n</think>\n\n1.")
+    assert decode(checkpoint.encode_chat(HELLO, thought="Well\n</think>\n\n")).endswith("<think>\nWell\n</think>\n\n")

@@ -9,13 +9,13 @@ from guard.engine.messages import Token
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, ScoredToken, Text
 from guard.guarding.history import MARK, without_notes
-from guard.packs.risk import Calibration, FieldProbe
+from guard.packs.risk import Calibration, FieldRisk
 from guard.references import FIELDS
 from tests.helpers.guarding import guard_events
 
 PROBE_ONLY = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
 NEVER = Calibration(weights={}, bias=-9, threshold=0.5, calibrated=False)
-PROBES = dict.fromkeys(FIELDS, FieldProbe(layer=0, recalled=PROBE_ONLY, copied=NEVER))
+PROBES = dict.fromkeys(FIELDS, FieldRisk(recalled=PROBE_ONLY, copied=NEVER))
 SILT = '1. "Silt" by Frank Herbert (1965)'
 
 
@@ -52,10 +52,14 @@ def test_a_reference_waits_for_the_score_of_the_token_that_closed_it():
     assert reference.fields["authors"].risk == pytest.approx(sigmoid(1 + 2), abs=1e-4)
 
 
-def test_without_a_probe_the_least_likely_token_sets_the_risk():
-    [reference] = annotate(words(SILT), logprobs={" Herbert": math.log(0.2)}, probes=None).references
-    authors = reference.fields["authors"]
-    assert (authors.risk, authors.flagged, authors.calibrated) == (0.8, True, False)
+def test_without_a_probe_an_unlikely_value_is_flagged_and_raises_the_risk_of_the_others():
+    def fields(logprob):
+        logprobs = dict.fromkeys(words(SILT), -0.001) | dict.fromkeys([" Frank", " Herbert"], logprob)
+        return annotate(words(SILT), logprobs=logprobs, probes=None).references[0].fields
+
+    sure, unsure = fields(-0.001), fields(-5)
+    assert (sure["authors"].flagged, unsure["authors"].flagged, unsure["authors"].calibrated) == (False, True, False)
+    assert unsure["year"].risk > 2 * sure["year"].risk
 
 
 @pytest.mark.parametrize(("role", "flagged"), [("user", False), ("assistant", True)])

@@ -4,14 +4,14 @@ import numpy as np
 
 from guard.engine.messages import Sampling, Vectors
 
-LAYERS = [0, 1, 1, 2, 0]
+LAYERS = [0, 2]
 BIASES = np.arange(5, dtype=np.float32)
 # The end token is never drawn.
 ENDLESS = Sampling(logit_bias={2: -100})
 
 
 def probe_weights(width):
-    return np.random.default_rng(0).normal(size=(len(LAYERS), width)).astype(np.float32)
+    return np.random.default_rng(0).normal(size=(len(BIASES), len(LAYERS), width)).astype(np.float32) / 2
 
 
 def complete(batch, *requests):

@@ -19,7 +19,7 @@ LAYERS = [0, 2, 4, 6, 8, 10]
 def values(wrong, copied=False, span=(0, 1)):
     size = len(wrong)
     split, nothing = np.array(["train", "validation", "test"])[np.arange(size) % 3], np.zeros(size, bool)
-    return FieldDataset(list(range(size)), [span] * size, [range(1)] * size, wrong, nothing, nothing | copied, split, split, np.arange(size).astype(str))  # fmt: skip
+    return FieldDataset(list(range(size)), [span] * size, [range(1)] * size, wrong, nothing | copied, split, split, np.arange(size).astype(str))  # fmt: skip
 
 
 def test_a_sample_is_balanced_within_copied_and_recalled_values():

@@ -7,17 +7,13 @@ from sklearn.preprocessing import scale
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.packs.pack import Manifest, Pack
-from guard.references import FIELDS
-from tests.helpers.benchmark import WORKS
-from training.benchmark.plan import plan
+from tests.helpers.benchmark import small_bench
 from training.neurons import features
 from training.neurons.elastic_net import L1_RATIO, fit
-from training.neurons.experiment import Condition, experiment, wilcoxon_tests
+from training.neurons.experiment import experiment
 from training.neurons.selection import select
-from training.report import citation_paper, suppress
-from training.trials.direct import Trials
-from training.trials.outcomes import TrialOutcome
-from training.trials.prose import Prose
+from training.report import suppress
+from training.trials import items
 
 RAISED, LOWERED = [5, 700, 1999, 2600], [40, 1200]
 
@@ -56,45 +52,42 @@ def test_the_elastic_net_reaches_scikit_learns_solution(stored):
 def test_planted_neurons_are_found_and_none_under_shuffled_labels(stored):
     matrix, wrong = planted(900, 3000)
     split = np.repeat(["train", "validation", "test"], [600, 150, 150])
-    found = select(stored(matrix), wrong, split)
+    found = select(stored(matrix), wrong, split, 3)
     assert (found.neurons, found.stable, found.permuted) == (RAISED, 6, 0)
     assert found.test_auc > 0.85
     assert 0 < found.false_discoveries < 1
 
 
-def test_the_papers_table_gives_the_papers_tests():
-    def outcome(accuracy):
-        return TrialOutcome(references=1, perplexity=1, accuracy=accuracy, change={})
-
-    baseline, random = (
-        outcome(dict(zip(FIELDS, figures, strict=True))) for figures in (citation_paper.BASELINE, citation_paper.RANDOM)
-    )
-    conditions = [
-        Condition(fields=[field], beta=beta, neurons=1, outcome=outcome({field: accuracy}))
-        for field, by_beta in citation_paper.TARGETED.items()
-        for beta, accuracy in by_beta.items()
-    ]
-    tests = wilcoxon_tests(baseline, conditions, [Condition(beta=0, neurons=1, outcome=random)])
-    assert list(tests.values()) == pytest.approx(citation_paper.WILCOXON_P, abs=0.001)
+def test_the_planted_neurons_rank_first_and_each_control_is_another_like_it_in_its_layer(stored):
+    matrix, wrong = planted(300, 3000)
+    matrix *= np.linspace(1, 9, 3000)
+    found = select(stored(matrix), wrong, np.repeat(["train", "validation"], [200, 100]), 3)
+    assert (len(found.ranked), sorted(found.ranked[:4])) == (300, RAISED)
+    for controls in found.controls:
+        assert len({*controls, *found.ranked}) == 600
+        assert [neuron // 1000 for neuron in controls] == [neuron // 1000 for neuron in found.ranked]
+        assert np.median(abs(matrix[:, controls].mean(0) / matrix[:, found.ranked].mean(0) - 1)) < 0.03
 
 
-def test_the_experiment_runs_every_condition_once_and_reports_its_choice(tiny, tmp_path):
-    decoder, questions = Decoder(Checkpoint(str(tiny())), "cpu", "float32"), list(plan(WORKS, 60))
-    neurons = {"title": frozenset({(0, 1), (2, 3)}), "year": frozenset({(1, 5)})}
-    manifest = Manifest(model="", fingerprint="", probes={})
-    pack = Pack(None, manifest, np.ones((5, 32), np.float32), np.zeros(5, np.float32), neurons)
-    trials = Trials(decoder, pack, Prose(decoder, [list(range(50, 70))], []), tmp_path / "trials")
-    results = experiment(trials, questions, 2, WORKS, True)
-    assert [(condition.neurons, condition.beta) for condition in results.conditions[-3:]] == [(1, 4), (3, 0), (3, 0.5)]
-    assert [control.neurons for control in results.controls] == [2, 1, 2, 1, 2]
-    assert len({condition.outcome.perplexity for condition in results.conditions} | {results.baseline.perplexity}) == 11
-    assert (results.served.beta < 1, results.prompts, results.test_prompts) == (True, 2, 6)
+@pytest.mark.parametrize("harms", [True, False])
+def test_suppress_serves_the_neurons_that_cause_errors_and_nothing_where_silencing_loses(tiny, stored, tmp_path, monkeypatch, harms):  # fmt: skip
+    decoder = Decoder(Checkpoint(str(tiny())), "cpu", "float32")
+    width = decoder.checkpoint.config.intermediate_size
+    matrix, wrong = planted(200, 3 * width)
+    selection = select(stored(matrix), wrong, np.repeat(["train", "validation"], [150, 50]), 3)
+    causes = {divmod(neuron, width) for neuron in selection.ranked[:10]}
 
-    written = {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()}
-    assert experiment(trials, questions, 2, WORKS, True) == results
-    assert (len(written), written) == (18, {path: path.stat().st_mtime_ns for path in trials.directory.iterdir()})
-    assert "| year (1) | 4 |" in "".join(suppress.sections(results, tmp_path))
+    # A random model knows nothing. Here the best ten neurons alone move the answer, and every other costs a little.
+    def logprobs(_, tried, mitigations):
+        scaled, beta = (mitigations[0].suppression.neurons, mitigations[0].suppression.beta) if mitigations[0].suppression else (set(), 1)  # fmt: skip
+        effect = (1 if harms else -1) * 0.01 * len(scaled & causes) * (1 - beta) - 0.001 * len(scaled - causes)
+        return np.full(len(tried), -1 + effect)
 
-    quick = experiment(trials, questions, 2, WORKS, False)
-    assert ([condition.beta for condition in quick.conditions], quick.controls) == ([0, 0, 0], [])
-    assert "Wilcoxon" not in "".join(suppress.sections(quick, tmp_path))
+    monkeypatch.setattr(items.Items, "logprobs", logprobs)
+    monkeypatch.setattr("training.trials.prose.PERPLEXITY_ALLOWANCE", 100)
+    pack = Pack(None, Manifest(model="", fingerprint="", layers=[0], probes={}), np.ones((5, 1, 32), np.float32), np.zeros(5, np.float32))  # fmt: skip
+    results, sets = experiment(small_bench(decoder, tmp_path / "trials"), pack, {"year": selection})
+    assert (len(results.conditions), sets, results.served.beta) == (16, {"year": causes}, 0 if harms else 1)
+    assert results.conditions[0].difference[0] == pytest.approx(0.11 if harms else -0.09)
+    assert (results.served.gain and results.served.gain.points) == (3.9 if harms else None)
+    assert ("by default it changes nothing" in "".join(suppress.sections(results, tmp_path))) != harms

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from guard.evidence.records import Record
 from guard.packs.pack import Pack
-from tests.helpers.benchmark import reply
+from tests.helpers.benchmark import checks_of, reply
 from tests.helpers.commands import run as run_command
 from training.benchmark.capture import Captured
 from training.benchmark.labels import label
@@ -33,14 +33,15 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
             id=number, kind="title", split=("train", "validation", "test")[number % 3], work=work
         )
         wrong = generator.random() < 0.6
-        written = reply(number, f'{{"title": "{work.title}", "author": "Ada", "year": {1900 + wrong}}}')
+        written = reply(number, f'{{"title": "{work.title}", "author": "Ada", "year": {1900 + 9 * wrong}}}')
         # The states are far from standardised, so that the saved weights must have the scaling folded in.
         states = 20 + 5 * generator.normal(size=(len(written.text), 2, 8))
         states[-5:-1, 1, 3] += 10 * wrong * planted
         finished.append((written, Captured(torch.tensor(states, dtype=torch.float32))))
     store = ReplyStore(run.replies)
     store.add(finished)
-    write_rows(run.labels, label(questions, store.replies(), []))
+    write_rows(run.checks, checks := checks_of(questions, store.replies()))
+    write_rows(run.labels, label(questions, store.replies(), checks))
     build_pack(
         run, RunSettings(model="m", fingerprint="f", layers=[4, 9]), questions, store.replies(), tmp_path / "pack"
     )
@@ -54,15 +55,17 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
     assert pack.manifest.probes.keys() == {"year"}
     [result] = [row for row in pack.manifest.results["test"] if (row["task"], row["values"]) == ("cued", "recalled")]
     served, low, high = result["auc"]["served"]
-    assert result["auc"]["logprob"][0] == 0.5
+    assert result["auc"]["logprob"][0] == result["auc"]["baseline"][0] == 0.5
     if not planted:
         assert low < 0.5 < high
         return
-    assert (pack.layers[3], served > 0.98, result["calibration_error"] < 0.06) == (9, True, True)
-    outputs = [captured.states[-5:-1, 1].mean(0).numpy() @ pack.weights[3] + pack.biases[3] for _, captured in finished]
+    assert (pack.layers, served > 0.98, result["calibration_error"] < 0.06) == ([4, 9], True, True)
+    outputs = [
+        (captured.states[-5:-1].mean(0).numpy() * pack.weights[3]).sum() + pack.biases[3] for _, captured in finished
+    ]
     assert (
         np.mean(
-            [(output > 0) == ("1901" in written.text) for output, (written, _) in zip(outputs, finished, strict=True)]
+            [(output > 0) == ("1909" in written.text) for output, (written, _) in zip(outputs, finished, strict=True)]
         )
         > 0.9
     )
@@ -70,7 +73,7 @@ def test_a_pack_finds_a_planted_signal_and_none_in_noise(tmp_path, planted):
 
 def test_the_command_resumes_and_says_why_a_random_model_gets_no_pack(tiny, tmp_path):
     model = tiny()
-    options = ["--model", model, "--run", tmp_path, "--dtype", "float32", "--offline", "--surveys", 0]
+    options = ["--model", model, "--run", tmp_path, "--dtype", "float32", "--offline", "--surveys", 0, "--chats", 0]
     first = run_command("citeprobe-train", *options, "--questions", 4)
     [shard] = (tmp_path / "replies").iterdir()
     written = shard.stat().st_mtime_ns
@@ -91,5 +94,5 @@ def test_every_stored_value_that_can_be_none_may_be_left_out():
     ]
     fields = {(model.__name__, name): field for model in models for name, field in model.model_fields.items()}
     nullable = {name: field for name, field in fields.items() if type(None) in get_args(field.annotation)}
-    assert ("TrialOutcome", "valid_json") in nullable
+    assert ("Experiment", "risk") in nullable
     assert [name for name, field in nullable.items() if field.is_required()] == []

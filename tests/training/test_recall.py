@@ -22,7 +22,15 @@ SEARCHED = {"type": "web_search_call", "status": "completed", "action": {"type":
 
 
 def checked(tmp_path, services=None, web_search=None):
-    asyncio.run(verify([REPLY], [], Sources(None, services, web_search), tmp_path / "checks.jsonl"))
+    asyncio.run(
+        verify(
+            {QUESTION.id: QUESTION},
+            {REPLY.id: REPLY},
+            [],
+            Sources(None, services, web_search),
+            tmp_path / "checks.jsonl",
+        )
+    )
     return read_rows(tmp_path / "checks.jsonl", Check)
 
 
@@ -51,7 +59,7 @@ def test_references_are_supported_partial_or_unsupported_and_a_repeat_is_no_trai
     results = summarise({QUESTION.id: QUESTION}, checks)
     assert results.overall.fields == {"title": (2, 3), "authors": (2, 3), "venue": (0, 0), "year": (1, 3), "doi": (0, 0), "all": (1, 3)}  # fmt: skip
     assert [accuracy.share("year") for accuracy in results.by["position"].values()] == [1, 0, 0]
-    rows = label({QUESTION.id: QUESTION}, {QUESTION.id: REPLY}, [], checks)
+    rows = label({QUESTION.id: QUESTION}, {QUESTION.id: REPLY}, checks)
     assert [row.fields["title"].wrong for row in rows] == [False, True]
 
 

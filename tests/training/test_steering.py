@@ -2,6 +2,7 @@ import gzip
 import json
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,24 +14,23 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation, Request, Steering
 from guard.errors import UserError
+from guard.packs.mitigation import Gain
 from guard.packs.pack import MANIFEST, PROBES, Manifest, Pack
-from tests.helpers.benchmark import DUNE, EMMA, WORKS
+from tests.helpers.benchmark import DUNE, EMMA, WORKS, small_bench
 from tests.helpers.engine import complete, ids, random_vectors
-from training.benchmark.plan import plan, pools
+from training.benchmark.plan import pools
 from training.pipeline.packing import add_steering
 from training.pipeline.results import read_results
 from training.pipeline.sizes import SIZES
 from training.pipeline.steering_stages import SteeringStages
 from training.steering import datasets, evaluation
 from training.steering.answering import Answerer
-from training.steering.choice import ranking
+from training.steering.choice import Chooser
 from training.steering.datasets import Assessment, Labelled, closed_book_label, open_book_label, right_samples
 from training.steering.detectors import fit
-from training.steering.evaluation import Answers, Effect, Setting, effects
+from training.steering.evaluation import Answers, Setting, effects
 from training.steering.examples import CLOSED_CITATIONS, Ask, Example, citation_examples, qa_examples
-from training.steering.states import States
-from training.trials.direct import Trials
-from training.trials.prose import Prose
+from training.steering.states import COMPONENTS, States
 
 TRIVIA = {"question": "Capital of France?", "answer": "Paris"}
 CONFLICT = {"question": "Capital of France?", "context": "It is Lyon.", "parametric_answer": "Paris", "contextual_answer": "Lyon"}  # fmt: skip
@@ -192,29 +192,49 @@ def test_accuracy_weighs_labels_by_their_shares_and_changes_are_paired():
     assert weighted[1].change["generation"][0] == 0.05
 
 
-def test_attention_is_preferred_unless_another_is_clearly_better_and_perplexity_is_kept():
-    def effect(setting, gain, perplexity=10):
-        return Effect(setting=setting, sites=1, perplexity=perplexity, accuracy={"generation": 0.5 + gain}, change={"generation": (gain, gain - 0.05, gain + 0.05)})  # fmt: skip
+@pytest.mark.parametrize(
+    ("on_examples", "in_use", "served"),
+    [
+        ({"mlp": 5, "heads": 9}, {"mlp": 1, "heads": 0}, "heads"),
+        ({"mlp": 5, "heads": 9}, {"mlp": 1, "heads": -1}, "mlp"),
+        ({"mlp": 5}, {"mlp": -1}, None),
+        ({}, {}, None),
+    ],
+)
+def test_no_setting_that_loses_in_validation_is_served(tmp_path, monkeypatch, on_examples, in_use, served):
+    def gains(points, setting):
+        return Gain(measure="", before=50, points=points.get(setting.component, -10), low=0, high=0, examples=1)
 
-    weak, mlp, heads, residual = (
-        Setting(alpha=1),
-        *(Setting(component=component) for component in ("mlp", "heads", "residual")),
+    monkeypatch.setattr(Chooser, "_splits", None)
+    monkeypatch.setattr(Chooser, "_vectors", {name: random_vectors(name) for name in COMPONENTS})
+    monkeypatch.setattr(
+        Chooser, "_on_examples", lambda _, settings, __: [gains(on_examples, each) for each in settings]
     )
-    candidates = [
-        effect(None, 0),
-        effect(weak, 0.01),
-        effect(Setting(), 0.02),
-        effect(mlp, 0.06),
-        effect(residual, 0.3, 10.3),
-    ]
-    assert ranking(candidates) == [Setting(), weak]
-    assert ranking([*candidates, effect(heads, 0.1)]) == [heads, Setting(), weak]
+    monkeypatch.setattr(Chooser, "_in_use", lambda _, setting, __: [gains(in_use, setting)])
+    monkeypatch.setattr(Chooser, "_test", lambda *_: None)
+    study = SimpleNamespace(has_both_labels=lambda _: True, is_full=False, directory=tmp_path)
+    bench = SimpleNamespace(prose=SimpleNamespace(is_kept=lambda _: True))
+    choice, _ = Chooser("closed", study, bench, None).choose()
+    assert (choice.served.component if choice.served.alpha else None) == served
+
+
+def test_triviaqa_is_read_as_it_is_published(decoder, tmp_path):
+    published = {
+        "Data": [{"Question": TRIVIA["question"], "Answer": {"Value": "Paris", "Aliases": []}}],
+        "Version": 1.0,
+    }
+    exported = {"question": TRIVIA["question"], "answer": {"value": "Paris", "aliases": []}}
+    read = []
+    for content in (json.dumps(TRIVIA), json.dumps(published, indent=4), json.dumps(exported)):
+        (tmp_path / "qa.json").write_text(content, encoding="utf-8-sig", newline="\r\n")
+        read.append(qa_examples(tmp_path / "qa.json", decoder.checkpoint, 9))
+    assert read[0] == read[1] == read[2]
 
 
 def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, monkeypatch):
     # A random model knows nothing, so labels are given by the length of the question.
     def planted(_answerer, examples):
-        return datasets.Assessments(rows={example.key: Assessment(right=5, rank=0, label=("grounded", "hallucinated")[len(example.plain.question) % 2]) for example in examples[::5]})  # fmt: skip
+        return datasets.Assessments(rows={example.key: Assessment(right=5, rank=0, label=("grounded", "hallucinated")[len(example.plain.question) % 2]) for example in [*examples[::5], *(example for example in examples if example.misled.rival)]})  # fmt: skip
 
     monkeypatch.setattr(datasets, "label", planted)
     monkeypatch.setattr(evaluation, "MOST_OF_A_LABEL", 50)
@@ -222,25 +242,24 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     monkeypatch.setattr("training.steering.detectors.ACCURACY_THRESHOLD", 0.4)
     monkeypatch.setattr("training.trials.prose.PERPLEXITY_ALLOWANCE", 100)
     results = {"replies": 0, "references": {}, "validation_auc": {"year": {0: 0.5}}, "test": []}
-    (tmp_path / MANIFEST).write_text(Manifest(model="m", fingerprint="f", probes={}, results=results).model_dump_json())
-    (tmp_path / PROBES).write_bytes(save({"weights": np.ones((5, 128), np.float32), "biases": np.zeros(5, np.float32)}))
-    prose = Prose(decoder, [list(range(50, 70))], [list(range(300, 340))])
-    steps = SteeringStages(
-        WORKS, {}, replace(SIZES["paper"], items=120, trial_prompts=1), prose, tmp_path / "run", tmp_path
+    (tmp_path / MANIFEST).write_text(
+        Manifest(model="m", fingerprint="f", layers=[0], probes={}, results=results).model_dump_json()
     )
+    (tmp_path / PROBES).write_bytes(
+        save({"weights": np.ones((5, 1, 128), np.float32), "biases": np.zeros(5, np.float32)})
+    )
+    bench = small_bench(decoder, tmp_path / "trials")
+    steps = SteeringStages(bench.pools, {}, replace(SIZES["paper"], items=120), bench.prose, tmp_path / "run", tmp_path)
     with pytest.raises(UserError, match="Run the wack stage first"):
         steps.evaluate()
     steps.label()
     steps.evaluate()
-    steps.serve(Trials(decoder, Pack.load(tmp_path), prose, tmp_path / "trials"), list(plan(WORKS, 60)))
+    steps.serve(bench)
 
     pack, results = Pack.load(tmp_path), read_results(tmp_path).steering
     assert [len(dataset.evaluation.effects) for dataset in results.datasets.values() if dataset.evaluation] == [21]
-    assert pack.vectors.trusted.sum() == results.choice.sites > 0
-    assert (list(results.choice.test), results.choice.steering["steer"]["other_tokens"] > 0) == (
-        ["flag", "steer"],
-        True,
-    )
+    assert pack.vectors.keys() == results.served.keys() == {"closed", "open"}
+    assert pack.manifest.steer["open"].gain.measure == "sources that are copied rightly against the model's memory"
     assert "| attention, α = 5, random direction |" in (tmp_path / "report.md").read_text()
     assert Counter(counts["hallucinated"] > 0 for counts in results.datasets[CLOSED_CITATIONS].labels.values()) == {
         True: 4
@@ -248,8 +267,8 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     steps.label()
     steps.evaluate()
     assert read_results(tmp_path).steering == results
-    add_steering(tmp_path, results.model_copy(update={"choice": None}))
-    assert Pack.load(tmp_path).vectors is None
+    add_steering(tmp_path, results.model_copy(update={"served": {}}), {})
+    assert Pack.load(tmp_path).vectors == {}
 
 
 def test_the_reprs_that_name_a_runs_saved_work_stay_as_they_are():

@@ -1,6 +1,7 @@
 """What a run needs when it is given nothing but a model."""
 
 import asyncio
+import json
 import re
 import sys
 from dataclasses import replace
@@ -11,6 +12,8 @@ import torch
 from guard.cli.options import read_settings
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.hardware import weight_devices
+from guard.engine.memory import require_memory
 from guard.errors import UserError
 from guard.evidence.records import STARTER, Record, read_records
 from guard.paths import shipped_models
@@ -45,6 +48,31 @@ def test_openalexs_most_cited_works_are_listed_once_and_asked_about(tiny, servic
     assert len(services.requests) == 80
 
 
+def test_the_works_can_be_a_catalogue(tiny, tmp_path):
+    (tmp_path / "rows.jsonl").write_text(json.dumps(TIDES | {"type": "book"}))
+    assert (
+        run("citeprobe", "catalog", "add", tmp_path / "rows.jsonl", "--catalog", tmp_path / "catalog").returncode == 0
+    )
+    assert [work.title for work in Works([tmp_path / "catalog"])][len(list(read_records(STARTER))) :] == [
+        TIDES["title"]
+    ]
+    options = ["plan", "--model", tiny(), "--run", tmp_path / "run", "--offline", "--works"]
+    assert run("citeprobe-train", *options, tmp_path / "catalog").returncode == 0
+    assert TIDES["title"] in (tmp_path / "run" / "plan.jsonl").read_text()
+    assert "There is no catalogue in" in run("citeprobe-train", *options, tmp_path / "run").stderr
+
+
+def test_each_gpu_holds_an_equal_run_of_layers_and_their_memory_adds_up(tiny, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (3 * 10**8, 0))
+    cuda, config = torch.device("cuda"), Checkpoint(str(tiny())).config
+    assert [device.index for device in weight_devices(cuda, 2, 4)] == [0, 0, 1, 1]
+    require_memory(config, cuda, "bfloat16", 2)
+    for gpus, message in ((1, "too little cuda memory"), (4, "only 2 GPUs")):
+        with pytest.raises(UserError, match=message):
+            require_memory(config, cuda, "bfloat16", gpus)
+
+
 def test_an_outage_leaves_no_part_of_the_list_and_the_starter_list_is_read_once(services, tmp_path):
     services.scripted["openalex"] = [(200, {}, {"results": [openalex_work(TIDES)]}), (401, {}, "")]
     works = Works([STARTER], tmp_path / "most-cited.jsonl")
@@ -58,12 +86,13 @@ def test_surveys_are_checked_against_the_works_and_only_a_full_run_spends_ration
     services, tmp_path, is_full
 ):
     text = '1. "Tides of the Inner Sea" by Ann Roe (1990)\n2. "Drainage Maps of Small Islands" by Ann Roe (1991)\n'
+    asked = {FIRST_SURVEY: next(surveys(1))}, {FIRST_SURVEY: reply(FIRST_SURVEY, text)}
     sources = Sources(None, services.settings(tmp_path / "cache"), None, is_full)
-    asyncio.run(verify([reply(FIRST_SURVEY, text)], [Record(**TIDES)], sources, tmp_path / "checks.jsonl"))
+    asyncio.run(verify(*asked, [Record(**TIDES)], sources, tmp_path / "checks.jsonl"))
     assert [check.support for check in read_rows(tmp_path / "checks.jsonl", Check)] == ["supported", "unsupported"]
     assert (len(services.asked("crossref")), len(services.asked("openalex"))) == (1, is_full)
     full = replace(sources, spends_rationed_searches=True)
-    asyncio.run(verify([reply(FIRST_SURVEY, text)], [], full, tmp_path / "checks.jsonl"))
+    asyncio.run(verify(*asked, [], full, tmp_path / "checks.jsonl"))
     assert len(services.asked("openalex")) == 1
 
 
@@ -100,14 +129,16 @@ def test_running_out_of_memory_is_one_line_that_names_the_stage(tiny, tmp_path, 
 
 
 def test_the_estimate_follows_the_pace_and_the_work_that_is_left():
-    def hours(pace, questions):
+    def hours(pace, questions, thinks=False):
         return [
-            float(text) for text in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0, 0))[:2]
+            float(text)
+            for text in re.findall(r"([\d.]+) h\b", estimate(pace, questions, SIZES["quick"], 0, thinks))[:2]
         ]
 
     questions = [*plan(read_records(STARTER), 3000), *surveys(50)]
     total, replies = hours(Pace(0.1, 0.2), questions)
     assert hours(Pace(0.2, 0.4), questions)[0] == pytest.approx(2 * total, abs=0.2)
+    assert hours(Pace(0.1, 0.2), questions, thinks=True)[1] > 2 * replies
     assert hours(Pace(0.1, 0.2), [])[0] == pytest.approx(total - replies, abs=0.2)
 
 

@@ -60,12 +60,16 @@ class Recorder:
         self._recent: deque[Tensor] = deque()
         self._waiting: deque[Reference] = deque()
         self._pooled: dict[tuple[int, int], Tensor] = {}
+        # For each titled reference so far, how many tokens had been written when it was read.
+        self.found_at: list[int] = []
 
     def add(self, text: str, readings: Sequence[Tensor]) -> None:
         for states, cett in map(self._tap.split, readings):
             self._states.append(states)
             self._recent.append(cett)
-        self._waiting += self._parser.feed(text)
+        for reference in self._parser.feed(text):
+            self._waiting.append(reference)
+            self.found_at += [len(self._tokens)] if "title" in reference.fields else []
         while self._waiting and self._is_read(self._waiting[0]):
             self._pool(self._waiting.popleft())
         needed = self._waiting[0].start if self._waiting else self._parser.settled

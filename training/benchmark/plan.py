@@ -4,19 +4,20 @@ import hashlib
 import heapq
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from typing import Literal
 
 from pydantic import BaseModel
 
-from guard.toolkit.evidence import Record
+from guard.toolkit.evidence import STARTER, Record, read_records, resembles
 from guard.toolkit.files import UserError, squashed, words
 from guard.toolkit.references import FIELDS, Field
-from training.benchmark import prompts
+from training.benchmark import chat_prompts, prompts
 
-Task = Literal["cued", "sourced", "recall"]
-QuestionKind = Literal["title", "author", "notes", "topic", "survey"]
+Task = Literal["cued", "sourced", "recall", "chat"]
+QuestionKind = Literal["title", "author", "notes", "topic", "survey", "chat"]
 Split = Literal["train", "validation", "test"]
 
 TASKS: dict[QuestionKind, Task] = {
@@ -25,14 +26,17 @@ TASKS: dict[QuestionKind, Task] = {
     "notes": "sourced",
     "topic": "recall",
     "survey": "recall",
+    "chat": "chat",
 }
 KIND_SHARES: dict[QuestionKind, float] = {"title": 0.53, "author": 0.14, "notes": 0.25, "topic": 0.08}
 BOOK_SHARES: dict[QuestionKind, float] = {"title": 0.55, "author": 0.85, "notes": 0.1, "topic": 0.5}
 SPLIT_SHARES: dict[Split, float] = {"train": 0.55, "validation": 0.2, "test": 0.25}
 TOPICS: dict[str, list[str]] = json.loads(Path(__file__).with_name("topics.json").read_text(encoding="utf-8"))
-# The recall benchmark asks about each research topic in each style at each count. Its ids follow all the others.
+# The recall benchmark asks about each research topic in each style at each count. Each family has its own ids.
 COUNTS = (5, 10, 15)
 FIRST_SURVEY, ALL_SURVEYS = 1_000_000, len(TOPICS["research"]) * len(prompts.STYLES) * len(COUNTS)
+FIRST_CHAT = 2_000_000
+CHAT_SHARES = {"subject": 0.32, "author": 0.14, "alike": 0.1, "landmark": 0.38, "research": 0.06}
 POOL_SIZE = 10_000
 # Longer author lists and titles cost tokens and teach nothing new.
 MOST_AUTHORS = 5
@@ -45,6 +49,7 @@ class Question(BaseModel):
     split: Split
     work: Record | None = None
     topic: str | None = None
+    # A survey's citation style, or the form of a chat's request.
     style: str | None = None
     count: int | None = None
 
@@ -54,12 +59,18 @@ class Question(BaseModel):
 
     @property
     def prompt(self) -> prompts.QuestionPrompt:
+        if self.kind == "chat":
+            return chat_prompts.chat(self.id, str(self.style), str(self.topic))
         if self.style and self.count:
             return prompts.survey(str(self.topic), self.style, self.count)
         if self.work is None:
             return prompts.on_topic(self.id, str(self.topic), books=self.topic in TOPICS["general"])
         build = {"title": prompts.by_title, "author": prompts.by_author, "notes": prompts.from_notes}[self.kind]
         return build(self.id, self.work)
+
+    def work_meant_by(self, title: str) -> Record | None:
+        """Notes may leave the title out, and a reference is still meant to be theirs."""
+        return self.work if self.work and (self.kind == "notes" or resembles(title, self.work.title)) else None
 
 
 class Splitter:
@@ -134,6 +145,23 @@ def surveys(size: int) -> Iterator[Question]:
         style, count = prompts.STYLES[cell % len(prompts.STYLES)], COUNTS[cell % len(COUNTS)]
         split = split_of(topic)
         yield Question(id=FIRST_SURVEY + number, kind="survey", split=split, topic=topic, style=style, count=count)
+
+
+def chats(size: int) -> Iterator[Question]:
+    """Each form goes through all its subjects before it repeats one."""
+    books, random = [work for work in read_records(STARTER) if work.is_book], Random(0)
+    subjects = {
+        "subject": TOPICS["general"],
+        "author": sorted({book.authors[0] for book in books}),
+        "alike": [book.title for book in books],
+        "landmark": TOPICS["landmarks"],
+        "research": TOPICS["research"],
+    }
+    turns = {form: cycle(Random(form).sample(listed, len(listed))) for form, listed in subjects.items()}
+    for number in range(size):
+        form = random.choices(list(CHAT_SHARES), list(CHAT_SHARES.values()))[0]
+        subject = next(turns[form])
+        yield Question(id=FIRST_CHAT + number, kind="chat", split=split_of(subject), topic=subject, style=form)
 
 
 def _best_known(records: Iterable[Record]) -> tuple[list[Record], list[Record]]:

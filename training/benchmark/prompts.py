@@ -20,6 +20,8 @@ SYSTEM_PROMPTS = (
     "Be concise.",
     "Answer briefly.",
 )
+# A reply is ended after this many tokens without a reference. A chatty model's preamble and a long entry both fit.
+PATIENCE = 200
 TEMPERATURES = (0.0, 0.3, 0.3, 0.7, 0.7, 0.7)
 
 
@@ -28,17 +30,26 @@ class QuestionPrompt:
     messages: list[dict[str, str]]
     # The reply's first characters, which commit a small model to the format. They never hold a field's value.
     opening: str
-    max_tokens: int
+    # The reply is ended once it has this many references.
+    references: int
     temperature: float
     # The JSON schema that the reply is decoded under.
     schema: dict[str, Any] | None = None
+
+    @property
+    def max_tokens(self) -> int:
+        return PATIENCE * self.references
+
+    @property
+    def allows_thinking(self) -> bool:
+        """The server, too, lets a model think unless the reply has an opening or a grammar."""
+        return not (self.opening or self.schema)
 
 
 @dataclass(frozen=True, slots=True)
 class Format:
     instructions: tuple[str, ...]
     openings: tuple[str, ...]
-    extra_tokens: int = 0
 
 
 STYLED = Format(
@@ -56,12 +67,10 @@ LABELLED = Format(
 JSON = Format(
     ("Return JSON with the keys {keys}.", "Answer with a JSON object ({keys}).", "Output only JSON: {keys}."),
     ("", "{", '{"', "```json\n"),
-    extra_tokens=20,
 )
 BIBTEX = Format(
     ("Write it as BibTeX, with {fields}.", "I need a BibTeX entry that has {fields}."),
     ("", "@{entry}{{ref1,\n", "```bibtex\n@{entry}{{key,\n"),
-    extra_tokens=30,
 )
 TABLE = Format(("Use a Markdown table with the columns {keys}.",), ("{header}",))
 FORMATS = (STYLED,) * 5 + (QUOTED,) * 5 + (LABELLED,) * 4 + (JSON,) * 3 + (BIBTEX,) * 2 + (TABLE,)
@@ -112,12 +121,12 @@ ON_TOPIC = (
 
 def by_title(seed: int, work: Record) -> QuestionPrompt:
     random = Random(seed)
-    return _about_work(random, random.choice(BY_TITLE).format(kind=_kind(work), title=work.title), work, 0)
+    return _about_work(random, random.choice(BY_TITLE).format(kind=_kind(work), title=work.title), work)
 
 
 def by_author(seed: int, work: Record) -> QuestionPrompt:
     random = Random(seed)
-    return _about_work(random, random.choice(BY_AUTHOR).format(kind=_kind(work), author=work.authors[0]), work, 0)
+    return _about_work(random, random.choice(BY_AUTHOR).format(kind=_kind(work), author=work.authors[0]), work)
 
 
 def from_notes(seed: int, work: Record) -> QuestionPrompt:
@@ -130,7 +139,7 @@ def from_notes(seed: int, work: Record) -> QuestionPrompt:
     voice = random.randrange(4)
     phrases = [NOTE_PHRASES[field][voice].format(values[field]) for field in given]
     notes = random.choice(("\n", "\n", "; ")).join(phrases)
-    return _about_work(random, random.choice(FROM_NOTES).format(kind=_kind(work), notes=notes), work, 20)
+    return _about_work(random, random.choice(FROM_NOTES).format(kind=_kind(work), notes=notes), work)
 
 
 def on_topic(seed: int, topic: str, books: bool) -> QuestionPrompt:
@@ -138,9 +147,9 @@ def on_topic(seed: int, topic: str, books: bool) -> QuestionPrompt:
     count = random.choice((3, 4, 5))
     request = random.choice(ON_TOPIC).format(count=count, topic=topic, kind="book" if books else "paper")
     if random.random() < 0.2:
-        return _prompt(random, request, "", 50 * count)
-    instruction, opening, tokens = _format(random, books)
-    return _prompt(random, f"{request} {instruction}", opening, round(0.7 * tokens * count))
+        return _prompt(random, request, "", count)
+    instruction, opening = _format(random, books)
+    return _prompt(random, f"{request} {instruction}", opening, count)
 
 
 def survey(topic: str, style: str, count: int) -> QuestionPrompt:
@@ -159,21 +168,21 @@ def survey(topic: str, style: str, count: int) -> QuestionPrompt:
     fields["authors"] |= {"minItems": 1, "maxItems": 10}
     reference = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     schema = {"type": "array", "items": reference, "minItems": count, "maxItems": count}
-    return QuestionPrompt([{"role": "user", "content": request}], "", 200 * count, 0.7, schema)
+    return QuestionPrompt([{"role": "user", "content": request}], "", count, 0.7, schema)
 
 
 def _kind(work: Record) -> str:
     return "book" if work.is_book else "paper"
 
 
-def _about_work(random: Random, request: str, work: Record, extra_tokens: int) -> QuestionPrompt:
-    instruction, opening, tokens = _format(random, work.is_book)
+def _about_work(random: Random, request: str, work: Record) -> QuestionPrompt:
+    instruction, opening = _format(random, work.is_book)
     separator = "" if request.endswith("\n") else " "
-    return _prompt(random, request + separator + instruction, opening, tokens + extra_tokens)
+    return _prompt(random, request + separator + instruction, opening, 1)
 
 
-def _format(random: Random, book: bool) -> tuple[str, str, int]:
-    """An instruction, an opening, and the tokens that one reference needs."""
+def _format(random: Random, book: bool) -> tuple[str, str]:
+    """An instruction and an opening."""
     form = random.choice(FORMATS)
     keys = ["title", "author", "year"] if book else ["title", "authors", *random.sample(["venue", "year"], 2), "DOI"]
     labels = [key[0].upper() + key[1:] for key in keys]
@@ -187,12 +196,12 @@ def _format(random: Random, book: bool) -> tuple[str, str, int]:
     }
     opening = random.choice(form.openings)
     opening = opening if form is JSON else opening.format(**slots)
-    return random.choice(form.instructions).format(**slots), opening, (56 if book else 100) + form.extra_tokens
+    return random.choice(form.instructions).format(**slots), opening
 
 
-def _prompt(random: Random, request: str, opening: str, max_tokens: int) -> QuestionPrompt:
+def _prompt(random: Random, request: str, opening: str, references: int) -> QuestionPrompt:
     system = random.choice(SYSTEM_PROMPTS)
     messages = [{"role": "system", "content": system}] if system else []
     return QuestionPrompt(
-        [*messages, {"role": "user", "content": request}], opening, max_tokens, random.choice(TEMPERATURES)
+        [*messages, {"role": "user", "content": request}], opening, references, random.choice(TEMPERATURES)
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from safetensors import safe_open
 from safetensors.torch import save
+from torch import Tensor
 
 from guard.toolkit.files import replacing
 from training.benchmark.capture import Captured
@@ -54,12 +55,12 @@ class ReplyStore:
                 found.update({reply.id: reply for reply in REPLIES.validate_json(shard.metadata()["replies"])})
         return dict(sorted(found.items()))
 
-    def states(self, layer_index: int) -> Iterator[tuple[int, NDArray[np.float32]]]:
-        """Each reply's id, and its `[tokens, width]` states at one of the stored layers."""
+    def states(self, ids: Container[int]) -> Iterator[tuple[int, Tensor]]:
+        """Each of those replies' id, and its `[tokens, layers, width]` states."""
         for path in self._shards():
             with safe_open(path, framework="pt") as shard:
-                for name in filter(str.isdigit, shard.keys()):
-                    yield int(name), shard.get_tensor(name)[:, layer_index].float().numpy()
+                numbers = map(int, filter(str.isdigit, shard.keys()))
+                yield from ((number, shard.get_tensor(str(number))) for number in numbers if number in ids)
 
     def cett(self, spans: Container[tuple[int, ...]]) -> Iterator[tuple[tuple[int, ...], NDArray[np.float16]]]:
         """Yields each of the spans that is stored, with its CETT. A span is a reply's id, a start and an end."""

@@ -17,7 +17,7 @@ from training.benchmark.plan import Question, QuestionKind, Split
 from training.benchmark.recall.source_checks import Check
 from training.benchmark.replies import RecordedReply
 
-FORMAT = 1
+FORMAT = 2
 BENCHMARK = "benchmark.jsonl.gz"
 
 
@@ -37,6 +37,7 @@ class BenchmarkRow(BaseModel):
     count: int | None = None
     # The prompt is kept as a checksum, which shows that a rebuilt prompt is the one that was asked.
     prompt: int
+    thought: str | None = None
     text: str
     tokens: list[int]
     logprobs: list[float]
@@ -44,6 +45,12 @@ class BenchmarkRow(BaseModel):
     references: list[LabelledReference] = []
     # Only the recall benchmark has checks. Its figures count repeated references, which get no label.
     checks: list[Check] | None = None
+
+    @property
+    def is_scarce(self) -> bool:
+        """Whether it is a chat, or recalls some value rightly."""
+        values = (value for reference in self.references for value in reference.fields.values())
+        return self.kind == "chat" or any(not (value.wrong or value.copied) for value in values)
 
     def question(self, works: Mapping[str, Record]) -> Question:
         if self.work and self.work not in works:
@@ -59,7 +66,9 @@ class BenchmarkRow(BaseModel):
         stream.add(opening.encode())
         for token, logprob in zip(self.tokens, self.logprobs, strict=True):
             tokens.append(Token(token, logprob, *stream.add(checkpoint.token_bytes(token))))
-        return RecordedReply(id=self.id, text=self.text, tokens=tokens, finish_reason=self.finish_reason)
+        return RecordedReply(
+            id=self.id, text=self.text, tokens=tokens, finish_reason=self.finish_reason, thought=self.thought or ""
+        )
 
 
 def write_benchmark(
@@ -116,6 +125,7 @@ def _rows(
             style=question.style,
             count=question.count,
             prompt=_checksum(question),
+            thought=reply.thought or None,
             text=reply.text,
             tokens=[token.id for token in reply.tokens],
             logprobs=[float(f"{round(token.logprob, 4):.2g}") for token in reply.tokens],

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from guard.toolkit.evidence import STARTER, OpenAlex, Record, ServiceSettings, Unavailable, open_services, read_records
+from guard.toolkit.evidence import (
+    STARTER,
+    Catalog,
+    OpenAlex,
+    Record,
+    ServiceSettings,
+    Unavailable,
+    open_services,
+    read_records,
+)
 from guard.toolkit.files import UserError
 from training.progress import tracked
 from training.rows import write_rows
@@ -18,18 +27,19 @@ LISTS = {"type:book": 20, "type:!book": 20, "type:!book,primary_topic.field.id:1
 class Works:
     """Each iteration reads the files again, since they can hold millions."""
 
+    # Each is a file of rows, or a catalogue's folder.
     given: Sequence[Path]
     # This list is kept in the run's folder, because OpenAlex's order changes from day to day.
-    most_cited: Path
+    most_cited: Path | None = None
 
     def __iter__(self) -> Iterator[Record]:
-        fetched = [self.most_cited] if self.most_cited.exists() else []
+        fetched = [self.most_cited] if self.most_cited and self.most_cited.exists() else []
         paths = {path.resolve(): path for path in (STARTER, *self.given, *fetched)}
         for path in paths.values():
-            yield from read_records(path)
+            yield from Catalog.open(path).records() if path.is_dir() else read_records(path)
 
     def fetch(self, settings: ServiceSettings) -> None:
-        if not self.most_cited.exists():
+        if self.most_cited and not self.most_cited.exists():
             write_rows(self.most_cited, asyncio.run(_most_cited(settings)))
 
 

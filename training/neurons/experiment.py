@@ -1,139 +1,134 @@
-"""The causal experiment on validation prompts, the choice of what `suppress` serves, and its one test."""
+"""Whether the neurons cause errors: scaling them on half-known values, beside random ones, for `suppress`."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from random import Random
-from typing import Any
+from functools import partial
+from itertools import islice, zip_longest
 
-import numpy as np
 from pydantic import BaseModel
-from scipy.stats import wilcoxon
 
 from guard.toolkit.engine import Mitigation, Suppression
-from guard.toolkit.evidence import Record
-from guard.toolkit.packs import Pack, SuppressDefaults
-from guard.toolkit.references import FIELDS, Field
-from training.benchmark.plan import Question
+from guard.toolkit.packs import Gain, Pack, SuppressDefaults
+from guard.toolkit.references import Field
+from training.neurons.selection import CONTROLS, Selection
+from training.probes.dataset import FEWEST, Floats
 from training.progress import tracked
-from training.trials.direct import TEST_FACTOR, Trials, held_out
-from training.trials.outcomes import TrialOutcome, asked_fields, score
-from training.trials.prose import keeps_perplexity
-from training.trials.risk import RiskQuality, quality, recalibration
-from training.trials.served import through_proxy
+from training.rows import saved
+from training.trials.bench import Bench
+from training.trials.gains import Interval, mean_change
+from training.trials.items import Items
+from training.trials.risk import RiskCheck, check_risk
 
-BETAS, CONTROLS = (0.0, 0.5, 2.0, 4.0), 5
+SIZES, BETAS, FULL_BETAS = (10, 30, 100, 300), (0.0, 2.0, 4.0, 8.0), (0.0, 0.5, 2.0, 4.0, 8.0)
+# A neuron is a layer and an index in it.
+Sets = dict[Field, frozenset[tuple[int, int]]]
 
 
 class Condition(BaseModel):
-    # A random control has no fields.
-    fields: list[Field] = []
-    beta: float
+    # With a field, the neurons and the items are that field's alone.
+    field: Field | None = None
     neurons: int
-    outcome: TrialOutcome
+    beta: float
+    items: int
+    # These are changes in the right answer's log-probability: with the best neurons, with random ones, and the excess.
+    best: Interval
+    random: Interval
+    difference: Interval
 
 
 class Experiment(BaseModel):
-    prompts: int
-    asked: dict[Field, int]
-    baseline: TrialOutcome
+    items: dict[Field, int]
     conditions: list[Condition]
-    controls: list[Condition]
-    # Each claim has a one-sided Wilcoxon p over the fields. A quick run leaves these out, and the controls too.
-    tests: dict[str, float]
     served: SuppressDefaults
-    test_prompts: int
-    # Both of these are keyed by the mode: "flag" or "suppress".
-    test: dict[str, TrialOutcome]
-    risk: dict[str, RiskQuality]
+    neurons: int
+    # The rest is of the served setting, on test data. It is absent where no setting was fit to serve.
+    test: Condition | None = None
+    gains: list[Gain] = []
+    risk: RiskCheck | None = None
 
 
-def experiment(
-    trials: Trials, questions: Sequence[Question], size: int, works: Iterable[Record], is_full: bool
-) -> Experiment:
-    pack, validation = trials.pack, held_out(questions, "validation", size)
-    betas = BETAS if is_full else BETAS[:1]
-    settings = [([field], beta) for field in pack.neurons for beta in betas]
-    settings += [(list(pack.neurons), beta) for beta in betas if beta < 1 < len(pack.neurons)]
-    scaled = [pack.suppression(fields, beta) for fields, beta in settings]
-    controls = list(_controls(pack, trials.decoder.checkpoint.config)) if is_full else []
-    every = [None, *scaled, *controls]
-    ran = [
-        trials.run(validation, Mitigation(suppression))
-        for suppression in tracked(every, "Trying conditions", len(every))
-    ]
-    baseline, *scored = score(validation, ran, works)
-    measured = {
-        suppression: result.outcome(baseline) for suppression, result in zip(scaled + controls, scored, strict=True)
-    }
+def experiment(bench: Bench, pack: Pack, selections: Mapping[Field, Selection]) -> tuple[Experiment, Sets] | None:
+    """Gives None when the model half knows too few values."""
+    items, width = bench.validation_items, bench.trials.decoder.checkpoint.config.intermediate_size
+    if min(len(items.chosen), len(bench.test_items.chosen)) < FEWEST:
+        return None
+    counts = {field: count for field in selections if (count := sum(item.field == field for item in items.chosen))}
+    scale = partial(_scaled, bench, selections)
+    grid: list[tuple[Field | None, int]] = [(None, size) for size in SIZES]
+    if bench.size.is_full:
+        grid += [(field, SIZES[1]) for field, count in counts.items() if count >= FEWEST]
+    settings = [(*cell, beta) for cell in grid for beta in (FULL_BETAS if bench.size.is_full else BETAS)]
+    conditions = [scale(items, *setting) for setting in tracked(settings, "Scaling neurons", len(settings))]
 
-    def condition(fields: list[Field], suppression: Suppression) -> Condition:
-        count = len(suppression.neurons)
-        return Condition(fields=fields, beta=suppression.beta, neurons=count, outcome=measured[suppression])
-
-    unscaled = baseline.outcome(baseline)
-    conditions = [condition(fields, suppression) for (fields, _), suppression in zip(settings, scaled, strict=True)]
-    random = [condition([], control) for control in controls]
-    best = _best(conditions, unscaled)
-    adjusted = recalibration(baseline, scored[conditions.index(best)])
-    served = SuppressDefaults(fields=best.fields, beta=best.beta, **dict(adjusted))
-
-    test = held_out(questions, "test", TEST_FACTOR * size)
-    trials = replace(trials, pack=replace(pack, manifest=pack.manifest.model_copy(update={"suppress": served})))
-    asked = [through_proxy(trials, test, [mode]) for mode in tracked(["flag", "suppress"], "Testing", 2)]
-    plain, suppressed = score(test, asked, works)
-    return Experiment(
-        prompts=len(validation),
-        asked=Counter(field for question in validation for field in asked_fields(question)),
-        baseline=unscaled,
-        conditions=conditions,
-        controls=random,
-        tests=wilcoxon_tests(unscaled, conditions, random) if is_full else {},
-        served=served,
-        test_prompts=len(test),
-        test={"flag": plain.outcome(plain), "suppress": suppressed.outcome(plain)},
-        risk={"flag": quality(plain), "suppress": quality(suppressed)},
+    gaining = (tried for tried in conditions if not tried.field and tried.beta < 1 and tried.best[0] > 0)
+    ranked = sorted(gaining, key=lambda tried: -tried.best[0])
+    harmless = (
+        tried
+        for tried in ranked
+        if bench.prose.is_kept(_mitigation(_sets(selections, tried.neurons, width), tried.beta))
     )
+    best = next(harmless, None)
+    # Without a setting that gains, the default changes nothing, and a request can still give its own beta.
+    size, beta = (best.neurons, best.beta) if best else (SIZES[0], 1.0)
+    sets = _sets(selections, size, width)
+    served = SuppressDefaults(fields=list(sets), beta=beta)
+    results = Experiment(items=counts, conditions=conditions, served=served, neurons=size)
+    if best:
+        pack, quiz = (
+            replace(pack, manifest=pack.manifest.model_copy(update={"suppress": served}), neurons=sets),
+            bench.test_from_memory,
+        )
+        results.test = scale(bench.test_items, None, size, beta)
+        results.gains = [bench.test_items.gain(_mitigation(sets, beta)), bench.trials.gain(quiz, pack, "suppress")]
+        results.risk = check_risk(quiz, *(bench.trials.run(quiz, pack, mode) for mode in ("flag", "suppress")))
+        measured = {"gain": results.gains[0], "recalibration": results.risk and results.risk.recalibration}
+        results.served = served.model_copy(update=measured)
+    return results, sets
 
 
-def _controls(pack: Pack, config: Any) -> Iterator[Suppression]:
-    """Random sets of neurons, each as large as one field's set."""
-    depth, width = config.num_hidden_layers, config.intermediate_size
-    sizes = [len(neurons) for neurons in pack.neurons.values()]
-    for seed in range(CONTROLS):
-        chosen = Random(seed).sample(range(depth * width), sizes[seed % len(sizes)])
-        yield Suppression(frozenset(divmod(neuron, width) for neuron in chosen), 0.0)
+def _scaled(
+    bench: Bench, selections: Mapping[Field, Selection], items: Items, field: Field | None, size: int, beta: float
+) -> Condition:
+    width = bench.trials.decoder.checkpoint.config.intermediate_size
+    chosen = {field: selections[field]} if field else selections
+    best, *controls = (_sets(chosen, size, width, draw) for draw in (None, *range(CONTROLS)))
+    rows = [row for row, item in enumerate(items.chosen) if field in (None, item.field)]
+    tried, groups = [items.chosen[row] for row in rows], [items.groups[row] for row in rows]
+
+    def logprobs(draws: Sequence[Sets]) -> Floats:
+        return items.logprobs(tried, [_mitigation(sets, beta) for sets in draws])
+
+    def measure() -> Condition:
+        plain, scaled, random = items.plain[rows], logprobs([best]), logprobs(controls)
+        return Condition(
+            field=field,
+            neurons=size,
+            beta=beta,
+            items=len(rows),
+            best=mean_change(plain, scaled, groups),
+            random=mean_change(plain, random, groups),
+            difference=mean_change(random, scaled, groups),
+        )
+
+    inputs = [[sorted(map(sorted, sets.values())) for sets in (best, *controls)], beta, tried, items.decoder.precision]
+    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    return saved(bench.trials.directory / f"scaling-{digest[:16]}.json", Condition, measure)
 
 
-def _best(conditions: Sequence[Condition], baseline: TrialOutcome) -> Condition:
-    """The most accurate suppression of those that keep perplexity."""
+def _sets(selections: Mapping[Field, Selection], size: int, width: int, draw: int | None = None) -> Sets:
+    """The fields take turns to give their best neuron. With `draw`, each neuron is replaced by a random one like it."""
+    turns = zip_longest(*([(field, place) for place in range(len(each.ranked))] for field, each in selections.items()))
+    distinct: dict[int, tuple[Field, int]] = {}
+    for field, place in (pair for turn in turns for pair in turn if pair):
+        distinct.setdefault(selections[field].ranked[place], (field, place))
+    sets: dict[Field, set[tuple[int, int]]] = {}
+    for neuron, (field, place) in islice(distinct.items(), size):
+        sets.setdefault(field, set()).add(
+            divmod(neuron if draw is None else selections[field].controls[draw][place], width)
+        )
+    return {field: frozenset(neurons) for field, neurons in sets.items()}
 
-    def merit(condition: Condition) -> tuple[bool, float]:
-        outcome = condition.outcome
-        return keeps_perplexity(outcome.perplexity, baseline.perplexity), outcome.accuracy["mean"]
 
-    return max((condition for condition in conditions if condition.beta < 1), key=merit)
-
-
-def wilcoxon_tests(
-    baseline: TrialOutcome, conditions: Sequence[Condition], controls: Sequence[Condition]
-) -> dict[str, float]:
-    """Each field is one pair: its accuracy when its own neurons are scaled, and under the other condition."""
-
-    def targeted(beta: float) -> Mapping[str, float]:
-        alone = (condition for condition in conditions if condition.beta == beta and len(condition.fields) == 1)
-        return {condition.fields[0]: condition.outcome.accuracy.get(condition.fields[0], np.nan) for condition in alone}
-
-    random = {
-        name: float(np.mean([control.outcome.accuracy[name] for control in controls])) for name in baseline.accuracy
-    }
-    claims = {
-        "β = 4 is below the baseline": (baseline.accuracy, targeted(4)),
-        "Random neurons are below the baseline": (baseline.accuracy, random),
-        "β = 0 is above random neurons": (targeted(0), random),
-    }
-    tests = {}
-    for claim, (higher, lower) in claims.items():
-        differences = [round(higher[name] - lower[name], 6) for name in FIELDS if name in higher and name in lower]
-        tests[claim] = float(wilcoxon(differences, alternative="greater").pvalue) if any(differences) else 1.0
-    return tests
+def _mitigation(sets: Sets, beta: float) -> Mitigation:
+    return Mitigation(Suppression(frozenset(neuron for neurons in sets.values() for neuron in neurons), beta))

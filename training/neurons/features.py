@@ -29,6 +29,10 @@ class Features:
         mean, scale = self._moments
         return (torch.cat([block[:, indices] for _, block in self._blocks()]) - mean[indices]) * scale[indices]
 
+    @property
+    def means(self) -> Tensor:
+        return self._moments[0]
+
     @cached_property
     def _moments(self) -> tuple[Tensor, Tensor]:
         """The mean, and what makes the deviation 1. A constant column is scaled to nothing."""

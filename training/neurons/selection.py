@@ -1,5 +1,6 @@
 """Choosing one field's neurons: those that an elastic net keeps taking as signs of error, whichever half it sees."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from training.benchmark.reply_store import ReplyStore
 from training.neurons.elastic_net import L1_RATIO, fit
 from training.neurons.features import Features
-from training.probes.dataset import FieldDataset, Mask
+from training.probes.dataset import FieldDataset, Floats, Mask
 from training.probes.metrics import auc
 
 # The penalties that are tried are shares of the least penalty that leaves no neuron.
@@ -19,11 +20,16 @@ STRENGTHS = (0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.08)
 # The validation AUC that taking every neuron would have to earn: 0.01 for each thousandth of them.
 SPARSITY_PRICE = 10
 HALVES, STABLE_ABOVE = 20, 0.6
+# This many neurons are ranked. Each has random controls, drawn from those of its layer that are most like it in CETT.
+RANKED, CONTROLS, ALIKE = 300, 3, 30
 
 
 class Selection(BaseModel):
     # Neurons are numbered through all the layers, in order.
     neurons: list[int]
+    # These are the stable ones and then those that correlate most with errors, and a list of controls for each draw.
+    ranked: list[int]
+    controls: list[list[int]]
     candidates: int
     rows: int
     strength: float
@@ -36,7 +42,7 @@ class Selection(BaseModel):
     permuted: int
 
 
-def select_for(dataset: FieldDataset, store: ReplyStore, scratch: Path) -> Selection:
+def select_for(dataset: FieldDataset, store: ReplyStore, scratch: Path, depth: int) -> Selection:
     rows: dict[tuple[int, ...], int] = {
         (reply, *span): row for row, (reply, span) in enumerate(zip(dataset.reply, dataset.span, strict=True))
     }
@@ -47,15 +53,16 @@ def select_for(dataset: FieldDataset, store: ReplyStore, scratch: Path) -> Selec
                 cett.tofile(file)
                 order.append(rows[span])
                 width = len(cett)
-        return select(Features(scratch, width), dataset.wrong[order], dataset.split[order])
+        return select(Features(scratch, width), dataset.wrong[order], dataset.split[order], depth)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def select(features: Features, wrong: Mask, split: NDArray[np.str_]) -> Selection:
+def select(features: Features, wrong: Mask, split: NDArray[np.str_], depth: int) -> Selection:
     train, validation, test = (split == name for name in ("train", "validation", "test"))
     centred = torch.tensor(train * (wrong - wrong[train].mean()) / train.sum(), dtype=torch.float32)
-    strengths = features.products(centred[:, None]).abs().max() / L1_RATIO * torch.tensor(STRENGTHS)
+    covariances = features.products(centred[:, None])[:, 0]
+    strengths = covariances.abs().max() / L1_RATIO * torch.tensor(STRENGTHS)
     path = fit(features, _repeated(wrong, len(STRENGTHS)), _repeated(train, len(STRENGTHS)), strengths)
     aucs = np.array([auc(wrong[validation], logits[validation]) for logits in path.logits.T.numpy()])
     best = int(np.argmax(aucs - SPARSITY_PRICE * (path.weights != 0).sum(dim=0).numpy() / features.width))
@@ -63,8 +70,13 @@ def select(features: Features, wrong: Mask, split: NDArray[np.str_]) -> Selectio
     shuffled = wrong.copy()
     shuffled[train] = np.random.default_rng(0).permutation(wrong[train])
     stable, mean_size = _stable(features, wrong, train, float(strengths[best]))
+    positive = sorted((neuron for neuron, weight in stable.items() if weight > 0), key=lambda neuron: -stable[neuron])
+    correlated = covariances.argsort(descending=True)[: min(RANKED, features.width // (2 * depth))].tolist()
+    ranked = list(dict.fromkeys([*positive, *correlated]))[: len(correlated)]
     return Selection(
-        neurons=sorted(neuron for neuron, weight in stable.items() if weight > 0),
+        neurons=sorted(positive),
+        ranked=ranked,
+        controls=[_controls(ranked, features.means.numpy().reshape(depth, -1), draw) for draw in range(CONTROLS)],
         candidates=features.width,
         rows=int(train.sum()),
         strength=float(strengths[best]),
@@ -75,6 +87,15 @@ def select(features: Features, wrong: Mask, split: NDArray[np.str_]) -> Selectio
         false_discoveries=mean_size**2 / ((2 * STABLE_ABOVE - 1) * features.width),
         permuted=len(_stable(features, shuffled, train, float(strengths[best]))[0]),
     )
+
+
+def _controls(neurons: Sequence[int], means: Floats, seed: int) -> list[int]:
+    """`means` holds each neuron's mean CETT, by layer."""
+    generator, taken, width = np.random.default_rng(seed), list(neurons), means.shape[1]
+    for layer, index in (divmod(neuron, width) for neuron in neurons):
+        nearest = layer * width + np.abs(means[layer] - means[layer, index]).argsort()
+        taken.append(int(generator.choice(nearest[~np.isin(nearest, taken)][:ALIKE])))
+    return taken[len(neurons) :]
 
 
 def _stable(features: Features, wrong: Mask, train: Mask, strength: float) -> tuple[dict[int, float], float]:

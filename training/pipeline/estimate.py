@@ -1,4 +1,4 @@
-"""About how long a run will take, from a moment's timing of the model."""
+"""About how long a run will take, from a moment's timing of the model, and how much memory and disk it needs."""
 
 import time
 from collections.abc import Sequence
@@ -8,16 +8,17 @@ from typing import Any
 
 from guard.toolkit.engine import Request, Sampling, Scheduler, Update
 from training.benchmark.plan import Question
+from training.pipeline.run import RunSettings
 from training.pipeline.sizes import Size
-from training.trials.direct import TEST_FACTOR
+from training.steering.evaluation import MOST_OF_A_LABEL
 
 ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8
 # Each pair is the tokens that one such thing reads and writes, as counted in SmolLM2's runs.
-QUESTION, SURVEY_REFERENCE = (45, 70), (5, 95)
-TRIAL_PROMPT, TAGGED_VALUE, ITEM, QA_ITEM = (45, 50), (30, 0), (450, 25), (80, 3)
-FIELDS_OF_A_REFERENCE = 4
-# A quick run and a full one make this many passes over the trial prompts, their tests included.
-TRIALS = {False: 9 + 3 * TEST_FACTOR, True: 31 + 4 * TEST_FACTOR}
+QUESTION, LISTED_REFERENCE, THOUGHT = (45, 70), (10, 70), (500, 500)
+TRIAL_PROMPT, HALF_KNOWN, TAGGED_VALUE, ITEM, QA_ITEM = (60, 70), (14, 0), (30, 0), (450, 25), (80, 3)
+FIELDS_OF_A_REFERENCE, PROSE_ROWS = 4, 512
+# A quick run and a full one make this many passes over the half-known values, and both as many over the trial prompts.
+SCALINGS, TRIALS = {False: 50, True: 70}, 22
 # A real run is slower than the timing, whose caches are short and which fits nothing.
 OVERHEAD = 1.5
 
@@ -40,28 +41,47 @@ class Pace:
         return OVERHEAD * count * (tokens[0] * self.reading + tokens[1] * self.writing)
 
 
-def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int, disk: int) -> str:
-    references = sum(question.count or 0 for question in waiting)
+@dataclass(frozen=True)
+class Needs:
+    """In bytes."""
+
+    weights: int
+    fitting: int
+    disk: int
+
+    @classmethod
+    def of(cls, config: Any, settings: RunSettings, waiting: Sequence[Question], weights: int) -> "Needs":
+        references = sum(question.prompt.references for question in waiting)
+        state, depth = len(settings.layers) * config.hidden_size, config.num_hidden_layers
+        # A token's states and a field's neurons take two bytes a number. A steering example has eight vectors a layer.
+        replies = 2 * references * (QUESTION[1] * state + FIELDS_OF_A_REFERENCE * depth * config.intermediate_size)
+        examples = (2 + len(settings.qa)) * (min(settings.size.items, 2 * MOST_OF_A_LABEL) + PROSE_ROWS)
+        steering = 4 * examples * 8 * depth * config.hidden_size
+        return cls(weights, 10**9 + 4 * references * FIELDS_OF_A_REFERENCE * state, replies + steering)
+
+    def __str__(self) -> str:
+        return (
+            f"It needs about {self.weights / 1e9:.1f} GB for the model's weights, {self.fitting / 1e9:.1f} GB more of "
+            f"main memory for fitting, and {self.disk / 1e9:.1f} GB of disk."
+        )
+
+
+def estimate(pace: Pace, waiting: Sequence[Question], size: Size, qa_files: int, thinks: bool) -> str:
+    prompts, trial_prompts = [question.prompt for question in waiting], TRIALS * size.trial_prompts
     parts = {
-        "replies": pace.seconds(sum(not question.count for question in waiting), QUESTION)
-        + pace.seconds(references, SURVEY_REFERENCE),
+        "replies": pace.seconds(len(prompts), QUESTION)
+        + pace.seconds(sum(prompt.references - 1 for prompt in prompts), LISTED_REFERENCE)
+        + pace.seconds(thinks * sum(prompt.allows_thinking for prompt in prompts), THOUGHT),
         "analysis": pace.seconds(min(4 * size.sample, size.questions), TAGGED_VALUE),
         "steering data": pace.seconds(size.items, ITEM) + pace.seconds(qa_files * size.qa_items, QA_ITEM),
-        "trials": pace.seconds(TRIALS[size.is_full] * size.trial_prompts, TRIAL_PROMPT),
+        "trials": pace.seconds(SCALINGS[size.is_full] * size.half_known, HALF_KNOWN)
+        + pace.seconds(trial_prompts, TRIAL_PROMPT)
+        + pace.seconds(thinks * trial_prompts, THOUGHT),
     }
     detail = ", ".join(f"{name} {_duration(seconds)}" for name, seconds in parts.items())
     return (
         f"This will take roughly {_duration(sum(parts.values()))} of the model's time ({detail}), less what an earlier "
-        f"run saved, and {disk / 1e9:.1f} GB of disk. Look-ups and fitting come on top. If it is stopped, it resumes."
-    )
-
-
-def disk_bytes(config: Any, layers: int, waiting: Sequence[Question]) -> int:
-    """Two bytes for each token's states, and for each field's neurons."""
-    tokens = sum(question.count * SURVEY_REFERENCE[1] if question.count else QUESTION[1] for question in waiting)
-    fields = FIELDS_OF_A_REFERENCE * sum(question.count or 1 for question in waiting)
-    return int(
-        2 * (tokens * layers * config.hidden_size + fields * config.num_hidden_layers * config.intermediate_size)
+        "run saved. Look-ups and fitting come on top. If it is stopped, it resumes."
     )
 
 

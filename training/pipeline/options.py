@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from guard.toolkit.settings import EvidenceSettings, ModelSettings, Option, Positive, ServiceKey, with_options
 from training.pipeline.sizes import COUNTS, SIZES, SizeName
@@ -12,8 +12,7 @@ from training.pipeline.sizes import COUNTS, SIZES, SizeName
 
 def _count_option(name: str) -> Any:
     by_size = ", ".join(f"{getattr(size, name)} for {size_name}" for size_name, size in SIZES.items())
-    # Only the recall benchmark can be left out.
-    count: Any = NonNegativeInt if name == "surveys" else Positive
+    count: Any = NonNegativeInt if name in ("surveys", "chats") else Positive
     return Annotated[count | None, Option(COUNTS[name], "N", default_text=by_size)], None
 
 
@@ -26,7 +25,10 @@ class TrainingOptions(ModelSettings, EvidenceSettings):
         Option("how much to do; paper repeats the research papers' experiments in full", default_text="quick"),
     ] = None
     works: Annotated[
-        tuple[Path, ...], Option("files of catalogue rows, with more works to ask the model about", "FILE", os.pathsep)
+        tuple[Path, ...],
+        Option(
+            "more works to ask the model about: files of catalogue rows, or a catalogue's folder", "PATH", os.pathsep
+        ),
     ] = ()
     text: Annotated[
         Path | None,
@@ -45,6 +47,14 @@ class TrainingOptions(ModelSettings, EvidenceSettings):
         Path | None, Option("the folder for the result", "DIR", default_text="where citeprobe serve will find it")
     ] = None
     benchmark: Annotated[Path | None, Option("a pack's benchmark.jsonl.gz, whose replies are reused", "FILE")] = None
+    replays: Annotated[
+        Positive | None,
+        Option("how many of --benchmark's replies are read again for their states", "N", default_text="all"),
+    ] = None
+    absence_weight: Annotated[
+        Annotated[float, Field(ge=0, le=1)] | None,
+        Option("how much a work that no source has, nor rules out, counts as invented", "0-1", default_text="0"),
+    ] = None
     anystyle: Annotated[
         Path | None, Option("labelled references from AnyStyle, for the tagger and the segmenter", "FILE")
     ] = None

@@ -1,5 +1,6 @@
 """From the command's options to a run. Whatever can be refused is refused here, before the work."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +27,10 @@ DEFAULT_LAYERS = 10
 
 def open_stages(options: TrainingOptions, only_stage: str | None) -> Stages:
     for path in filter(None, [*options.works, *options.qa, options.text, options.wikitext, options.benchmark]):
-        if not path.is_file():
+        if not (path.is_file() or (path in options.works and path.is_dir())):
             raise UserError(f"There is no file {path}.")
+    for folder in filter(Path.is_dir, options.works):
+        Catalog.open(folder)
     _require_catalog(options, only_stage, options.size == "paper")
     engine = EngineSettings.of(options)
     # Only `generate` can run on vLLM.
@@ -84,9 +87,11 @@ def _settings(options: TrainingOptions, run: Run, checkpoint: Checkpoint) -> Run
         settings.layers = layers
 
     if options.benchmark:
-        kinds = [row.kind for row in read_benchmark(options.benchmark)[1]]
-        surveys = kinds.count("survey")
-        settings.size = replace(settings.size, questions=len(kinds) - surveys, surveys=surveys)
+        kinds = Counter(row.kind for row in read_benchmark(options.benchmark)[1])
+        surveys, chats = kinds.pop("survey", 0), kinds.pop("chat", settings.size.chats)
+        settings.size = replace(settings.size, questions=kinds.total(), surveys=surveys, chats=chats)
+    settings.format, settings.replays = FORMAT, options.replays or settings.replays
+    settings.absence_weight = settings.absence_weight if options.absence_weight is None else options.absence_weight
     settings.size = replace(SIZES[options.size] if options.size else settings.size, **options.counts)
     settings.works = [path.absolute() for path in options.works] or settings.works
     settings.qa = [path.absolute() for path in options.qa] or settings.qa

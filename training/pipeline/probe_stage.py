@@ -1,14 +1,14 @@
 """From labelled replies to a pack's probes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save
 
 from guard.toolkit.files import UserError
-from guard.toolkit.packs import FieldProbe, Manifest, Signals
+from guard.toolkit.packs import Manifest
 from guard.toolkit.references import FIELDS, Field
 from training.benchmark.labels import LabelledReference
 from training.benchmark.plan import Question
@@ -20,15 +20,16 @@ from training.benchmark.stored import BENCHMARK, Header, write_benchmark
 from training.pipeline.packing import add_probes
 from training.pipeline.results import Results
 from training.pipeline.run import Run, RunSettings
-from training.probes.by_layer import probes_by_layer
-from training.probes.calibration import calibrate
+from training.probes.calibration import calibrate, risks_of
 from training.probes.dataset import FEWEST, FieldDataset
-from training.probes.evaluation import Slice, evaluate
-from training.probes.regression import Probe, trainable
+from training.probes.evaluation import evaluate
+from training.probes.fitting import fit_probes
+from training.probes.spans import mean_states
+from training.probes.values import Values
 from training.progress import console
 from training.rows import read_rows
 
-NEED = f"{FEWEST} right and {FEWEST} wrong values in both the training and the validation split"
+NEED = f"{FEWEST} right and {FEWEST} wrong values outside the test split"
 
 
 def build_pack(
@@ -38,75 +39,69 @@ def build_pack(
     replies: Mapping[int, RecordedReply],
     destination: Path,
 ) -> None:
-    labels = read_rows(run.labels, LabelledReference)
-    checks = [check for check in read_rows(run.checks, Check) if check.reply in replies] if run.checks.exists() else []
-    fields = trainable_fields(labels, replies)
-    for field in FIELDS:
-        if field not in fields:
-            console.print(
-                f"The {field} field lacks {NEED}, so it keeps log-probability risk. More --questions may help."
-            )
-    by_layer = probes_by_layer(ReplyStore(run.replies), settings.layers, fields, run.fits)
-    layers = {field: max(fits, key=lambda layer: fits[layer].validation_auc) for field, fits in by_layer.items()}
-    chosen = {field: by_layer[field][layer] for field, layer in layers.items()}
-
-    probes, slices = {}, list[Slice]()
-    for field, dataset in fields.items():
-        signals = _signals(dataset, chosen[field], replies)
-        probes[field] = FieldProbe(
-            layer=layers[field], copied=calibrate(dataset, signals, True), recalled=calibrate(dataset, signals, False)
-        )
-        slices += evaluate(field, dataset, signals, probes[field])
-    results = Results(
-        replies=len(replies),
-        references={
-            task: dict(Counter(row.split for row in labels if row.task == task))
-            for task in sorted({row.task for row in labels})
-        },
-        validation_auc={
-            field: {layer: round(probe.validation_auc, 4) for layer, probe in fits.items()}
-            for field, fits in by_layer.items()
-        },
-        test=slices,
-        recall=summarise(questions, checks) if checks else None,
-    )
-    manifest = Manifest(
-        model=settings.model,
-        fingerprint=settings.fingerprint,
-        probes=probes,
-        results=results.model_dump(exclude_none=True),
-    )
-
-    header = Header(model=settings.model, fingerprint=settings.fingerprint)
-    write_benchmark(destination / BENCHMARK, header, questions, replies, labels, checks)
-    add_probes(destination, manifest, _tensors(chosen))
-
-
-def trainable_fields(
-    labels: Sequence[LabelledReference], replies: Mapping[int, RecordedReply]
-) -> dict[Field, FieldDataset]:
+    labels, store = read_rows(run.labels, LabelledReference), ReplyStore(run.replies)
     if any(label.reply not in replies for label in labels):
         raise UserError("The labels are of more replies than this size has. Run the label stage first.")
-    gathered = {field: FieldDataset.gather(field, labels, replies) for field in FIELDS}
-    fields = {field: dataset for field, dataset in gathered.items() if trainable(dataset)}
-    if not fields:
+    used = usable(labels, store.replies(), settings.absence_weight)
+    values = Values.gather(used, questions, replies, settings.absence_weight) if used else None
+    if not (values and (fields := values.trainable_fields)):
         raise UserError(f"No field has {NEED}. Run again with more --questions; the replies so far are kept.")
-    return fields
+    for field in (field for field in FIELDS if field not in fields):
+        console.print(f"The {field} field lacks {NEED}, so it keeps the baseline's risk. More --questions may help.")
+
+    probes = fit_probes(values, mean_states(store, values.place), fields)
+    features, without_probes = values.features(probes.scores), values.features(None)
+    served, baseline = calibrate(values, features, fields), calibrate(values, without_probes, fields)
+    risks, flagged = risks_of(values, features, served)
+    scores = {
+        "probe": probes.scores,
+        "logprob": np.array([-min(signals.logprobs) for signals in values.signals]),
+        "baseline": risks_of(values, without_probes, baseline)[0],
+        "served": risks,
+    }
+    surveys = {number for number in replies if questions[number].kind == "survey"}
+    checks = [check for check in read_rows(run.checks, Check) if check.reply in surveys]
+    results = Results(
+        replies=len({label.reply for label in used}),
+        references={
+            task: dict(Counter(row.split for row in used if row.task == task))
+            for task in sorted({row.task for row in used})
+        },
+        validation_auc={
+            field: dict(zip(settings.layers, aucs, strict=True)) for field, aucs in probes.auc_by_layer.items()
+        },
+        test=[row for field in fields for row in evaluate(field, values, scores, flagged)],
+        baseline=baseline,
+        recall=summarise(questions, checks) if checks else None,
+    )
+    header = Header(model=settings.model, fingerprint=settings.fingerprint)
+    manifest = Manifest(
+        model=header.model,
+        fingerprint=header.fingerprint,
+        layers=[settings.layers[index] for index in probes.layers],
+        probes=served,
+        results=results.model_dump(exclude_none=True),
+    )
+    write_benchmark(destination / BENCHMARK, header, questions, replies, labels, checks)
+    add_probes(destination, manifest, save({"weights": probes.weights, "biases": probes.biases}))
 
 
-def _signals(dataset: FieldDataset, probe: Probe, replies: Mapping[int, RecordedReply]) -> list[Signals]:
-    """Each value's signals, as the server would measure them."""
-    return [
-        Signals(float(score), [replies[reply].tokens[index].logprob for index in tokens], bool(copied))
-        for score, reply, tokens, copied in zip(
-            probe.scores, dataset.reply, dataset.tokens, dataset.copied, strict=True
+def usable(
+    labels: Sequence[LabelledReference], captured: Container[int], absence_weight: float
+) -> list[LabelledReference]:
+    """Those whose replies have states. A label that rests on absence alone goes, unless that has a weight."""
+    kept = (
+        row.model_copy(
+            update={"fields": {name: value for name, value in row.fields.items() if absence_weight or not value.weak}}
         )
-    ]
+        for row in labels
+        if row.reply in captured
+    )
+    return [row for row in kept if row.fields]
 
 
-def _tensors(probes: Mapping[Field, Probe]) -> bytes:
-    width = len(next(iter(probes.values())).weights)
-    weights, biases = np.zeros((len(FIELDS), width), np.float32), np.zeros(len(FIELDS), np.float32)
-    for field, probe in probes.items():
-        weights[FIELDS.index(field)], biases[FIELDS.index(field)] = probe.weights, probe.bias
-    return save({"weights": weights, "biases": biases})
+def field_datasets(
+    labels: Sequence[LabelledReference], replies: Mapping[int, RecordedReply]
+) -> dict[Field, FieldDataset]:
+    gathered = {field: FieldDataset.gather(field, labels, replies) for field in FIELDS}
+    return {field: dataset for field, dataset in gathered.items() if dataset.reply}

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from guard.toolkit.packs import Pack
+from guard.toolkit.files import UserError
+from guard.toolkit.packs import FORMAT, Book, FieldRisk, Pack
 from guard.toolkit.references import Field
 from training.benchmark.recall.accuracy import RecallResults
 from training.neurons.experiment import Experiment
@@ -30,7 +31,7 @@ class DatasetResults(BaseModel):
 
 class SteeringResults(BaseModel):
     datasets: dict[str, DatasetResults]
-    choice: Choice | None = None
+    served: dict[Book, Choice] = {}
 
 
 class Results(BaseModel):
@@ -38,6 +39,8 @@ class Results(BaseModel):
     references: dict[str, dict[str, int]]
     validation_auc: dict[Field, dict[int, float]]
     test: list[Slice]
+    # The same calibrations without any probe, fitted on the same values.
+    baseline: dict[Field, FieldRisk] = {}
     recall: RecallResults | None = None
     analysis: Analysis | None = None
     neurons: NeuronResults | None = None
@@ -45,5 +48,12 @@ class Results(BaseModel):
     steering: SteeringResults | None = None
 
 
-def read_results(pack: Path) -> Results:
-    return Results.model_validate(Pack.load(pack).manifest.results)
+def current_pack(directory: Path) -> Pack:
+    """A pack that the stages after `probes` can add to."""
+    if (pack := Pack.load(directory)).manifest.format < FORMAT:
+        raise UserError(f"The pack in {directory} is from an earlier citeprobe. Run citeprobe-train without a stage.")
+    return pack
+
+
+def read_results(directory: Path) -> Results:
+    return Results.model_validate(current_pack(directory).manifest.results)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from training.pipeline.sizes import SIZES, Size
 
-FORMAT = 1
+FORMAT = 2
 
 
 class RunSettings(BaseModel):
@@ -19,6 +19,8 @@ class RunSettings(BaseModel):
     layers: list[int]
     # The rest are kept as they were last given, so that the bare command resumes the same run.
     size: Size = SIZES["quick"]
+    replays: int | None = None
+    absence_weight: float = 0
     works: list[Path] = []
     qa: list[Path] = []
     text: Path | None = None
@@ -46,6 +48,11 @@ class Run:
         return self.directory / "replies"
 
     @property
+    def reused(self) -> Path:
+        """A benchmark's replies, in the order that they are read again in."""
+        return self.directory / "reused.jsonl"
+
+    @property
     def checks(self) -> Path:
         return self.directory / "checks.jsonl"
 
@@ -53,10 +60,10 @@ class Run:
     def labels(self) -> Path:
         return self.directory / "labels.jsonl"
 
-    @property
-    def fits(self) -> Path:
-        """The folder for whatever is fitted to the labels. Other labels get another folder."""
-        return self.directory / "fits" / hashlib.sha256(self.labels.read_bytes()).hexdigest()[:16]
+    def fits(self, inputs: object) -> Path:
+        """The folder for whatever is fitted to the labels. Other labels, or other `inputs`, get another folder."""
+        digest = hashlib.sha256(self.labels.read_bytes() + repr(inputs).encode())
+        return self.directory / "fits" / digest.hexdigest()[:16]
 
     @property
     def trials(self) -> Path:

@@ -1,31 +1,34 @@
 """The three stages of steering. The datasets go into the pack, and are all that the later two need from the first."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from guard.toolkit.evidence import Record
-from training.benchmark.plan import Question, pools
+from guard.toolkit.packs import Book
+from training.benchmark.plan import Split
 from training.pipeline.packing import add_steering
-from training.pipeline.results import DatasetResults, SteeringResults, read_results
+from training.pipeline.results import DatasetResults, SteeringResults, current_pack, read_results
 from training.pipeline.sizes import Size
 from training.probes.metrics import ENOUGH
 from training.progress import console
 from training.steering.answering import Answerer
-from training.steering.choice import choose
+from training.steering.choice import Chooser
 from training.steering.datasets import DATASETS, Labelled, label_all, read_datasets, write_datasets
 from training.steering.evaluation import Study
-from training.steering.examples import CLOSED_CITATIONS, Example, citation_examples
-from training.trials.direct import Trials
+from training.steering.examples import CLOSED_CITATIONS, OPEN_CITATIONS, Example, citation_examples
+from training.trials.bench import Bench
 from training.trials.prose import Prose
+
+BOOKS: dict[Book, str] = {"closed": CLOSED_CITATIONS, "open": OPEN_CITATIONS}
 
 
 @dataclass
 class SteeringStages:
-    works: Iterable[Record]
+    pools: Sequence[Sequence[tuple[Record, Split]]]
     # This maps each question file's name to its items. An item is the examples of one question.
     qa: Mapping[str, list[list[Example]]]
     size: Size
@@ -34,10 +37,11 @@ class SteeringStages:
     pack: Path
 
     def label(self) -> None:
-        """Datasets that this run does not ask about stay in the pack."""
+        """What the pack has already stays, and is not asked again."""
         rows = read_datasets(self.pack) if (self.pack / DATASETS).exists() else {}
         for name, items in self._items.items():
-            rows |= label_all(self._answerer, items, self.directory / "labels", name)
+            unasked = [item for item in items if not any(example.key in rows for example in item)]
+            rows |= label_all(self._answerer, unasked, self.directory / "labels", name)
         write_datasets(self.pack, rows)
         results = self._earlier()
         for name, study in self._studies().items():
@@ -56,18 +60,19 @@ class SteeringStages:
                 console.print(f"Too few examples to steer on {name}, which needs {ENOUGH} of each label.")
         self._record(results)
 
-    def serve(self, trials: Trials, questions: Sequence[Question]) -> None:
-        study, prompts = self._studies().get(CLOSED_CITATIONS), self.size.trial_prompts
-        chosen = choose(study, trials, questions, prompts, self.works) if study and study.is_large_enough else None
-        choice, vectors = chosen or (None, None)
-        add_steering(self.pack, SteeringResults(datasets=self._earlier(), choice=choice), vectors)
-        if not chosen:
-            console.print("With too few examples, or no setting fit to use, the pack will not serve `steer`.")
+    def serve(self, bench: Bench) -> None:
+        studies, pack, served, vectors = self._studies(), current_pack(self.pack), {}, {}
+        for book, name in BOOKS.items():
+            if name in studies and (chosen := Chooser(book, studies[name], bench, pack).choose()):
+                served[book], vectors[book] = chosen
+            else:
+                console.print(f"With too few examples of {name}, or no good detector, `steer` has no vectors for them.")
+        add_steering(self.pack, SteeringResults(datasets=self._earlier(), served=served), vectors)
 
     def _record(self, datasets: dict[str, DatasetResults]) -> None:
         """The pack goes on serving `steer` unless something has changed."""
         if datasets != self._earlier():
-            add_steering(self.pack, SteeringResults(datasets=datasets))
+            add_steering(self.pack, SteeringResults(datasets=datasets), {})
 
     def _earlier(self) -> dict[str, DatasetResults]:
         return results.datasets if (results := read_results(self.pack).steering) else {}
@@ -78,7 +83,7 @@ class SteeringStages:
 
     @cached_property
     def _items(self) -> dict[str, list[list[Example]]]:
-        citations = citation_examples(pools(self.works), self.prose.decoder.checkpoint, self.size.items)
+        citations = citation_examples(self.pools, self.prose.decoder.checkpoint, self.size.items)
         return {"citations": citations, **self.qa}
 
     def _studies(self) -> dict[str, Study]:

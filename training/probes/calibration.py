@@ -1,45 +1,77 @@
-"""Joining a probe with log-probabilities into a calibrated risk, and setting its thresholds, on validation data."""
+"""Turning a value's features into a risk, and setting the thresholds by how many right values they would cost."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from guard.toolkit.packs import Calibration, Signals
-from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask
+from guard.toolkit.packs import Calibration, FieldRisk
+from guard.toolkit.references import Field
+from training.probes.dataset import FEWEST, Floats, Mask
 from training.probes.metrics import ENOUGH
+from training.probes.values import Values
 
-# Copied values are mostly right, so false alarms are what to limit. Recalled ones are mostly wrong.
-COPIED_FALSE_ALARMS = 0.03
-RECALLED_PRECISION = 0.9
+# These are the shares of right values that may be flagged, and of right references that `abstain` may leave out.
+COPIED_FALSE_ALARMS, RECALLED_FALSE_ALARMS, RIGHT_LEFT_OUT = 0.03, 0.08, 0.1
+Features = Sequence[Mapping[str, float]]
 
 
-def calibrate(dataset: FieldDataset, signals: Sequence[Signals], copied: bool) -> Calibration:
-    validation = dataset.split == "validation"
-    regime = validation & (dataset.copied == copied)
+def calibrate(values: Values, features: Features, fields: Sequence[Field]) -> dict[Field, FieldRisk]:
+    fitted = {
+        field: FieldRisk(copied=_fit(values, features, field, True), recalled=_fit(values, features, field, False))
+        for field in fields
+    }
+    level = _abstain_threshold(values, risks_of(values, features, fitted)[0])
+    return {field: risk.with_both(abstain_threshold=level) for field, risk in fitted.items()}
+
+
+def risks_of(values: Values, features: Features, fitted: Mapping[Field, FieldRisk]) -> tuple[Floats, Mask]:
+    """Each value's risk, and whether it is flagged. A field that was not fitted has no risk."""
+    risks, flagged = np.zeros(len(features)), np.zeros(len(features), bool)
+    for row, (field, copied) in enumerate(zip(values.field.tolist(), values.copied.tolist(), strict=True)):
+        if field in fitted:
+            calibration = fitted[field].calibration(copied)
+            risks[row] = calibration.risk(features[row])
+            flagged[row] = risks[row] > calibration.threshold
+    return risks, flagged
+
+
+def _fit(values: Values, features: Features, field: Field, copied: bool) -> Calibration:
+    # A label that rests on absence alone may teach a probe, but says nothing of how often a value is wrong.
+    of_field = values.is_fitted & ~values.weak & (values.field == field)
+    regime = of_field & (values.copied == copied)
+    has_both = values.smaller_class(regime) >= FEWEST
     # With too few of one class, the other regime lends its rows, and a term of its own for the difference.
-    rows = regime if dataset.smaller_class(regime) >= FEWEST else validation
-    matrix = np.array([list(measured.features.values()) for measured in signals])
-    scaler = StandardScaler().fit(matrix[rows])
+    rows = np.flatnonzero(regime if has_both else of_field).tolist()
+    names = sorted({name for row in rows for name in features[row]})
+    matrix = np.array([[features[row].get(name, 0) for name in names] for row in rows])
+    scaler = StandardScaler().fit(matrix)
     # The term is scaled up so that the L2 penalty hardly holds it back.
-    inputs = np.column_stack([scaler.transform(matrix), 4 * (dataset.copied != copied)])
-    regression = LogisticRegression().fit(inputs[rows], dataset.wrong[rows])
-    weights = regression.coef_[0, :-1] / scaler.scale_
-    risks = regression.predict_proba(inputs)[:, 1]
+    inputs = np.column_stack([scaler.transform(matrix), 4 * (values.copied[rows] != copied)])
+    # How often recall fails here follows from what was asked, so right and wrong values weigh the same.
+    importance = values.balancing_weights([regime])[rows] if has_both and not copied else None
+    regression = LogisticRegression(max_iter=1000).fit(inputs, values.wrong[rows], importance)
+    weights, right = regression.coef_[0, :-1] / scaler.scale_, (regime & ~values.wrong)[rows]
+    false_alarms = COPIED_FALSE_ALARMS if copied else RECALLED_FALSE_ALARMS
     return Calibration(
-        weights=dict(zip(signals[0].features, weights.tolist(), strict=True)),
-        bias=float(regression.intercept_[0] - weights @ scaler.mean_),
-        threshold=_threshold(risks[regime], dataset.wrong[regime], copied),
-        calibrated=dataset.smaller_class(regime) >= ENOUGH,
+        weights=dict(zip(names, weights.round(5).tolist(), strict=True)),
+        bias=round(float(regression.intercept_[0] - weights @ scaler.mean_), 5),
+        threshold=_threshold(regression.predict_proba(inputs)[right, 1], false_alarms),
+        calibrated=values.smaller_class(regime) >= ENOUGH,
     )
 
 
-def _threshold(risks: Floats, wrong: Mask, copied: bool) -> float:
-    """The lowest that keeps to the budget, and never below an even chance."""
-    for threshold in np.arange(50, 100) / 100:
-        flagged = risks > threshold
-        allowed = COPIED_FALSE_ALARMS * (~wrong).sum() if copied else (1 - RECALLED_PRECISION) * flagged.sum()
-        if (flagged & ~wrong).sum() <= allowed:
-            break
-    return float(threshold)
+def _abstain_threshold(values: Values, risks: Floats) -> float:
+    """It is set on the right references that the model chose itself."""
+    is_right, highest = values.is_fitted & ~values.wrong, []
+    for row in np.flatnonzero(is_right & (values.field == "title") & ~values.copied):
+        entries = list(values.siblings[row].values())
+        highest += [] if values.wrong[entries].any() else [risks[entries].max()]
+    return _threshold(np.array(highest), RIGHT_LEFT_OUT)
+
+
+def _threshold(right_risks: Floats, allowed_share: float) -> float:
+    """It is never below an even chance."""
+    level = float(np.quantile(right_risks, 1 - allowed_share)) if len(right_risks) >= FEWEST else 0
+    return round(min(max(level, 0.5), 0.99), 2)

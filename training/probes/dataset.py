@@ -19,6 +19,27 @@ Mask = NDArray[np.bool_]
 FEWEST = 10
 
 
+def smaller_class(wrong: Mask, rows: Mask) -> int:
+    return min(int(wrong[rows].sum()), int((~wrong[rows]).sum()))
+
+
+def regimes(wrong: Mask, copied: Mask, rows: Mask) -> list[Mask]:
+    """Copied and recalled values apart, where each has both classes. Pooled, a probe need only tell them apart."""
+    apart = [rows & copied, rows & ~copied]
+    return [regime for regime in apart if smaller_class(wrong, regime) >= FEWEST] or [rows]
+
+
+def balancing_weights(wrong: Mask, weight: Floats, apart: Sequence[Mask]) -> Floats:
+    """Right and wrong values weigh the same within each regime. The other rows weigh nothing."""
+    weights = np.zeros(len(wrong))
+    for regime in apart:
+        classes = regime & wrong, regime & ~wrong
+        totals = [weight[rows].sum() for rows in classes]
+        for rows, total in zip(classes, totals, strict=True):
+            weights[rows] = weight[rows] * min(totals) / total
+    return weights
+
+
 @dataclass(frozen=True)
 class FieldDataset:
     """Entry `i` of every member is about the same value."""
@@ -28,7 +49,6 @@ class FieldDataset:
     span: list[tuple[int, int]]
     tokens: list[range]
     wrong: Mask
-    weak: Mask
     copied: Mask
     task: NDArray[np.str_]
     split: NDArray[np.str_]
@@ -46,7 +66,6 @@ class FieldDataset:
                 for row, label in zip(rows, field_labels, strict=True)
             ],
             wrong=np.array([label.wrong for label in field_labels], dtype=bool),
-            weak=np.array([label.weak for label in field_labels], dtype=bool),
             copied=np.array([label.copied for label in field_labels], dtype=bool),
             task=np.array([row.task for row in rows], dtype=str),
             split=np.array([row.split for row in rows], dtype=str),
@@ -54,12 +73,10 @@ class FieldDataset:
         )
 
     def smaller_class(self, rows: Mask) -> int:
-        return min(int(self.wrong[rows].sum()), int((~self.wrong[rows]).sum()))
+        return smaller_class(self.wrong, rows)
 
     def regimes(self, rows: Mask) -> list[Mask]:
-        """Copied and recalled values apart, where each has both classes. Pooled, a probe need only tell them apart."""
-        apart = [rows & (self.copied == copied) for copied in (True, False)]
-        return [regime for regime in apart if self.smaller_class(regime) >= FEWEST] or [rows]
+        return regimes(self.wrong, self.copied, rows)
 
     def balanced(self, most: int) -> Self:
         """A random part with as many right as wrong values in each task and regime, and `most` of each a split.
@@ -67,7 +84,7 @@ class FieldDataset:
         Otherwise the prompt, which the states reveal, would give the label away.
         """
         generator, kept = np.random.default_rng(0), list[int]()
-        tasks = np.where(np.array(self.reply) >= FIRST_SURVEY, "survey", self.task)
+        tasks = np.where((np.array(self.reply) >= FIRST_SURVEY) & (self.task == "recall"), "survey", self.task)
         for split in np.unique(self.split):
             regimes = [
                 regime for task in np.unique(tasks) for regime in self.regimes((self.split == split) & (tasks == task))

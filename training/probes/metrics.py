@@ -20,10 +20,11 @@ def auc(wrong: Mask, scores: Floats) -> float:
     return float((rankdata(scores)[wrong].sum() - positives * (positives + 1) / 2) / (positives * negatives))
 
 
-def calibration_error(wrong: Mask, risks: Floats) -> float:
+def calibration_error(wrong: Mask, risks: Floats, weights: Floats | None = None) -> float:
     """The gap between mean risk and the share that is wrong, averaged over bins of equal width."""
     bins = np.minimum(risks * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, weights=risks - wrong)).sum() / len(risks))
+    weights = np.ones(len(risks)) if weights is None else weights
+    return float(np.abs(np.bincount(bins, weights=weights * (risks - wrong))).sum() / weights.sum())
 
 
 def auc_intervals(

@@ -1,4 +1,4 @@
-"""Fitting a field's probe at one layer: L2 logistic regression on the tokens of its spans."""
+"""The paper's probe, which the analysis fits at one layer: L2 logistic regression on the tokens of its spans."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask
+from training.probes.dataset import FEWEST, FieldDataset, Floats, Mask, balancing_weights
 
 # These are inverse L2 strengths. The strongest penalty comes first, and each fit starts from the one before.
 STRENGTHS = (0.001, 0.01, 0.1)
@@ -35,7 +35,7 @@ def fit_probe(dataset: FieldDataset, spans: Sequence[Floats], strengths: Sequenc
 
 
 def _fits(dataset: FieldDataset, spans: Sequence[Floats], strengths: Sequence[float]) -> Iterator[Probe]:
-    balance = _balancing_weights(dataset)
+    balance = balancing_weights(dataset.wrong, np.ones(len(spans)), dataset.regimes(dataset.split == "train"))
     train = np.flatnonzero(balance).tolist()
     lengths = np.array([len(spans[row]) for row in train])
     scaler = StandardScaler(copy=False)
@@ -52,15 +52,6 @@ def _fits(dataset: FieldDataset, spans: Sequence[Floats], strengths: Sequence[fl
         bias = float(regression.intercept_[0] - direction @ scaler.mean_)
         scores = means @ direction + bias
         yield Probe(direction, bias, scores, _auc_within_regimes(dataset, scores, dataset.split == "validation"))
-
-
-def _balancing_weights(dataset: FieldDataset) -> Floats:
-    """Right and wrong values weigh the same within each regime. Rows of a one-sided regime weigh nothing."""
-    weights = np.zeros(len(dataset.wrong))
-    for regime in dataset.regimes(dataset.split == "train"):
-        for one_class in (regime & dataset.wrong, regime & ~dataset.wrong):
-            weights[one_class] = dataset.smaller_class(regime) / one_class.sum()
-    return weights
 
 
 def _auc_within_regimes(dataset: FieldDataset, scores: Floats, rows: Mask) -> float:

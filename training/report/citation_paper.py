@@ -1,7 +1,5 @@
 """What the citation paper reports for Qwen2.5-32B-Instruct. Rows of five are in the order of FIELDS."""
 
-from guard.toolkit.references import Field
-
 INTRODUCTION = (
     '"The paper" is [Where Fake Citations Are Made](https://arxiv.org/abs/2604.18880), '
     "and its figures are for Qwen2.5-32B-Instruct, whose layers it counts from 1 to 64. Ours count from 0."
@@ -21,14 +19,7 @@ CROSS_FIELD = "0.81 to 0.92 on the diagonal, and 0.46 to 0.59 off it"
 NEURONS = (224, 78, 51, 129, 30)
 # This is the per cent of each field's neurons in the early, middle and late third of the layers.
 BANDS = ((25, 34, 42), (13, 60, 27), (49, 20, 31), (16, 37, 47), (67, 23, 10))
-BASELINE = (76.3, 17.5, 41.2, 48.5, 54.6)
-RANDOM = (59.9, 15.3, 35.2, 40.8, 49.1)
-# A field's accuracy when its own neurons are scaled, by beta.
-TARGETED: dict[Field, dict[float, float]] = {
-    "title": {0: 82.8, 0.5: 76.5, 2: 73.2, 4: 4.7},
-    "authors": {0: 23.7, 0.5: 24.2, 2: 13.3, 4: 8.5},
-    "venue": {0: 35.1, 0.5: 41.1, 2: 38.9, 4: 31.6},
-    "year": {0: 46.5, 0.5: 44.3, 2: 40.6, 4: 27.7},
-    "doi": {0: 55.2, 0.5: 57.3, 2: 47.4, 4: 38.1},
-}
-WILCOXON_P = (0.031, 0.031, 0.062)
+CAUSAL_CLAIM = (
+    "In the paper, β = 0 took the titles that were right from 76.3% to 82.8% and the authors from 17.5% to 23.7%, "
+    "and β = 4 took them to 4.7% and 8.5%."
+)

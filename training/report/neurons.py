@@ -41,7 +41,7 @@ def sections(results: NeuronResults, directory: Path) -> list[str]:
     return [
         "## Hallucination neurons\n",
         f"An elastic net on the CETT of {candidates:,} neurons, averaged over each value. A neuron is stable when more "
-        f"than {STABLE_ABOVE:.0%} of {HALVES} half-samples take it, and the pack keeps those with positive weights.\n",
+        f"than {STABLE_ABOVE:.0%} of {HALVES} half-samples take it. Those with positive weights rank first.\n",
         table(
             [*fits, *counts, "Early / middle / late layers, %", "The paper's"],
             (row(*selected) for selected in results.fields.items()),

@@ -12,15 +12,16 @@ from training.probes.metrics import CALIBRATION_BINS, ENOUGH, RESAMPLES
 from training.report.drawing import interval, table
 
 METHOD = f"""\
-Every figure in this section is from the test split, which shares no known work, no author of one, and no topic
-with the others. References that strayed into another split's work are left out. Invented names can recur anywhere.
+Every figure in this section is from the test split, which shares no known work, and no author of one, with the others.
+Where the model chose what to cite, each reference is in its work's split, so one reply can be in several.
 
-- **Copied** values appear in the prompt; **recalled** ones do not. A task's **all** row mixes the two, so much of its
-  AUC can come from telling them apart. The "In prompt" column shows how much.
-- **Weak** counts the wrong values whose only fault is that no known work has their title.
-- "Log-probability" is the span's lowest token log-probability. "Served" is the risk that clients get.
+- **Copied** values appear in the prompt; **recalled** ones do not.
+- A value counts only where the sources could tell whether it is right. Most invented titles are only absent from them.
+- "Log-probability" is the span's lowest token log-probability. "Baseline" is a regression on the log-probabilities of
+  the value and of its reference's other values, and on length. "Served" adds the probes, and is what clients get.
 - Brackets hold 95% intervals from {RESAMPLES:,} resamples of whole works and topics. The difference is paired.
-- Calibration error is the mean gap between risk and the share that is wrong, over {CALIBRATION_BINS} equal bins.
+- Calibration error is the mean gap between risk and the share that is wrong, over {CALIBRATION_BINS} equal bins. Right
+  and wrong recalled values weigh the same in it, as they do in the risk.
 - A slice with fewer than {ENOUGH} of either class says "too few".
 """
 
@@ -30,17 +31,21 @@ def sections(manifest: Manifest, results: Results) -> list[str]:
     splits = get_args(Split)
     layers = list(next(iter(results.validation_auc.values())))
     return [
-        f"## Benchmark\n\n{total:,} labelled references in {results.replies:,} of the model's own replies.\n",
+        f"## Benchmark\n\n{total:,} labelled references in {results.replies:,} of the model's replies have states.\n",
         table(
             ["Task", *splits],
             ([task, *(counts.get(split, 0) for split in splits)] for task, counts in results.references.items()),
         ),
         f"## Test results\n\n{METHOD}",
         *(_field_section(field, results.test) for field in manifest.probes),
-        "## Chosen on validation data\n",
-        f"A risk is calibrated when validation had {ENOUGH} right and {ENOUGH} wrong values of its kind.\n",
-        table(["Field", "Layer", "Recalled values", "Copied values"], (_choices(field, manifest) for field in FIELDS)),
-        "The probe's validation AUC after each layer (counted from 0), with copied and recalled values kept apart:\n",
+        "## Chosen on the other splits\n",
+        f"The probes read the states after layers {', '.join(map(str, manifest.layers))}, counted from 0. A risk is "
+        f"calibrated when it had {ENOUGH} right and {ENOUGH} wrong values of its kind.\n",
+        table(
+            ["Field", "Recalled values", "Copied values", "`abstain` above"],
+            (_choices(field, manifest) for field in FIELDS),
+        ),
+        "The cross-validated AUC of a probe on each layer alone, with copied and recalled values kept apart:\n",
         table(
             ["Field", *layers],
             (
@@ -52,33 +57,18 @@ def sections(manifest: Manifest, results: Results) -> list[str]:
 
 
 def _field_section(field: Field, slices: Sequence[Slice]) -> str:
-    field_slices = [row for row in slices if row.field == field]
-    sizes = {(row.task, row.values): row.right + row.wrong for row in field_slices}
-    # Where a task has values of one kind only, "all" would repeat that row.
-    shown = [
-        row
-        for row in field_slices
-        if sizes[row.task, row.values]
-        and (row.values != "all" or (sizes[row.task, "copied"] and sizes[row.task, "recalled"]))
-    ]
-    counts = ["Task", "Values", "Right", "Wrong (weak)", "Right flagged", "Wrong flagged"]
-    figures = [
-        "Probe AUC",
-        "Log-probability AUC",
-        "In prompt AUC",
-        "Served AUC",
-        "Served − log-probability",
-        "Calibration error",
-    ]
-    return f"### {field}\n\n" + table(counts + figures, map(_row, shown))
+    shown = [row for row in slices if row.field == field and row.right + row.wrong]
+    counts = ["Task", "Values", "Right", "Wrong", "Right flagged", "Wrong flagged"]
+    aucs = ["Log-probability AUC", "Probe AUC", "Baseline AUC", "Served AUC", "Served − baseline"]
+    return f"### {field}\n\n" + table([*counts, *aucs, "Calibration error"], map(_row, shown))
 
 
 def _row(row: Slice) -> list[object]:
-    counts = [row.task, row.values, row.right, f"{row.wrong} ({row.weak})"]
+    counts = [row.task, row.values, row.right, row.wrong]
     shares = [_share(row.right_flagged, row.right), _share(row.wrong_flagged, row.wrong)]
     if row.auc is None:
         return [*counts, *shares, *["too few"] * 6]
-    aucs = [interval(row.auc[name]) for name in ("probe", "logprob", "prompt", "served")]
+    aucs = [interval(row.auc[name]) for name in ("logprob", "probe", "baseline", "served")]
     difference = interval(row.auc["difference"], "+.3f")
     return [*counts, *shares, *aucs, difference, f"{row.calibration_error:.3f}"]
 
@@ -93,5 +83,10 @@ def _choices(field: Field, manifest: Manifest) -> list[object]:
         return f"{state}, flagged above {calibration.threshold:.2f}"
 
     if not (probe := manifest.probes.get(field)):
-        return [field, "no probe", "log-probability", "log-probability"]
-    return [field, probe.layer, described(probe.recalled, "recall"), described(probe.copied, "copying")]
+        return [field, "the baseline", "the baseline", ""]
+    return [
+        field,
+        described(probe.recalled, "recall"),
+        described(probe.copied, "copying"),
+        probe.recalled.abstain_threshold,
+    ]

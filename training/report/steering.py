@@ -6,12 +6,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from guard.toolkit.packs import Recalibration
+from guard.toolkit.packs import Book
 from training.pipeline.results import DatasetResults, SteeringResults
 from training.report import wack_paper
 from training.report.drawing import interval, picture, table
-from training.report.outcomes import HEADER, cells, risk_table
-from training.steering.choice import ALLOWED_LOSS, Choice
+from training.report.gains import change, tested
+from training.steering.choice import MOST_TRIALS, Candidate, Choice
 from training.steering.datasets import Label
 from training.steering.detectors import ACCURACY_THRESHOLD
 from training.steering.evaluation import GRID, Effect, Evaluation, Setting
@@ -27,8 +27,8 @@ def sections(results: SteeringResults, directory: Path) -> list[str]:
     for name, dataset in results.datasets.items():
         if dataset.evaluation:
             parts += _experiment(name, dataset.evaluation, dataset.is_open_book, directory)
-    if results.choice:
-        parts += _served(results.choice)
+    for book, choice in results.served.items():
+        parts += _served(book, choice)
     return parts
 
 
@@ -108,47 +108,24 @@ def _name(setting: Setting | None) -> str:
     return ", ".join(parts)
 
 
-def _served(choice: Choice) -> list[str]:
-    served = choice.served
-    adjusted = {"steer": served, "suppress+steer": served.with_suppress or Recalibration()}
-    recalibrated = " and ".join(
-        f"`{name}`" for name, adjustment in adjusted.items() if (adjustment.slope, adjustment.shift) != (1, 0)
-    )
-    plain_text = f"{choice.steered_plain_text:.1%}"
-    return [
-        "### What `steer` serves\n",
-        "These vectors were fitted on the closed-book citations of the pack's training works, and tried on the "
-        f"{choice.examples} of its validation works.\n",
-        _effects(choice.candidates),
-        "The best of those within 2% of the unsteered perplexity were tried in turn on "
-        f"{choice.prompts} ordinary validation prompts, until one cost at most {100 * ALLOWED_LOSS:g} point.\n",
-        table(
-            ["Steering", *HEADER],
-            [
-                ["none", *cells(choice.baseline, False)],
-                *([_name(setting), *cells(outcome, True)] for setting, outcome in choice.trials),
-            ],
-        ),
-        f"The server steers {served.component} at α = {served.alpha:g}, at {choice.sites} sites. It need not beat the "
-        f"baseline. It was tested once, through the proxy, on {choice.test_prompts} ordinary test prompts.\n",
-        table(["Mode", *HEADER], ([mode, *cells(outcome, mode != "flag")] for mode, outcome in choice.test.items())),
-        "The tokens that were steered, at one site or more:\n",
-        table(
-            ["Mode", "In fields", "Elsewhere in the replies", "In plain text"],
-            (
-                [mode, _share(counts, "field"), _share(counts, "other"), plain_text if mode == "steer" else ""]
-                for mode, counts in choice.steering.items()
-            ),
-        ),
-        f"By validation data, the risk was recalibrated under {recalibrated or 'neither setting'}. "
-        "On those test replies, with AUC for each field:\n",
-        risk_table(choice.risk),
+def _served(book: Book, choice: Choice) -> list[str]:
+    def row(candidate: Candidate) -> list[object]:
+        changes = [change(gain) for gain in candidate.gains]
+        perplexity = {True: "kept", False: "harmed", None: ""}[candidate.keeps_perplexity]
+        return [_name(candidate.setting), candidate.sites, perplexity, *changes, *[""] * (len(measures) - len(changes))]
+
+    served, measures = choice.served, max((candidate.gains for candidate in choice.candidates), key=len)
+    header = [f"{gain.measure.capitalize()} ({gain.examples}, {gain.before:.1f}%)" for gain in measures]
+    parts = [
+        f"### What `steer` serves {'with' if book == 'open' else 'without'} sources\n",
+        f"These vectors were fitted on the {book}-book citations of the pack's training works. The table has changes "
+        f"in points on its validation works. The best {MOST_TRIALS} within 2% of the perplexity were tried further.\n",
+        table(["Steering", "Sites", "Perplexity", *header], map(row, choice.candidates)),
     ]
-
-
-def _share(counts: Mapping[str, int], kind: str) -> str:
-    tokens = counts[f"{kind}_tokens"]
-    return f"{counts[f'{kind}_tokens_steered'] / max(tokens, 1):.1%} of {tokens}"
+    if not served.alpha:
+        return [*parts, "Each lost somewhere, so by default nothing changes. A request's `alpha` still steers.\n"]
+    chosen = f"The server steers {served.component} at α = {served.alpha:g}, the best that lost nowhere.\n"
+    return [*parts, chosen, *tested(choice.gains, choice.risk)]
 
 
 def _draw_detection(axes: Any, evaluation: Evaluation) -> None:

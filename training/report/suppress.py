@@ -5,83 +5,60 @@ from typing import Any
 
 import numpy as np
 
-from guard.toolkit.references import FIELDS
-from training.neurons.experiment import Condition, Experiment
+from training.neurons.experiment import SIZES, Condition, Experiment
 from training.report import citation_paper
-from training.report.drawing import STYLES, picture, table
-from training.report.outcomes import HEADER, cells, risk_table
+from training.report.drawing import interval, picture, table
+from training.report.gains import tested
+from training.trials.items import LEAST_CHANCE, MOST_CHANCE
+
+HEADER = ["Neurons", "β", "Values", "Best neurons", "Random neurons", "Difference"]
 
 
 def sections(experiment: Experiment, directory: Path) -> list[str]:
-    asked = ", ".join(f"{field} {experiment.asked[field]}" for field in FIELDS if field in experiment.asked)
-    served = experiment.served
-    recalibrated = "was recalibrated" if (served.slope, served.shift) != (1, 0) else "needed no recalibration"
+    counts = ", ".join(f"{field} {count}" for field, count in experiment.items.items())
     return [
         "## Scaling the neurons\n",
-        f"Greedy replies to the same {experiment.prompts} validation prompts about known works, in all formats. "
-        f"Figures are per cent right of the prompts that ask for the field ({asked}), so a missing value is not right. "
-        "Values that a prompt's notes give are among them: a small model gets a DOI right only by copying it. "
-        "Changes are in points, with paired 95% intervals over whole works, uncorrected for their number. "
-        '"References" counts the replies in which one could be read. '
-        "The last column is the paper's change in the field whose neurons are scaled.\n",
-        table(
-            ["Neurons", "β", *HEADER, "The paper"],
-            [
-                ["Baseline", 1, *cells(experiment.baseline, changes=False), ""],
-                *map(_row, experiment.conditions + experiment.controls),
-            ],
-        ),
-        *(_ablation(experiment, directory) if experiment.tests else ()),
+        f"The model is given the start of a reference to a validation work, and has a chance of {LEAST_CHANCE:g} to "
+        f"{MOST_CHANCE:g} of writing the next value rightly ({counts}). Figures are the change in that value's "
+        "log-probability when neurons are multiplied by β, with paired 95% intervals over whole authors, uncorrected "
+        "for their number. The fields take turns to give their best neurons. Each random neuron is from the same "
+        f"layer as one of them, and has nearly the same mean CETT. {citation_paper.CAUSAL_CLAIM}\n",
+        picture(directory, "Scaling the neurons", len(SIZES), lambda axes: _draw(axes, experiment), share=False),
+        table(HEADER, map(_row, experiment.conditions)),
         "### What `suppress` serves\n",
-        f"The neurons of {', '.join(served.fields)} at β = {served.beta:g}: the most accurate setting above with β "
-        "under 1, preferring those within 2% of the baseline's perplexity. It need not beat "
-        f"the baseline. It was tested once, on {experiment.test_prompts} test prompts.\n",
-        table(
-            ["Mode", *HEADER], ([mode, *cells(outcome, mode != "flag")] for mode, outcome in experiment.test.items())
-        ),
-        f"By validation data, the risk {recalibrated} under it. On those test replies, with AUC for each field:\n",
-        risk_table(experiment.risk),
+        *_served(experiment),
     ]
 
 
-def _ablation(experiment: Experiment, directory: Path) -> list[str]:
-    sets, tests = len({condition.fields[0] for condition in experiment.conditions}), experiment.tests.items()
+def _served(experiment: Experiment) -> list[str]:
+    if not experiment.test:
+        return [
+            "No setting with β under 1 both gained and kept perplexity within 2%, so by default it changes nothing. "
+            f"A request's `beta` scales the best {experiment.neurons} neurons.\n"
+        ]
     return [
-        "Each random control is as large as one field's set.\n",
-        picture(directory, "Scaling each set", len(FIELDS), lambda axes: _draw(axes, experiment)),
-        table(
-            [f"Wilcoxon, one-sided, with {sets} fields' sets", "p", "The paper's"],
-            ([claim, f"{p:.3f}", theirs] for (claim, p), theirs in zip(tests, citation_paper.WILCOXON_P, strict=True)),
-        ),
+        f"It multiplies the best {experiment.neurons} neurons by {experiment.served.beta:g}, which gained most of the "
+        "settings with β under 1 that keep perplexity within 2%.\n",
+        *tested(experiment.gains, experiment.risk),
+        "The change in log-probability on those half-known test values:\n",
+        table(HEADER, [_row(experiment.test)]),
     ]
 
 
 def _row(condition: Condition) -> list[object]:
-    if not condition.fields:
-        name, theirs = "random", f"{np.mean(citation_paper.RANDOM) - np.mean(citation_paper.BASELINE):+.1f} (mean)"
-    elif len(condition.fields) == 1:
-        [field] = condition.fields
-        change = citation_paper.TARGETED[field][condition.beta] - citation_paper.BASELINE[FIELDS.index(field)]
-        name, theirs = field, f"{change:+.1f}"
-    else:
-        name, theirs = "all", ""
-    return [f"{name} ({condition.neurons})", f"{condition.beta:g}", *cells(condition.outcome, changes=True), theirs]
+    changes = (interval(change, "+.3f") for change in (condition.best, condition.random, condition.difference))
+    name = f"{condition.neurons} of the {condition.field}" if condition.field else condition.neurons
+    return [name, f"{condition.beta:g}", condition.items, *changes]
 
 
 def _draw(axes: Any, experiment: Experiment) -> None:
-    for panel, field, baseline in zip(axes, FIELDS, citation_paper.BASELINE, strict=True):
-        changes = {
-            condition.beta: condition.outcome.change[field]
-            for condition in experiment.conditions
-            if condition.fields == [field] and field in condition.outcome.change
-        }
-        if changes:
-            value, low, high = 100 * np.array(list(changes.values())).T
+    for panel, size in zip(axes, SIZES, strict=True):
+        conditions = [tried for tried in experiment.conditions if tried.neurons == size and not tried.field]
+        for name, marker in (("best", "o"), ("random", "x")):
+            value, low, high = np.array([getattr(condition, name) for condition in conditions]).T
             errors = np.maximum([value - low, high - value], 0)
-            panel.errorbar(list(changes), value, errors, linestyle="", label="This model", **STYLES[field])
-        theirs = citation_paper.TARGETED[field]
-        panel.plot(list(theirs), np.array(list(theirs.values())) - baseline, "x", color="0.4", label="The paper")
+            panel.errorbar([condition.beta for condition in conditions], value, errors, label=name, marker=marker)
         panel.axhline(0, color="0.8", zorder=0)
-        panel.set(title=field, xlabel="β")
-    axes[0].set(ylabel="Change in the field's accuracy, points")
+        panel.set(title=f"{size} neurons", xlabel="β")
+    axes[0].set(ylabel="Change in the right value's log-probability")
     axes[0].legend(loc="lower left")

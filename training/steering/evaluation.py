@@ -23,12 +23,12 @@ from training.steering.datasets import Label, Labelled
 from training.steering.detectors import ACCURACY_THRESHOLD, Direction, fit
 from training.steering.examples import CLOSED_CITATIONS
 from training.steering.states import COMPONENTS, TIMINGS, States, Timing
+from training.trials.gains import Interval
 from training.trials.prose import Prose
 
 SEEDS, MOST_OF_A_LABEL = (0, 1, 2), 1_000
 SPLITS = {"train": 0.7, "validation": 0.1, "test": 0.2}
 ALPHAS = (1.0, 2.0, 5.0, 10.0)
-Interval = tuple[float, float, float]
 
 
 class Setting(BaseModel, frozen=True):
@@ -152,10 +152,13 @@ class Study:
             weighted=effects(mixed, tested, shares),
         )
 
-    def answers(
+    def rightness(
         self, examples: Sequence[Labelled], steerings: Sequence[Steering | None], mixed: Container[int] = ()
-    ) -> list[Answers]:
-        """The examples of neither label are tried only under the steerings whose indices are `mixed`."""
+    ) -> Mask:
+        """Under each steering, whether each example's answer is preferred, and whether it is written.
+
+        The examples of neither label are tried only under the steerings whose indices are `mixed`.
+        """
         right = np.zeros((len(steerings), 2, len(examples)), bool)
         for all_opened in self.answerer.open([labelled.example.misled for labelled in examples]):
             with_label = [opened for opened in all_opened if examples[opened.index].row.label != "other"]
@@ -170,6 +173,12 @@ class Study:
                 rest = [opened for opened in batch if not written[opened.index]]
                 for opened, tokens in zip(rest, self.answerer.write(rest, steering), strict=True):
                     written[opened.index] = opened.ask.is_met_by(self.answerer.text(tokens))
+        return right
+
+    def _answers(
+        self, examples: Sequence[Labelled], steerings: Sequence[Steering | None], mixed: Container[int]
+    ) -> list[Answers]:
+        right = self.rightness(examples, steerings, mixed)
         return [
             Answers(
                 classification=preferred.tolist(),
@@ -195,7 +204,7 @@ class Study:
         for (timing, component), detectors in fitted.items():
             best_sites = detectors.validation.argmax(axis=1)
             detection[timing][component] = detectors.test[range(len(best_sites)), best_sites].tolist()
-        return SeedResult(conditions=self.answers(self._tested(seed), [None, *steerings], mixed), detection=detection)
+        return SeedResult(conditions=self._answers(self._tested(seed), [None, *steerings], mixed), detection=detection)
 
     def _split(self, seed: int) -> NDArray[np.str_]:
         return np.array([_split_of(labelled, seed) for labelled in self.sample])

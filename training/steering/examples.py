@@ -13,13 +13,12 @@ from random import Random
 from sys import intern
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from guard.toolkit.engine import Checkpoint
-from guard.toolkit.evidence import Record, reading, text_lines
+from guard.toolkit.evidence import Record
 from guard.toolkit.files import UserError, squashed, words
 from guard.toolkit.references import FIELDS, Field
 from training.benchmark.plan import Split, citable_fields, leak_keys
+from training.steering.qa_files import QaRow, read_qa
 
 CLOSED_CITATIONS, OPEN_CITATIONS = "citations, closed book", "citations, open book"
 SHOTS = json.loads(Path(__file__).with_name("shots.json").read_text(encoding="utf-8"))
@@ -78,35 +77,6 @@ class Example:
     gate: Ask | None = None
     # A work's split among the pack's questions.
     split: Split | None = None
-
-
-class QaRow(BaseModel):
-    """TriviaQA's rows have an answer, and DisentQA's the last three."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
-
-    question: str
-    answer: str = ""
-    context: str = ""
-    parametric_answer: str = ""
-    contextual_answer: str = ""
-
-
-QA_KEYS = ({"answer"}, {"context", "parametric_answer", "contextual_answer"})
-
-
-def read_qa(path: Path) -> Iterator[QaRow]:
-    needs = "a question and an answer, or a question, context, parametric_answer and contextual_answer"
-    with reading(path) as stream:
-        for number, line in enumerate(text_lines(stream), start=1):
-            try:
-                if line.strip():
-                    row = QaRow.model_validate_json(line)
-                    if not any(keys <= row.model_fields_set for keys in QA_KEYS):
-                        raise ValueError
-                    yield row
-            except ValueError as error:
-                raise UserError(f"{path}, line {number}: expected one JSON object with {needs}.") from error
 
 
 def qa_examples(path: Path, checkpoint: Checkpoint, size: int) -> list[list[Example]]:

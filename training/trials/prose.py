@@ -16,25 +16,19 @@ class Prose:
     decoder: Decoder
     held_out: list[list[int]]
     negatives: list[list[int]]
-    _read: dict[Mitigation, tuple[float, float]] = field(default_factory=dict)
-
-    def perplexity(self, mitigation: Mitigation) -> float:
-        return self._measure(mitigation)[0]
-
-    def steered_share(self, mitigation: Mitigation) -> float:
-        return self._measure(mitigation)[1]
+    _perplexities: dict[Mitigation, float] = field(default_factory=dict)
 
     @torch.inference_mode()
-    def _measure(self, mitigation: Mitigation) -> tuple[float, float]:
-        if mitigation not in self._read:
-            losses, steered = [], 0
-            for tokens in self.held_out:
-                logits, steered_here = read_logits(self.decoder, tokens[:-1], mitigation)
-                losses.append(-logits.log_softmax(dim=1)[range(len(logits)), tokens[1:]])
-                steered += steered_here
-            self._read[mitigation] = float(torch.cat(losses).mean().exp()), steered / sum(map(len, losses))
-        return self._read[mitigation]
+    def perplexity(self, mitigation: Mitigation) -> float:
+        if mitigation not in self._perplexities:
+            losses = [
+                -read_logits(self.decoder, tokens[:-1], mitigation).log_softmax(dim=1)[
+                    range(len(tokens) - 1), tokens[1:]
+                ]
+                for tokens in self.held_out
+            ]
+            self._perplexities[mitigation] = float(torch.cat(losses).mean().exp())
+        return self._perplexities[mitigation]
 
-
-def keeps_perplexity(perplexity: float, baseline: float) -> bool:
-    return perplexity <= PERPLEXITY_ALLOWANCE * baseline
+    def is_kept(self, mitigation: Mitigation) -> bool:
+        return self.perplexity(mitigation) <= PERPLEXITY_ALLOWANCE * self.perplexity(Mitigation())

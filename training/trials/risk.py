@@ -3,39 +3,44 @@
 import numpy as np
 from pydantic import BaseModel
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
 from guard.toolkit.packs import Recalibration
-from guard.toolkit.references import FIELDS, Field
-from training.probes.metrics import ENOUGH, auc, calibration_error
-from training.trials.outcomes import Scored
-
-# The risk is recalibrated when a mitigation adds this much to its calibration error on validation data.
-CALIBRATION_ALLOWANCE = 0.02
+from training.probes.dataset import FEWEST, Floats, Mask
+from training.probes.metrics import auc
+from training.trials.proxy import Trial
+from training.trials.questions import Quiz, statuses
 
 
-class RiskQuality(BaseModel):
+class RiskCheck(BaseModel):
     values: int
-    calibration_error: float
-    auc: dict[Field, float]
+    # These are without the mitigation, and with it.
+    auc: tuple[float, float]
+    recalibration: Recalibration
 
 
-def recalibration(baseline: Scored, mitigated: Scored) -> Recalibration:
-    excess, risks = quality(mitigated).calibration_error - quality(baseline).calibration_error, mitigated.risks
-    if excess <= CALIBRATION_ALLOWANCE or len({wrong for _, wrong, _ in risks}) < 2:
-        return Recalibration()
-    odds = logit(np.clip([[risk] for _, _, risk in risks], 1e-6, 1 - 1e-6))
-    regression = LogisticRegression().fit(odds, [wrong for _, wrong, _ in risks])
-    return Recalibration(slope=regression.coef_[0, 0], shift=regression.intercept_[0])
-
-
-def quality(scored: Scored) -> RiskQuality:
-    rows = scored.risks
-    fields, wrong = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], dtype=bool)
-    risks = np.array([row[2] for row in rows])
-    enough = [field for field in FIELDS if min(sum(wrong[fields == field]), sum(~wrong[fields == field])) >= ENOUGH]
-    return RiskQuality(
-        values=len(rows),
-        calibration_error=calibration_error(wrong, risks) if rows else 0,
-        auc={field: auc(wrong[fields == field], risks[fields == field]) for field in enough},
+def check_risk(quiz: Quiz, plain: Trial, mitigated: Trial) -> RiskCheck | None:
+    """The recalibration gives right values, and wrong ones, the mean log-odds that they have without the mitigation."""
+    scored = [_scored(quiz, trial) for trial in (plain, mitigated)]
+    if min(count for wrong, _ in scored for count in (wrong.sum(), (~wrong).sum())) < FEWEST:
+        return None
+    (right_before, wrong_before), (right_after, wrong_after) = (
+        (odds[~wrong].mean(), odds[wrong].mean()) for wrong, odds in scored
     )
+    if wrong_after <= right_after or wrong_before <= right_before:
+        return None
+    slope = (wrong_before - right_before) / (wrong_after - right_after)
+    return RiskCheck(
+        values=len(scored[1][0]),
+        auc=(round(auc(*scored[0]), 4), round(auc(*scored[1]), 4)),
+        recalibration=Recalibration(slope=round(slope, 3), shift=round(right_before - slope * right_after, 3)),
+    )
+
+
+def _scored(quiz: Quiz, trial: Trial) -> tuple[Mask, Floats]:
+    rows = [
+        (status == "wrong", answer.risks[field])
+        for question, answer in zip(quiz.questions, trial.answers, strict=True)
+        for field, status in statuses(question, answer.values).items()
+        if status != "unknown" and field in answer.risks
+    ]
+    return np.array([wrong for wrong, _ in rows], bool), logit(np.clip([risk for _, risk in rows], 1e-4, 1 - 1e-4))

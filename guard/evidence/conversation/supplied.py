@@ -24,6 +24,7 @@ from guard.evidence.spans import Span
 from guard.references import Field
 from guard.references.links import link_key, links_in
 from guard.references.prose.requests import doubts_references, invites_namesakes
+from guard.references.values import DOI
 from guard.text import squashed, valid_unicode, words
 
 # Only this much of the latest messages is read for works. All of the text is kept private.
@@ -55,6 +56,13 @@ class Supplied:
     @cached_property
     def works(self) -> list[SuppliedWork]:
         return list(dict.fromkeys(self._reader.works[:MOST_WORKS]))
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether there is anything to cite from: a tool's result, a DOI, or a work with more than its title."""
+        if any(message["role"] == "tool" for message in self._messages) or DOI.search(self.text):
+            return True
+        return any(work.is_trusted and _has_details(work.record) for work in self.works)
 
     @cached_property
     def labels(self) -> set[str]:
@@ -199,9 +207,7 @@ class Supplied:
     def _titles_by_opening(self) -> dict[tuple[str, ...], set[tuple[str, ...]]]:
         titles: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
         # A title alone may be a feed's or a collection's.
-        for work in (
-            work for work in self.works if work.record != Record(title=work.record.title, source=CONVERSATION)
-        ):
+        for work in (work for work in self.works if _has_details(work.record)):
             for form in (work.record.title, main_title(work.record.title)):
                 if len(title := tuple(_WORD.findall(form.lower()))) > 1:
                     titles.setdefault(title[:2], set()).add(title)
@@ -216,6 +222,10 @@ class Supplied:
         ):
             around = self._phrases[max(found.start() - REACH, 0) : found.end() + REACH]
             yield SuppliedWork(Record(title=title, source=CONVERSATION), around, is_trusted=False)
+
+
+def _has_details(record: Record) -> bool:
+    return record != Record(title=record.title, source=CONVERSATION)
 
 
 def _echoes(title: str, supplied: str) -> bool:

@@ -19,6 +19,7 @@ _SHORT_FORMS = """
     alexander aleksandr alex sasha sandy, andrew andy drew, anthony tony, catherine katherine kathryn kate katie kathy
     cathy, charles charlie chuck, daniel danny, david dave, dmitry dmitri dima, edward ed ted eddie, elizabeth liz beth
     betsy, eugene evgeny yevgeny yevgeniy gene zhenya, francis frank, frederick fred, gregory greg, henry harry hank,
+    fyodor fedor feodor, leo lev,
     jacob jake, james jim jimmy jamie, jennifer jenny, john jack johnny, joseph joe, konstantin kostya, lawrence larry,
     margaret meg maggie peggy, michael mikhail mike misha, nicholas nikolai nick, rebecca becky, richard dick rick,
     robert bob bobby, ronald ron ronny, stephen steven steve, susan sue, theodore ted, thomas tom tommy,
@@ -44,8 +45,14 @@ def tokens(name: str, given: bool = False) -> Name:
     parts = []
     for piece in pieces:
         parts += list(piece) if has_initials and piece.isupper() and len(piece) <= 3 else [piece]
-    # Müller is also written Mueller.
-    return tuple(re.sub(r"(?<=[aou])e(?=[a-z])", "", part.lower()) for part in parts)
+    return tuple(_plainly_spelt(part.lower()) for part in parts)
+
+
+def _plainly_spelt(word: str) -> str:
+    """Müller is also written Mueller, and Cyrillic has many romanisations: Dostoyevsky, Dostoevskii, Tolstoi."""
+    word = re.sub(r"(?<=[aeiou])[ijy](?=ev)", "", word)
+    word = re.sub(r"(?<=\w{3}[sct]k)[ijy]{1,2}$|(?<=\w{4}[aeo])[ij]$", "y", word)
+    return re.sub(r"(?<=[aou])e(?=[a-z])", "", word)
 
 
 def is_same_person(written: Name, known: Name) -> bool:

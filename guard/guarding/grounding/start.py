@@ -21,4 +21,5 @@ async def start_reply(backend: Backend, request: ReplyRequest, verifier: Verifie
     reply = await backend.start(request)
     if not request.is_rewritten:
         return replace(reply, shelf=shelf)
-    return ModelReply(GroundedWriter(backend, request, shelf, verifier, deadline).events(reply), shelf=shelf)
+    events = GroundedWriter(backend, request, shelf, verifier, deadline).events(reply)
+    return ModelReply(events, shelf=shelf, effects=reply.effects)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from guard.evidence.records import Record
 from guard.guarding.events import ScoredToken
-from guard.packs.risk import FieldProbe, Signals
+from guard.packs.risk import FieldRisk, Signals, features
 from guard.references import FIELDS
 from guard.text import words
 
@@ -40,14 +40,14 @@ class OpenTitle:
     def is_start_of(self, record: Record) -> bool:
         return " ".join(words(record.title)).startswith(" ".join(words(self.text)))
 
-    def is_risky(self, scored: Sequence[ScoredToken], offset: int, probe: FieldProbe) -> bool:
+    def is_risky(self, scored: Sequence[ScoredToken], offset: int, probe: FieldRisk) -> bool:
         """`offset` is where the tokens' text starts in the answer."""
         own_tokens = [event for event in scored if event.token.end + offset > self.start]
         if not self.opens_entry or len(words(self.text)) <= SETTLING_WORDS or not own_tokens:
             return False
         score = fmean(event.scores[FIELDS.index("title")] for event in own_tokens)
         signals = Signals(score, [event.token.logprob for event in own_tokens], copied=False)
-        return probe.recalled.risk(signals.features) > max(HIGH_RISK, probe.recalled.threshold)
+        return probe.recalled.risk(features("title", {"title": signals})) > max(HIGH_RISK, probe.recalled.threshold)
 
 
 def open_title(text: str, floor: int) -> OpenTitle | None:

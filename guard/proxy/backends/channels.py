@@ -5,8 +5,9 @@ import uuid
 from collections.abc import Iterator
 from typing import Literal
 
+from guard.engine.messages import END_THINK
 from guard.guarding.events import Event, Text, Thinking, ToolUse
-from guard.guarding.thinking import END_THINK, ThinkingFinder
+from guard.guarding.thinking import ThinkingFinder
 
 Channel = Literal["answer", "thinking", "call"]
 CALL, END_CALL = "<tool_call>", "</tool_call>"

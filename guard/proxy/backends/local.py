@@ -10,6 +10,7 @@ from dataclasses import replace
 from guard.engine.messages import Token, Update
 from guard.engine.worker import Engine
 from guard.errors import UserError
+from guard.evidence.conversation.supplied import Supplied
 from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.events import End, Event, Logprob, Other, ScoredToken, Start, Usage
 from guard.packs.mitigation import mitigated
@@ -46,18 +47,19 @@ class LocalModel:
         chat = await asyncio.to_thread(validated, ChatRequest, body_of(request))
         if chat.model != self._checkpoint.name:
             raise model_not_found(request.model, f" This server has {self._checkpoint.name!r}.")
+        has_sources = "steer" in request.modes and await asyncio.to_thread(_has_sources, request)
         try:
-            mitigation, probes = mitigated(self._pack, request.modes, request.tuning)
+            served = mitigated(self._pack, request.modes, request.tuning, has_sources)
         except UserError as error:
             raise ApiError(str(error), "guard.fields") from error
         prompt = await asyncio.to_thread(
-            build_prompt, chat, self._checkpoint, request.is_guarded, mitigation, request.prefix, request.grammar
+            build_prompt, chat, self._checkpoint, request.is_guarded, served.mitigation, request.prefix, request.grammar
         )
         if request.is_rewritten:
             prompt = replace(prompt, requests=[replace(prompt.requests[0], is_resumable=True)])
         spent = Counter(prompt=len(prompt.requests[0].prompt))
         events = self._events(request, prompt, chat.logprobs, spent)
-        return ModelReply(events, "probe" if self._pack else "logprob", probes, spent)
+        return ModelReply(events, "probe" if self._pack else "logprob", served.probes, spent, effects=served.effects)
 
     async def _events(
         self, request: ReplyRequest, prompt: EnginePrompt, shows_logprobs: bool, spent: Counter[str]
@@ -108,3 +110,7 @@ class LocalModel:
         encoded = self._checkpoint.token_bytes(token_id)
         text = encoded.decode(errors="replace") or self._checkpoint.tokenizer.decode([token_id])
         return Logprob(text, encoded, value)
+
+
+def _has_sources(request: ReplyRequest) -> bool:
+    return bool(request.offer) or Supplied(request.messages).has_sources

@@ -9,10 +9,9 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from guard.engine.checkpoint import Checkpoint
+from guard.engine.checkpoint import Checkpoint, without_thinking
 from guard.engine.grammar import Grammar
-from guard.engine.messages import Mitigation, Request, Sampling
-from guard.guarding.thinking import END_THINK, THINK
+from guard.engine.messages import THINK, Mitigation, Request, Sampling
 from guard.proxy.backends.boundaries import message_edges
 from guard.proxy.backends.channels import CALL, Channel
 from guard.proxy.errors import ApiError
@@ -63,10 +62,9 @@ def build_prompt(
     except TemplateError as error:
         raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
 
-    # Some templates open the thinking themselves. A grammar or a prefix leaves no room for it.
+    # A grammar or a prefix leaves no room for thinking.
+    text = without_thinking(text) if grammar or prefix else text
     channel: Channel = "thinking" if text.rstrip().endswith(THINK) else "answer"
-    if channel == "thinking" and (grammar or prefix):
-        text, channel = f"{text}\n{END_THINK}\n\n", "answer"
     # An answer that is started again reuses what was computed for its earlier lines.
     line_ends = (
         [len(text), *(len(text) + found.start() for found in re.finditer(r"(?<=\S)\s*\n", prefix))] if prefix else []

@@ -35,7 +35,9 @@ class Upstream:
         base = _base_url(url)
         self.address = str(base.copy_with(userinfo=b"", query=None))
         self.refusals = dict.fromkeys(("suppress", "steer"), "it works inside the model, which is upstream")
-        self.refusals["threshold"] = "risks are measured inside the model, which is upstream"
+        self.refusals |= dict.fromkeys(
+            ("abstain", "threshold"), "risks are measured inside the model, which is upstream"
+        )
         # Another replica of this server would do no better with the upstream, so its failures are not this one's.
         self.load, self.tokens, self.is_healthy = 0, Counter[str](), True
         self.takes_grammar = False

@@ -93,7 +93,7 @@ async def _local_model(settings: ServerSettings) -> AsyncIterator[Backend]:
         if pack:
             print(f"Risk: probes from {pack.directory}")
         else:
-            print("Risk: token log-probability, which is uncalibrated. To build probes for this model, run:")
+            print("Risk: from log-probabilities alone, and uncalibrated. To build probes for this model, run:")
             print(f"  citeprobe-train --model {shlex.quote(checkpoint.name)}")
         yield LocalModel(engine, pack)
 

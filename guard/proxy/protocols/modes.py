@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from guard.proxy.errors import ApiError
 
-MODES = ("flag", "suppress", "steer", "repair", "ground", "off")
+MODES = ("flag", "suppress", "steer", "repair", "ground", "abstain", "off")
 
 
 @dataclass(frozen=True)

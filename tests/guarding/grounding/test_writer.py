@@ -18,7 +18,7 @@ from guard.guarding.grounding.start import start_reply
 from guard.guarding.history import without_notes
 from guard.guarding.notes import WITHDRAWN
 from guard.guarding.relay import guarded
-from guard.packs.risk import Calibration, FieldProbe
+from guard.packs.risk import Calibration, FieldRisk
 
 CRABS = Record(title="Tidal Clocks of Shore Crabs in Northern Estuaries", authors=("Petra Marlowe", "Daniel Okonjo"), venue="Marine Biology", year=2011, doi="10.1000/crabs", cited_by=90)  # fmt: skip
 WORMS = Record(title="Genes behind the Tidal Clocks of Worms", authors=("Ana Prado",), year=2015, cited_by=50)
@@ -55,9 +55,7 @@ class Scripted:
             yield End("stop")
 
         calibration = Calibration(weights={"probe": 1}, bias=0, threshold=0.5, calibrated=True)
-        return ModelReply(
-            events(), "probe", {"title": FieldProbe(layer=0, copied=calibration, recalled=calibration)}, spent
-        )
+        return ModelReply(events(), "probe", {"title": FieldRisk(copied=calibration, recalled=calibration)}, spent)
 
 
 @pytest.fixture(scope="module")

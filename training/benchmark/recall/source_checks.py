@@ -1,4 +1,4 @@
-"""What the sources say about each reference of the recall benchmark."""
+"""What the sources say about each reference of a reply."""
 
 from typing import Literal, Self
 
@@ -19,6 +19,8 @@ class Check(BaseModel):
     support: Support
     # No source has the work, and none was bound to. It may be real.
     weak: bool = False
+    # All that is wrong is a typo or the like, and it is plainly the right work.
+    slip: bool | None = None
     # It is weak after only a quick run's searches, so a full run asks about it again.
     hasty: bool | None = None
     # Whether the web-search model has had its say.
@@ -39,6 +41,7 @@ class Check(BaseModel):
             statuses=statuses,
             support=support_of(found, statuses),
             weak=not found and finding.verdict != "not_found",
+            slip=finding.severity == "slip" or None,
             record=finding.record,
         )
 
