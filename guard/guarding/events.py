@@ -73,6 +73,13 @@ class ToolUse(_Event):
 
 
 @dataclass(frozen=True, slots=True)
+class Source(_Event):
+    """What the upstream's provider found or cited for this reply. It is read as a tool's message would be."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class End(_Event):
     reason: str
     # The model did not choose to stop, so the last field may be only half written.
@@ -93,4 +100,4 @@ class Other(_Event):
     """It has only extras or a log-probability to pass on."""
 
 
-Event = Start | Text | ScoredToken | Thinking | ToolUse | End | Usage | Other
+Event = Start | Text | ScoredToken | Thinking | ToolUse | Source | End | Usage | Other

@@ -47,6 +47,17 @@ class Supplied:
         self._messages = [message for message in messages if message["role"] != "assistant"]
         self._described_works: dict[str, list[SuppliedWork]] = {}
         self._said: dict[str, bool] = {}
+        self.has_grown = False
+
+    def add(self, text: str) -> None:
+        """A source that came with the reply. All is worked out anew, except the reading of the earlier messages."""
+        self._messages.append({"role": "tool", "content": text})
+        self._described_works, self._said, self.has_grown = {}, {}, True
+        for name, member in vars(Supplied).items():
+            if isinstance(member, cached_property) and name != "_reader":
+                vars(self).pop(name, None)
+        if "_reader" in vars(self):
+            self._reader.read(valid_unicode(text[:LONGEST_READ]))
 
     @cached_property
     def text(self) -> str:

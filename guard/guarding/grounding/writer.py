@@ -8,7 +8,7 @@ from functools import partial
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend, ModelReply, ReplyRequest
-from guard.guarding.events import End, Event, ScoredToken, Start, Text, Usage
+from guard.guarding.events import End, Event, ScoredToken, Source, Start, Text, Usage
 from guard.guarding.grounding import entries
 from guard.guarding.grounding.answer import Answer
 from guard.guarding.grounding.grammar import rest_of_entry
@@ -82,6 +82,9 @@ class GroundedWriter:
                 return passed if thinking or event.extras else None
             case ScoredToken():
                 self._scored.append(event)
+            case Source():
+                self._supplied.add(event.text)
+                return event
             case End():
                 self._end = event
                 self._answer.end()
