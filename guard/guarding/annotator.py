@@ -142,6 +142,9 @@ class Annotator:
             kept = (without_cut_field(reference, self._text, whole=["year"]) for reference in self._unscored)
             self._unscored = deque(filter(None, kept))
         self._has_ended = True
+        # A provider can cite its source after the reference. Only `flag` can still change what it said of that one.
+        if self._supplied.has_grown and not self._repairer:
+            self._found = [replace(one, originals=self._supplied.originals(one.lookup.citation)) for one in self._found]
         self._look_up_scored()
         for found in self._found:
             self._lookups.await_finding(found.lookup)

@@ -9,7 +9,7 @@ from guard.evidence.conversation.supplied import Supplied
 from guard.guarding.annotator import Annotator
 from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.calls import Calls
-from guard.guarding.events import End, Event, ScoredToken, Text, ToolUse
+from guard.guarding.events import End, Event, ScoredToken, Source, Text, ToolUse
 from guard.guarding.lookups import Lookups
 from guard.guarding.report import ChatProblem, ChatReference, Guard
 from guard.guarding.scorer import Conversation, Scorer
@@ -64,6 +64,8 @@ class Choices:
             yield replace(event, text=text, guard=guard)
         elif isinstance(event, ToolUse):
             yield from self._calls[choice].add(event)
+        elif isinstance(event, Source):
+            self._supplied.add(event.text)
         elif isinstance(event, End):
             self._end(choice, event)
         else:
