@@ -9,9 +9,10 @@ from guard.cli.running import run_command
 from guard.version import __version__
 
 COMMANDS = {
-    "serve": "serve a model behind an OpenAI-compatible API that checks its references",
+    "serve": "serve a model behind OpenAI's and Anthropic's APIs, and check its references",
     "check": "check the references in drafts",
     "search": "find real works on a topic",
+    "mcp": "offer checking, searching and BibTeX to an agent, as an MCP server on standard input and output",
     "catalog": "build or describe the local catalogue of known works",
 }
 

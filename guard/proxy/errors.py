@@ -8,6 +8,17 @@ NOT_JSON = "The body must be a JSON object."
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
+class Failure(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str | int | None
+
+
+class ErrorReply(BaseModel):
+    error: Failure
+
+
 class ApiError(Exception):
     def __init__(self, message: str, param: str | None = None, *, status: int = 400, code: str | None = None) -> None:
         super().__init__(message)

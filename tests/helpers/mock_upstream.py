@@ -20,6 +20,8 @@ class MockUpstream(ThreadingHTTPServer):
         self.responses = []
         # For a client that cannot send a script.
         self.script = None
+        # The replies to come, each a `Turn`, which is given in whichever protocol it is asked for.
+        self.turns = []
         self.resume = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -32,21 +34,41 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.requests.append({"body": body, "headers": dict(self.headers)})
-        if self.path.endswith("/responses"):
-            self.answer(*self.server.responses.pop(0))
-        elif refusal := body.get("refusal"):
+        self.server.requests.append({"path": self.path, "body": body, "headers": dict(self.headers)})
+        if refusal := body.get("refusal"):
             self.answer(*refusal)
+        elif self.server.turns:
+            self.recite(self.server.turns.pop(0), body)
+        elif self.path.endswith("/responses"):
+            self.answer(*self.server.responses.pop(0))
         elif body.get("stream"):
             self.stream(body.get("script", self.server.script))
         else:
-            message = {
-                "role": "assistant",
-                "content": "".join(step for step in body["script"] if isinstance(step, str)),
-            }
-            message |= next((step for step in body["script"] if isinstance(step, dict)), {})
-            choice = {"index": 0, "message": message, "finish_reason": "stop"}
-            self.answer(200, HEAD | {"object": "chat.completion", "choices": [choice], "usage": USAGE, "timings": 1})
+            self.whole(body["script"])
+
+    def whole(self, script):
+        message = {"role": "assistant", "content": "".join(step for step in script if isinstance(step, str))}
+        for step in (step for step in script if isinstance(step, dict)):
+            message |= step
+        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        self.answer(200, HEAD | {"object": "chat.completion", "choices": [choice], "usage": USAGE, "timings": 1})
+
+    def recite(self, turn, body):
+        if self.path.endswith("/chat/completions"):
+            return self.stream(turn.deltas()) if body.get("stream") else self.whole(turn.deltas())
+        whole, messages = turn.as_message() if self.path.endswith("/messages") else turn.as_response()
+        if not body.get("stream"):
+            return self.answer(200, whole)
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for message in turn.edit(messages):
+            if message == "WAIT":
+                self.server.resume.wait(60)
+                self.server.resume.clear()
+            else:
+                self.wfile.write(f"event: {message['type']}\ndata: {json.dumps(message)}\n\n".encode())
+        return None
 
     def stream(self, script):
         self.send_response(200)

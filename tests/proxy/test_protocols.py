@@ -21,7 +21,7 @@ KEY = {"Authorization": "Bearer secret"}
 class PlainExchange:
     is_stream = False
 
-    def __init__(self, body, headers, refusals):
+    def __init__(self, body, headers, offer, is_forwarded):
         self.request = ReplyRequest(body={"script": [body["say"]]}, modes=["repair"], notes=False)
 
     def whole(self, events):

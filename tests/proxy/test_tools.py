@@ -1,46 +1,30 @@
 """Thinking and tool calls, from a real model whose weights are set so that it recites a script."""
 
 import json
-from itertools import pairwise
+from contextlib import closing
 
 import pytest
-import torch
-from transformers import AutoConfig, AutoModelForCausalLM
 
+from tests.helpers.agents import MessagesClient, ResponsesClient, call_tools
 from tests.helpers.commands import serving
-from tests.helpers.tiny_model import train_tokenizer
+from tests.helpers.reciter import ANSWER, THOUGHT, save_reciter
 
-# Qwen3's layout, in brief.
-TEMPLATE = """{% if tools %}<tools>{{ tools | tojson }}</tools> Call them in <tool_call> tags.{% endif %}
-{% for message in messages %}<|im_start|>{{ message.role }} {{ message.content }}
-{% for call in message.tool_calls %}{{ call.function.arguments.query.strip() }}{% endfor %}<|im_end|>{% endfor %}
-{% if enable_thinking %}<ponder>{% else %}<answer>{% endif %}"""
-THOUGHT = '1. "Dune" by Ann Roe (1999)\n'
-ANSWER = '1. "The Structure of Scientific Revolutions" by Karl Popper\n'
-CALL = '{"name": "search", "arguments": {"query": "Kuhn"}}'
-SCRIPT = ["<ponder>", "<think>", THOUGHT, "</think>", ANSWER, "<tool_call>", CALL, "</tool_call>", "<|im_end|>"]
 QUERY = {"type": "object", "properties": {"query": {"$ref": "#/$defs/word"}}, "required": ["query"], "additionalProperties": False, "$defs": {"word": {"enum": ["a", "b"]}}}  # fmt: skip
 TOOLS = [{"type": "function", "function": {"name": name, "parameters": QUERY}} for name in ("search", "fetch")]
 
 
 @pytest.fixture(scope="module")
-def chat(tmp_path_factory):
-    tokenizer, folder = train_tokenizer(), tmp_path_factory.mktemp("reciter")
-    tokenizer.add_tokens([*SCRIPT[:-1], "<answer>"])
-    tokenizer.chat_template = TEMPLATE
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2}  # fmt: skip
-    model = AutoModelForCausalLM.from_config(AutoConfig.for_model("qwen3", vocab_size=len(tokenizer), **sizes))
-    for name, parameter in model.named_parameters():
-        torch.nn.init.constant_(parameter, float("norm" in name))
-    # Its layers add nothing, so each token alone decides the next.
-    for axis, pair in enumerate([*pairwise(SCRIPT), ("<answer>", ANSWER)]):
-        token, following = tokenizer.convert_tokens_to_ids(pair)
-        model.model.embed_tokens.weight.data[token, axis] = model.lm_head.weight.data[following, axis] = 9
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+def client(tmp_path_factory):
+    save_reciter(folder := tmp_path_factory.mktemp("reciter"))
     with serving("--model", folder) as client:
-        defaults = {"model": str(folder), "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 150}
-        yield lambda **options: client.chat.completions.create(**defaults | options)
+        client.model = str(folder)
+        yield client
+
+
+@pytest.fixture
+def chat(client):
+    defaults = {"model": client.model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 150}
+    return lambda **options: client.chat.completions.create(**defaults | options)
 
 
 def test_thinking_and_calls_leave_the_content_and_are_not_scanned(chat):
@@ -75,3 +59,42 @@ def test_a_named_tool_is_called_with_valid_arguments(chat):
     [call] = choice.message.tool_calls
     assert (call.function.name, choice.message.content) == ("fetch", None)
     assert json.loads(call.function.arguments) in ({"query": "a"}, {"query": "b"})
+
+
+@pytest.fixture(params=[ResponsesClient, MessagesClient])
+def agent(request, client):
+    with closing(request.param(client, client.model)) as agent:
+        yield agent
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_agent_makes_a_round_trip_with_the_same_text_and_guard_as_in_chat(agent, chat, stream):
+    first, chatted = agent.ask("Hi", stream=stream, tools={"search": QUERY}, thinks=True), chat(tools=TOOLS[:1])
+    assert (first.thinking, first.text, first.guard) == (THOUGHT, chatted.choices[0].message.content, chatted.guard)
+    assert (first.calls, first.tokens) == ([("search", {"query": "Kuhn"})], (chatted.usage.prompt_tokens, chatted.usage.completion_tokens))  # fmt: skip
+    second = agent.ask([*agent.as_turns("Hi"), *first.turns, *first.results("Found.")], stream=stream, tools={"search": QUERY})  # fmt: skip
+    assert second.calls == first.calls
+    assert second.tokens[0] > first.tokens[0]
+
+
+def test_an_agent_can_count_its_prompt(agent):
+    assert agent.count("Hi there") == agent.ask("Hi there").tokens[0]
+
+
+def test_an_agent_gets_a_reply_in_its_schema(agent):
+    assert json.loads(agent.ask("Hi", schema=QUERY).text) in ({"query": "a"}, {"query": "b"})
+
+
+def test_a_reply_that_is_cut_short_says_so(agent):
+    assert [agent.ask("Hi", limit=limit).is_cut_short for limit in (2, 150)] == [True, False]
+
+
+def test_thinking_in_messages_is_sent_only_when_asked_for(client):
+    with closing(MessagesClient(client, client.model)) as agent:
+        assert (agent.ask("Hi").thinking, agent.ask("Hi", thinking={"type": "disabled"}).text[:9]) == ("", ANSWER[:9])
+
+
+def test_an_agent_checks_a_local_models_answer_over_mcp(client, chat):
+    answer = chat(extra_body={"guard": {"mode": "off"}}).choices[0].message.content
+    [result] = call_tools(str(client.base_url.join("/mcp")), ("check_references", {"text": answer}))
+    assert result.structured_content["wrong"][0]["should_be"] == {"authors": "Thomas S. Kuhn"}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from guard.guarding.backend import ReplyRequest
+from guard.proxy.protocols.turns import with_text_added
 
 # A side question wants one entry in plain words, whatever the answer's own shape is.
 _OF_THE_ANSWER = frozenset(
@@ -22,10 +23,5 @@ def body_of(request: ReplyRequest) -> Mapping[str, Any]:
     # The works come after any sources that the conversation has, and ahead of an answer that the client has begun.
     messages = list(body["messages"])
     place = max(place for place, message in enumerate(messages) if message.get("role") in ("user", "tool"))
-    content = messages[place].get("content")
-    if isinstance(content, list):
-        content = [*content, {"type": "text", "text": request.offer}]
-    else:
-        content = f"{content or ''}{request.offer}"
-    messages[place] = {**messages[place], "content": content}
+    messages[place] = with_text_added(messages[place], request.offer)
     return {**body, "messages": messages}

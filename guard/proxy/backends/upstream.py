@@ -1,7 +1,8 @@
-"""Another OpenAI-compatible server, whose replies this one guards."""
+"""Another server, whose replies this one guards."""
 
 import asyncio
 import json
+import re
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
@@ -12,15 +13,14 @@ import httpx
 
 from guard.errors import UserError
 from guard.guarding.backend import ModelReply, ReplyRequest
-from guard.guarding.events import Event, Usage
+from guard.guarding.events import Event, Other, Usage
 from guard.json_limits import ascii_json, parse_json
-from guard.proxy.backends.additions import body_of
-from guard.proxy.backends.continuation import Continuation
-from guard.proxy.backends.upstream_format import checked_chunk, checked_models, server_events
+from guard.proxy.backends.upstream_chat import CHAT, ChatReader
+from guard.proxy.backends.upstream_format import checked_models, server_events
 from guard.proxy.errors import ApiError
-from guard.proxy.protocols.chat.reading import ChunkReader
-from guard.proxy.protocols.chat.whole import as_chunk
-from guard.proxy.protocols.wire import Json
+from guard.proxy.protocols.chat.request import trace_headers
+from guard.proxy.protocols.messages.exchange import FORWARDING as MESSAGES
+from guard.proxy.protocols.wire import ForwardedRequest, Forwarding, Json, ReplyReader
 
 # A server that is loading its model, or writing a whole reply, is silent for minutes.
 TIMEOUT = httpx.Timeout(600, connect=5)
@@ -28,11 +28,14 @@ TIMEOUT = httpx.Timeout(600, connect=5)
 MODELS_TIMEOUT = 8
 # Local servers take any word as a key, and a short one would be found in innocent text.
 SHORTEST_SECRET = 8
+ANTHROPIC_VERSION = "2023-06-01"
+TRANSLATION_ADVICE = "If the upstream server lacks this route, start citeprobe with --upstream-api chat."
 
 
 class Upstream:
-    def __init__(self, url: str, key: str | None) -> None:
-        base = _base_url(url)
+    def __init__(self, url: str, key: str | None, translates: bool = False) -> None:
+        """One that `translates` is sent only chat completions, whichever protocol a client speaks."""
+        base, self.translates = _base_url(url), translates
         self.address = str(base.copy_with(userinfo=b"", query=None))
         self.refusals = dict.fromkeys(("suppress", "steer"), "it works inside the model, which is upstream")
         self.refusals["threshold"] = "risks are measured inside the model, which is upstream"
@@ -40,6 +43,7 @@ class Upstream:
         self.load, self.tokens, self.is_healthy = 0, Counter[str](), True
         self.takes_grammar = False
         self._key = key if key and len(key) >= SHORTEST_SECRET else None
+        self._anthropic_headers = {"anthropic-version": ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
         self._http = httpx.AsyncClient(
             base_url=base.copy_with(query=None),
             params=base.params,
@@ -56,72 +60,90 @@ class Upstream:
     async def models(self) -> list[Json]:
         with self._failing("could not be reached"):
             async with asyncio.timeout(MODELS_TIMEOUT):
-                response = await self._http.get("models")
+                response = await self._http.get("models", headers=self._anthropic_headers)
             self._raise_for(response)
             return checked_models(self._loads(response.text))
 
     async def start(self, request: ReplyRequest) -> ModelReply:
-        continuation = Continuation(request.prefix) if request.prefix else None
-        body, spent = body_of(request), Counter[str]()
-        chunks = self._chunks(continuation.asked_in(body) if continuation else body, request.trace)
-        await anext(chunks)
-        return ModelReply(self._events(chunks, ChunkReader(request), continuation, spent), spent=spent)
+        spent = Counter[str]()
+        events = self._events(request, spent)
+        await anext(events)
+        return ModelReply(events, spent=spent)
 
-    async def _events(
-        self, chunks: AsyncGenerator[Json], reader: ChunkReader, continuation: Continuation | None, spent: Counter[str]
-    ) -> AsyncGenerator[Event]:
+    async def count(self, request: ForwardedRequest, route: str) -> Json:
+        content, headers = await self._encoded(request.body, request)
+        response = await self._accepted(f"{request.forwarding.route}/{route}", content, headers)
+        with self._failing("stopped in the middle of its reply", request):
+            async with aclosing(response):
+                await response.aread()
+            return dict(self._loads(response.text))
+
+    async def relay(self, route: str, content: bytes, headers: Mapping[str, str]) -> httpx.Response:
+        """The body and the reply pass unread. The caller closes the reply."""
+        return await self._accepted(route, content, {**trace_headers(headers), "Content-Type": "application/json"})
+
+    async def _events(self, request: ReplyRequest, spent: Counter[str]) -> AsyncGenerator[Event]:
+        """The first is empty, and says that the server has accepted the request."""
+        forwarding = _forwarding_of(request)
+        reader, (content, headers) = (
+            forwarding.new_reader(request),
+            await self._encoded(forwarding.body_of(request), request),
+        )
         # Some servers give the usage so far with every chunk, so only the last one counts.
         usage = Usage(0, 0)
+        self.load += 1
         try:
-            async with aclosing(chunks):
-                async for chunk in chunks:
-                    for event in reader.events(continuation.without_repeat(chunk) if continuation else chunk):
-                        usage = event if isinstance(event, Usage) else usage
-                        yield event
+            async with aclosing(await self._accepted(forwarding.route, content, headers)) as response:
+                with self._failing("stopped in the middle of its reply", request):
+                    async with aclosing(self._read(response, reader)) as events:
+                        async for event in events:
+                            usage = event if isinstance(event, Usage) else usage
+                            yield event
         finally:
+            self.load -= 1
             self.tokens.update(prompt=usage.prompt_tokens, completion=usage.completion_tokens)
             spent.update(prompt=usage.prompt_tokens, completion=usage.completion_tokens, cached=usage.cached_tokens)
 
-    async def _chunks(self, body: Mapping[str, Any], trace: Mapping[str, str]) -> AsyncGenerator[Json]:
-        """The first is an empty object, which says that the server has accepted the request."""
-        content, headers = await asyncio.to_thread(ascii_json, body), {**trace, "Content-Type": "application/json"}
-        self.load += 1
-        try:
-            with self._failing("could not be reached"):
-                async with self._http.stream("POST", "chat/completions", content=content, headers=headers) as response:
-                    if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
-                        await response.aread()
-                        self._raise_for(response)
-                        whole = checked_chunk(as_chunk(self._loads(response.text)))
-                        yield {}
-                        yield whole
-                        return
-                    yield {}
-                    with self._failing("stopped in the middle of its reply"):
-                        async with aclosing(self._streamed(response)) as chunks:
-                            async for chunk in chunks:
-                                yield chunk
-        finally:
-            self.load -= 1
+    async def _encoded(self, body: Mapping[str, Any], request: ReplyRequest) -> tuple[bytes, dict[str, str]]:
+        headers = self._anthropic_headers if _forwarding_of(request) is MESSAGES else {}
+        content = await asyncio.to_thread(ascii_json, body)
+        return content.encode(), {**headers, **request.trace, "Content-Type": "application/json"}
 
-    async def _streamed(self, response: httpx.Response) -> AsyncGenerator[Json]:
-        is_done, finished = False, dict[int, str | None]()
-        async with aclosing(server_events(response.aiter_bytes())) as events:
+    async def _accepted(self, route: str, content: bytes, headers: Mapping[str, str]) -> httpx.Response:
+        with self._failing("could not be reached"):
+            asked = self._http.build_request("POST", route, content=content, headers=headers)
+            response = await self._http.send(asked, stream=True)
+            if not response.is_success:
+                async with aclosing(response):
+                    await response.aread()
+                self._raise_for(response)
+            return response
+
+    async def _read(self, response: httpx.Response, reader: ReplyReader) -> AsyncGenerator[Event]:
+        if "text/event-stream" not in response.headers.get("content-type", ""):
+            await response.aread()
+            for event in [Other(), *reader.whole(self._loads(response.text))]:
+                yield event
+            return
+        yield Other()
+        is_done = False
+        async with aclosing(server_events(response.aiter_bytes())) as messages:
             # The stream is read to its end, so that the connection can be used again.
-            async for name, text in events:
+            async for name, text in messages:
                 if text == "[DONE]":
-                    is_done = True
+                    is_done = isinstance(reader, ChatReader)
                 elif text and name != "ping":
-                    chunk = checked_chunk(self._loads(text, is_error=name == "error"))
-                    for part in chunk["choices"]:
-                        finished[part["index"]] = finished.get(part["index"]) or part["finish_reason"]
-                    yield chunk
-        if not is_done and not (finished and all(finished.values())):
+                    for event in reader.events(self._loads(text, is_error=name == "error")):
+                        yield event
+        if not (is_done or reader.is_finished):
             raise httpx.ReadError("The stream ended early.")
 
     def _loads(self, text: str, is_error: bool = False) -> Any:
         content = None if is_error else parse_json(text)
-        if is_error or (isinstance(content, dict) and (content.get("error") or content.get("object") == "error")):
+        if is_error or (
+            isinstance(content, dict)
+            and (content.get("error") or "error" in (content.get("object"), content.get("type")))
+        ):
             raise _passed_on(self._error_content(text), 502)
         return content
 
@@ -131,6 +153,9 @@ class Upstream:
         status = response.status_code
         content = self._error_content(response.text, f"The upstream server answered HTTP {status}.")
         error = _passed_on(content, status if response.is_error else 502)
+        is_route_missing = status in (404, 405, 501) and "model" not in response.text.lower()
+        if is_route_missing and re.search(r"/(?:responses|messages)(?:/\w+)?$", response.url.path):
+            error.body["error"]["message"] = f"{error.body['error']['message']} ({TRANSLATION_ADVICE})"
         error.headers = {name: value for name, value in response.headers.items() if name.startswith("retry-after")}
         raise error
 
@@ -145,7 +170,7 @@ class Upstream:
         return text.replace(self._key, "[key]") if self._key else text
 
     @contextmanager
-    def _failing(self, what: str) -> Iterator[None]:
+    def _failing(self, what: str, request: ReplyRequest | None = None) -> Iterator[None]:
         try:
             yield
         except (httpx.TimeoutException, TimeoutError) as error:
@@ -153,8 +178,13 @@ class Upstream:
         except httpx.HTTPError as error:
             raise ApiError(f"The upstream server at {self.address} {what}.", status=502) from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            message = f"The upstream server at {self.address} did not answer in OpenAI's format."
+            maker = "Anthropic" if request and _forwarding_of(request) is MESSAGES else "OpenAI"
+            message = f"The upstream server at {self.address} did not answer in {maker}'s format."
             raise ApiError(message, status=502) from error
+
+
+def _forwarding_of(request: ReplyRequest) -> Forwarding:
+    return request.forwarding if isinstance(request, ForwardedRequest) else CHAT
 
 
 def _base_url(text: str) -> httpx.URL:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
@@ -14,6 +14,7 @@ from guard.errors import UserError
 from guard.evidence.topics.finder import NO_SOURCE
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
+from guard.proxy.backends.upstream import Upstream
 from guard.proxy.errors import ApiError, model_not_found
 from guard.proxy.http.bodies import json_body, uploaded_files
 from guard.proxy.http.checks import Checker, CheckReply
@@ -22,8 +23,10 @@ from guard.proxy.http.gate import Access, Gate
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.page import serve_page
 from guard.proxy.http.replies import Replier
-from guard.proxy.http.responses import CLIENT_CLOSED_REQUEST, AsciiResponse, answer_errors_as_openai
+from guard.proxy.http.responses import AsciiResponse, answer_errors, unless_disconnected
 from guard.proxy.http.routes import CHECK_PATH, CHECKS, RouteGroup
+from guard.proxy.http.tools import serve_tools
+from guard.proxy.http.unread import serve_unread_routes
 from guard.proxy.http.works import serve_works
 from guard.proxy.protocols.modes import Offer, split_model
 from guard.proxy.protocols.registry import PROTOCOLS
@@ -46,14 +49,17 @@ def create_app(
     if access.origins:
         app.add_middleware(CORSMiddleware, access.origins, ["GET", "POST"], ["*"], expose_headers=["Retry-After"])
     app.add_middleware(metrics.middleware)
-    answer_errors_as_openai(app)
+    answer_errors(app)
 
     serve_page(app)
     _serve_status(app, backend, metrics)
     _serve_models(app, backend, offer)
     for protocol in PROTOCOLS:
         _serve_replies(app, protocol, Replier(backend, offer, verifier, deadline, metrics))
-    _serve_checks(app, Checker(verifier), metrics)
+    if isinstance(backend, Upstream):
+        serve_unread_routes(app, backend)
+    _serve_checks(app, checker := Checker(verifier), metrics)
+    serve_tools(app, verifier, checker, metrics)
     serve_works(app, verifier.finder)
     describe(app)
     return app
@@ -91,7 +97,14 @@ def _serve_replies(app: FastAPI, protocol: WireProtocol, replier: Replier) -> No
     @app.post(protocol.path, name=protocol.name)
     async def reply(request: Request) -> Response:
         asked_at, body = time.monotonic(), await json_body(request)
-        return await _unless_disconnected(request, replier.answer(protocol, body, request.headers, asked_at))
+        return await unless_disconnected(request, replier.answer(protocol, body, request.headers, asked_at))
+
+    if counting := protocol.counting:
+
+        @app.post(f"{protocol.path}/{counting.name}", name=counting.name)
+        async def count_tokens(request: Request) -> Response:
+            body = await json_body(request)
+            return await unless_disconnected(request, replier.count(protocol, counting, body, request.headers))
 
 
 def _serve_checks(app: FastAPI, checker: Checker, metrics: Metrics) -> None:
@@ -105,15 +118,4 @@ def _serve_checks(app: FastAPI, checker: Checker, metrics: Metrics) -> None:
             await asyncio.to_thread(metrics.count, CHECKS, references)
             return await asyncio.to_thread(lambda: AsciiResponse(reply.model_dump()))
 
-        return await _unless_disconnected(request, answer())
-
-
-async def _unless_disconnected(request: Request, response: Awaitable[Response]) -> Response:
-    # The body has been read, so the only message left to receive is the disconnect.
-    answer, disconnect = asyncio.ensure_future(response), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([answer, disconnect], return_when=asyncio.FIRST_COMPLETED)
-        return answer.result() if answer.done() else Response(status_code=CLIENT_CLOSED_REQUEST)
-    finally:
-        answer.cancel()
-        disconnect.cancel()
+        return await unless_disconnected(request, answer())

@@ -7,6 +7,7 @@ from anyio import BrokenWorkerProcess, to_process
 from pydantic import BaseModel, Field
 
 from guard.drafts import checking
+from guard.drafts.draft import Draft
 from guard.drafts.output.formats import FORMATS
 from guard.drafts.reading import read_uploads
 from guard.drafts.report import Report
@@ -34,16 +35,20 @@ class Checker:
         self._verifier, self._readers = verifier, asyncio.Semaphore(READERS)
 
     async def check(self, files: Mapping[str, bytes], with_downloads: bool) -> CheckReply:
+        return await asyncio.to_thread(
+            _reply, await checking.check(await self.read(files), self._verifier), with_downloads
+        )
+
+    async def read(self, files: Mapping[str, bytes]) -> list[Draft]:
         try:
             async with self._readers, asyncio.timeout(READING_SECONDS):
-                drafts = await to_process.run_sync(read_uploads, files, cancellable=True)
+                return await to_process.run_sync(read_uploads, files, cancellable=True)
         except TooLarge as error:
             raise too_large(f"{error} {ADVICE}") from error
         except TimeoutError as error:
             raise too_large(f"It takes more than {READING_SECONDS} seconds to read. {ADVICE}") from error
         except BrokenWorkerProcess as error:
             raise ApiError("The reader crashed on one of these files. It may be damaged.", "file") from error
-        return await asyncio.to_thread(_reply, await checking.check(drafts, self._verifier), with_downloads)
 
 
 def _reply(results: Sequence[checking.Checked], with_downloads: bool) -> CheckReply:

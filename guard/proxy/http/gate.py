@@ -38,7 +38,7 @@ class Gate:
             return await self._app(scope, receive, send)
         group = group_of(scope["path"])
         if refusal := self._refusal(scope["path"], group, Headers(scope=scope)):
-            return await error_response(refusal)(scope, receive, send)
+            return await error_response(refusal, scope["path"])(scope, receive, send)
         self._admitted[group] += 1
         try:
             return await self._app(scope, _limited(receive, group.largest_body), send)
@@ -64,7 +64,9 @@ class Gate:
 
     def _has_key(self, headers: Headers) -> bool:
         key, (scheme, _, token) = self._access.api_key, headers.get("authorization", "").partition(" ")
-        return not key or (scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), key.encode()))
+        # Anthropic's clients send the second.
+        offered = (token if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
+        return not key or any(secrets.compare_digest(one.encode(), key.encode()) for one in offered)
 
     def _admits_origin(self, headers: Headers) -> bool:
         """A browser posts a form without asking first, so leaving out the CORS headers is not enough."""

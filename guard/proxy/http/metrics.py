@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
-from guard.proxy.http.routes import CHECKS, REPLIES, RouteGroup, group_of
+from guard.proxy.http.routes import CHECKS, REPLIES, TOOLS, RouteGroup, group_of
 from guard.report import ReferenceReport
 
 SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100, 250)
@@ -45,7 +45,7 @@ class Metrics:
         for kind in ("prompt", "completion"):
             tokens.add_metric([kind], self._backend.tokens[kind])
         admitted = GaugeMetricFamily("citeprobe_requests_in_progress", "Running or waiting", labels=["route"])
-        for group in (REPLIES, CHECKS):
+        for group in (REPLIES, CHECKS, TOOLS):
             admitted.add_metric([group.name], self._admitted[group])
         sources = GaugeMetricFamily("citeprobe_source_up", "0 while a service that failed rests", labels=["source"])
         for name, is_up in self._verifier.health.items():

@@ -15,12 +15,14 @@ from guard.guarding.backend import Backend
 from guard.guarding.events import End, Event, Text
 from guard.guarding.grounding.start import start_reply
 from guard.guarding.relay import guarded
+from guard.proxy.backends.counting import prompt_tokens
+from guard.proxy.backends.upstream import Upstream
 from guard.proxy.errors import ApiError, internal_error
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.responses import AsciiResponse
 from guard.proxy.http.routes import REPLIES
 from guard.proxy.protocols.modes import Offer
-from guard.proxy.protocols.wire import Exchange, StreamMessage, WireProtocol
+from guard.proxy.protocols.wire import Counting, Exchange, ForwardedRequest, StreamMessage, WireProtocol
 
 log = logging.getLogger(__name__)
 # Clients give up on a silent stream, so none is silent for longer than this.
@@ -31,9 +33,10 @@ class Replier:
     def __init__(self, backend: Backend, offer: Offer, verifier: Verifier, deadline: float, metrics: Metrics) -> None:
         self._offer = offer
         self._backend, self._verifier, self._deadline, self._metrics = backend, verifier, deadline, metrics
+        self._is_forwarded = isinstance(backend, Upstream) and not backend.translates
 
     async def answer(self, protocol: WireProtocol, body: Any, headers: Mapping[str, str], asked_at: float) -> Response:
-        exchange = await asyncio.to_thread(protocol.read, body, headers, self._offer)
+        exchange = await asyncio.to_thread(protocol.read, body, headers, self._offer, self._is_forwarded)
         reply = await start_reply(self._backend, exchange.request, self._verifier, self._deadline)
         events = guarded(reply, exchange.request, self._verifier, self._deadline)
         if exchange.is_stream:
@@ -41,6 +44,14 @@ class Replier:
         async with aclosing(self._measured(events, None)) as events:
             collected = [event async for event in events]
         return await asyncio.to_thread(lambda: AsciiResponse(exchange.whole(collected)))
+
+    async def count(
+        self, protocol: WireProtocol, counting: Counting, body: Any, headers: Mapping[str, str]
+    ) -> Response:
+        request = (await asyncio.to_thread(protocol.read, body, headers, self._offer, self._is_forwarded)).request
+        if isinstance(self._backend, Upstream) and isinstance(request, ForwardedRequest):
+            return AsciiResponse(await self._backend.count(request, counting.name))
+        return AsciiResponse({**counting.head, "input_tokens": await prompt_tokens(self._backend, request)})
 
     async def _measured(self, events: AsyncGenerator[Event], waiting_since: float | None) -> AsyncGenerator[Event]:
         """`waiting_since` is when a stream's client began to wait for its first text."""
@@ -83,12 +94,17 @@ class _Stream:
             log.exception("A reply failed")
             failure = internal_error()
         self._is_over = True
-        yield _server_event(self._exchange.last_message(failure))
+        # After `repair`, finding the places in a long text takes a while.
+        for message in await asyncio.to_thread(list, self._exchange.last_messages(failure)):
+            yield _server_event(message)
 
     def _keep_alive(self) -> Any:
         """This is called on a timer, whether or not the stream has been silent. Empty bytes send nothing."""
         was_silent, self._is_silent = self._is_silent, True
-        return _server_event(self._exchange.keep_alive()) if was_silent and not self._is_over else b""
+        if not was_silent or self._is_over:
+            return b""
+        message = self._exchange.keep_alive()
+        return _server_event(message) if message else ServerSentEvent(comment="keep-alive", sep="\n")
 
 
 def _server_event(message: StreamMessage) -> ServerSentEvent:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from guard.proxy.protocols.registry import PROTOCOLS
+from guard.proxy.protocols.registry import protocol_at
 
-CHECK_PATH, PAGE_FILES = "/v1/citations/check", "/page/"
+CHECK_PATH, MCP_PATH, PAGE_FILES = "/v1/citations/check", "/mcp", "/page/"
 # A check can hold its whole upload in memory, so few run at once.
 MOST_CHECKS = 16
 
@@ -21,12 +21,14 @@ class RouteGroup:
 
 REPLIES = RouteGroup("chat", most_requests=None)
 CHECKS = RouteGroup("check", most_requests=MOST_CHECKS, largest_body=50_000_000)
+# An agent calls many tools at once.
+TOOLS = RouteGroup("mcp", most_requests=64, largest_body=4_000_000)
 OTHERS = RouteGroup("other")
-_GROUPS = {CHECK_PATH: CHECKS} | {protocol.path: REPLIES for protocol in PROTOCOLS}
+_GROUPS = {CHECK_PATH: CHECKS, MCP_PATH: TOOLS}
 
 
 def group_of(path: str) -> RouteGroup:
-    return _GROUPS.get(path, OTHERS)
+    return REPLIES if protocol_at(path) else _GROUPS.get(path, OTHERS)
 
 
 def is_public(path: str) -> bool:

@@ -44,7 +44,7 @@ async def _serve(settings: ServerSettings, listener: socket.socket) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * settings.max_requests + MOST_CHECKS))
     async with (
         open_verifier(settings.catalog, settings.online) as verifier,
-        _upstream(settings.upstream, settings.upstream_key) if settings.upstream else _local_model(settings) as backend,
+        _upstream(settings.upstream, settings) if settings.upstream else _local_model(settings) as backend,
     ):
         # The tagger is loaded now, so that the first reply does not wait for it.
         Tagger.shipped()
@@ -66,8 +66,8 @@ async def _serve(settings: ServerSettings, listener: socket.socket) -> None:
 
 
 @asynccontextmanager
-async def _upstream(url: str, key: str | None) -> AsyncIterator[Backend]:
-    async with aclosing(Upstream(url, key)) as upstream:
+async def _upstream(url: str, settings: ServerSettings) -> AsyncIterator[Backend]:
+    async with aclosing(Upstream(url, settings.upstream_key, translates=settings.upstream_api == "chat")) as upstream:
         print(f"Models: those of {upstream.address}\nRisk: none, since probes need a local model")
         yield upstream
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -49,8 +49,14 @@ class ServerSettings(ModelSettings, EvidenceSettings):
         Option("the mode of a request that names none", "MODE", default_text="flag"),
     ] = ("flag",)
     deadline: Annotated[Seconds, Option("how long a reply may wait for its references to be checked", "SECONDS")] = 5
-    upstream: Annotated[str | None, Option("guard this OpenAI-compatible server, and load no model", "URL")] = None
+    upstream: Annotated[
+        str | None, Option("guard this server, which has OpenAI's or Anthropic's API, and load no model", "URL")
+    ] = None
     upstream_key: Annotated[ServiceKey, Option("the API key of the --upstream server", "KEY")] = None
+    upstream_api: Annotated[
+        Literal["same", "chat"],
+        Option("send the --upstream server the API that each client used, or translate all to chat completions"),
+    ] = "same"
     pack: Annotated[
         Path | None, Option("the folder of the model's trained probes", "DIR", default_text="found by its weights")
     ] = None
@@ -64,8 +70,9 @@ class ServerSettings(ModelSettings, EvidenceSettings):
         for name in (*ModelSettings.model_fields, "pack", "batch_size", "prefix_cache") if settings.upstream else ():
             if name in given:
                 raise UserError(f"{flag_of(name)} has no effect with --upstream, since no model is loaded here.")
-        if "upstream_key" in given and not settings.upstream:
-            raise UserError("--upstream-key has no effect without --upstream.")
+        for name in () if settings.upstream else ("upstream_key", "upstream_api"):
+            if name in given:
+                raise UserError(f"{flag_of(name)} has no effect without --upstream.")
         return settings
 
     @model_validator(mode="after")

@@ -15,7 +15,7 @@ from guard.proxy.protocols.wire import Json, StreamMessage, WireProtocol
 
 
 class ChatExchange:
-    def __init__(self, body: Any, headers: Mapping[str, str], offer: Offer) -> None:
+    def __init__(self, body: Any, headers: Mapping[str, str], offer: Offer, _is_forwarded: bool) -> None:
         envelope = validated(Envelope, body)
         self.is_stream = envelope.stream
         self.request = reply_request(body, envelope, headers, offer)
@@ -27,18 +27,14 @@ class ChatExchange:
 
     def stream(self, event: Event) -> Iterator[StreamMessage]:
         if chunk := self._writer.chunk(event):
-            yield _message(chunk)
+            yield StreamMessage.of(chunk)
 
     def keep_alive(self) -> StreamMessage:
         # LangChain does not count a comment as a sign of life.
-        return _message(self._writer.new_chunk(0, {}))
+        return StreamMessage.of(self._writer.new_chunk(0, {}))
 
-    def last_message(self, failure: ApiError | None) -> StreamMessage:
-        return StreamMessage(json.dumps(failure.body) if failure else "[DONE]")
+    def last_messages(self, failure: ApiError | None) -> Iterator[StreamMessage]:
+        yield StreamMessage(json.dumps(failure.body) if failure else "[DONE]")
 
 
 CHAT_COMPLETIONS = WireProtocol("chat_completions", "/v1/chat/completions", ChatExchange, GuardedRequest, Completion)
-
-
-def _message(chunk: Json) -> StreamMessage:
-    return StreamMessage(json.dumps(chunk, separators=(",", ":")))

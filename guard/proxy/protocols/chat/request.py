@@ -1,13 +1,13 @@
 """From the body of a chat completion to a `ReplyRequest`. Another protocol translates its body, and then calls this."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from guard.guarding.backend import ReplyRequest
-from guard.guarding.history import feedback, without_notes
 from guard.proxy.protocols.chat.schema import Envelope
 from guard.proxy.protocols.modes import Offer, split_model
+from guard.proxy.protocols.turns import text_of, with_notes_moved
 from guard.proxy.protocols.wire import Json
 
 # W3C's `baggage` is left out, since it can carry anything about a user.
@@ -25,8 +25,10 @@ def reply_request(body: Json, envelope: Envelope, headers: Mapping[str, str], of
         options.require_effect(modes, offer.refusals)
     return ReplyRequest(
         model=envelope.model,
-        body=_for_the_model(body),
-        messages=[_as_text(message) for message in envelope.messages],
+        body=without_options(body) | {"messages": list(with_notes_moved(body["messages"]))},
+        messages=[
+            {"role": str(turn.get("role")), "content": text_of(turn.get("content"))} for turn in envelope.messages
+        ],
         modes=modes,
         tuning=options.tuning,
         threshold=options.threshold,
@@ -35,34 +37,18 @@ def reply_request(body: Json, envelope: Envelope, headers: Mapping[str, str], of
         wants_json=envelope.wants_json,
         schema=envelope.reply_schema,
         tool_schemas=dict(_tool_schemas(body.get("tools"))),
-        trace={name: value for name, value in headers.items() if _TRACE_HEADER.fullmatch(name) and value.isascii()},
+        trace=trace_headers(headers),
     )
 
 
-def _for_the_model(body: Json) -> Json:
+def trace_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if _TRACE_HEADER.fullmatch(name) and value.isascii()}
+
+
+def without_options(body: Json) -> Json:
     """The body without the guard's options, or the modes in the model's name."""
     rest = {key: value for key, value in body.items() if key != "guard"}
-    return rest | {"model": split_model(body["model"])[0], "messages": list(_with_notes_moved(body["messages"]))}
-
-
-def _with_notes_moved(messages: Sequence[Json]) -> Iterator[Json]:
-    """A model imitates what its own turns hold, and not what the user's do. So the user passes the findings on."""
-    findings = ""
-    for message in messages:
-        content = message.get("content")
-        if message.get("role") == "assistant" and isinstance(content, str | list):
-            findings += feedback(_as_text(message)["content"])
-            message = message | {"content": _without_notes(content)}
-        elif message.get("role") == "user" and findings and isinstance(content, str | list):
-            joined = findings + content if isinstance(content, str) else [{"type": "text", "text": findings}, *content]
-            message, findings = message | {"content": joined}, ""
-        yield message
-
-
-def _without_notes(content: str | list[Any]) -> str | list[Any]:
-    if isinstance(content, str):
-        return without_notes(content)
-    return [part | {"text": without_notes(part["text"])} if _has_text(part, "text") else part for part in content]
+    return rest | {"model": split_model(body["model"])[0]} if rest.get("model") else rest
 
 
 def _tool_schemas(tools: Any) -> Iterator[tuple[str, Json]]:
@@ -70,15 +56,3 @@ def _tool_schemas(tools: Any) -> Iterator[tuple[str, Json]]:
         match tool:
             case {"function": {"name": str(name), "parameters": dict(schema)}}:
                 yield name, schema
-
-
-def _as_text(message: Json) -> dict[str, str]:
-    """An upstream may take other content, such as pictures, which the guard leaves unread."""
-    content = message.get("content")
-    if isinstance(content, list):
-        content = "\n".join(part[key] for part in content for key in ("text", "refusal") if _has_text(part, key))
-    return {"role": str(message.get("role")), "content": content if isinstance(content, str) else ""}
-
-
-def _has_text(part: Any, key: str) -> bool:
-    return isinstance(part, dict) and isinstance(part.get(key), str)

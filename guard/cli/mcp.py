@@ -1,0 +1,21 @@
+"""`citeprobe mcp`."""
+
+import argparse
+import asyncio
+
+from guard.cli.options import add_options, read_settings
+from guard.evidence.settings import EvidenceSettings, open_verifier
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=lambda arguments: asyncio.run(_serve(read_settings(EvidenceSettings, arguments))))
+    add_options(parser, EvidenceSettings)
+
+
+async def _serve(settings: EvidenceSettings) -> None:
+    # The SDK is slow to import, and the help does not need it.
+    from guard.mcp.server import new_server
+    from guard.mcp.tools import Tools
+
+    async with open_verifier(settings.catalog, settings.online) as verifier:
+        await new_server(Tools(verifier)).run_stdio_async()

@@ -1,0 +1,1 @@
+"""What Responses and Messages share. In both, a reply is a list of blocks, which a stream opens, fills and closes."""

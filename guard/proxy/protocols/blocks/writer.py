@@ -1,0 +1,51 @@
+"""What such a protocol must say of its stream's messages."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from guard.guarding.events import End, ToolUse, Usage
+from guard.guarding.report import Guard
+from guard.proxy.errors import ApiError
+from guard.proxy.protocols.wire import Json
+
+# What a block holds.
+Content = Literal["text", "thinking"] | ToolUse
+
+
+class Frame(NamedTuple):
+    """The messages of one block. Its delta is still to be filled."""
+
+    opening: list[Json]
+    delta: Json
+    closing: list[Json]
+
+
+class Piece(NamedTuple):
+    """What an upstream's message is. An "opening" and a "closing" are a block's, and an "ending" the reply's."""
+
+    kind: Literal["opening", "text", "arguments", "closing", "ending", "other"]
+    text: str = ""
+    # The index of the call that the arguments belong to.
+    call: int = 0
+
+
+class Writer(Protocol):
+    def opening(self) -> list[Json]: ...
+
+    def frame(self, content: Content) -> Frame:
+        """For a new block, after all that have been sent."""
+
+    def filled(self, delta: Json, text: str) -> Json: ...
+
+    def ending(self, end: End) -> list[Json]: ...
+
+    def piece_of(self, message: Json) -> Piece: ...
+
+    def sent(self, message: Json, guard: Guard | None, usage: Usage | None) -> Iterator[Json]:
+        """Every message passes here last, in order. The guard and the usage are for one that ends the reply."""
+
+    def keep_alive(self) -> Json | None: ...
+
+    def failure(self, error: ApiError) -> list[Json]: ...
+
+    def whole(self, messages: Sequence[Json]) -> Json: ...
