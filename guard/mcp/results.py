@@ -19,6 +19,8 @@ NONE_READ = (
     "No references were found, so nothing was checked. Send the text itself, since this tool opens no files. "
     "In prose, put the references under the heading “References”, one to a paragraph."
 )
+HOW_TO_ASK = 'Give a DOI, or write it as: "Title" by Author (year).'
+BY_TITLE_ALONE = "It was found by its title alone, so see that these are the authors you mean."
 UNCONFIRMED_ADVICE = "An unconfirmed reference may be right or invented: find it elsewhere, or tell the user."
 
 
@@ -43,7 +45,7 @@ class Work(BaseModel):
 class Doubt(BaseModel):
     line: int | None = _optional()
     label: str | None = _optional()
-    begins: str
+    begins: str | None = _optional()
     verdict: Verdict
     severity: Severity | None = _optional()
     reason: str
@@ -55,7 +57,7 @@ class Doubt(BaseModel):
         return cls(
             line=entry.line,
             label=entry.label,
-            begins=entry.text[:OPENING_LENGTH],
+            begins=None if entry.label and entry.label[0].isalpha() else entry.text[:OPENING_LENGTH],
             verdict=entry.verdict,
             severity=entry.severity,
             reason=entry.reason,
@@ -125,13 +127,22 @@ class BibtexResult(BaseModel):
     unanswered: dict[str, str] = _optional({})
 
     @classmethod
-    def of(cls, finding: Finding) -> Self:
+    def of(cls, finding: Finding, is_title_alone: bool) -> Self:
         """A record that has the title with other authors, or only the DOI, may be another work than was meant."""
-        record, statuses = finding.record, finding.statuses
-        is_slip = finding.severity == "slip"
-        is_doubted = any(statuses.get(field, "correct") != "correct" for field in ("title", "authors"))
-        is_that_work = finding.verdict == "verified" or is_slip or finding.correction or not is_doubted
-        if record and is_that_work and finding.severity != "fabricated":
-            return cls(bibtex=bibtex_entry(record), reason=finding.reason, unanswered=finding.unanswered)
-        nearest = list(map(Work.of, dict.fromkeys(filter(None, (record, *finding.nearest)))))
-        return cls(bibtex=None, reason=finding.reason, nearest=nearest, unanswered=finding.unanswered)
+        record, reason = finding.record, finding.reason
+        is_doubted = any(finding.statuses.get(field, "correct") != "correct" for field in ("title", "authors"))
+        is_that_work = (
+            finding.verdict == "verified" or finding.severity == "slip" or finding.correction or not is_doubted
+        )
+        if not (record and is_that_work and finding.severity != "fabricated"):
+            nearest = list(map(Work.of, dict.fromkeys(filter(None, (record, *finding.nearest)))))
+            reason = f"{reason} {HOW_TO_ASK}" if is_title_alone else reason
+            return cls(bibtex=None, reason=reason, nearest=nearest, unanswered=finding.unanswered)
+        sentences = [
+            reason if finding.notice or not is_title_alone else "",
+            BY_TITLE_ALONE if "authors" not in finding.statuses and finding.verdict != "verified" else "",
+            "The entry has the record's values." if finding.verdict == "mismatch" else "",
+            "" if record.authors else "The record lacks the authors, so add them.",
+        ]
+        reason = " ".join(filter(None, sentences)) or reason
+        return cls(bibtex=bibtex_entry(record), reason=reason, unanswered=finding.unanswered)

@@ -1,6 +1,7 @@
 """What each tool does. Its docstring is the description that an agent reads."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Annotated
 
@@ -11,13 +12,15 @@ from guard.drafts.draft import Draft
 from guard.drafts.reading import read_uploads
 from guard.errors import UserError
 from guard.evidence.citation import Citation
-from guard.evidence.topics.finder import DEFAULT_LIMIT, Limit
+from guard.evidence.topics.finder import DEFAULT_LIMIT, Limit, query_fault
 from guard.evidence.verifier import Verifier
-from guard.mcp.results import BibtexResult, CheckResult, SearchResult
+from guard.mcp.results import BibtexResult, CheckResult, SearchResult, Work
 from guard.report import ReferenceReport
 from guard.text import valid_unicode
 
 LONGEST_TEXT, LONGEST_REFERENCE = 1_000_000, 5_000
+MOST_NEAREST = 3
+_ARXIV_ID = re.compile(r"\d{4}\.\d{4,5}(?:v\d+)?")
 Reader = Callable[[Mapping[str, bytes]], Awaitable[list[Draft]]]
 
 
@@ -70,18 +73,17 @@ class Tools:
     ) -> BibtexResult:
         """Get the BibTeX entry of one work, made from its real record. Call this in place of writing an entry
         yourself. If no record is of that work, it gives no entry, and names the nearest real works."""
-        if not reference.strip():
+        if not (words := " ".join(valid_unicode(reference).split())):
             raise UserError("The reference is empty.")
-        citations = [
-            entry.citation for draft in await self._drafts(reference) for entry in draft.entries if not entry.error
-        ]
+        drafts = await self._drafts(f"arXiv:{words}" if _ARXIV_ID.fullmatch(words) else reference)
+        citations = [entry.citation for draft in drafts for entry in draft.entries if not entry.error]
         if len(citations) > 1:
             raise UserError(f"This has {len(citations)} references. Ask for one at a time.")
-        as_title = Citation({"title": " ".join(valid_unicode(reference).split()).strip('"“”*.')})
-        read, titled = (await self._verifier.verify([*citations, as_title][:1]))[0], None
-        if citations and not read.record:
-            [titled] = await self._verifier.verify([as_title])
-        return BibtexResult.of(titled if titled and titled.record else read)
+        [finding] = await self._verifier.verify(citations or [Citation({"title": words.strip('"“”*.')})])
+        result = BibtexResult.of(finding, is_title_alone=not citations)
+        if not (result.bibtex or result.nearest or citations or query_fault(words)):
+            result.nearest = list(map(Work.of, await self._verifier.finder.search(words, MOST_NEAREST)))
+        return result
 
     async def _drafts(self, text: str) -> list[Draft]:
         """An upload can include no file from the disk."""

@@ -95,6 +95,6 @@ def test_thinking_in_messages_is_sent_only_when_asked_for(client):
 
 
 def test_an_agent_checks_a_local_models_answer_over_mcp(client, chat):
-    answer = chat(extra_body={"guard": {"mode": "off"}}).choices[0].message.content
+    answer = chat(tools=TOOLS, extra_body={"guard": {"mode": "off"}}).choices[0].message.content
     [result] = call_tools(str(client.base_url.join("/mcp")), ("check_references", {"text": answer}))
     assert result.structured_content["wrong"][0]["should_be"] == {"authors": "Thomas S. Kuhn"}
