@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from guard.engine.messages import Token
 from guard.guarding.report import Guard
@@ -16,6 +16,14 @@ class Logprob:
     encoded: bytes
     value: float
     alternatives: Sequence["Logprob"] = ()
+
+
+class Splice(NamedTuple):
+    """One of a series of changes to a text. Its offsets count in what the earlier ones left."""
+
+    start: int
+    end: int
+    new_length: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +52,9 @@ class Text(_Event):
     thinking_length: int = 0
     # Guarding adds the references that this text completes, and earlier ones whose verdicts have now come.
     guard: Guard | None = None
+    # All the changes so far: first those of `ground`, and then those of `repair`. Either may be left out of an event.
+    revisions: Sequence[Splice] = ()
+    repairs: Sequence[Splice] = ()
 
 
 @dataclass(frozen=True, slots=True)

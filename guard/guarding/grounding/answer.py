@@ -2,8 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from rapidfuzz.distance import Postfix, Prefix
+
+from guard.guarding.events import Splice
 from guard.guarding.grounding.conforming import edited
 from guard.references import Reference, ReferenceParser
 from guard.references.editing.correction import Edit
@@ -17,6 +20,13 @@ def first_field(reference: Reference) -> int:
     return min((written.start for written in reference.fields.values()), default=reference.start)
 
 
+def _differences(old: str, new: str) -> list[Edit]:
+    """As one edit, from the first to the last."""
+    start = Prefix.similarity(old, new)
+    kept = Postfix.similarity(old[start:], new[start:])
+    return [Edit(start, len(old) - kept, new[start : len(new) - kept])]
+
+
 class Answer:
     def __init__(self, new_parser: Callable[[], ReferenceParser]) -> None:
         self._new_parser, self._parser = new_parser, new_parser()
@@ -27,6 +37,7 @@ class Answer:
         # Where the text begins that the model wrote since it last started.
         self.resumed_at = 0
         self._reread = 0
+        self.splices: list[Splice] = []
 
     @property
     def unsent(self) -> str:
@@ -58,12 +69,14 @@ class Answer:
         return await asyncio.to_thread(self._new_parser().read, text.encode(errors="replace").decode())
 
     async def edit(self, edits: list[Edit]) -> bool:
-        return bool(edits) and await self.change(edited(self.text, edits))
+        return bool(edits) and await self.change(edited(self.text, edits), edits)
 
-    async def change(self, text: str) -> bool:
+    async def change(self, text: str, edits: Sequence[Edit] = ()) -> bool:
         """False if it is too late for that."""
         if text == self.text or not text.startswith(self.text[: self.sent]) or self._reread > MOST_REREAD:
             return False
+        for start, end, new in sorted(edits or _differences(self.text, text), reverse=True):
+            self.splices.append(Splice(start, end, len(new)))
         self.resumed_at += len(text) - len(self.text)
         await asyncio.to_thread(self._rewrite, text, self.has_ended)
         return True

@@ -8,7 +8,7 @@ from functools import partial
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend, ModelReply, ReplyRequest
-from guard.guarding.events import End, Event, ScoredToken, Source, Start, Text, Usage
+from guard.guarding.events import End, Event, ScoredToken, Source, Splice, Start, Text, Usage
 from guard.guarding.grounding import entries
 from guard.guarding.grounding.answer import Answer
 from guard.guarding.grounding.grammar import rest_of_entry
@@ -34,6 +34,7 @@ class GroundedWriter:
         self._end = End("stop")
         # The tokens since the model last started.
         self._scored: list[ScoredToken] = []
+        self._thinking_length = 0
         self._begin_answer()
 
     async def events(self, first: ModelReply) -> AsyncGenerator[Event]:
@@ -48,16 +49,20 @@ class GroundedWriter:
                         if restart := await self._review(event, reply):
                             break
                         if text := self._answer.release(self._hold()):
-                            yield Text(text)
+                            yield self._answered(text)
                 self._model.spent += reply.spent
                 reply = await self._restarted(restart) if restart else None
         except Exception:
-            yield Text(self._answer.unsent)
+            yield self._answered(self._answer.unsent)
             raise
         spent = self._model.spent
-        yield Text(self._answer.unsent)
+        yield self._answered(self._answer.unsent)
         yield self._end
         yield Usage(spent["prompt"], spent["completion"], spent["cached"], choice=None)
+
+    def _answered(self, text: str) -> Text:
+        ahead = self._thinking_length
+        return Text(text, revisions=[Splice(ahead + start, ahead + end, new) for start, end, new in self._answer.splices])
 
     def _begin_answer(self) -> None:
         shelf = self._shelf
@@ -76,7 +81,9 @@ class GroundedWriter:
                 thinking = event.text[: event.thinking_length]
                 if thinking and self._answer.text:
                     thinking = self._answer.unsent + thinking
+                    self._thinking_length += self._answer.sent
                     self._begin_answer()
+                self._thinking_length += len(thinking)
                 self._answer.add(event.text[event.thinking_length :])
                 passed = replace(event, text=thinking, thinking_length=len(thinking), logprob=None)
                 return passed if thinking or event.extras else None
