@@ -15,7 +15,7 @@ from guard.evidence.finding import Finding
 from guard.evidence.repeats import repeats
 from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
-from guard.guarding.events import Text
+from guard.guarding.events import Splice, Text
 from guard.guarding.grounding.identity import may_be_heading
 from guard.guarding.lookups import Lookup, Lookups
 from guard.guarding.markers import dangling_markers
@@ -110,6 +110,10 @@ class Annotator:
     def references(self) -> list[ChatReference]:
         """The references that the client has been sent, with what is known of them now."""
         return [standing.report for standing in self._current_standings]
+
+    @property
+    def repairs(self) -> list[Splice]:
+        return self._repairer.splices if self._repairer else []
 
     @cached_property
     def problems(self) -> list[ChatProblem]:

@@ -61,7 +61,7 @@ class Choices:
         elif isinstance(event, Text):
             self._annotators[choice].add(event)
             text, guard = self._released(choice)
-            yield replace(event, text=text, guard=guard)
+            yield replace(event, text=text, guard=guard, repairs=self._annotators[choice].repairs if guard else ())
         elif isinstance(event, ToolUse):
             yield from self._calls[choice].add(event)
         elif isinstance(event, Source):
@@ -103,7 +103,7 @@ class Choices:
     def _release(self, choice: int, with_verdicts: bool = True) -> Iterator[Event]:
         text, guard = self._released(choice, with_verdicts)
         if text or guard:
-            yield Text(text, choice=choice, guard=guard)
+            yield Text(text, choice=choice, guard=guard, repairs=self._annotators[choice].repairs)
 
     def _finish_waiting(self) -> Iterator[Event]:
         for choice, end in list(self._waiting.items()):

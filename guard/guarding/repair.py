@@ -8,6 +8,7 @@ from typing import Any
 from guard.evidence.finding import Finding
 from guard.evidence.spans import Span
 from guard.guarding.backend import Notes
+from guard.guarding.events import Splice
 from guard.guarding.notes import WITHDRAWN, Standing, mark
 from guard.guarding.report import ChatReference
 from guard.guarding.rewriter import Rewriter
@@ -31,6 +32,10 @@ class Repairer:
     @property
     def output(self) -> str:
         return self._rewriter.output
+
+    @property
+    def splices(self) -> list[Splice]:
+        return self._rewriter.splices
 
     def needs_more(self, reference: Reference, finding: Finding, source: str, following: int) -> bool:
         """Only what follows shows whether an element of an array is its last, and where a description ends."""

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 
+from guard.guarding.events import Splice
 from guard.references.editing.correction import Edit
 
 
@@ -13,6 +14,10 @@ class Rewriter:
         self.output = ""
         # Each edit, with the offset of its text in the output.
         self._edits: list[tuple[Edit, int]] = []
+
+    @property
+    def splices(self) -> list[Splice]:
+        return [Splice(placed, placed + edit.end - edit.start, len(edit.text)) for edit, placed in self._edits]
 
     def copy(self, source: str, end: int) -> None:
         self.output += source[self.position : end]
