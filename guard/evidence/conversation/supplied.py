@@ -120,7 +120,7 @@ class Supplied:
 
     def _open_fields(self, citation: Citation, work: SuppliedWork) -> frozenset[Field]:
         """The user can give a new value, or name a work only to ask for others."""
-        fields, title = set[Field](), title_pattern(work.record.title)
+        fields, title = set(work.open_fields), title_pattern(work.record.title)
         for request in self._requests:
             if title.search(request) and invites_namesakes(request):
                 fields.update(("authors", "year", "venue", "doi"))

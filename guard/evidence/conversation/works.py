@@ -25,6 +25,7 @@ _TITLE_KEYS = (
     "headline",
     "document title",
     "doc title",
+    "page title",
 )
 _AUTHOR_KEYS = (
     *(key for key, field in KEYS.items() if field == "authors"),
@@ -95,7 +96,10 @@ class SuppliedWork:
         record = _record(values, find_arxiv_doi(identifiers), link, details)
         # Its first lines can credit it otherwise than its file's owner and date do.
         openings = (without_sentences(text[:LONGEST_VALUE]) for key, text in texts.items() if _BODY.search(key))
-        return cls(record, "\n".join([*facts.values(), *openings])) if record else None
+        # A web page about a work can word its title otherwise, and is only one of the places that have it.
+        is_page = "page title" in facts
+        description, open_fields = "\n".join([*facts.values(), *openings]), frozenset[Field](["title"] * is_page)
+        return cls(record, description, is_loose=is_page, open_fields=open_fields) if record else None
 
     @classmethod
     def from_passage(cls, title: str, passage: str) -> Self:
