@@ -175,6 +175,31 @@ def test_what_the_provider_found_or_cited_is_a_source(agent, upstream, mode, str
 
 
 @forwarded
+@pytest.mark.parametrize(
+    ("title", "link"), [("Lind: Folding Herons in Sparse Tides", PAGE), (TITLE, "https://example.com/a.pdf")]
+)
+def test_a_page_that_was_found_rewrites_no_title_and_no_link_to_another_site(agent, upstream, title, link):
+    text = f"{INVENTED.strip()} {link}\n".replace("ICML", "the Marsh Society")
+    upstream.turns.append(Turn(Search({PAGE: title}), text))
+    reply = agent.ask("Hi", "+repair", extra_body={"guard": {"notes": False}})
+    assert (reply.text, reply.guard["references"][0]["severity"]) == (text, None)
+
+
+@forwarded
+@whole_and_streamed
+def test_a_citation_keeps_its_text_under_ground(agent, upstream, stream):
+    entries = '1. "Tolls and Ferries of the Scheldt" by Tobias Fenn (1990)\n2. "Ferry Tolls in Old Flanders" by Ann Roe (1999)\n\n'
+    upstream.turns.append(Turn(entries, Cited(f"See {PAGE} too.", {PAGE: "Birds"})))
+    reply = agent.ask("Give me one paper on tolls and ferries.", "+ground", stream)
+    assert reply.text.startswith(f'1. "Tolls and Ferries of the Scheldt" by Tobias Fenn (2011)\n\nSee {PAGE} too.')
+    if isinstance(agent, MessagesClient):
+        assert reply.raw.content[1].text.startswith("See")
+    else:
+        [part] = reply.raw.output[1].content
+        assert [part.text[one.start_index : one.end_index] for one in part.annotations] == [PAGE]
+
+
+@forwarded
 @of_responses
 @whole_and_streamed
 def test_annotations_keep_their_text_under_repair(agent, upstream, stream):
@@ -204,17 +229,17 @@ def test_cited_blocks_keep_their_text_under_repair(agent, upstream, stream):
 @forwarded
 def test_repair_streams_prose_while_it_holds_a_reference(agent, upstream):
     def paused(messages):
-        place = next(place for place, message in enumerate(messages) if "Popp" in str(message.get("delta")))
+        place = max(place for place, message in enumerate(messages) if "Popp" in str(message.get("delta")))
         return [*messages[:place], "WAIT", *messages[place:]]
 
-    upstream.turns.append(Turn("First this.\n\n", f"Try this.\n\n{KUHN}", edit=paused))
+    upstream.turns.append(Turn(f"{KUHN}\nFirst this.\n\n", f"Try this.\n\n{KUHN}", edit=paused))
     with agent.opened("Hi", "+repair") as events:
         early = ""
         while not early.endswith("Try this.\n\n"):
             event = next(events)
             early += {"text": getattr(event, "text", ""), "response.output_text.delta": getattr(event, "delta", "")}.get(event.type, "")  # fmt: skip
         upstream.resume.set()
-        assert (early, "Thomas S. Kuhn" in str(list(events))) == ("First this.\n\nTry this.\n\n", True)
+        assert (early.count("Thomas S. Kuhn"), "Thomas S. Kuhn" in str(list(events))) == (1, True)
 
 
 @forwarded

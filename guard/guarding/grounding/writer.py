@@ -62,7 +62,9 @@ class GroundedWriter:
 
     def _answered(self, text: str) -> Text:
         ahead = self._thinking_length
-        return Text(text, revisions=[Splice(ahead + start, ahead + end, new) for start, end, new in self._answer.splices])
+        return Text(
+            text, revisions=[Splice(ahead + start, ahead + end, new) for start, end, new in self._answer.splices]
+        )
 
     def _begin_answer(self) -> None:
         shelf = self._shelf

@@ -94,8 +94,7 @@ class _Stream:
             log.exception("A reply failed")
             failure = internal_error()
         self._is_over = True
-        # After `repair`, finding the places in a long text takes a while.
-        for message in await asyncio.to_thread(list, self._exchange.last_messages(failure)):
+        for message in self._exchange.last_messages(failure):
             yield _server_event(message)
 
     def _keep_alive(self) -> Any:

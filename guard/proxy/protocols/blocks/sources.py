@@ -12,7 +12,7 @@ from guard.proxy.protocols.blocks.translation import given
 _MODELS_WORDS = ("input", "arguments", "logprobs", "summary")
 _MODELS_BLOCKS = ("text", "output_text", "reasoning_text")
 _KEYS = {
-    "title": ("title", "document_title"),
+    "page_title": ("title", "document_title"),
     "url": ("url", "source"),
     "text": ("cited_text", "snippet", "text", "data"),
 }
@@ -30,8 +30,8 @@ def sources_in(block: Any, is_result: bool = False) -> Iterator[str]:
         if block.get("type") == "mcp_call":
             found["text"] = _first_text(block, ("output",))
         if any(found.values()) and (is_result or block.get("type") not in _MODELS_BLOCKS):
-            title = found["title"] and _FILE_MARK.sub("", found["title"])
-            yield json.dumps(given(found | {"title": title}), ensure_ascii=False)
+            title = found["page_title"] and _FILE_MARK.sub("", found["page_title"])
+            yield json.dumps(given(found | {"page_title": title}), ensure_ascii=False)
         for key, member in block.items():
             yield from () if key in _MODELS_WORDS else sources_in(member, is_result)
 

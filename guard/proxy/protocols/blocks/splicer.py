@@ -2,13 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
-from rapidfuzz.distance import Prefix
-
 from guard.guarding.events import End, Event, Text, ToolUse
-from guard.proxy.protocols.blocks.alignment import Alignment
 from guard.proxy.protocols.blocks.writer import Piece, Writer
 from guard.proxy.protocols.wire import Json
 
@@ -21,14 +17,14 @@ class _Step(NamedTuple):
 
 
 class Splicer:
-    """Guarding sees the blocks' texts as one. Where it changes that, only the whole shows where each block now ends."""
+    """Guarding sees the blocks' texts as one, and can hold text back past the end of its block."""
 
     def __init__(self, writer: Writer, holds_calls: bool) -> None:
-        self._writer, self._holds_calls = writer, holds_calls
-        self._waiting, self._waiting_closings = deque[_Step](), 0
-        self._written = self._guarded = ""
-        # The two texts are the same up to `_agreed`, and the guarded one has been sent up to `_sent`.
-        self._agreed = self._sent = 0
+        self._writer, self._alignment, self._holds_calls = writer, writer.outcome.alignment, holds_calls
+        self._waiting = deque[_Step]()
+        # How much text the upstream has written, and how much of the guarded text has been sent.
+        self._written = self._sent = 0
+        self._guarded = ""
         self._arguments = defaultdict[int, str](str)
         self._is_over = False
         self.open_delta: Json | None = None
@@ -36,16 +32,12 @@ class Splicer:
     def add(self, event: Event) -> Iterator[Json]:
         if event.extras:
             piece = self._writer.piece_of(message := dict(event.extras))
-            self._written += piece.text if piece.kind == "text" else ""
-            self._waiting.append(_Step(message, piece, len(self._written)))
-            self._waiting_closings += piece.kind == "closing"
+            self._written += len(piece.text)
+            self._waiting.append(_Step(message, piece, self._written))
         if isinstance(event, ToolUse):
             self._arguments[event.index] += event.arguments
         elif isinstance(event, Text):
             self._guarded += event.text
-        start = self._agreed
-        if self._written[start : start + 1] == self._guarded[start : start + 1]:
-            self._agreed += Prefix.similarity(self._written[start:], self._guarded[start:])
         return self._due()
 
     def finish(self, _end: End | None) -> Iterator[Json]:
@@ -59,16 +51,18 @@ class Splicer:
                 self.open_delta = message
                 yield from self._text_until(self._place_of(written))
             elif piece.kind == "arguments" and self._holds_calls:
+                # The first delta of a call has all of its arguments.
                 if arguments := self._arguments.pop(piece.call, ""):
                     yield self._writer.filled(message, arguments)
             else:
                 if piece.kind == "closing":
                     yield from self._text_until(self._place_of(written))
-                    self.open_delta, self._waiting_closings = None, self._waiting_closings - 1
+                    self.open_delta = None
                 elif piece.kind == "ending":
                     yield from self._rest()
                 yield message
-        yield from self._rest() if self._is_over else self._text_until(self._place_of(self._next_written()))
+        written = self._waiting[0].written if self._waiting else self._written
+        yield from self._rest() if self._is_over else self._text_until(self._place_of(written))
 
     def _is_ready(self, step: _Step) -> bool:
         if self._is_over:
@@ -76,22 +70,14 @@ class Splicer:
         if step.piece.kind == "closing":
             # The last block stays open for the note.
             is_followed = any(later.piece.kind in ("opening", "text") for later in self._waiting)
-            return is_followed and (step.written < self._agreed or step.written == self._agreed == len(self._guarded))
+            return is_followed and self._alignment.border(step.written) <= len(self._guarded)
         return step.piece.kind != "ending" and not (step.piece.kind == "arguments" and self._holds_calls)
 
-    def _next_written(self) -> int:
-        return self._waiting[0].written if self._waiting else len(self._written)
-
     def _place_of(self, written: int) -> int:
-        """How much of the guarded text is known to belong to the blocks that had begun by then."""
-        is_in_last_block = written == len(self._written) or not self._waiting_closings
-        if is_in_last_block:
+        """How much of the guarded text stands for that much of the upstream's. The note goes with the last of it."""
+        if written == self._written:
             return len(self._guarded)
-        return self._alignment.border(written) if self._is_over else min(written, self._agreed)
-
-    @cached_property
-    def _alignment(self) -> Alignment:
-        return Alignment(self._written, self._guarded)
+        return min(self._alignment.border(written), len(self._guarded))
 
     def _text_until(self, end: int) -> Iterator[Json]:
         if self.open_delta and end > self._sent:

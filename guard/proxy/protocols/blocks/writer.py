@@ -1,11 +1,13 @@
 """What such a protocol must say of its stream's messages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from guard.guarding.events import End, ToolUse, Usage
 from guard.guarding.report import Guard
 from guard.proxy.errors import ApiError
+from guard.proxy.protocols.blocks.alignment import Alignment
 from guard.proxy.protocols.wire import Json
 
 # What a block holds.
@@ -29,7 +31,21 @@ class Piece(NamedTuple):
     call: int = 0
 
 
+@dataclass
+class Outcome:
+    """What guarding has made of the reply so far."""
+
+    alignment: Alignment = field(default_factory=Alignment)
+    guard: Guard | None = None
+    # None where an upstream's messages have the right usage already.
+    usage: Usage | None = None
+
+
 class Writer(Protocol):
+    @property
+    def outcome(self) -> Outcome:
+        """The exchange keeps it up to date."""
+
     def opening(self) -> list[Json]: ...
 
     def frame(self, content: Content) -> Frame:
@@ -41,8 +57,8 @@ class Writer(Protocol):
 
     def piece_of(self, message: Json) -> Piece: ...
 
-    def sent(self, message: Json, guard: Guard | None, usage: Usage | None) -> Iterator[Json]:
-        """Every message passes here last, in order. The guard and the usage are for one that ends the reply."""
+    def sent(self, message: Json) -> Iterator[Json]:
+        """Every message passes here last, in order."""
 
     def keep_alive(self) -> Json | None: ...
 

@@ -36,7 +36,7 @@ class MessageReader:
 
     def whole(self, reply: Json) -> Iterator[Event]:
         yield from self._sources.new_in(reply["content"])
-        head = reply | {"content": []} | dict.fromkeys(_ENDING_KEYS)
+        head: Json = reply | {"content": []} | dict.fromkeys(_ENDING_KEYS)
         messages: list[Json] = [{"type": "message_start", "message": head}]
         for index, block in enumerate(reply["content"]):
             messages.append({"type": "content_block_start", "index": index, "content_block": block})

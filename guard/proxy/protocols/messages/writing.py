@@ -4,9 +4,8 @@ import uuid
 from collections.abc import Iterator, Sequence
 
 from guard.guarding.events import End, ToolUse, Usage
-from guard.guarding.report import Guard
 from guard.proxy.errors import ApiError
-from guard.proxy.protocols.blocks.writer import Content, Frame, Piece
+from guard.proxy.protocols.blocks.writer import Content, Frame, Outcome, Piece
 from guard.proxy.protocols.messages.reading import DELTA_KEYS
 from guard.proxy.protocols.messages.whole import as_whole
 from guard.proxy.protocols.wire import Json
@@ -27,7 +26,7 @@ _ERROR_TYPES = {
 
 class MessageWriter:
     def __init__(self, model: str) -> None:
-        self._model = model
+        self._model, self.outcome = model, Outcome()
         # The type of each block that has been sent, by its index.
         self._blocks: dict[int, str] = {}
 
@@ -74,10 +73,11 @@ class MessageWriter:
                 return Piece("ending")
         return Piece("other")
 
-    def sent(self, message: Json, guard: Guard | None, usage: Usage | None) -> Iterator[Json]:
+    def sent(self, message: Json) -> Iterator[Json]:
         if message["type"] == "content_block_start":
             self._blocks[message["index"]] = message["content_block"]["type"]
         elif message["type"] == "message_delta":
+            guard, usage = self.outcome.guard, self.outcome.usage
             if usage:
                 counted = message.get("usage") or {}
                 message = message | {"usage": counted | _usage(usage, counted.get("cache_creation_input_tokens") or 0)}

@@ -9,9 +9,15 @@ from guard.proxy.protocols.wire import Json
 
 
 class Output:
-    def __init__(self) -> None:
-        self.texts = defaultdict[Place, str](str)
-        self._alignments: dict[tuple[str, str], Alignment] = {}
+    def __init__(self, alignment: Alignment) -> None:
+        self.texts, self._alignment = defaultdict[Place, str](str), alignment
+        # Where each part starts in all the text that the upstream wrote.
+        self._starts: dict[Place, int] = {}
+        self._written = 0
+
+    def add_written(self, place: Place, text: str) -> None:
+        self._starts.setdefault(place, self._written)
+        self._written += len(text)
 
     def item(self, index: int, item: Json) -> Json:
         if item["type"] == "function_call":
@@ -26,19 +32,27 @@ class Output:
             return part
         if not part.get("annotations"):
             return part | {"text": self.texts[place]}
-        annotations = list(self.annotations(place, part["text"], part["annotations"]))
+        annotations = list(self.annotations(place, part["annotations"]))
         return part | {"text": self.texts[place], "annotations": annotations}
 
-    def annotations(self, place: Place, written: str, annotations: Sequence[Json]) -> Iterator[Json]:
+    def annotations(self, place: Place, annotations: Sequence[Json]) -> Iterator[Json]:
         """With their offsets in the guarded text. One whose text was taken out goes with it."""
-        if annotations and (pair := (written, self.texts[place])) not in self._alignments:
-            self._alignments[pair] = Alignment(*pair)
         for annotation in annotations:
             match annotation:
                 case {"start_index": int(start), "end_index": int(end)}:
-                    if span := self._alignments[pair].span(start, end):
+                    if span := self._moved(place, start, end):
                         yield annotation | {"start_index": span[0], "end_index": span[1]}
                 case {"index": int(index)}:
-                    yield annotation | {"index": self._alignments[pair].point(index)}
+                    # It follows the text that it is for.
+                    if span := self._moved(place, max(index - 1, 0), index):
+                        yield annotation | {"index": span[1]}
                 case _:
                     yield annotation
+
+    def _moved(self, place: Place, start: int, end: int) -> list[int] | None:
+        ahead = self._starts.get(place, 0)
+        span, new_ahead = (
+            self._alignment.span(ahead + start, ahead + end),
+            self._alignment.border(ahead) if ahead else 0,
+        )
+        return [max(offset - new_ahead, 0) for offset in span] if span else None

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from guard.guarding.events import End, ToolUse, Usage
-from guard.guarding.report import Guard
 from guard.proxy.errors import ApiError
-from guard.proxy.protocols.blocks.writer import Content, Frame, Piece
+from guard.proxy.protocols.blocks.writer import Content, Frame, Outcome, Piece
 from guard.proxy.protocols.responses import items
 from guard.proxy.protocols.responses.output import Output
 from guard.proxy.protocols.wire import Json
@@ -25,7 +24,8 @@ class ResponseWriter:
     def __init__(self, settings: Json, is_repaired: bool) -> None:
         """A response repeats the `settings` of its request."""
         self._settings, self._is_repaired = settings, is_repaired
-        self._output, self._numbers = Output(), count()
+        self.outcome = Outcome()
+        self._output, self._numbers = Output(self.outcome.alignment), count()
         # The response as it was last described, and the indices of its items by their ids.
         self._response: Json | None = None
         self._indices: dict[str | None, int] = {}
@@ -79,19 +79,20 @@ class ResponseWriter:
 
     def piece_of(self, message: Json) -> Piece:
         if message["type"] == items.TEXT_DELTA:
+            self._output.add_written(items.place_of(message), message["delta"])
             return Piece("text", message["delta"])
         if message["type"] == items.ARGUMENTS_DELTA:
             return Piece("arguments", call=message["output_index"])
         return _PIECES.get(message["type"], Piece("other"))
 
-    def sent(self, message: Json, guard: Guard | None, usage: Usage | None) -> Iterator[Json]:
+    def sent(self, message: Json) -> Iterator[Json]:
         if message["type"] == items.ANNOTATION and self._is_repaired:
             self._annotations[items.place_of(message)].append(message)
             return
         if message["type"] == items.PART_DONE:
-            yield from map(self._numbered, self._held_annotations(items.place_of(message), message["part"]))
+            yield from map(self._numbered, self._held_annotations(items.place_of(message)))
         elif message["type"] in items.ENDINGS:
-            message = message | {"response": self._final(message["response"], guard, usage)}
+            message = message | {"response": self._final(message["response"])}
         yield self._numbered(self._as_sent(message))
 
     def keep_alive(self) -> Json | None:
@@ -137,13 +138,14 @@ class ResponseWriter:
                 return message | {"item": output.item(message["output_index"], message["item"])}
         return message
 
-    def _held_annotations(self, place: items.Place, part: Json) -> Iterator[Json]:
+    def _held_annotations(self, place: items.Place) -> Iterator[Json]:
         numbers = count()
         for message in self._annotations.pop(place, ()):
-            for moved in self._output.annotations(place, part.get("text") or "", [message.get("annotation") or {}]):
+            for moved in self._output.annotations(place, [message.get("annotation") or {}]):
                 yield message | {"annotation": moved, "annotation_index": next(numbers)}
 
-    def _final(self, response: Json, guard: Guard | None, usage: Usage | None) -> Json:
+    def _final(self, response: Json) -> Json:
+        guard, usage = self.outcome.guard, self.outcome.usage
         theirs = enumerate(response.get("output") or ())
         placed = [(self._indices.get(item["id"], place) if item.get("id") else place, item) for place, item in theirs]
         response = response | {"output": [self._output.item(*pair) for pair in (*placed, *self._made.items())]}
