@@ -12,11 +12,18 @@ from typing import Any
 
 import schemathesis
 
+# The key that keeps a reply short, for each protocol's routes.
+LIMITS = {
+    "/v1/chat/completions": "max_completion_tokens",
+    "/v1/responses": "max_output_tokens",
+    "/v1/messages": "max_tokens",
+}
+
 
 def before_call(_context: Any, case: Any, _options: Any) -> None:
-    if case.path.endswith("/completions") and isinstance(case.body, dict) and isinstance(case.body.get("model"), str):
-        case.body["model"] = os.environ["CITEPROBE_MODEL"]
-        case.body["max_completion_tokens"] = 4
+    for route, limit in LIMITS.items():
+        if case.path.startswith(route) and isinstance(case.body, dict) and isinstance(case.body.get("model", ""), str):
+            case.body |= {"model": os.environ["CITEPROBE_MODEL"], limit: 4}
 
 
 schemathesis.hook(before_call)

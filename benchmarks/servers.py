@@ -16,6 +16,7 @@ from typing import Any
 import httpx
 
 CITEPROBE = [str(Path(sys.executable).with_name("citeprobe")), "serve", "--offline"]
+LAST_LINES = (b"data: [DONE]", b"event: response.completed", b"event: message_stop")
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,16 @@ def _is_ready(port: int) -> bool:
     return False
 
 
-async def stream(server: Server, body: Mapping[str, Any]) -> list[tuple[float, bytes]]:
+async def stream(server: Server, body: Mapping[str, Any], route: str = "chat/completions") -> list[tuple[float, bytes]]:
     """Returns each event of the reply, with the seconds from the request to its arrival."""
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port, limit=2**26)
     content = json.dumps({**body, "stream": True})
-    head = "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
+    head = f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
     start, events = time.perf_counter(), list[tuple[float, bytes]]()
     writer.write(f"{head}\r\nContent-Length: {len(content)}\r\n\r\n{content}".encode())
     if b" 200 " not in (status := await reader.readline()):
         raise RuntimeError(status + await reader.read(1000))
-    while (line := await reader.readuntil()).strip() != b"data: [DONE]":
+    while (line := await reader.readuntil()).strip() not in LAST_LINES:
         if line.startswith(b"data: "):
             events.append((time.perf_counter() - start, line[len(b"data: ") :]))
     writer.close()

@@ -1,4 +1,4 @@
-"""Runs many clients in mixed modes for some minutes, while a third of them keep disconnecting. Needs Linux.
+"""Runs many clients in mixed modes and protocols, while a third of them keep disconnecting. Needs Linux.
 
 Each request's schema allows only one reply, which holds that request's number, so a mixed-up reply cannot pass. The run
 fails on a mixed-up reply, on any 5xx, or if a request is left in the queue. It also prints the server's memory.
@@ -20,39 +20,73 @@ from servers import CITEPROBE, started
 from guard.engine.settings import SMALL_MODEL
 
 NUMBERS, SAMPLES = count(1000), 10
+ROUTES, RIGHT = ("chat/completions", "responses", "messages", "mcp"), "its own reply"
+Json = dict[str, Any]
+# How often each outcome came, on each route.
+Outcomes = Counter[tuple[str, str]]
 
 
-async def chat(http: httpx.AsyncClient, model: str, number: int) -> str:
+def asked(route: str, question: str, schema: Json) -> Json:
+    turns, shape = [{"role": "user", "content": question}], {"type": "json_schema", "schema": schema}
+    if route == "responses":
+        return {"input": turns, "text": {"format": shape}}
+    if route == "messages":
+        return {"messages": turns, "output_config": {"format": shape}}
+    return {"messages": turns, "response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
+
+
+def text_of(message: Json) -> str:
+    """That of a whole reply, or of one message of a stream."""
+    match message:
+        case {"choices": [{"message": {"content": str(text)}} | {"delta": {"content": str(text)}}]}:
+            return text
+        case {"output": [{"content": [{"text": str(text)}]}]} | {"delta": str(text)}:
+            return text
+        case {"content": [{"text": str(text)}]} | {"delta": {"text": str(text)}}:
+            return text
+    return ""
+
+
+async def chat(http: httpx.AsyncClient, route: str, model: str, number: int) -> str:
     expected = {"title": f"Sand {number}", "author": "Ann Roe"}
-    body: dict[str, Any] = {"model": model, "messages": [{"role": "user", "content": f"Cite work {number}."}]}
-    body["response_format"] = {"type": "json_schema", "json_schema": {"schema": {"const": expected}}}
-    response = await http.post("/v1/chat/completions", json=body | {"stream": number % 2 == 0})
+    body = asked(route, f"Cite work {number}.", {"const": expected}) | {"model": model, "stream": number % 2 == 0}
+    response = await http.post(f"/v1/{route}", json=body)
     if not response.is_success:
         return f"HTTP {response.status_code}"
-    if number % 2:
-        chunks = [whole := response.json()]
-        content = whole["choices"][0]["message"]["content"]
-    else:
-        chunks = [
-            json.loads(line[len("data: ") :]) for line in response.text.splitlines() if line.startswith("data: {")
-        ]
-        if "error" in chunks[-1]:
-            return "an error event"
-        content = "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks)
-    references = chunks[-1].get("guard", {"references": []})["references"]
-    titles = [reference["fields"]["title"]["text"] for reference in references]
+    lines = [line.removeprefix("data: ") for line in response.text.splitlines() if line.startswith(("data: {", "{"))]
+    messages = list(map(json.loads, lines))
+    if any(message.get("error") for message in messages):
+        return "an error event"
+    guards = [guard for message in messages if (guard := message.get("response", message).get("guard"))]
+    titles = [reference["fields"]["title"]["text"] for guard in guards[-1:] for reference in guard["references"]]
     expected_titles = [] if model.endswith("+off") else [expected["title"]]
-    return "its own reply" if json.loads(content) == expected and titles == expected_titles else "a mixed reply"
+    is_right = json.loads("".join(map(text_of, messages))) == expected and titles == expected_titles
+    return RIGHT if is_right else "a mixed reply"
 
 
-async def client(http: httpx.AsyncClient, index: int, models: list[str], end: float, outcomes: Counter[str]) -> None:
+async def check(http: httpx.AsyncClient, number: int) -> str:
+    """Over MCP."""
+    call = {
+        "name": "check_references",
+        "arguments": {"text": f"@book{{k{number}, title={{Sand}}, author={{Ann Roe}}}}"},
+    }
+    body = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}
+    response = await http.post("/mcp", json=body, headers={"Accept": "application/json, text/event-stream"})
+    if not response.is_success:
+        return f"HTTP {response.status_code}"
+    return RIGHT if f'"k{number}"' in response.text else "a mixed reply"
+
+
+async def client(http: httpx.AsyncClient, index: int, models: list[str], end: float, outcomes: Outcomes) -> None:
     random = Random(index)
     while time.monotonic() < end:
         patience = random.uniform(0, 15) if index % 3 == 0 else None
+        route, number = random.choice(ROUTES), next(NUMBERS)
+        asking = check(http, number) if route == "mcp" else chat(http, route, random.choice(models), number)
         try:
-            outcomes[await asyncio.wait_for(chat(http, random.choice(models), next(NUMBERS)), patience)] += 1
+            outcomes[await asyncio.wait_for(asking, patience), route] += 1
         except TimeoutError:
-            outcomes["disconnected"] += 1
+            outcomes["disconnected", route] += 1
 
 
 async def metrics(http: httpx.AsyncClient) -> Counter[str]:
@@ -68,7 +102,7 @@ async def soak(port: int, model: str, clients: int, seconds: float) -> bool:
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=600, limits=limits) as http:
         models = [listed["id"] for listed in (await http.get("/v1/models")).json()["data"]]
         models.append(model + "".join(name.removeprefix(model) for name in models if not name.endswith("+off")))
-        outcomes, end, memory = Counter[str](), time.monotonic() + seconds, []
+        outcomes, end, memory = Outcomes(), time.monotonic() + seconds, []
         running = asyncio.gather(*(client(http, index, models, end, outcomes) for index in range(clients)))
         for _ in range(SAMPLES):
             await asyncio.sleep(seconds / SAMPLES)
@@ -77,10 +111,12 @@ async def soak(port: int, model: str, clients: int, seconds: float) -> bool:
         await asyncio.sleep(3)
         last = await metrics(http)
     left = last["citeprobe_queue"] + last["citeprobe_requests_in_progress"]
-    print(f"Modes: {', '.join(name.removeprefix(model) or 'flag' for name in models)}\nOutcomes: {dict(outcomes)}")
+    print(
+        f"Modes: {', '.join(name.removeprefix(model) or 'flag' for name in models)}\nOutcomes: {sorted(outcomes.items())}"
+    )
     print(f"5xx: {last['5xx']}. Left in the queue: {left}. Tokens: {last['citeprobe_tokens_total']:,}")
     print(f"Resident MB at each tenth: {memory}")
-    return outcomes.keys() <= {"its own reply", "disconnected"} and not last["5xx"] and not left
+    return {outcome for outcome, _ in outcomes} <= {RIGHT, "disconnected"} and not last["5xx"] and not left
 
 
 def main() -> None:
