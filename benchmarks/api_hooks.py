@@ -24,6 +24,7 @@ def before_call(_context: Any, case: Any, _options: Any) -> None:
     for route, limit in LIMITS.items():
         if case.path.startswith(route) and isinstance(case.body, dict) and isinstance(case.body.get("model", ""), str):
             case.body |= {"model": os.environ["CITEPROBE_MODEL"], limit: 4}
+            case.body |= {"input": "Hi"} if route == "/v1/responses" and not case.body.get("input") else {}
 
 
 schemathesis.hook(before_call)

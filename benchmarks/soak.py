@@ -111,9 +111,8 @@ async def soak(port: int, model: str, clients: int, seconds: float) -> bool:
         await asyncio.sleep(3)
         last = await metrics(http)
     left = last["citeprobe_queue"] + last["citeprobe_requests_in_progress"]
-    print(
-        f"Modes: {', '.join(name.removeprefix(model) or 'flag' for name in models)}\nOutcomes: {sorted(outcomes.items())}"
-    )
+    print(f"Modes: {', '.join(name.removeprefix(model) or 'flag' for name in models)}")
+    print(*(f"{route}, {outcome}: {times}" for (outcome, route), times in sorted(outcomes.items())), sep="\n")
     print(f"5xx: {last['5xx']}. Left in the queue: {left}. Tokens: {last['citeprobe_tokens_total']:,}")
     print(f"Resident MB at each tenth: {memory}")
     return {outcome for outcome, _ in outcomes} <= {RIGHT, "disconnected"} and not last["5xx"] and not left

@@ -9,7 +9,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from guard.errors import UserError
 from guard.mcp.tools import Tools
@@ -29,18 +29,21 @@ def new_server(tools: Tools) -> MCPServer:
     return server
 
 
-async def answer_over_http(server: MCPServer, scope: Scope, receive: Receive, send: Send) -> None:
-    """The server's gate has checked the key and the origin. The SDK's own check would refuse any host but loopback."""
-    server.streamable_http_app(
-        streamable_http_path=scope["path"],
-        json_response=True,
-        json_cancel_on_disconnect=True,
-        stateless_http=True,
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-    )
-    manager = server.session_manager
-    async with manager.run():
-        await manager.handle_request(scope, receive, send)
+def new_http_app(tools: Tools) -> ASGIApp:
+    """It keeps no session, so any replica can answer. Whoever serves it must check the key and the origin."""
+    server = new_server(tools)
+    # The SDK's check would refuse any host but loopback.
+    security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        # This makes a new session manager.
+        server.streamable_http_app(
+            json_response=True, json_cancel_on_disconnect=True, stateless_http=True, transport_security=security
+        )
+        async with (manager := server.session_manager).run():
+            await manager.handle_request(scope, receive, send)
+
+    return answer
 
 
 def _explaining(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:

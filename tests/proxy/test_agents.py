@@ -316,6 +316,17 @@ def test_a_translated_conversation_is_a_plain_chat(agent, upstream):
     assert (body["tools"], body["max_tokens"], body["temperature"]) == ([{"type": "function", "function": {"name": "save", "parameters": TOOLS["save"]}}], 150, 0)  # fmt: skip
 
 
+@translated
+def test_a_tool_in_a_namespace_is_called_by_both_names(client, upstream):
+    tools = [{"type": "namespace", "name": "shelf", "description": "Books", "tools": [{"type": "function", "name": "save"}]}]  # fmt: skip
+    upstream.turns += [Turn(Call("shelf__save", {}))] * 2
+    [call] = client.responses.create(model="parrot", input="Hi", tools=tools).output
+    client.responses.create(model="parrot", input=[call], tools=tools)
+    body = upstream.requests[-1]["body"]
+    assert (call.namespace, call.name) == ("shelf", "save")
+    assert body["tools"][0]["function"]["name"] == body["messages"][0]["tool_calls"][0]["function"]["name"] == "shelf__save"  # fmt: skip
+
+
 @of_messages
 def test_a_document_is_a_source(agent, upstream):
     upstream.turns.append(Turn(INVENTED))
@@ -388,6 +399,7 @@ def test_mcp_is_behind_the_key(client, mode):
     [result] = call_tools(url, call, auth=BearerAuth("secret"), mode=mode)
     assert result.structured_content["wrong"][0]["should_be"] == {"authors": "Thomas S. Kuhn"}
     assert post(client, "/mcp", "wrong", json={}).status_code == 401
+    assert post(client, "/mcp", content=iter([bytes(4_000_001)])).status_code == 413
 
 
 @forwarded

@@ -7,11 +7,14 @@ from fastapi import Request
 
 from guard.evidence.verifier import Verifier
 from guard.guarding.backend import ReplyRequest
-from guard.guarding.events import End, Text
+from guard.guarding.events import End, Start, Text
 from guard.proxy.backends.upstream import Upstream
 from guard.proxy.http import app as app_module
 from guard.proxy.http.gate import Access
+from guard.proxy.protocols.messages.exchange import MESSAGES
+from guard.proxy.protocols.modes import Offer
 from guard.proxy.protocols.options import Body
+from guard.proxy.protocols.responses.exchange import RESPONSES
 from guard.proxy.protocols.wire import WireProtocol
 
 KUHN = '1. "The Structure of Scientific Revolutions" by %s (1962)\n'
@@ -62,3 +65,13 @@ def test_a_new_route_needs_the_key_and_has_a_limit_on_its_body(upstream):
 
     attempts = [{"content": b"a"}, {"content": b"a", "headers": KEY}, {"content": too_long(), "headers": KEY}]
     assert [post(app, "/v1/new", **options).status_code for options in attempts] == [401, 200, 413]
+
+
+def test_a_silent_stream_is_kept_alive_with_an_event_but_none_comes_before_a_responses_first():
+    body = {"model": "m", "input": "Hi", "messages": [{"role": "user", "content": "Hi"}]}
+    responses, messages = (protocol.read(body, {}, Offer(), False) for protocol in (RESPONSES, MESSAGES))
+    assert (responses.keep_alive(), messages.keep_alive().name) == (None, "ping")
+    assert [message.name for message in (*responses.stream(Start()), responses.keep_alive())] == [
+        "response.created",
+        *["response.in_progress"] * 2,
+    ]

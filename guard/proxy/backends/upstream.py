@@ -194,7 +194,7 @@ def _base_url(text: str) -> httpx.URL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host:
         raise UserError("--upstream must be a URL, such as http://127.0.0.1:11434/v1.")
-    return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") or "/v1")
+    return url.copy_with(path=re.sub("/(?:chat/completions|responses|messages)$", "", url.path.rstrip("/")) or "/v1")
 
 
 def _key_headers(key: str) -> dict[str, str]:

@@ -1,12 +1,12 @@
 """The MCP server's route."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
-from starlette.types import Receive, Scope, Send
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from guard.drafts.draft import Draft
 from guard.errors import UserError
@@ -17,9 +17,6 @@ from guard.proxy.http.checks import Checker
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.routes import MCP_PATH, TOOLS
 
-if TYPE_CHECKING:
-    from mcp.server import MCPServer
-
 
 def serve_tools(app: FastAPI, verifier: Verifier, checker: Checker, metrics: Metrics) -> None:
     async def read(files: Mapping[str, bytes]) -> list[Draft]:
@@ -28,24 +25,26 @@ def serve_tools(app: FastAPI, verifier: Verifier, checker: Checker, metrics: Met
         except ApiError as error:
             raise UserError(str(error)) from error
 
-    app.add_route(MCP_PATH, _Route(Tools(verifier, read, partial(metrics.count, TOOLS))), include_in_schema=False)  # type: ignore[arg-type]  # Starlette takes an application too.
+    def load() -> ASGIApp:
+        from guard.mcp.server import new_http_app
+
+        return new_http_app(Tools(verifier, read, partial(metrics.count, TOOLS)))
+
+    app.routes.append(Route(MCP_PATH, _LazyApp(load)))
 
 
-class _Route:
-    """No session is kept, so any replica can answer. The SDK takes a second to load, so the first call does that."""
+class _LazyApp:
+    """The SDK takes a second to import, which a server that gets no call is spared."""
 
-    def __init__(self, tools: Tools) -> None:
-        self._tools = tools
-        self._server: asyncio.Future[MCPServer] | None = None
+    def __init__(self, load: Callable[[], ASGIApp]) -> None:
+        self._load = load
+        self._loading: asyncio.Future[ASGIApp] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._server = self._server or asyncio.ensure_future(asyncio.to_thread(self._load))
-        server = await asyncio.shield(self._server)
-        from guard.mcp.server import answer_over_http
-
-        await answer_over_http(server, scope, receive, send)
-
-    def _load(self) -> "MCPServer":
-        from guard.mcp.server import new_server
-
-        return new_server(self._tools)
+        self._loading = self._loading or asyncio.ensure_future(asyncio.to_thread(self._load))
+        app = await asyncio.shield(self._loading)
+        try:
+            await app(scope, receive, send)
+        except* ApiError as refusals:
+            # The gate refuses a body while the SDK reads it, in a task group.
+            raise refusals.exceptions[0] from None

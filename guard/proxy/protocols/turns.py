@@ -18,13 +18,13 @@ def with_notes_moved(turns: Sequence[Json], text_type: str = "text") -> Iterator
             # A note that followed a call can be a turn of its own.
             if content and not turn["content"] and not turn.get("tool_calls"):
                 continue
-        elif findings and is_question(turn):
+        elif findings and _is_question(turn):
             ahead = findings if isinstance(content, str) else [{"type": text_type, "text": findings}]
             turn, findings = turn | {"content": ahead + turn["content"]}, ""
         yield turn
 
 
-def is_question(turn: Json) -> bool:
+def _is_question(turn: Json) -> bool:
     """In Anthropic's protocol the results of tools are a user's turn too."""
     content = turn.get("content")
     if turn.get("role") != "user" or not isinstance(content, str | list):
@@ -51,7 +51,7 @@ def _without_notes(content: str | list[Any]) -> str | list[Any]:
         return without_notes(content)
     parts = [part | {"text": without_notes(part["text"])} if _has_text(part, "text") else part for part in content]
     # Anthropic refuses an empty text.
-    return [part for part in parts if not _has_text(part, "text") or part["text"]]
+    return [part for part in parts if not _has_text(part, "text") or part["text"]] or ""
 
 
 def _has_text(part: Any, key: str) -> bool:

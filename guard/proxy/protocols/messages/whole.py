@@ -24,7 +24,7 @@ def as_whole(messages: Iterable[Json]) -> Json:
                 blocks[index]["citations"] = [*(blocks[index].get("citations") or ()), citation]
             case {"type": "content_block_delta", "index": index, "delta": delta}:
                 for key in delta.keys() & {"text", "thinking", "signature"}:
-                    blocks[index][key] = blocks[index].get(key, "") + delta[key]
+                    blocks[index][key] = f"{blocks[index].get(key) or ''}{delta[key]}"
             case {"type": "message_delta", "delta": delta}:
                 usage = (whole.get("usage") or {}) | (message.get("usage") or {})
                 whole |= {key: value for key, value in message.items() if key not in ("type", "delta")}

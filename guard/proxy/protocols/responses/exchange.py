@@ -12,7 +12,7 @@ from guard.proxy.protocols.responses.reading import ResponseReader
 from guard.proxy.protocols.responses.request import translated
 from guard.proxy.protocols.responses.schema import ResponsesReply, ResponsesRequest, as_items
 from guard.proxy.protocols.responses.writing import ResponseWriter
-from guard.proxy.protocols.turns import is_question, with_notes_moved, with_text_added
+from guard.proxy.protocols.turns import with_notes_moved, with_text_added
 from guard.proxy.protocols.wire import Counting, Forwarding, Json, WireProtocol
 
 # A side question wants one entry in plain words, whatever the answer's own shape is.
@@ -54,7 +54,7 @@ def _body_of(request: ReplyRequest) -> Mapping[str, Any]:
     if not request.offer:
         return body
     items = list(as_items(body["input"]))
-    place = max(place for place, item in enumerate(items) if is_question(item))
+    place = max(place for place, item in enumerate(items) if item.get("role") == "user")
     items[place] = with_text_added(items[place], request.offer, "input_text")
     return {**body, "input": items}
 

@@ -1,6 +1,6 @@
 """The messages that make up an output item in a stream."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from guard.proxy.protocols.blocks.writer import Frame
 from guard.proxy.protocols.wire import Json
@@ -19,6 +19,23 @@ Place = tuple[int, int]
 
 def place_of(message: Json) -> Place:
     return message["output_index"], message.get("content_index", 0)
+
+
+def full_name(function: Json) -> str:
+    """Chat completions have no namespaces, so there one is part of the name."""
+    return f"{function['namespace']}__{function['name']}" if function.get("namespace") else str(function["name"])
+
+
+def functions_in(tools: Sequence[Json]) -> Iterator[Json]:
+    """Each with its namespace, if it has one."""
+    for tool in tools:
+        match tool:
+            case {"type": "namespace", "name": str(name), "tools": list(inner)} if all(
+                isinstance(one, dict) for one in inner
+            ):
+                yield from (one | {"namespace": name} for one in inner)
+            case _:
+                yield tool
 
 
 def emptied(item: Json) -> Json:

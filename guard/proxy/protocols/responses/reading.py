@@ -84,7 +84,7 @@ class ResponseReader:
                 self._opened.append(index)
                 self._has_searched |= item["type"].endswith("search_call")
                 if item["type"] == "function_call":
-                    yield ToolUse(index, str(item["call_id"]), str(item["name"]), "")
+                    yield ToolUse(index, str(item["call_id"]), items.full_name(item), "")
                 message = message | {"item": items.emptied(item)}
             case items.PART_ADDED if message["part"]["type"] == "output_text":
                 message = message | {"part": message["part"] | {"text": ""}}

@@ -6,6 +6,7 @@ from typing import Any
 from guard.proxy.protocols.blocks.schema import as_blocks
 from guard.proxy.protocols.blocks.sources import sources_in
 from guard.proxy.protocols.blocks.translation import Translation, given, image_part, text_part, type_of
+from guard.proxy.protocols.responses.items import full_name, functions_in
 from guard.proxy.protocols.responses.schema import ResponsesRequest
 from guard.proxy.protocols.turns import text_of
 from guard.proxy.protocols.wire import Json
@@ -36,8 +37,8 @@ def translated(body: Json, asked: ResponsesRequest) -> Translation:
     choice = _tool_choice(chat, asked.tool_choice)
     chat.offer_tools(_functions(chat, asked.tools), tool_choice=choice, parallel_tool_calls=is_parallel)
     match asked.text.format or {"type": "text"}:
-        case {"type": "json_schema", "schema": dict(), **rest}:
-            named = rest | {"schema": asked.text.format["schema"]}
+        case {"type": "json_schema", "schema": dict(schema), **rest}:
+            named = rest | {"schema": schema}
             chat.options["response_format"] = {"type": "json_schema", "json_schema": given(named)}
         case {"type": "json_object"}:
             chat.options["response_format"] = {"type": "json_object"}
@@ -59,8 +60,8 @@ def _add(chat: Translation, item: Json, param: str) -> None:
         case {"type": "reasoning"}:
             if thinking := text_of(item.get("content")):
                 chat.answer("reasoning_content", thinking)
-        case {"type": "function_call", "call_id": str(call_id), "name": str(name), "arguments": str(arguments)}:
-            chat.call(call_id, name, arguments)
+        case {"type": "function_call", "call_id": str(call_id), "name": str(), "arguments": str(arguments)}:
+            chat.call(call_id, full_name(item), arguments)
         case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(call_id), "output": output}:
             chat.say("tool", list(_parts(chat, output, param)), tool_call_id=call_id)
         case {"type": "item_reference"}:
@@ -83,19 +84,21 @@ def _parts(chat: Translation, content: Any, param: str) -> Iterator[Json]:
 
 
 def _functions(chat: Translation, tools: Sequence[Json]) -> Iterator[Json]:
-    for place, tool in enumerate(tools):
+    for tool in functions_in(tools):
         match tool:
             case {"type": "function", "name": str()}:
-                yield {key: tool.get(key) for key in ("name", "description", "parameters", "strict")}
+                yield {"name": full_name(tool)} | {
+                    key: tool.get(key) for key in ("description", "parameters", "strict")
+                }
             case _:
-                chat.refuse(f"tools.{place}", f"this tool of the type {type_of(tool)}")
+                chat.refuse("tools", f"this tool of the type {type_of(tool)}")
 
 
 def _tool_choice(chat: Translation, choice: str | Json) -> str | Json | None:
     match choice:
         case str():
             return choice
-        case {"type": "function", "name": str(name)}:
-            return {"type": "function", "function": {"name": name}}
+        case {"type": "function", "name": str()}:
+            return {"type": "function", "function": {"name": full_name(choice)}}
     chat.refuse("tool_choice", f"this choice of the type {type_of(choice)}")
     return None

@@ -41,23 +41,12 @@ class ResponseWriter:
         return [{"type": kind, "response": response} for kind in ("response.created", "response.in_progress")]
 
     def frame(self, content: Content) -> Frame:
-        index, name = self._item_count, f"{items.MADE_HERE}{uuid.uuid4().hex}"
-        item: Json
+        index = self._item_count
+        item = self._made[index] = self._new_item(content) | {"status": "completed"}
         if isinstance(content, ToolUse):
-            item = {"type": "function_call", "id": f"fc_{name}", "call_id": content.id, "name": content.name}
-            inner = items.call_frame(index, item := item | {"arguments": ""})
-            opened = item
+            inner, opened = items.call_frame(index, item), item
         else:
-            part: Json = {"type": "output_text", "text": "", "annotations": [], "logprobs": []}
-            item = {"type": "message", "id": f"msg_{name}", "role": "assistant"}
-            if content == "thinking":
-                part, item = (
-                    {"type": "reasoning_text", "text": ""},
-                    {"type": "reasoning", "id": f"rs_{name}", "summary": []},
-                )
-            inner = items.part_frame((index, 0), item, part)
-            opened, item = item | {"content": []}, item | {"content": [part]}
-        self._made[index] = item = item | {"status": "completed"}
+            inner, opened = items.part_frame((index, 0), item, item["content"][0]), item | {"content": []}
         return Frame(
             [{"type": items.ADDED, "output_index": index, "item": opened | {"status": "in_progress"}}, *inner.opening],
             inner.delta,
@@ -112,6 +101,20 @@ class ResponseWriter:
 
     def whole(self, messages: Sequence[Json]) -> Json:
         return next(dict(message["response"]) for message in reversed(messages) if message["type"] in items.ENDINGS)
+
+    def _new_item(self, content: Content) -> Json:
+        name = f"{items.MADE_HERE}{uuid.uuid4().hex}"
+        if isinstance(content, ToolUse):
+            call = {"type": "function_call", "id": f"fc_{name}", "call_id": content.id, "name": content.name}
+            for function in items.functions_in(self._settings["tools"]):
+                if function.get("namespace") and items.full_name(function) == content.name:
+                    call |= {key: function[key] for key in ("namespace", "name")}
+            return call | {"arguments": ""}
+        if content == "thinking":
+            part: Json = {"type": "reasoning_text", "text": ""}
+            return {"type": "reasoning", "id": f"rs_{name}", "summary": [], "content": [part]}
+        part = {"type": "output_text", "text": "", "annotations": [], "logprobs": []}
+        return {"type": "message", "id": f"msg_{name}", "role": "assistant", "content": [part]}
 
     def _as_sent(self, message: Json) -> Json:
         """Deltas are recorded, and a message that repeats them gets the guarded text."""
