@@ -85,17 +85,14 @@ class Upstream:
     async def _events(self, request: ReplyRequest, spent: Counter[str]) -> AsyncGenerator[Event]:
         """The first is empty, and says that the server has accepted the request."""
         forwarding = _forwarding_of(request)
-        reader, (content, headers) = (
-            forwarding.new_reader(request),
-            await self._encoded(forwarding.body_of(request), request),
-        )
+        content, headers = await self._encoded(forwarding.body_of(request), request)
         # Some servers give the usage so far with every chunk, so only the last one counts.
         usage = Usage(0, 0)
         self.load += 1
         try:
             async with aclosing(await self._accepted(forwarding.route, content, headers)) as response:
                 with self._failing("stopped in the middle of its reply", request):
-                    async with aclosing(self._read(response, reader)) as events:
+                    async with aclosing(self._read(response, forwarding.new_reader(request))) as events:
                         async for event in events:
                             usage = event if isinstance(event, Usage) else usage
                             yield event
@@ -140,10 +137,8 @@ class Upstream:
 
     def _loads(self, text: str, is_error: bool = False) -> Any:
         content = None if is_error else parse_json(text)
-        if is_error or (
-            isinstance(content, dict)
-            and (content.get("error") or "error" in (content.get("object"), content.get("type")))
-        ):
+        members = content if isinstance(content, dict) else {}
+        if is_error or members.get("error") or "error" in (members.get("object"), members.get("type")):
             raise _passed_on(self._error_content(text), 502)
         return content
 

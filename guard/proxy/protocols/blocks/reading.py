@@ -18,7 +18,7 @@ class Typed(BaseModel):
     type: str = Field(pattern=r"^\S+$")
 
 
-class Answer:
+class JoinedText:
     """The texts of all the blocks, which guarding reads as one."""
 
     def __init__(self, request: ReplyRequest) -> None:

@@ -8,32 +8,24 @@ from typing import Any
 from guard.guarding.events import Source
 from guard.proxy.protocols.blocks.translation import given
 
-# These hold what the model wrote, or what it asked a tool for.
-_MODELS_WORDS = ("input", "arguments", "logprobs", "summary")
-_MODELS_BLOCKS = ("text", "output_text", "reasoning_text")
+# The types of what a provider supplies end with these. Any other block may hold the model's words, which are no source.
+_SUPPLIED = ("tool_result", "search_call", "mcp_call", "_citation", "_location")
 _KEYS = {
     "page_title": ("title", "document_title"),
     "url": ("url", "source"),
-    "text": ("cited_text", "snippet", "text", "data"),
+    "text": ("cited_text", "snippet", "text", "data", "output"),
 }
 _FILE_MARK = re.compile(r"^(?:[\[(](?:PDF|HTML|[\d.v]+)[\])] )+")
 
 
-def sources_in(block: Any, is_result: bool = False) -> Iterator[str]:
-    """A page's date is left out, since it is seldom the work's."""
+def sources_in(block: Any) -> Iterator[str]:
     if isinstance(block, list):
         for element in block:
-            yield from sources_in(element, is_result)
-    elif isinstance(block, dict) and block.get("type") not in ("base64", "image", "image_result"):
-        is_result = is_result or str(block.get("type")).endswith("tool_result")
-        found = {name: _first_text(block, keys) for name, keys in _KEYS.items()}
-        if block.get("type") == "mcp_call":
-            found["text"] = _first_text(block, ("output",))
-        if any(found.values()) and (is_result or block.get("type") not in _MODELS_BLOCKS):
-            title = found["page_title"] and _FILE_MARK.sub("", found["page_title"])
-            yield json.dumps(given(found | {"page_title": title}), ensure_ascii=False)
-        for key, member in block.items():
-            yield from () if key in _MODELS_WORDS else sources_in(member, is_result)
+            yield from sources_in(element)
+    elif isinstance(block, dict) and str(block.get("type")).endswith(_SUPPLIED):
+        yield from _documents(block)
+    elif isinstance(block, dict):
+        yield from sources_in([block.get(key) for key in ("content", "annotations", "citations")])
 
 
 class Sources:
@@ -47,6 +39,20 @@ class Sources:
             if text not in self._seen:
                 self._seen.add(text)
                 yield Source(text)
+
+
+def _documents(supplied: Any) -> Iterator[str]:
+    """A page's date is left out, since it is seldom the work's."""
+    if isinstance(supplied, list):
+        for element in supplied:
+            yield from _documents(element)
+    elif isinstance(supplied, dict) and supplied.get("type") not in ("base64", "image", "image_result"):
+        found = given({name: _first_text(supplied, keys) for name, keys in _KEYS.items()})
+        if title := found.get("page_title"):
+            found["page_title"] = _FILE_MARK.sub("", title)
+        if found:
+            yield json.dumps(found, ensure_ascii=False)
+        yield from _documents(list(supplied.values()))
 
 
 def _first_text(block: dict[str, Any], keys: tuple[str, ...]) -> str | None:

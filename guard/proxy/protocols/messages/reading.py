@@ -8,7 +8,7 @@ from pydantic import Field
 
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Event, Other, ToolUse, Usage
-from guard.proxy.protocols.blocks.reading import Answer, Typed, counts
+from guard.proxy.protocols.blocks.reading import JoinedText, Typed, counts
 from guard.proxy.protocols.blocks.sources import Sources
 from guard.proxy.protocols.wire import Json
 
@@ -28,7 +28,7 @@ class _Message(Typed):
 
 class MessageReader:
     def __init__(self, request: ReplyRequest) -> None:
-        self._answer, self._sources = Answer(request), Sources()
+        self._text, self._sources = JoinedText(request), Sources()
         self._blocks: dict[int, str] = {}
         self._usage: Json = {}
         self._reason: Any = None
@@ -91,4 +91,4 @@ class MessageReader:
         yield from self._sources.new_in(delta.get("citation"))
         if key == "partial_json" and block_type == "tool_use":
             yield ToolUse(index, None, None, delta[key])
-        yield self._answer.more(delta[key], message) if key == "text" else Other(extras=message)
+        yield self._text.more(delta[key], message) if key == "text" else Other(extras=message)

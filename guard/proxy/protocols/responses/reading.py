@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Event, Other, Source, ToolUse, Usage
-from guard.proxy.protocols.blocks.reading import Answer, Typed, counts
+from guard.proxy.protocols.blocks.reading import JoinedText, Typed, counts
 from guard.proxy.protocols.blocks.sources import Sources
 from guard.proxy.protocols.responses import items
 from guard.proxy.protocols.wire import Json
@@ -42,7 +42,7 @@ class _Message(Typed):
 
 class ResponseReader:
     def __init__(self, request: ReplyRequest) -> None:
-        self._answer, self._sources, self._is_repaired = Answer(request), Sources(), request.is_repaired
+        self._text, self._sources, self._is_repaired = JoinedText(request), Sources(), request.is_repaired
         self._indices: dict[str, int] = {}
         self._opened: list[int] = []
         self._lengths = Counter[items.Place]()
@@ -125,7 +125,7 @@ class ResponseReader:
             raise TypeError("A delta must be a string.")
         self._lengths[items.place_of(message)] += len(text)
         if message["type"] == items.TEXT_DELTA:
-            yield self._answer.more(text, message)
+            yield self._text.more(text, message)
         else:
             yield from (ToolUse(message["output_index"], None, None, text), Other(extras=message))
 

@@ -163,13 +163,11 @@ class ResponseWriter:
 def _usage(usage: Usage, counted: Json) -> Json:
     """`counted` is what an upstream said of the first of its replies."""
     details = {"cache_write_tokens": 0} | (counted.get("input_tokens_details") or {})
-    return (
-        {"output_tokens_details": {"reasoning_tokens": 0}}
-        | counted
-        | {
-            "input_tokens": usage.prompt_tokens,
-            "input_tokens_details": details | {"cached_tokens": usage.cached_tokens},
-            "output_tokens": usage.completion_tokens,
-            "total_tokens": usage.prompt_tokens + usage.completion_tokens,
-        }
-    )
+    return {
+        "output_tokens_details": {"reasoning_tokens": 0},
+        **counted,
+        "input_tokens": usage.prompt_tokens,
+        "input_tokens_details": details | {"cached_tokens": usage.cached_tokens},
+        "output_tokens": usage.completion_tokens,
+        "total_tokens": usage.prompt_tokens + usage.completion_tokens,
+    }
