@@ -28,7 +28,7 @@ def main() -> None:
             row.astype(np.float16).tofile(file)
         file.flush()
         start = time.perf_counter()
-        found = select(Features(Path(file.name), WIDTH), wrong, split)
+        found = select(Features(Path(file.name), WIDTH), wrong, split, 64)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{WIDTH:,} features by {ROWS:,} rows: {time.perf_counter() - start:.0f} s, {peak:.1f} GB at the peak")
     right = len(set(found.neurons) & set(PLANTED))

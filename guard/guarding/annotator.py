@@ -15,7 +15,7 @@ from guard.evidence.finding import Finding
 from guard.evidence.repeats import repeats
 from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
-from guard.guarding.events import Text
+from guard.guarding.events import Splice, Text
 from guard.guarding.grounding.identity import may_be_heading
 from guard.guarding.lookups import Lookup, Lookups
 from guard.guarding.markers import dangling_markers
@@ -121,6 +121,10 @@ class Annotator:
         """The references that the client has been sent, with what is known of them now."""
         return [standing.report for standing in self._current_standings]
 
+    @property
+    def repairs(self) -> list[Splice]:
+        return self._repairer.splices if self._repairer else []
+
     @cached_property
     def problems(self) -> list[ChatProblem]:
         """What points to nothing, is unread or is listed twice. It is known once all the text has been released."""
@@ -152,6 +156,9 @@ class Annotator:
             kept = (without_cut_field(reference, self._text, whole=["year"]) for reference in self._unscored)
             self._unscored = deque(filter(None, kept))
         self._has_ended = True
+        # A provider can cite its source after the reference. Only `flag` can still change what it said of that one.
+        if self._supplied.has_grown and not self._repairer:
+            self._found = [replace(one, originals=self._supplied.originals(one.lookup.citation)) for one in self._found]
         self._look_up_scored()
         for found in self._found:
             self._lookups.await_finding(found.lookup)

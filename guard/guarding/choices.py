@@ -9,7 +9,7 @@ from guard.evidence.conversation.supplied import Supplied
 from guard.guarding.annotator import Annotator
 from guard.guarding.backend import ModelReply, ReplyRequest
 from guard.guarding.calls import Calls
-from guard.guarding.events import End, Event, ScoredToken, Text, ToolUse
+from guard.guarding.events import End, Event, ScoredToken, Source, Text, ToolUse
 from guard.guarding.lookups import Lookups
 from guard.guarding.report import ChatProblem, ChatReference, Guard
 from guard.guarding.scorer import Conversation, Scorer
@@ -61,9 +61,11 @@ class Choices:
         elif isinstance(event, Text):
             self._annotators[choice].add(event)
             text, guard = self._released(choice)
-            yield replace(event, text=text, guard=guard)
+            yield replace(event, text=text, guard=guard, repairs=self._annotators[choice].repairs if guard else ())
         elif isinstance(event, ToolUse):
             yield from self._calls[choice].add(event)
+        elif isinstance(event, Source):
+            self._supplied.add(event.text)
         elif isinstance(event, End):
             self._end(choice, event)
         else:
@@ -101,7 +103,7 @@ class Choices:
     def _release(self, choice: int, with_verdicts: bool = True) -> Iterator[Event]:
         text, guard = self._released(choice, with_verdicts)
         if text or guard:
-            yield Text(text, choice=choice, guard=guard)
+            yield Text(text, choice=choice, guard=guard, repairs=self._annotators[choice].repairs)
 
     def _finish_waiting(self) -> Iterator[Event]:
         for choice, end in list(self._waiting.items()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from guard.engine.messages import Token
 from guard.guarding.report import Guard
@@ -16,6 +16,14 @@ class Logprob:
     encoded: bytes
     value: float
     alternatives: Sequence["Logprob"] = ()
+
+
+class Splice(NamedTuple):
+    """One of a series of changes to a text. Its offsets count in what the earlier ones left."""
+
+    start: int
+    end: int
+    new_length: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +52,9 @@ class Text(_Event):
     thinking_length: int = 0
     # Guarding adds the references that this text completes, and earlier ones whose verdicts have now come.
     guard: Guard | None = None
+    # All the changes so far: first those of `ground`, and then those of `repair`. Either may be left out of an event.
+    revisions: Sequence[Splice] = ()
+    repairs: Sequence[Splice] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +84,13 @@ class ToolUse(_Event):
 
 
 @dataclass(frozen=True, slots=True)
+class Source(_Event):
+    """What the upstream's provider found or cited for this reply. It is read as a tool's message would be."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class End(_Event):
     reason: str
     # The model did not choose to stop, so the last field may be only half written.
@@ -93,4 +111,4 @@ class Other(_Event):
     """It has only extras or a log-probability to pass on."""
 
 
-Event = Start | Text | ScoredToken | Thinking | ToolUse | End | Usage | Other
+Event = Start | Text | ScoredToken | Thinking | ToolUse | Source | End | Usage | Other

@@ -7,6 +7,7 @@ from typing import Any
 
 from guard.evidence.spans import Span
 from guard.guarding.backend import Notes
+from guard.guarding.events import Splice
 from guard.guarding.notes import LEFT_OUT, WITHDRAWN, Standing, mark
 from guard.guarding.report import ChatReference
 from guard.guarding.rewriter import Rewriter
@@ -30,6 +31,10 @@ class Repairer:
     @property
     def output(self) -> str:
         return self._rewriter.output
+
+    @property
+    def splices(self) -> list[Splice]:
+        return self._rewriter.splices
 
     def needs_more(self, reference: Reference, may_go: bool, source: str, following: int) -> bool:
         """Only what follows shows whether an element of an array is its last, and where a description ends."""
