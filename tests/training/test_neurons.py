@@ -87,7 +87,7 @@ def test_suppress_serves_the_neurons_that_cause_errors_and_nothing_where_silenci
     monkeypatch.setattr("training.trials.prose.PERPLEXITY_ALLOWANCE", 100)
     pack = Pack(None, Manifest(model="", fingerprint="", layers=[0], probes={}), np.ones((5, 1, 32), np.float32), np.zeros(5, np.float32))  # fmt: skip
     results, sets = experiment(small_bench(decoder, tmp_path / "trials"), pack, {"year": selection})
-    assert (len(results.conditions), sets, results.served.beta) == (16, {"year": causes}, 0 if harms else 1)
+    assert (len(results.conditions), sets, results.served.beta) == (5, {"year": causes}, 0 if harms else 1)
     assert results.conditions[0].difference[0] == pytest.approx(0.11 if harms else -0.09)
     assert (results.served.gain and results.served.gain.points) == (3.9 if harms else None)
     assert ("by default it changes nothing" in "".join(suppress.sections(results, tmp_path))) != harms

@@ -31,7 +31,7 @@ def test_a_recalled_risk_does_not_follow_the_share_of_wrong_values_and_flags_few
     scores = generator.normal(size=count) + np.where(wrong, 0.5, -0.5)
     none, names = np.zeros(count, bool), np.full(count, "title")
     siblings = [{"title": row} for row in range(count)]
-    values = Values([], [], siblings, names, none, wrong, none, np.ones(count), names, names, names)
+    values = Values([], [], siblings, names, none, wrong, none, np.ones(count), np.full(count, "chat"), names, names)
     features = [{"probe": score} for score in scores]
     fitted = calibrate(values, features, ["title"])
     assert fitted["title"].recalled.risk({"probe": 0}) == pytest.approx(0.5, abs=0.03)

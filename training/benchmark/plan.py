@@ -68,6 +68,10 @@ class Question(BaseModel):
         build = {"title": prompts.by_title, "author": prompts.by_author, "notes": prompts.from_notes}[self.kind]
         return build(self.id, self.work)
 
+    @property
+    def is_about_papers(self) -> bool:
+        return not self.work.is_book if self.work else self.topic in (*TOPICS["research"], *TOPICS["landmarks"])
+
     def work_meant_by(self, title: str) -> Record | None:
         """Notes may leave the title out, and a reference is still meant to be theirs."""
         return self.work if self.work and (self.kind == "notes" or resembles(title, self.work.title)) else None

@@ -20,7 +20,7 @@ from training.trials.gains import Interval, mean_change
 from training.trials.items import Items
 from training.trials.risk import RiskCheck, check_risk
 
-SIZES, BETAS, FULL_BETAS = (10, 30, 100, 300), (0.0, 2.0, 4.0, 8.0), (0.0, 0.5, 2.0, 4.0, 8.0)
+SIZES, BETAS = (10, 30, 100, 300), (0.0, 0.5, 2.0, 4.0, 8.0)
 # A neuron is a layer and an index in it.
 Sets = dict[Field, frozenset[tuple[int, int]]]
 
@@ -55,10 +55,11 @@ def experiment(bench: Bench, pack: Pack, selections: Mapping[Field, Selection]) 
         return None
     counts = {field: count for field in selections if (count := sum(item.field == field for item in items.chosen))}
     scale = partial(_scaled, bench, selections)
-    grid: list[tuple[Field | None, int]] = [(None, size) for size in SIZES]
+    available = len({neuron for selection in selections.values() for neuron in selection.ranked})
+    grid: list[tuple[Field | None, int]] = [(None, size) for size in SIZES if size <= max(available, SIZES[0])]
     if bench.size.is_full:
         grid += [(field, SIZES[1]) for field, count in counts.items() if count >= FEWEST]
-    settings = [(*cell, beta) for cell in grid for beta in (FULL_BETAS if bench.size.is_full else BETAS)]
+    settings = [(*cell, beta) for cell in grid for beta in BETAS]
     conditions = [scale(items, *setting) for setting in tracked(settings, "Scaling neurons", len(settings))]
 
     gaining = (tried for tried in conditions if not tried.field and tried.beta < 1 and tried.best[0] > 0)

@@ -18,7 +18,7 @@ QUESTION, LISTED_REFERENCE, THOUGHT = (45, 70), (10, 70), (500, 500)
 TRIAL_PROMPT, HALF_KNOWN, TAGGED_VALUE, ITEM, QA_ITEM = (60, 70), (14, 0), (30, 0), (450, 25), (80, 3)
 FIELDS_OF_A_REFERENCE, PROSE_ROWS = 4, 512
 # A quick run and a full one make this many passes over the half-known values, and both as many over the trial prompts.
-SCALINGS, TRIALS = {False: 50, True: 70}, 22
+SCALINGS, TRIALS = {False: 60, True: 70}, 22
 # A real run is slower than the timing, whose caches are short and which fits nothing.
 OVERHEAD = 1.5
 

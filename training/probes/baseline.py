@@ -27,7 +27,9 @@ def write_baseline(packs: Sequence[Path], works: Iterable[Record], destination: 
     if values.trainable_fields != list(FIELDS):
         raise UserError("These packs have too few right and wrong values of some field.")
     # On another model, whose probabilities may be sharper or flatter, it is only a ranking.
-    fitted = calibrate(values, values.features(None), FIELDS)
+    # These models are wrong whenever they give a venue or a DOI, and a better one is not, so that must not count.
+    features = [{name: value for name, value in row.items() if name not in FIELDS} for row in values.features(None)]
+    fitted = calibrate(values, features, FIELDS)
     risks = {field: risk.with_both(calibrated=False) for field, risk in fitted.items()}
     with replacing(destination) as partial:
         partial.write_bytes(FIELD_RISKS.dump_json(risks, indent=1) + b"\n")

@@ -14,6 +14,7 @@ from training.probes.values import Values
 
 # These are the shares of right values that may be flagged, and of right references that `abstain` may leave out.
 COPIED_FALSE_ALARMS, RECALLED_FALSE_ALARMS, RIGHT_LEFT_OUT = 0.03, 0.08, 0.1
+EVEN, LOWEST_THRESHOLD = 0.5, 0.3
 Features = Sequence[Mapping[str, float]]
 
 
@@ -22,8 +23,19 @@ def calibrate(values: Values, features: Features, fields: Sequence[Field]) -> di
         field: FieldRisk(copied=_fit(values, features, field, True), recalled=_fit(values, features, field, False))
         for field in fields
     }
-    level = _abstain_threshold(values, risks_of(values, features, fitted)[0])
-    return {field: risk.with_both(abstain_threshold=level) for field, risk in fitted.items()}
+    risks, right = risks_of(values, features, fitted)[0], values.is_fitted & ~values.wrong
+    # People read the risk in lists and chats, where the model chooses what it cites.
+    chosen = right & ~values.copied & np.isin(values.task, ["recall", "chat"])
+    references = (list(values.siblings[row].values()) for row in np.flatnonzero(chosen & (values.field == "title")))
+    highest = np.array([risks[entries].max() for entries in references if not values.wrong[entries].any()])
+    copied = {"threshold": _threshold(risks[right & values.copied], COPIED_FALSE_ALARMS)}
+    recalled = {"threshold": _threshold(risks[chosen], RECALLED_FALSE_ALARMS)}
+    return {
+        field: FieldRisk(
+            copied=risk.copied.model_copy(update=copied), recalled=risk.recalled.model_copy(update=recalled)
+        ).with_both(abstain_threshold=_threshold(highest, RIGHT_LEFT_OUT))
+        for field, risk in fitted.items()
+    }
 
 
 def risks_of(values: Values, features: Features, fitted: Mapping[Field, FieldRisk]) -> tuple[Floats, Mask]:
@@ -52,26 +64,15 @@ def _fit(values: Values, features: Features, field: Field, copied: bool) -> Cali
     # How often recall fails here follows from what was asked, so right and wrong values weigh the same.
     importance = values.balancing_weights([regime])[rows] if has_both and not copied else None
     regression = LogisticRegression(max_iter=1000).fit(inputs, values.wrong[rows], importance)
-    weights, right = regression.coef_[0, :-1] / scaler.scale_, (regime & ~values.wrong)[rows]
-    false_alarms = COPIED_FALSE_ALARMS if copied else RECALLED_FALSE_ALARMS
+    weights = regression.coef_[0, :-1] / scaler.scale_
     return Calibration(
         weights=dict(zip(names, weights.round(5).tolist(), strict=True)),
         bias=round(float(regression.intercept_[0] - weights @ scaler.mean_), 5),
-        threshold=_threshold(regression.predict_proba(inputs)[right, 1], false_alarms),
+        threshold=EVEN,
         calibrated=values.smaller_class(regime) >= ENOUGH,
     )
 
 
-def _abstain_threshold(values: Values, risks: Floats) -> float:
-    """It is set on the right references that the model chose itself."""
-    is_right, highest = values.is_fitted & ~values.wrong, []
-    for row in np.flatnonzero(is_right & (values.field == "title") & ~values.copied):
-        entries = list(values.siblings[row].values())
-        highest += [] if values.wrong[entries].any() else [risks[entries].max()]
-    return _threshold(np.array(highest), RIGHT_LEFT_OUT)
-
-
 def _threshold(right_risks: Floats, allowed_share: float) -> float:
-    """It is never below an even chance."""
-    level = float(np.quantile(right_risks, 1 - allowed_share)) if len(right_risks) >= FEWEST else 0
-    return round(min(max(level, 0.5), 0.99), 2)
+    level = float(np.quantile(right_risks, 1 - allowed_share)) if len(right_risks) >= ENOUGH else EVEN
+    return round(min(max(level, LOWEST_THRESHOLD), 0.99), 2)

@@ -15,6 +15,8 @@ from training.benchmark.replies import RecordedReply
 from training.probes.dataset import FEWEST, Floats, Mask, balancing_weights, smaller_class
 from training.probes.spans import Place
 
+MOST_FAVOUR = 4
+
 
 @dataclass(frozen=True)
 class Values:
@@ -28,7 +30,7 @@ class Values:
     copied: Mask
     wrong: Mask
     weak: Mask
-    # The weight is how far the label is believed. It is 0 without a label.
+    # The weight is how much the value counts in a fit. It is 0 without a label.
     weight: Floats
     task: NDArray[np.str_]
     split: NDArray[np.str_]
@@ -42,7 +44,7 @@ class Values:
         replies: Mapping[int, RecordedReply],
         absence_weight: float,
     ) -> Self:
-        places, signals, siblings, rows = [], list[Signals](), [], []
+        places, signals, siblings, rows, of_papers = [], list[Signals](), [], [], []
         for labelled in labels:
             reply, prompt = replies[labelled.reply], PromptText(questions[labelled.reply].prompt.messages)
             first = min(value.start for value in labelled.fields.values())
@@ -60,7 +62,17 @@ class Values:
                     wrong, weak = (label.wrong, label.weak) if label else (False, False)
                     weight = absence_weight if weak else float(label is not None)
                     rows.append((field, copied, wrong, weak, weight, labelled.task, labelled.split, labelled.group))
-        return cls(places, signals, siblings, *map(np.array, zip(*rows, strict=True)))
+                    of_papers.append(questions[labelled.reply].is_about_papers)
+        values = cls(places, signals, siblings, *map(np.array, zip(*rows, strict=True)))
+        values._favour_right_papers(np.array(of_papers))
+        return values
+
+    def _favour_right_papers(self, of_papers: Mask) -> None:
+        """A model that recalls many books and few papers would otherwise teach that every paper is wrong."""
+        for field in FIELDS:
+            right = self.is_fitted & (self.field == field) & ~self.wrong & ~self.copied
+            books, papers = (right & ~of_papers).sum(), (right & of_papers).sum()
+            self.weight[right & of_papers] *= np.clip(books / max(papers, 1), 1, MOST_FAVOUR)
 
     @property
     def is_fitted(self) -> Mask:

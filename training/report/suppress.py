@@ -52,7 +52,7 @@ def _row(condition: Condition) -> list[object]:
 
 
 def _draw(axes: Any, experiment: Experiment) -> None:
-    for panel, size in zip(axes, SIZES, strict=True):
+    for panel, size in zip(axes, sorted({tried.neurons for tried in experiment.conditions}), strict=False):
         conditions = [tried for tried in experiment.conditions if tried.neurons == size and not tried.field]
         for name, marker in (("best", "o"), ("random", "x")):
             value, low, high = np.array([getattr(condition, name) for condition in conditions]).T

@@ -28,7 +28,7 @@ RESNET = ("Kaiming He", "Xiangyu Zhang", "Shaoqing Ren", "Jian Sun")
         ("Fyodor Dostoevsky", ("Fyodor Dostoyevsky",), "correct"),
         ("Fedor Dostoevskii", ("Fyodor Dostoyevsky",), "correct"),
         ("Lev Tolstoi", ("Leo Tolstoy",), "correct"),
-        ("Kay Li", ("Kai Li",), "replaced"),
+        ("Kay Li", ("Kai Li",), "spelling"),
         ("et al.", RESNET, "unknown"),
         ("Jiajun Zhang, Chengqing Zong", ("Jiajun Zhang", "Chengqing Zong"), "correct"),
         ("van der Maaten, L.", ("Laurens van der Maaten",), "correct"),
