@@ -9,11 +9,13 @@ from guard.guarding.events import Source
 from guard.proxy.protocols.blocks.translation import given
 
 # The types of what a provider supplies end with these. Any other block may hold the model's words, which are no source.
-_SUPPLIED = ("tool_result", "search_call", "mcp_call", "_citation", "_location")
+_SUPPLIED = ("tool_result", "search_call", "mcp_call", "call_output", "interpreter_call", "_citation", "_location")
+# This holds another model's words.
+_ADVICE = "advisor_tool_result"
 _KEYS = {
     "page_title": ("title", "document_title"),
     "url": ("url", "source"),
-    "text": ("cited_text", "snippet", "text", "data", "output"),
+    "text": ("cited_text", "snippet", "text", "data", "output", "stdout", "logs", "content"),
 }
 _FILE_MARK = re.compile(r"^(?:[\[(](?:PDF|HTML|[\d.v]+)[\])] )+")
 
@@ -23,7 +25,7 @@ def sources_in(block: Any) -> Iterator[str]:
         for element in block:
             yield from sources_in(element)
     elif isinstance(block, dict) and str(block.get("type")).endswith(_SUPPLIED):
-        yield from _documents(block)
+        yield from _documents(block) if block["type"] != _ADVICE else ()
     elif isinstance(block, dict):
         yield from sources_in([block.get(key) for key in ("content", "annotations", "citations")])
 
