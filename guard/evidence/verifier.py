@@ -106,7 +106,7 @@ class Verifier:
         else:
             inquiry.evidence.gaps.append(self._gap(citation))
         if self._asker.searches and "title" in citation.private:
-            inquiry.evidence.gaps.append("Its title is in the conversation, so it was not searched for online.")
+            inquiry.evidence.gaps.append("Its title may be from the conversation, so it was not searched for online.")
         if not inquiry.finding.record:
             authors = citation.values.get("authors", "")
             by_author = (catalog.by_first_author(authors) for catalog in self.catalogs)

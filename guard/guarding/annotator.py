@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from guard.evidence.citation import Citation
-from guard.evidence.conversation.copies import judge_copy
+from guard.evidence.conversation.copies import judge_beside_unread, judge_copy
 from guard.evidence.conversation.details import copied_details
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.conversation.works import SuppliedWork
@@ -41,6 +41,7 @@ class Found:
     lookup: Lookup
     originals: list[SuppliedWork]
     is_grounded: bool
+    may_be_from_unread: bool
 
     @property
     def finding(self) -> Finding | None:
@@ -66,7 +67,9 @@ class Found:
     def _judged(self) -> Finding:
         assert self.lookup.finding
         finding = judge_copy(self.lookup.citation, self.originals, self.lookup.finding)
-        return _under_ground(finding, self.lookup.citation) if self.is_grounded and not self.originals else finding
+        if self.is_grounded and not self.originals:
+            finding = _under_ground(finding, self.lookup.citation)
+        return judge_beside_unread(finding) if self.may_be_from_unread else finding
 
 
 def _under_ground(finding: Finding, citation: Citation) -> Finding:
@@ -232,7 +235,10 @@ class Annotator:
             lookup = self._lookups.ask(citation, max((risk.value for risk in risks.values()), default=0))
             if self._request.wants_json:
                 reference = replace(reference, fenced=True)
-            self._found.append(Found(reference, risks, lookup, originals, bool(self._lookups.shelf)))
+            may_be_from_unread = self._supplied.has_unread_parts and not any(work.is_trusted for work in originals)
+            self._found.append(
+                Found(reference, risks, lookup, originals, bool(self._lookups.shelf), may_be_from_unread)
+            )
             if self._repairer:
                 self._lookups.await_finding(lookup)
 
@@ -267,7 +273,7 @@ class Annotator:
         finding = found.finding or LOOKING
         report = chat_reference(self._choice, found.reference, self._text, found.risks, finding)
         report.tool_call_id = self._call_id
-        return Standing(report, finding, is_private="title" in found.lookup.citation.private)
+        return Standing(report, finding, "title" in found.lookup.citation.private, found.may_be_from_unread)
 
     def _repeats(self) -> Iterator[ChatProblem]:
         pairs = zip(self._current_standings, self._found, strict=False)

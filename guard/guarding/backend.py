@@ -26,6 +26,8 @@ class ReplyRequest:
     body: Mapping[str, Any] = field(default_factory=dict)
     # Each message's "role" and its text as "content", with the notes that the model is not shown.
     messages: Sequence[Mapping[str, str]] = ()
+    # The model is shown more than those, such as a file, a picture or turns that an upstream has stored.
+    has_unread_parts: bool = False
     modes: Sequence[str] = ("flag",)
     tuning: Tuning = field(default_factory=Tuning)
     threshold: float | None = None

@@ -19,7 +19,7 @@ from guard.report import RecordReport
 class Choices:
     def __init__(self, request: ReplyRequest, reply: ModelReply, lookups: Lookups) -> None:
         self._request, self._reply, self._lookups = request, reply, lookups
-        self._supplied = Supplied(request.messages)
+        self._supplied = Supplied(request.messages, request.has_unread_parts)
         self._annotators: dict[int, Annotator] = {}
         self._calls: dict[int, Calls] = {}
         self._scorers: dict[int, Scorer] = {}

@@ -40,6 +40,8 @@ ALIKE_PATHS, ALIKE_IDENTIFIERS = 50, 92
 
 def dangling_markers(answer: str, entries: Sequence[Reference], supplied: Supplied, earlier: str) -> list[Span]:
     """`entries` are the reply's own, and `earlier` is what the model said in its other turns."""
+    if supplied.has_unread_parts:
+        return []
     prose = _CODE.sub(lambda code: "`" * len(code[0]), answer)
     return sorted(
         [*_numbers(prose, entries, supplied, earlier), *_names(prose, entries, supplied), *_links(prose, supplied)]

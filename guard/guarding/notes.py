@@ -29,6 +29,8 @@ class Standing:
     finding: Finding
     # Its title is the user's own text, so no link may carry it to a search engine.
     is_private: bool = False
+    # It may come from a part of the conversation that could not be read.
+    may_be_from_unread: bool = False
     # `repair` has said beside it what could not be confirmed.
     is_marked: bool = False
 
@@ -210,6 +212,11 @@ def _causes(standings: Sequence[Standing], has_catalog: bool) -> Iterator[str]:
     if silent := dict.fromkeys(source for standing in unconfirmed for source in standing.finding.unanswered):
         sources = in_a_list(silent)
         yield f"{sources[0].upper()}{sources[1:]} did not answer, so a real work may have been missed."
+    if any(standing.may_be_from_unread for standing in unconfirmed):
+        yield (
+            "Part of this conversation could not be read, such as a file, a picture or a stored turn. "
+            "A work may come from there, so no title was searched for online, and none is called invented."
+        )
     if not has_catalog and not all(standing.finding.is_contradicted for standing in unconfirmed):
         yield "This server has no catalogue, so it confirms fewer real works."
 

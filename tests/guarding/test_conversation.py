@@ -8,6 +8,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.conversation.supplied import Supplied
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import End, Text
+from guard.guarding.history import without_notes
 from tests.helpers.guarding import guard_events, guard_text
 
 LINK, DOI = "https://example.com/reports/q3", "10.5555/churn.q3"
@@ -249,3 +250,25 @@ def test_a_link_in_csv_ends_with_its_cell(columns):
     table = "".join(f"{','.join(row)}\n" for row in rows)
     assert_restored(APA.partition(" doi:")[0], "reports/q3", "files/7", prompt=table)
     assert_restored(f"```csv\n{table}```", "reports/q3", "files/7", prompt=SHAPES["JSON"])
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        ("1. Lind, P. (2019). Folding herons with sparse tides. In Proceedings of ICML.\n", "no record has it"),
+        ('1. "The Structure of Scientific Revolutions" by Karl Popper (1962)\n', "a record has Thomas S. Kuhn"),
+    ],
+)
+@pytest.mark.parametrize("mode", ["flag", "repair"])
+def test_a_work_that_an_unread_part_may_supply_is_neither_accused_nor_changed(verifier, text, remark, mode):
+    text = f"It is known [7].\n\n{text}"
+    assert guard_text(text, verifier).references[0].severity == "fabricated"
+    reply = guard_text(text, verifier, modes=[mode], has_unread_parts=True)
+    assert (reply.verdicts, reply.references[0].severity, reply.problems) == (["unchecked"], None, [])
+    assert (without_notes(reply.text), remark in reply.text) == (text.strip(), True)
+    assert "Part of this conversation could not be read" in reply.note
+
+
+def test_a_real_works_wrong_value_is_corrected_beside_an_unread_part():
+    text = "1. Vaswani, A., et al. (2012). Attention is all you need. In Proceedings of NeurIPS.\n"
+    assert guard_text(text, modes=["repair"], has_unread_parts=True).body == text.replace("2012", "2017")

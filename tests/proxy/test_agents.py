@@ -105,6 +105,15 @@ def test_ground_offers_works_asks_again_and_adds_up_the_usage(agent, upstream, s
     assert [ESSAY["title"] in str(request["body"]) for request in upstream.requests[-2:]] == [True, True]
 
 
+@forwarded
+@of_responses
+def test_ground_keeps_a_work_that_a_stored_turn_may_supply(agent, upstream):
+    text = f'1. "Tolls and Ferries of the Scheldt" by Tobias Fenn (1990)\n{INVENTED}'
+    upstream.turns.append(Turn(text))
+    options = {"previous_response_id": "resp_1", "extra_body": {"guard": {"notes": False}}}
+    assert agent.ask("Give me two papers on tolls and ferries.", "+ground", **options).text == text.replace("1990", "2011")  # fmt: skip
+
+
 def test_references_come_in_the_stream_before_its_end(agent, client, upstream):
     upstream.turns.append(Turn(KUHN + "2. " + "And so on, and so forth. " * 4))
     body = {"model": "parrot", "stream": True, "input": "Hi", "messages": agent.as_turns("Hi")}

@@ -61,6 +61,19 @@ def judge_copy(citation: Citation, originals: Sequence[SuppliedWork], public: Fi
     return _beside_trusted(citation, trusted, public, fidelity)
 
 
+def judge_beside_unread(finding: Finding) -> Finding:
+    """A work that the records lack, or give to others, may be from a part of the conversation that was not read."""
+    if finding.severity != "fabricated" and finding.statuses.get("title") != "wrong":
+        return replace(finding, may_withdraw=False)
+    return replace(
+        _without_accusation(finding, []),
+        reason=f"{finding.reason} It may be from a part of the conversation that could not be read.",
+        disputed=finding.disputed | finding.expected,
+        nearest=finding.nearest,
+        caveat=None if finding.record else "No record has it.",
+    )
+
+
 def _fidelity(field: Field, citation: Citation, originals: Sequence[SuppliedWork]) -> Fidelity:
     found = (_fidelity_to(work, field, citation) for work in originals)
     fidelity = min(found, key=_BENEFIT_OF_DOUBT.index)

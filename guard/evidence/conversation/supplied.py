@@ -43,7 +43,8 @@ _MARKED = re.compile(rf"[\"“„]{_WORDS}[\"”“]|\*{_WORDS}\*|\[{_WORDS}\]\(
 
 
 class Supplied:
-    def __init__(self, messages: Sequence[Mapping[str, str]] = ()) -> None:
+    def __init__(self, messages: Sequence[Mapping[str, str]] = (), has_unread_parts: bool = False) -> None:
+        self.has_unread_parts = has_unread_parts
         # The model's own turns are no source: repeating an invention does not make it true.
         self._messages = [message for message in messages if message["role"] != "assistant"]
         self._described_works: dict[str, list[SuppliedWork]] = {}
@@ -102,6 +103,8 @@ class Supplied:
 
     def private_fields(self, citation: Citation) -> frozenset[Field]:
         """Those that may have come from the conversation, even misread or miscopied."""
+        if self.has_unread_parts:
+            return frozenset(("title", "authors"))
         title, private = citation.values.get("title", ""), set[Field]()
         if any(map(self.says, written_words(citation.values.get("authors", "")))):
             private.add("authors")

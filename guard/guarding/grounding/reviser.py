@@ -93,7 +93,7 @@ class Reviser:
             self.listing.reach(reference, answer.text)
             if await answer.edit(self.listing.renumbering(reference, answer.text)):
                 return None
-        if not is_citation or any(work.is_trusted for work in originals):
+        if not is_citation or any(work.is_trusted for work in originals) or self._may_be_from_unread(citation):
             self._accept(is_entry, citation.values["title"] if is_citation else None)
             return None
         # Another work in its place would seem to be the user's, or to bear out what the text has claimed of this one.
@@ -124,6 +124,9 @@ class Reviser:
         """Also gives what it is a copy of in the conversation."""
         citation = Citation.from_reference(reference, self._answer.text)
         return replace(citation, private=self._supplied.private_fields(citation)), self._supplied.originals(citation)
+
+    def _may_be_from_unread(self, citation: Citation) -> bool:
+        return self._supplied.has_unread_parts and not self._shelf.titled(citation.values["title"])
 
     async def _keep(self, reference: Reference, record: Record, is_decisive: bool, is_entry: bool) -> None:
         if self._rounds <= 2 * TRIES_PER_ENTRY and await self._conform(reference, record, is_decisive):

@@ -27,7 +27,7 @@ CALLS_PER_WORK = 3
 
 class GroundedWriter:
     def __init__(self, backend: Backend, request: ReplyRequest, shelf: Shelf, verifier: Verifier, deadline: float):
-        self._shelf, self._supplied = shelf, Supplied(request.messages)
+        self._shelf, self._supplied = shelf, Supplied(request.messages, request.has_unread_parts)
         self._model = Model(backend, request, CALLS_PER_WORK * shelf.places)
         self._limits = SchemaLimits(request.schema) if request.schema else None
         self._identify = partial(identify, shelf=shelf, verifier=verifier, deadline=deadline)

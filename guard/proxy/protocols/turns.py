@@ -1,4 +1,4 @@
-"""Taking citeprobe's notes out of a conversation's turns, which every protocol gives a `role` and a `content`."""
+"""Reading and changing a conversation's turns, which every protocol gives a `role` and a `content`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -37,6 +37,12 @@ def text_of(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(part[key] for part in content for key in ("text", "refusal") if _has_text(part, key))
     return content if isinstance(content, str) else ""
+
+
+def has_unread_part(turn: Json) -> bool:
+    """What the model itself said is no source, so it need not be read."""
+    parts = turn.get("content") if turn.get("role") != "assistant" else None
+    return isinstance(parts, list) and not all(_has_text(part, "text") for part in parts)
 
 
 def with_text_added(turn: Json, text: str, text_type: str = "text") -> Json:

@@ -23,8 +23,11 @@ class Translation:
         self.options["model"] = body.get("model") or ""
         # What a provider found or cited in the earlier turns.
         self.sources: list[str] = []
+        self.has_unread_parts = False
 
-    def refuse(self, param: str, what: str) -> None:
+    def refuse(self, param: str, what: str, is_unread: bool = False) -> None:
+        """What `is_unread` can show the model a work, which the guard would not know of."""
+        self.has_unread_parts |= is_unread
         message = f"{param}: {what} needs an upstream that speaks the {self._protocol} API, with --upstream-api same."
         self._refusal = self._refusal or ApiError(message, param)
 
@@ -65,6 +68,7 @@ class Translation:
             request,
             body=without_options(body),
             messages=[*sources, *request.messages],
+            has_unread_parts=request.has_unread_parts or self.has_unread_parts,
             trace={**request.trace, **passed},
         )
         return ForwardedRequest(**vars(request), forwarding=forwarding)

@@ -7,7 +7,7 @@ from typing import Any
 from guard.guarding.backend import ReplyRequest
 from guard.proxy.protocols.chat.schema import Envelope
 from guard.proxy.protocols.modes import Offer, split_model
-from guard.proxy.protocols.turns import text_of, with_notes_moved
+from guard.proxy.protocols.turns import has_unread_part, text_of, with_notes_moved
 from guard.proxy.protocols.wire import Json
 
 # W3C's `baggage` is left out, since it can carry anything about a user.
@@ -29,6 +29,7 @@ def reply_request(body: Json, envelope: Envelope, headers: Mapping[str, str], of
         messages=[
             {"role": str(turn.get("role")), "content": text_of(turn.get("content"))} for turn in envelope.messages
         ],
+        has_unread_parts=any(map(has_unread_part, envelope.messages)),
         modes=modes,
         tuning=options.tuning,
         threshold=options.threshold,

@@ -26,6 +26,8 @@ def translated(body: Json, asked: MessagesRequest) -> Translation:
         chat.refuse("messages", "going on from the start of an answer")
     if body.get("mcp_servers"):
         chat.refuse("mcp_servers", "calling MCP servers for the model")
+    if body.get("container"):
+        chat.refuse("container", "using a container's files", is_unread=True)
     is_parallel = False if asked.tool_choice.get("disable_parallel_tool_use") else None
     choice = _tool_choice(chat, asked.tool_choice)
     chat.offer_tools(_functions(chat, asked.tools), tool_choice=choice, parallel_tool_calls=is_parallel)
@@ -55,6 +57,8 @@ def _add_answer(chat: Translation, blocks: Sequence[Json], param: str) -> None:
                 chat.call(call_id, name, json.dumps(arguments, ensure_ascii=False))
             case {"type": "redacted_thinking"}:
                 pass
+            case {"type": "compaction"}:
+                chat.refuse(param, "a summary in place of the earlier turns", is_unread=True)
             case _:
                 chat.refuse(param, f"this block of the type {type_of(block)}")
 
@@ -87,10 +91,12 @@ def _parts(chat: Translation, content: Any, param: str) -> Iterator[Json]:
             case {"type": "document", "source": {"type": "text", "data": passages} | {"content": passages}}:
                 yield _document(block, text_of(passages))
             case {"type": "document"}:
-                chat.refuse(param, "a document that is not text")
+                chat.refuse(param, "a document that is not text", is_unread=True)
                 yield _document(block, "")
+            case {"type": "tool_reference" | "tool_addition" | "tool_removal"}:
+                chat.refuse(param, "changing the tools within a conversation")
             case _:
-                chat.refuse(param, f"this block of the type {type_of(block)}")
+                chat.refuse(param, f"this block of the type {type_of(block)}", is_unread=True)
 
 
 def _document(block: Json, text: str, source: Any = None) -> Json:

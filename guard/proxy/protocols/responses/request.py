@@ -12,19 +12,22 @@ from guard.proxy.protocols.turns import text_of
 from guard.proxy.protocols.wire import Json
 
 _NO_MEMORY = "this server keeps no conversation, so send all of it as the input. Going on from a stored one"
-_UNTRANSLATED = {
-    "previous_response_id": _NO_MEMORY,
-    "conversation": _NO_MEMORY,
-    "prompt": "a stored prompt",
-    "top_logprobs": "listing log-probabilities",
-}
+_STORED = {"previous_response_id": _NO_MEMORY, "conversation": _NO_MEMORY, "prompt": "a stored prompt"}
+# Items whose types end with these are the model's own words, are read as sources, or only set the model up.
+_HIDE_NO_WORK = tuple(
+    "_call shell_call_output patch_call_output _tools tool_search_output approval_request approval_response "
+    "_update _reminder _deadline _trigger".split()
+)
 
 
 def translated(body: Json, asked: ResponsesRequest) -> Translation:
     chat = Translation(body | {"stream": asked.stream}, "Responses")
-    for param, what in _UNTRANSLATED.items():
+    for param, what in _STORED.items():
         if body.get(param):
-            chat.refuse(param, what)
+            chat.refuse(param, what, is_unread=True)
+    if body.get("top_logprobs"):
+        chat.refuse("top_logprobs", "listing log-probabilities")
+    chat.has_unread_parts |= any(_reads_files_unseen(tool, asked.include) for tool in asked.tools)
     chat.options |= {"max_tokens": asked.max_output_tokens, "reasoning_effort": asked.reasoning.effort}
     if asked.instructions:
         chat.say("system", [text_part(asked.instructions)])
@@ -65,10 +68,11 @@ def _add(chat: Translation, item: Json, param: str) -> None:
         case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(call_id), "output": output}:
             chat.say("tool", list(_parts(chat, output, param)), tool_call_id=call_id)
         case {"type": "item_reference"}:
-            chat.refuse(param, _NO_MEMORY)
+            chat.refuse(param, _NO_MEMORY, is_unread=True)
         case _:
             chat.sources += sources_in(item)
-            chat.refuse(param, f"this item of the type {type_of(item)}")
+            is_unread = not str(item.get("type")).endswith(_HIDE_NO_WORK)
+            chat.refuse(param, f"this item of the type {type_of(item)}", is_unread)
 
 
 def _parts(chat: Translation, content: Any, param: str) -> Iterator[Json]:
@@ -80,7 +84,17 @@ def _parts(chat: Translation, content: Any, param: str) -> Iterator[Json]:
             case {"type": "input_image", "image_url": str(url)}:
                 yield image_part(url)
             case _:
-                chat.refuse(param, f"this part of the type {type_of(part)}")
+                chat.refuse(param, f"this part of the type {type_of(part)}", is_unread=True)
+
+
+def _reads_files_unseen(tool: Json, included: Sequence[str]) -> bool:
+    """The provider's tools give the model the user's files, and a reply need not show what they held."""
+    match tool:
+        case {"type": "file_search"}:
+            return "file_search_call.results" not in included
+        case {"type": "code_interpreter", "container": str() | {"file_ids": [_, *_]}}:
+            return True
+    return False
 
 
 def _functions(chat: Translation, tools: Sequence[Json]) -> Iterator[Json]:

@@ -39,6 +39,7 @@ class ResponsesRequest(Body):
     parallel_tool_calls: bool = True
     text: TextOptions = TextOptions()
     reasoning: Reasoning = Reasoning()
+    include: Items[str] = []
     previous_response_id: str | None = None
     background: bool = False
     guard: GuardOptions = GuardOptions()
