@@ -6,6 +6,7 @@ from dataclasses import replace
 from guard.guarding.annotator import Annotator
 from guard.guarding.backend import ReplyRequest
 from guard.guarding.events import Text, ToolUse
+from guard.guarding.patches import as_applied, is_patch
 from guard.guarding.report import ChatReference
 
 
@@ -16,6 +17,7 @@ class Calls:
         self._request, self._new_annotator = request, new_annotator
         self._pieces: dict[int, list[ToolUse]] = {}
         self._annotators: dict[int, Annotator] = {}
+        self._only_flagged: set[int] = set()
         self._are_held = request.is_repaired
 
     @property
@@ -35,16 +37,22 @@ class Calls:
         for index, pieces in self._pieces.items():
             schema = self._request.tool_schemas.get("".join(piece.name or "" for piece in pieces))
             request = replace(self._request, notes=False, wants_json=True, schema=schema)
+            free_text = "".join(piece.free_text for piece in pieces)
+            text = free_text or "".join(piece.arguments for piece in pieces)
+            # A change could break a tool's own grammar, or the lines that a patch must match.
+            if free_text or is_patch(text):
+                request = replace(request, modes=["flag"])
+                self._only_flagged.add(index)
             call_id = next((piece.id for piece in pieces if piece.id), str(index))
             annotator = self._annotators[index] = self._new_annotator(request, call_id)
-            annotator.add(Text("".join(piece.arguments for piece in pieces)))
+            annotator.add(Text(as_applied(text) if is_patch(text) else text))
             annotator.end(is_cut_short)
 
     def release(self) -> Iterator[ToolUse]:
         """The held calls, once all are done. The first piece of a corrected call has all of its arguments."""
         for index, annotator in self._annotators.items() if self._are_held else ():
             pieces, arguments = self._pieces[index], annotator.release()[0]
-            if arguments == "".join(piece.arguments for piece in pieces):
+            if index in self._only_flagged or arguments == "".join(piece.arguments for piece in pieces):
                 yield from pieces
             else:
                 yield replace(pieces[0], arguments=arguments)

@@ -81,6 +81,8 @@ class ToolUse(_Event):
     id: str | None
     name: str | None
     arguments: str
+    # What a tool is given in place of JSON, such as a patch. It is read, and the extras carry it on unchanged.
+    free_text: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,3 +64,25 @@ def test_what_a_tool_will_match_or_run_is_reported_and_left(key, kind):
     reply = called(json.dumps({key: wrong, "new": wrong}), "repair")
     assert json.loads(reply.arguments) == {key: wrong, "new": right}
     assert [reference.verdict for reference in reply.references] == ["mismatch", "mismatch"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_wrong"),
+    [
+        (f"+@book{{k,\n+  title = {{{KUHN}}},\n+  author = {{Karl Popper}}\n+}}", True),
+        (f'+- "{KUHN}" by Karl Popper (1962)', True),
+        (f"@@\n @book{{k,\n   title = {{{KUHN}}},\n-  author = {{Karl Popper}},\n+  author = {{Thomas Kuhn}},\n }}", False),
+        (f"@@\n @book{{k,\n   title = {{{KUHN}}},\n@@\n+  author = {{Karl Popper}},\n }}", False),
+    ],
+    ids=["BibTeX", "prose", "a correction", "two hunks"],
+)  # fmt: skip
+@pytest.mark.parametrize("form", ["free text", "JSON", "a program"])
+def test_a_patch_is_read_as_the_file_will_be_and_never_changed(lines, is_wrong, form):
+    patch = f"*** Begin Patch\n*** Update File: a\n{lines}\n*** End Patch\n"
+    call = {
+        "free text": ToolUse(0, "call_1", None, "", patch),
+        "JSON": ToolUse(0, "call_1", "apply_patch", json.dumps({"input": patch})),
+        "a program": ToolUse(0, "call_1", None, "", f"await tools.apply_patch({json.dumps(patch)});"),
+    }[form]
+    reply = guard_events([call, End("tool_calls")], ReplyRequest(modes=["repair"]))
+    assert (any(reference.severity for reference in reply.references), reply.events[0]) == (is_wrong, call)

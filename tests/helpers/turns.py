@@ -19,6 +19,13 @@ class Call:
 
 
 @dataclass
+class Item:
+    """An output item of a response, as it is."""
+
+    members: dict
+
+
+@dataclass
 class Search:
     """Its pages are titles by their links."""
 
@@ -101,6 +108,8 @@ def _anthropic_block(index, block):
 
 def _openai_item(index, block):
     """The item, what it lacks at its start, and the messages inside it."""
+    if isinstance(block, Item):
+        return block.members | {"id": f"item_{index}"}, {}, []
     if isinstance(block, Thought):
         content = [{"type": "reasoning_text", "text": block.text}]
         return {"type": "reasoning", "id": f"rs_{index}", "summary": [], "content": content, "encrypted_content": SIGNATURE}, {"content": []}, []  # fmt: skip

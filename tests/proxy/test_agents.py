@@ -11,7 +11,7 @@ from mcp.client.oauth import BearerAuth
 
 from tests.helpers.agents import MessagesClient, ResponsesClient, call_tools
 from tests.helpers.commands import run, serving
-from tests.helpers.turns import SIGNATURE, Call, Cited, Search, Thought, Turn
+from tests.helpers.turns import SIGNATURE, Call, Cited, Item, Search, Thought, Turn
 from tests.helpers.works import ESSAY
 
 KEY = "upstream-secret"
@@ -20,6 +20,7 @@ WORK = {"title": "The Structure of Scientific Revolutions", "authors": ["Karl Po
 # The catalogue covers this volume, and lacks the work.
 INVENTED = "2. Lind, P. (2019). Folding herons with sparse tides. In Proceedings of ICML.\n"
 PAGE, TITLE = "https://example.org/herons", "Folding Herons with Sparse Tides"
+PATCH = "*** Begin Patch\n*** Add File: a.bib\n+@book{k,\n+  title = {The Structure of Scientific Revolutions},\n+  author = {Karl Popper}\n+}\n*** End Patch\n"  # fmt: skip
 TOOLS = {"save": {"type": "object"}}
 FAILURES = (openai.APIError, anthropic.APIError)
 whole_and_streamed = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
@@ -112,6 +113,40 @@ def test_ground_keeps_a_work_that_a_stored_turn_may_supply(agent, upstream):
     upstream.turns.append(Turn(text))
     options = {"previous_response_id": "resp_1", "extra_body": {"guard": {"notes": False}}}
     assert agent.ask("Give me two papers on tolls and ferries.", "+ground", **options).text == text.replace("1990", "2011")  # fmt: skip
+
+
+@forwarded
+def test_ground_adds_no_entry_to_a_reply_that_waits_for_a_tool(agent, upstream):
+    upstream.turns += [Turn('1. "Tolls and Ferries of the Scheldt" by Tobias Fenn (2011)\n', Call("save", {})), Turn("More")]  # fmt: skip
+    reply = agent.ask("Give me two papers on tolls, ferries and marsh robots.", "+ground", tools=TOOLS)
+    assert (len(reply.guard["offered"]) > 1, len(upstream.turns)) == (True, 1)
+
+
+@forwarded
+@of_responses
+@whole_and_streamed
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"type": "custom_tool_call", "name": "apply_patch", "input": PATCH},
+        {"type": "apply_patch_call", "operation": {"type": "create_file", "path": "a.bib", "diff": PATCH}},
+        {"type": "shell_call", "action": {"commands": [f"apply_patch <<END\n{PATCH}END"]}},
+    ],
+)  # fmt: skip
+def test_a_call_in_free_text_is_checked_and_never_changed(agent, upstream, call, stream):
+    upstream.turns.append(Turn(Item(call | {"call_id": "call_1"})))
+    reply = agent.ask("Hi", "+repair", stream)
+    [reference] = reply.guard["references"]
+    assert (reference["tool_call_id"], reference["fields"]["authors"]["expected"]) == ("call_1", "Thomas S. Kuhn")
+    assert reply.turns == [call | {"call_id": "call_1", "id": "item_0"}]
+
+
+@forwarded
+def test_a_custom_call_in_a_chat_is_checked_and_never_changed(client):
+    call = {"id": "call_1", "type": "custom", "custom": {"name": "apply_patch", "input": PATCH}}
+    body = {"model": "parrot+repair", "messages": [{"role": "user", "content": "Hi"}], "script": [{"tool_calls": [call]}]}  # fmt: skip
+    reply = post(client, "chat/completions", json=body).json()
+    assert (reply["choices"][0]["message"]["tool_calls"], reply["guard"]["references"][0]["verdict"]) == ([call], "mismatch")  # fmt: skip
 
 
 def test_references_come_in_the_stream_before_its_end(agent, client, upstream):

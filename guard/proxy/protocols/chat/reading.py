@@ -71,7 +71,8 @@ class ChunkReader:
                 self._calls[choice] += bool(call.get("id"))
                 index = max(self._calls[choice] - 1, 0) if call.get("index") is None else call["index"]
                 name, arguments = _string(function.get("name")), _string(function.get("arguments")) or ""
-                return ToolUse(index, _string(call.get("id")), name, arguments, choice=choice, extras=extras)
+                free_text = _string((call.get("custom") or {}).get("input")) or ""
+                return ToolUse(index, _string(call.get("id")), name, arguments, free_text, choice=choice, extras=extras)
         return Other(choice=choice, extras=extras)
 
 

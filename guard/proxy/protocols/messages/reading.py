@@ -62,7 +62,8 @@ class MessageReader:
                 self._reason = message["delta"].get("stop_reason")
             case "message_stop":
                 self.is_finished = True
-                yield End(str(self._reason), is_cut_short=self._reason not in NATURAL_ENDS, extras=message)
+                reason = "tool_calls" if self._reason in ("tool_use", "pause_turn") else str(self._reason)
+                yield End(reason, is_cut_short=self._reason not in NATURAL_ENDS, extras=message)
                 keys = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
                 fresh, stored, cached, written = counts(self._usage, *keys)
                 yield Usage(fresh + stored + cached, written, cached, choice=None)

@@ -38,6 +38,18 @@ def functions_in(tools: Sequence[Json]) -> Iterator[Json]:
                 yield tool
 
 
+def free_text_of(item: Json) -> str:
+    """What a call gives a tool that is no function."""
+    match item:
+        case {"type": "custom_tool_call", "input": str(text)} | {"type": "mcp_call", "arguments": str(text)}:
+            return text
+        case {"type": "apply_patch_call", "operation": {"diff": str(text)}}:
+            return text
+        case {"type": "shell_call" | "local_shell_call", "action": {"commands": [*lines]} | {"command": [*lines]}}:
+            return "\n".join(map(str, lines))
+    return ""
+
+
 def emptied(item: Json) -> Json:
     """The item before any delta."""
     empty: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}

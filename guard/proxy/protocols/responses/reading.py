@@ -46,7 +46,7 @@ class ResponseReader:
         self._indices: dict[str, int] = {}
         self._opened: list[int] = []
         self._lengths = Counter[items.Place]()
-        self._has_searched = False
+        self._has_searched = self._awaits_tool = False
         self._held: list[Event] = []
         self.is_finished = False
 
@@ -83,6 +83,8 @@ class ResponseReader:
                 item, index = message["item"], message["output_index"]
                 self._opened.append(index)
                 self._has_searched |= item["type"].endswith("search_call")
+                # Only a call that the client must answer has this.
+                self._awaits_tool |= "call_id" in item
                 if item["type"] == "function_call":
                     yield ToolUse(index, str(item["call_id"]), items.full_name(item), "")
                 message = message | {"item": items.emptied(item)}
@@ -139,6 +141,9 @@ class ResponseReader:
         at = {"item_id": item.get("id"), "output_index": index}
         if item["type"] == "function_call":
             yield from self._rest(at, items.ARGUMENTS_DELTA, item["arguments"])
+        elif (text := items.free_text_of(item)) and not self._lengths[index, 0]:
+            self._lengths[index, 0] = len(text)
+            yield ToolUse(index, str(item.get("call_id") or item.get("id")), None, "", text)
         for place, part in enumerate(item["content"]) if item["type"] == "message" else ():
             if part["type"] == "output_text":
                 yield from self._rest(at | {"content_index": place}, items.TEXT_DELTA, part["text"])
@@ -153,7 +158,8 @@ class ResponseReader:
         for place, item in enumerate(response.get("output") or ()):
             index = self._indices.get(item.get("id"), place)
             yield from (self._rest_of_item if index in self._opened else self._unannounced)(index, item)
-        yield End(message["type"], is_cut_short=message["type"] != "response.completed", extras=message)
+        reason = "tool_calls" if self._awaits_tool else "stop"
+        yield End(reason, is_cut_short=message["type"] != "response.completed", extras=message)
         usage = response.get("usage") or {}
         [cached] = counts(usage.get("input_tokens_details"), "cached_tokens")
         prompt, written = counts(usage, "input_tokens", "output_tokens")
