@@ -272,3 +272,10 @@ def test_a_work_that_an_unread_part_may_supply_is_neither_accused_nor_changed(ve
 def test_a_real_works_wrong_value_is_corrected_beside_an_unread_part():
     text = "1. Vaswani, A., et al. (2012). Attention is all you need. In Proceedings of NeurIPS.\n"
     assert guard_text(text, modes=["repair"], has_unread_parts=True).body == text.replace("2012", "2017")
+
+
+@pytest.mark.parametrize("more", ["/appendix", ".pdf", "?page=2"])
+def test_a_link_to_a_page_under_the_sources_own_is_left(more):
+    text = APA.replace(LINK, LINK + more)
+    reply = guard_text(text, prompt=SHAPES["JSON"], modes=["repair"], notes=False)
+    assert (reply.text, reply.verdicts) == (text, ["verified"])

@@ -220,11 +220,17 @@ def test_what_the_provider_found_or_cited_is_a_source(agent, upstream, mode, str
 
 @forwarded
 @pytest.mark.parametrize(
-    ("title", "link"), [("Lind: Folding Herons in Sparse Tides", PAGE), (TITLE, "https://example.com/a.pdf")]
+    ("page", "title", "link"),
+    [
+        (PAGE, "Lind: Folding Herons in Sparse Tides", PAGE),
+        (PAGE, TITLE, "https://example.com/a.pdf"),
+        (PAGE, TITLE, "https://example.org/files/7.pdf"),
+        ("https://example.org/doi/10.1000/talk", TITLE, "https://doi.org/10.1000/article"),
+    ],
 )
-def test_a_page_that_was_found_rewrites_no_title_and_no_link_to_another_site(agent, upstream, title, link):
+def test_a_page_that_was_found_rewrites_no_title_link_or_doi(agent, upstream, page, title, link):
     text = f"{INVENTED.strip()} {link}\n".replace("ICML", "the Marsh Society")
-    upstream.turns.append(Turn(Search({PAGE: title}), text))
+    upstream.turns.append(Turn(Search({page: title}), text))
     reply = agent.ask("Hi", "+repair", extra_body={"guard": {"notes": False}})
     assert (reply.text, reply.guard["references"][0]["severity"]) == (text, None)
 

@@ -254,7 +254,7 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Judge
     if copy := next((link for link in links if link_key(link) in known), None):
         return JudgedDetail(copy, "correct")
     host = link_key(links[0]).partition("/")[0]
-    urls = ((work.record.url, work.is_loose) for work in originals if work.record.url)
+    urls = ((work.record.url, work.is_loose) for work in originals if work.record.url and not work.is_page)
     supplied = {
         link_key(url): url
         for url, is_loose in urls
@@ -272,6 +272,10 @@ def _judged_link(citation: Citation, originals: Sequence[SuppliedWork]) -> Judge
 def _leads_elsewhere(link: str, supplied: str, text: str) -> bool:
     """To another version of the work, or to something that goes with it."""
     if carries_identifier(link) and ("arxiv" in link) != ("arxiv" in supplied):
+        return True
+    if link_key(link).startswith(tuple(link_key(supplied) + border for border in "/.?")) and not carries_identifier(
+        link
+    ):
         return True
     label = _LINK_LABEL.search(text.partition(link)[0][-50:])
     return bool(label and other_words(label[1]) - _LINK_WORDS)

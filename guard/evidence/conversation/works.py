@@ -57,6 +57,8 @@ class SuppliedWork:
     is_trusted: bool = True
     # Its link was only found near its title.
     is_loose: bool = False
+    # It is a web page that a provider found, which is only one of the places that have the work.
+    is_page: bool = False
     # It was read from a reference in running text, which may have more to say of it.
     is_cited: bool = False
     # The user has invited other values for these, so a difference is no miscopy.
@@ -96,10 +98,13 @@ class SuppliedWork:
         record = _record(values, find_arxiv_doi(identifiers), link, details)
         # Its first lines can credit it otherwise than its file's owner and date do.
         openings = (without_sentences(text[:LONGEST_VALUE]) for key, text in texts.items() if _BODY.search(key))
-        # A web page about a work can word its title otherwise, and is only one of the places that have it.
+        # A web page about a work can word its title otherwise, and be about another version.
         is_page = "page title" in facts
-        description, open_fields = "\n".join([*facts.values(), *openings]), frozenset[Field](["title"] * is_page)
-        return cls(record, description, is_loose=is_page, open_fields=open_fields) if record else None
+        description, open_fields = (
+            "\n".join([*facts.values(), *openings]),
+            frozenset[Field](("title", "doi") if is_page else ()),
+        )
+        return cls(record, description, is_page=is_page, open_fields=open_fields) if record else None
 
     @classmethod
     def from_passage(cls, title: str, passage: str) -> Self:
