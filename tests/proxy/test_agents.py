@@ -367,6 +367,14 @@ def test_a_translated_conversation_is_a_plain_chat(agent, upstream):
 
 
 @translated
+def test_instructions_and_a_developers_message_are_one_system_message(client, upstream):
+    upstream.turns.append(Turn("Done."))
+    turns = [{"role": "developer", "content": [{"type": "input_text", "text": "Ask first."}]}, {"role": "user", "content": "Hi"}]  # fmt: skip
+    client.responses.create(model="parrot", instructions="Be brief.", input=turns)
+    assert [turn["content"] for turn in upstream.requests[-1]["body"]["messages"]] == ["Be brief.\n\nAsk first.", "Hi"]
+
+
+@translated
 def test_a_tool_in_a_namespace_is_called_by_both_names(client, upstream):
     tools = [{"type": "namespace", "name": "shelf", "description": "Books", "tools": [{"type": "function", "name": "save"}]}]  # fmt: skip
     upstream.turns += [Turn(Call("shelf__save", {}))] * 2

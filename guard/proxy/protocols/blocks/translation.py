@@ -35,7 +35,12 @@ class Translation:
         """Some servers take only a string, so parts are kept only for what is not text."""
         is_plain = all(part["type"] == "text" for part in parts)
         content = "\n".join(part["text"] for part in parts) if is_plain else list(parts)
-        self._messages.append({"role": role, "content": content} | rest)
+        match self._messages, role, content:
+            # Many chat templates take only one system message, and Codex sends several.
+            case [{"role": "system", "content": str()} as first], "system", str():
+                first["content"] += f"\n\n{content}"
+            case _:
+                self._messages.append({"role": role, "content": content} | rest)
 
     def answer(self, key: str, addition: str | list[Json]) -> None:
         """The model's text, thinking and calls are one message there, until someone else speaks."""
