@@ -461,6 +461,13 @@ def test_mcp_is_behind_the_key(client, mode):
 
 
 @forwarded
+def test_an_idle_mcp_client_gets_no_stream_to_hold(client):
+    headers = {"x-api-key": "secret", "accept": "text/event-stream"}
+    with httpx.stream("GET", str(client.base_url.join("/mcp")), headers=headers) as reply:
+        assert reply.status_code == 405
+
+
+@forwarded
 def test_the_result_of_a_check_does_not_vouch_for_what_it_doubts(agent, client, upstream):
     upstream.turns += [Turn(Call("check_references", {"text": INVENTED})), Turn(INVENTED)]
     first = agent.ask("Hi", tools=TOOLS)

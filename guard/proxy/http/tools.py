@@ -30,7 +30,8 @@ def serve_tools(app: FastAPI, verifier: Verifier, checker: Checker, metrics: Met
 
         return new_http_app(Tools(verifier, read, partial(metrics.count, TOOLS)))
 
-    app.routes.append(Route(MCP_PATH, _LazyApp(load)))
+    # A GET would open a stream that never has a message, and that keeps a place in the queue while its client runs.
+    app.routes.append(Route(MCP_PATH, _LazyApp(load), methods=["POST"]))
 
 
 class _LazyApp:
