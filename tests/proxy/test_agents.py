@@ -11,7 +11,7 @@ from mcp.client.oauth import BearerAuth
 
 from tests.helpers.agents import MessagesClient, ResponsesClient, call_tools
 from tests.helpers.commands import run, serving
-from tests.helpers.turns import SIGNATURE, Call, Cited, Search, Thought, Turn
+from tests.helpers.turns import SIGNATURE, Call, Cited, Item, Search, Thought, Turn
 from tests.helpers.works import ESSAY
 
 KEY = "upstream-secret"
@@ -20,6 +20,7 @@ WORK = {"title": "The Structure of Scientific Revolutions", "authors": ["Karl Po
 # The catalogue covers this volume, and lacks the work.
 INVENTED = "2. Lind, P. (2019). Folding herons with sparse tides. In Proceedings of ICML.\n"
 PAGE, TITLE = "https://example.org/herons", "Folding Herons with Sparse Tides"
+PATCH = "*** Begin Patch\n*** Add File: a.bib\n+@book{k,\n+  title = {The Structure of Scientific Revolutions},\n+  author = {Karl Popper}\n+}\n*** End Patch\n"  # fmt: skip
 TOOLS = {"save": {"type": "object"}}
 FAILURES = (openai.APIError, anthropic.APIError)
 whole_and_streamed = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
@@ -105,6 +106,49 @@ def test_ground_offers_works_asks_again_and_adds_up_the_usage(agent, upstream, s
     assert [ESSAY["title"] in str(request["body"]) for request in upstream.requests[-2:]] == [True, True]
 
 
+@forwarded
+@of_responses
+def test_ground_keeps_a_work_that_a_stored_turn_may_supply(agent, upstream):
+    text = f'1. "Tolls and Ferries of the Scheldt" by Tobias Fenn (1990)\n{INVENTED}'
+    upstream.turns.append(Turn(text))
+    options = {"previous_response_id": "resp_1", "extra_body": {"guard": {"notes": False}}}
+    assert agent.ask("Give me two papers on tolls and ferries.", "+ground", **options).text == text.replace("1990", "2011")  # fmt: skip
+
+
+@forwarded
+def test_ground_adds_no_entry_to_a_reply_that_waits_for_a_tool(agent, upstream):
+    upstream.turns += [Turn('1. "Tolls and Ferries of the Scheldt" by Tobias Fenn (2011)\n', Call("save", {})), Turn("More")]  # fmt: skip
+    reply = agent.ask("Give me two papers on tolls, ferries and marsh robots.", "+ground", tools=TOOLS)
+    assert (len(reply.guard["offered"]) > 1, len(upstream.turns)) == (True, 1)
+
+
+@forwarded
+@of_responses
+@whole_and_streamed
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"type": "custom_tool_call", "name": "apply_patch", "input": PATCH},
+        {"type": "apply_patch_call", "operation": {"type": "create_file", "path": "a.bib", "diff": PATCH}},
+        {"type": "shell_call", "action": {"commands": [f"apply_patch <<END\n{PATCH}END"]}},
+    ],
+)  # fmt: skip
+def test_a_call_in_free_text_is_checked_and_never_changed(agent, upstream, call, stream):
+    upstream.turns.append(Turn(Item(call | {"call_id": "call_1"})))
+    reply = agent.ask("Hi", "+repair", stream)
+    [reference] = reply.guard["references"]
+    assert (reference["tool_call_id"], reference["fields"]["authors"]["expected"]) == ("call_1", "Thomas S. Kuhn")
+    assert reply.turns == [call | {"call_id": "call_1", "id": "item_0"}]
+
+
+@forwarded
+def test_a_custom_call_in_a_chat_is_checked_and_never_changed(client):
+    call = {"id": "call_1", "type": "custom", "custom": {"name": "apply_patch", "input": PATCH}}
+    body = {"model": "parrot+repair", "messages": [{"role": "user", "content": "Hi"}], "script": [{"tool_calls": [call]}]}  # fmt: skip
+    reply = post(client, "chat/completions", json=body).json()
+    assert (reply["choices"][0]["message"]["tool_calls"], reply["guard"]["references"][0]["verdict"]) == ([call], "mismatch")  # fmt: skip
+
+
 def test_references_come_in_the_stream_before_its_end(agent, client, upstream):
     upstream.turns.append(Turn(KUHN + "2. " + "And so on, and so forth. " * 4))
     body = {"model": "parrot", "stream": True, "input": "Hi", "messages": agent.as_turns("Hi")}
@@ -176,11 +220,17 @@ def test_what_the_provider_found_or_cited_is_a_source(agent, upstream, mode, str
 
 @forwarded
 @pytest.mark.parametrize(
-    ("title", "link"), [("Lind: Folding Herons in Sparse Tides", PAGE), (TITLE, "https://example.com/a.pdf")]
+    ("page", "title", "link"),
+    [
+        (PAGE, "Lind: Folding Herons in Sparse Tides", PAGE),
+        (PAGE, TITLE, "https://example.com/a.pdf"),
+        (PAGE, TITLE, "https://example.org/files/7.pdf"),
+        ("https://example.org/doi/10.1000/talk", TITLE, "https://doi.org/10.1000/article"),
+    ],
 )
-def test_a_page_that_was_found_rewrites_no_title_and_no_link_to_another_site(agent, upstream, title, link):
+def test_a_page_that_was_found_rewrites_no_title_link_or_doi(agent, upstream, page, title, link):
     text = f"{INVENTED.strip()} {link}\n".replace("ICML", "the Marsh Society")
-    upstream.turns.append(Turn(Search({PAGE: title}), text))
+    upstream.turns.append(Turn(Search({page: title}), text))
     reply = agent.ask("Hi", "+repair", extra_body={"guard": {"notes": False}})
     assert (reply.text, reply.guard["references"][0]["severity"]) == (text, None)
 
@@ -317,6 +367,14 @@ def test_a_translated_conversation_is_a_plain_chat(agent, upstream):
 
 
 @translated
+def test_instructions_and_a_developers_message_are_one_system_message(client, upstream):
+    upstream.turns.append(Turn("Done."))
+    turns = [{"role": "developer", "content": [{"type": "input_text", "text": "Ask first."}]}, {"role": "user", "content": "Hi"}]  # fmt: skip
+    client.responses.create(model="parrot", instructions="Be brief.", input=turns)
+    assert [turn["content"] for turn in upstream.requests[-1]["body"]["messages"]] == ["Be brief.\n\nAsk first.", "Hi"]
+
+
+@translated
 def test_a_tool_in_a_namespace_is_called_by_both_names(client, upstream):
     tools = [{"type": "namespace", "name": "shelf", "description": "Books", "tools": [{"type": "function", "name": "save"}]}]  # fmt: skip
     upstream.turns += [Turn(Call("shelf__save", {}))] * 2
@@ -400,6 +458,13 @@ def test_mcp_is_behind_the_key(client, mode):
     assert result.structured_content["wrong"][0]["should_be"] == {"authors": "Thomas S. Kuhn"}
     assert post(client, "/mcp", "wrong", json={}).status_code == 401
     assert post(client, "/mcp", content=iter([bytes(4_000_001)])).status_code == 413
+
+
+@forwarded
+def test_an_idle_mcp_client_gets_no_stream_to_hold(client):
+    headers = {"x-api-key": "secret", "accept": "text/event-stream"}
+    with httpx.stream("GET", str(client.base_url.join("/mcp")), headers=headers) as reply:
+        assert reply.status_code == 405
 
 
 @forwarded

@@ -23,8 +23,11 @@ class Translation:
         self.options["model"] = body.get("model") or ""
         # What a provider found or cited in the earlier turns.
         self.sources: list[str] = []
+        self.has_unread_parts = False
 
-    def refuse(self, param: str, what: str) -> None:
+    def refuse(self, param: str, what: str, is_unread: bool = False) -> None:
+        """What `is_unread` can show the model a work, which the guard would not know of."""
+        self.has_unread_parts |= is_unread
         message = f"{param}: {what} needs an upstream that speaks the {self._protocol} API, with --upstream-api same."
         self._refusal = self._refusal or ApiError(message, param)
 
@@ -32,7 +35,12 @@ class Translation:
         """Some servers take only a string, so parts are kept only for what is not text."""
         is_plain = all(part["type"] == "text" for part in parts)
         content = "\n".join(part["text"] for part in parts) if is_plain else list(parts)
-        self._messages.append({"role": role, "content": content} | rest)
+        match self._messages, role, content:
+            # Many chat templates take only one system message, and Codex sends several.
+            case [{"role": "system", "content": str()} as first], "system", str():
+                first["content"] += f"\n\n{content}"
+            case _:
+                self._messages.append({"role": role, "content": content} | rest)
 
     def answer(self, key: str, addition: str | list[Json]) -> None:
         """The model's text, thinking and calls are one message there, until someone else speaks."""
@@ -65,6 +73,7 @@ class Translation:
             request,
             body=without_options(body),
             messages=[*sources, *request.messages],
+            has_unread_parts=request.has_unread_parts or self.has_unread_parts,
             trace={**request.trace, **passed},
         )
         return ForwardedRequest(**vars(request), forwarding=forwarding)
