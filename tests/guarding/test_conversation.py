@@ -279,3 +279,18 @@ def test_a_link_to_a_page_under_the_sources_own_is_left(more):
     text = APA.replace(LINK, LINK + more)
     reply = guard_text(text, prompt=SHAPES["JSON"], modes=["repair"], notes=False)
     assert (reply.text, reply.verdicts) == (text, ["verified"])
+
+
+@pytest.mark.parametrize(
+    ("role", "content", "expected"),
+    [
+        ("user", "Title: Silt and Sorrow\nAuthors: Ann Roe\n\nCite this book.", True),
+        ("user", "How do I cite 10.1000/silt?", True),
+        ("tool", "Nothing was found.", True),
+        ("user", 'Cite "Silt and Sorrow".', False),
+        ("user", "Name a book by Robert Kirkman. Fill in: Title: Author: Year:", False),
+        ("assistant", '"Silt and Sorrow" by Ann Roe (1971)', False),
+    ],
+)
+def test_a_conversation_holds_sources_only_when_it_gives_something_to_copy(role, content, expected):
+    assert Supplied([{"role": role, "content": content}]).has_sources == expected

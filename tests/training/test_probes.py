@@ -36,5 +36,5 @@ def test_a_recalled_risk_does_not_follow_the_share_of_wrong_values_and_flags_few
     fitted = calibrate(values, features, ["title"])
     assert fitted["title"].recalled.risk({"probe": 0}) == pytest.approx(0.5, abs=0.03)
     risks, flagged = risks_of(values, features, fitted)
-    assert flagged[~wrong].mean() == pytest.approx(0.08, abs=0.01)
+    assert flagged[~wrong].mean() == pytest.approx(0.03, abs=0.01)
     assert (risks > fitted["title"].recalled.abstain_threshold)[~wrong].mean() == pytest.approx(0.1, abs=0.01)

@@ -21,8 +21,9 @@ def add_probes(directory: Path, manifest: Manifest, tensors: bytes) -> None:
     path = directory / PROBES
     if path.exists() and (directory / MANIFEST).exists():
         earlier = Pack.load(directory).manifest
-        if path.read_bytes() == tensors and earlier.probes == manifest.probes:
-            manifest = earlier.model_copy(update={"results": earlier.results | manifest.results})
+        if path.read_bytes() == tensors:
+            update = {"probes": manifest.probes, "results": earlier.results | manifest.results}
+            manifest = earlier.model_copy(update=update)
         elif steering := earlier.results.get("steering"):
             manifest = _with_results(manifest, "steering", SteeringResults(datasets=steering["datasets"]))
     with replacing(path) as partial:

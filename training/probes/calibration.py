@@ -13,8 +13,10 @@ from training.probes.metrics import ENOUGH
 from training.probes.values import Values
 
 # These are the shares of right values that may be flagged, and of right references that `abstain` may leave out.
-COPIED_FALSE_ALARMS, RECALLED_FALSE_ALARMS, RIGHT_LEFT_OUT = 0.03, 0.08, 0.1
-EVEN, LOWEST_THRESHOLD = 0.5, 0.3
+FALSE_ALARMS, RIGHT_LEFT_OUT = 0.03, 0.1
+# Records confirm mostly famous works, of which a model is surer, so those shares alone set the thresholds too low.
+# In model-labelled chats, a tenth of all right values lay above the first of these.
+LOWEST_TO_FLAG, LOWEST_TO_ABSTAIN = 0.6, 0.5
 Features = Sequence[Mapping[str, float]]
 
 
@@ -28,12 +30,12 @@ def calibrate(values: Values, features: Features, fields: Sequence[Field]) -> di
     chosen = right & ~values.copied & np.isin(values.task, ["recall", "chat"])
     references = (list(values.siblings[row].values()) for row in np.flatnonzero(chosen & (values.field == "title")))
     highest = np.array([risks[entries].max() for entries in references if not values.wrong[entries].any()])
-    copied = {"threshold": _threshold(risks[right & values.copied], COPIED_FALSE_ALARMS)}
-    recalled = {"threshold": _threshold(risks[chosen], RECALLED_FALSE_ALARMS)}
+    copied = {"threshold": _threshold(risks[right & values.copied], FALSE_ALARMS, LOWEST_TO_FLAG)}
+    recalled = {"threshold": _threshold(risks[chosen], FALSE_ALARMS, LOWEST_TO_FLAG)}
     return {
         field: FieldRisk(
             copied=risk.copied.model_copy(update=copied), recalled=risk.recalled.model_copy(update=recalled)
-        ).with_both(abstain_threshold=_threshold(highest, RIGHT_LEFT_OUT))
+        ).with_both(abstain_threshold=_threshold(highest, RIGHT_LEFT_OUT, LOWEST_TO_ABSTAIN))
         for field, risk in fitted.items()
     }
 
@@ -68,11 +70,11 @@ def _fit(values: Values, features: Features, field: Field, copied: bool) -> Cali
     return Calibration(
         weights=dict(zip(names, weights.round(5).tolist(), strict=True)),
         bias=round(float(regression.intercept_[0] - weights @ scaler.mean_), 5),
-        threshold=EVEN,
+        threshold=LOWEST_TO_FLAG,
         calibrated=values.smaller_class(regime) >= ENOUGH,
     )
 
 
-def _threshold(right_risks: Floats, allowed_share: float) -> float:
-    level = float(np.quantile(right_risks, 1 - allowed_share)) if len(right_risks) >= ENOUGH else EVEN
-    return round(min(max(level, LOWEST_THRESHOLD), 0.99), 2)
+def _threshold(right_risks: Floats, allowed_share: float, lowest: float) -> float:
+    level = float(np.quantile(right_risks, 1 - allowed_share)) if len(right_risks) >= ENOUGH else 0
+    return round(min(max(level, lowest), 0.99), 2)

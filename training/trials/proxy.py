@@ -47,7 +47,7 @@ class Trials:
             "steer": {book: (steer.component, steer.alpha) for book, steer in manifest.steer.items()},
         }
         prompts = [question.prompt.messages for question in quiz.questions]
-        inputs = repr([mode, settings.get(mode), manifest.probes, prompts, self.decoder.precision]).encode()
+        inputs = repr([mode, settings.get(mode), prompts, self.decoder.precision]).encode()
         arrays = [pack.weights, *(array for of_book in vectors for array in of_book.arrays.values())]
         digest = hashlib.sha256(b"".join([inputs, *(array.tobytes() for array in arrays)])).hexdigest()
         return saved(self.directory / f"{digest[:16]}.json", Trial, lambda: self._run(quiz.questions, pack, mode))

@@ -37,6 +37,8 @@ ALIKE = 60
 # A message of the user's that is no longer is a request, and no pasted material.
 LONGEST_REQUEST = 300
 _WORD = re.compile(r"[^\W_]+")
+# "Name a book by Ann Roe" reads like a reference, and supplies none.
+_REQUESTED = re.compile(r"\b(?:book|novel|paper|work|something|anything)s?$")
 _ARTICLE = re.compile(r"(?i)^(?:the|an?) ")
 _WORDS = r"([^\W_a-z][^\"“”*\[\]\n]{3,250}?[^\W_])[.,?!]?"
 _MARKED = re.compile(rf"[\"“„]{_WORDS}[\"”“]|\*{_WORDS}\*|\[{_WORDS}\]\(")
@@ -74,7 +76,8 @@ class Supplied:
         """Whether there is anything to cite from: a tool's result, a DOI, or a work with more than its title."""
         if any(message["role"] == "tool" for message in self._messages) or DOI.search(self.text):
             return True
-        return any(work.is_trusted and _has_details(work.record) for work in self.works)
+        works = (work for work in self.works if not _REQUESTED.search(work.record.title))
+        return any(work.is_trusted and _has_details(work.record) for work in works)
 
     @cached_property
     def labels(self) -> set[str]:
