@@ -42,7 +42,7 @@ HERE = Path(__file__).with_name("chat")
 PROMPTS = [
     (kind, line) for kind in ("books", "papers") for line in (HERE / f"{kind}.txt").read_text("utf-8").splitlines()
 ]
-LONGEST_REPLY, AT_ONCE = 200, 55
+LONGEST_REPLY, AT_ONCE = 200, 50
 Json = dict[str, Any]
 
 

@@ -102,7 +102,7 @@ def wire_output(catalog: str) -> Iterator[tuple[str, str]]:
             bodies = [reply | {"model": f"m+{mode}"} for reply in upstream_replies()]
             yield f"upstream {mode}", _answers(server.port, bodies)
         yield "openapi", json.dumps(httpx.get(f"http://127.0.0.1:{server.port}/openapi.json").json(), indent=1)
-    prompts = (Path(__file__).parent / "chat" / "development.txt").read_text(encoding="utf-8").splitlines()[::10]
+    prompts = (Path(__file__).parent / "chat" / "development.txt").read_text(encoding="utf-8").splitlines()[:60:10]
     bodies = [
         {"messages": [{"role": "user", "content": prompt}], "stream": number % 2 == 0, "max_tokens": 60} | options
         for number, prompt in enumerate(prompts)

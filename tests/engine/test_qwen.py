@@ -129,7 +129,7 @@ def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
 def test_an_answer_with_an_opening_is_never_written_inside_the_thinking_that_a_template_opens(folder):
     checkpoint = Checkpoint(str(folder))
     # This is how Qwen3's Thinking-2507 models end a prompt.
-    checkpoint.tokenizer.chat_template = "{{ messages[0].content }}<|im_start|>assistant\n<think>\n"
+    checkpoint.tokenizer.chat_template = "{{ messages[0].content }}<|im_start|>assistant\n<think>\n{{ '' }}"
     decode = checkpoint.tokenizer.decode
     assert checkpoint.thinks
     assert decode(checkpoint.encode_chat(HELLO, "1.")).endswith("<think>\n\n</think>\n\n1.")

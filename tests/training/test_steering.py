@@ -257,7 +257,7 @@ def test_the_stages_end_in_a_pack_that_steers_and_a_report(decoder, tmp_path, mo
     steps.serve(bench)
 
     pack, results = Pack.load(tmp_path), read_results(tmp_path).steering
-    assert [len(dataset.evaluation.effects) for dataset in results.datasets.values() if dataset.evaluation] == [21]
+    assert [len(dataset.evaluation.effects) for dataset in results.datasets.values() if dataset.evaluation] == [21, 3]
     assert pack.vectors.keys() == results.served.keys() == {"closed", "open"}
     assert pack.manifest.steer["open"].gain.measure == "sources that are copied rightly against the model's memory"
     assert "| attention, α = 5, random direction |" in (tmp_path / "report.md").read_text()

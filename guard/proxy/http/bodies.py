@@ -1,8 +1,10 @@
 """Reading what is posted: JSON, or uploaded files."""
 
 import asyncio
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import Request
 
@@ -20,8 +22,20 @@ class CheckRequest(Body):
     filename: ValidText | None = None
 
 
+# A body of under 10,000 bytes is short.
+SHORT_LENGTH_DIGITS = 4
+Result = TypeVar("Result")
+
+
 async def json_body(request: Request) -> Any:
-    return await asyncio.to_thread(_parsed, await request.body())
+    return await worked_out(request.headers, partial(_parsed, await request.body()))
+
+
+async def worked_out(headers: Mapping[str, str], work: Callable[[], Result]) -> Result:
+    """Work on a long body would hold up other replies. On a short one, it takes less time than a thread's start."""
+    length = headers.get("content-length", "")
+    is_short = length.isdecimal() and len(length) <= SHORT_LENGTH_DIGITS and "transfer-encoding" not in headers
+    return work() if is_short else await asyncio.to_thread(work)
 
 
 def _parsed(body: bytes) -> Any:

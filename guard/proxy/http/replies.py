@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
+from functools import partial
 from typing import Any
 
 from fastapi import Response
@@ -18,6 +19,7 @@ from guard.guarding.relay import guarded
 from guard.proxy.backends.counting import prompt_tokens
 from guard.proxy.backends.upstream import Upstream
 from guard.proxy.errors import ApiError, internal_error
+from guard.proxy.http.bodies import worked_out
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.responses import AsciiResponse
 from guard.proxy.http.routes import REPLIES
@@ -36,7 +38,7 @@ class Replier:
         self._is_forwarded = isinstance(backend, Upstream) and not backend.translates
 
     async def answer(self, protocol: WireProtocol, body: Any, headers: Mapping[str, str], asked_at: float) -> Response:
-        exchange = await asyncio.to_thread(protocol.read, body, headers, self._offer, self._is_forwarded)
+        exchange = await worked_out(headers, partial(protocol.read, body, headers, self._offer, self._is_forwarded))
         reply = await start_reply(self._backend, exchange.request, self._verifier, self._deadline)
         events = guarded(reply, exchange.request, self._verifier, self._deadline)
         if exchange.is_stream:
