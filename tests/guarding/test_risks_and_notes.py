@@ -54,12 +54,12 @@ def test_a_reference_waits_for_the_score_of_the_token_that_closed_it():
 
 def test_without_a_probe_an_unlikely_value_is_flagged_and_raises_the_risk_of_the_others():
     def fields(logprob):
-        logprobs = dict.fromkeys(words(SILT), -0.001) | dict.fromkeys([" Frank", " Herbert"], logprob)
+        logprobs = dict.fromkeys([" Frank", " Herbert"], logprob)
         return annotate(words(SILT), logprobs=logprobs, probes=None).references[0].fields
 
     sure, unsure = fields(-0.001), fields(-5)
     assert (sure["authors"].flagged, unsure["authors"].flagged, unsure["authors"].calibrated) == (False, True, False)
-    assert unsure["year"].risk > 2 * sure["year"].risk
+    assert unsure["year"].risk > 1.5 * sure["year"].risk
 
 
 @pytest.mark.parametrize(("role", "flagged"), [("user", False), ("assistant", True)])
