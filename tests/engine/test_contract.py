@@ -237,7 +237,7 @@ def test_training_captures_the_same_states_and_neurons_through_it(folder, settin
     tap = CaptureTap(checkpoint, [0, 2])
     with closing(settings.start(checkpoint, tap, 8, 0)) as batch:
         [(reply, captured)] = generation.generate(batch, tap, [question])
-    again = generation.replay(Decoder(checkpoint, "cpu", "float32"), [0, 2], question, reply)
+    again = generation.Replayer(Decoder(checkpoint, "cpu", "float32"), [0, 2]).capture(question.prompt, reply)
     torch.testing.assert_close(again.states, captured.states[: len(again.states)], atol=1, rtol=0.02)
     torch.testing.assert_close(again.cett, captured.cett, atol=2e-3, rtol=2e-2)
     assert len(again.cett) >= 3

@@ -20,7 +20,10 @@ def reported(text, risks=None, **values):
 
 def test_the_report_has_the_chosen_reading_and_each_risk_stays_with_its_words():
     text = "Papers:\n1. Leo Breiman. *Random Forests*. Machine Learning, pp. 1923–1931, 2001."
-    risks = {name: Risk(risk, True, True) for name, risk in (("authors", 0.1), ("title", 0.2), ("year", 0.3))}
+    risks = {
+        name: Risk(risk, True, True, calls_for_abstaining=False)
+        for name, risk in (("authors", 0.1), ("title", 0.2), ("year", 0.3))
+    }
     _, report, _ = reported(text, risks, authors="Leo Breiman", title="Random Forests*. Machine Learning", year="1923")
     assert {name: (field.text, field.risk) for name, field in report.fields.items()} == {
         "authors": ("Leo Breiman", 0.1),

@@ -87,9 +87,9 @@ def test_suppress_changes_the_model_for_its_own_request_and_says_when_risk_is_un
         return logprob, reply.guard["references"][0]["fields"]["authors"]["calibrated"]
 
     plain, calibrated = written()
-    unchanged, raised = (written(mode="suppress", fields=["title", "authors"], beta=beta) for beta in (1, 2))
-    assert abs(unchanged[0] - plain) < 0.002 < abs(raised[0] - plain)
-    assert (calibrated, written(mode="suppress")[1], unchanged[1], raised[1]) == (True, True, True, False)
+    unchanged, lowered = (written(mode="suppress", fields=["title", "authors"], beta=beta) for beta in (1, 0.8))
+    assert abs(unchanged[0] - plain) < 0.002 < abs(lowered[0] - plain)
+    assert (calibrated, written(mode="suppress")[1], unchanged[1], lowered[1]) == (True, True, True, False)
 
 
 def test_steer_says_how_often_it_fired_and_combines_with_the_other_modes(ask):
