@@ -14,17 +14,15 @@ from guard.proxy.protocols.options import Body, ValidText
 
 MOST_VALUES = 200_000
 MOST_FILES, LARGEST_PART = 200, 2**26
+# A body of under 10,000 bytes is short.
+SHORT_LENGTH_DIGITS = 4
+Result = TypeVar("Result")
 
 
 class CheckRequest(Body):
     text: ValidText
     # Its suffix says what format the text is in. Without one, the format is told from the text.
     filename: ValidText | None = None
-
-
-# A body of under 10,000 bytes is short.
-SHORT_LENGTH_DIGITS = 4
-Result = TypeVar("Result")
 
 
 async def json_body(request: Request) -> Any:
