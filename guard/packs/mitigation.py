@@ -76,8 +76,8 @@ def mitigated(
     suppression = _suppression(pack, tuning) if "suppress" in modes else None
     steering = _steering(pack, book, tuning) if "steer" in modes else None
     # The pack has measurements for its own settings, and for no others.
-    suppress = pack.manifest.suppress if suppression == _suppression(pack, UNTUNED) else None
-    steer = pack.manifest.steer.get(book) if steering == _steering(pack, book, UNTUNED) else None
+    suppress = pack.manifest.suppress if suppression and suppression == _suppression(pack, UNTUNED) else None
+    steer = pack.manifest.steer.get(book) if steering and steering == _steering(pack, book, UNTUNED) else None
     effects = {"suppress": _effect(suppression, suppress, steering), "steer": _effect(steering, steer, suppression)}
     probes = pack.manifest.probes
     if suppression and steering:
