@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 import numpy as np
-from servers import CITEPROBE, started
+from servers import CITEPROBE, logprobs_of, started
 
 from guard.evidence.records import STARTER, read_records
 from training.probes.metrics import auc_intervals
@@ -36,14 +36,10 @@ def main() -> None:
         replies = asyncio.run(ask(server.port, options.model))
     rows = []
     for book, reply in zip(BOOKS, replies, strict=True):
-        text, entries = reply["choices"][0]["message"]["content"], reply["choices"][0]["logprobs"]["content"]
-        ends = np.cumsum([len(entry["bytes"] or ()) for entry in entries])
         for reference in reply["guard"]["references"][:1]:
             for name, field in reference["fields"].items():
                 if name != "title" and (field["status"] != "unknown" or field["disputed"]):
-                    start, end = (len(text[: field[edge]].encode()) for edge in ("start", "end"))
-                    tokens = entries[ends.searchsorted(start, "right") : ends.searchsorted(end) + 1]
-                    lowest = min(token["logprob"] for token in tokens)
+                    lowest = min(logprobs_of(field, reply["choices"][0]))
                     rows.append((field["status"] != "correct", field["risk"], -lowest, book.authors[0]))
     wrong, risks, surprises, authors = map(np.array, zip(*rows, strict=True))
     print(f"{sum(~wrong)} right and {sum(wrong)} wrong values")

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
-from servers import CITEPROBE, started
+from servers import CITEPROBE, logprobs_of, started
 
 from guard.engine.settings import DEFAULT_MODEL
 from guard.packs.pack import Pack
@@ -65,17 +65,14 @@ async def ask(port: int, model: str) -> list[Json]:
         body: Json = {"model": model, "messages": [{"role": "user", "content": prompt}], "guard": {"notes": False}}
         body |= {"seed": number, "max_tokens": LONGEST_REPLY, "logprobs": True}
         reply = (await client.post("/v1/chat/completions", json=body)).raise_for_status().json()
-        text, entries = reply["choices"][0]["message"]["content"], reply["choices"][0]["logprobs"]["content"]
-        ends = np.cumsum([len(entry["bytes"] or ()) for entry in entries])
+        choice = reply["choices"][0]
         cited = [reference["fields"] for reference in reply["guard"]["references"]]
         for reference in reply["guard"]["references"]:
             for field in reference["fields"].values() if reference["severity"] == "slip" else ():
                 field["status"] = "unknown" if field["status"] == "wrong" else field["status"]
         for field in (field for fields in cited for field in fields.values()):
-            start, end = (len(text[: field[edge]].encode()) for edge in ("start", "end"))
-            tokens = entries[ends.searchsorted(start, "right") : ends.searchsorted(end) + 1]
-            field["logprobs"] = [round(token["logprob"], 4) for token in tokens]
-        return {"text": text, "references": cited}
+            field["logprobs"] = [round(logprob, 4) for logprob in logprobs_of(field, choice)]
+        return {"text": choice["message"]["content"], "references": cited}
 
     limits = httpx.Limits(max_connections=AT_ONCE)
     async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=None, limits=limits) as client:

@@ -7,9 +7,11 @@ import socket
 import subprocess
 import sys
 import time
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +49,14 @@ def _is_ready(port: int) -> bool:
     with suppress(httpx.TransportError):
         return httpx.get(f"http://127.0.0.1:{port}/health", timeout=30).is_success
     return False
+
+
+def logprobs_of(field: Mapping[str, Any], choice: Mapping[str, Any]) -> list[float]:
+    """Those of the tokens that wrote a field of `guard`, in a whole reply's choice."""
+    text, entries = choice["message"]["content"], choice["logprobs"]["content"]
+    ends = list(accumulate(len(entry["bytes"] or ()) for entry in entries))
+    start, end = (len(text[: field[edge]].encode()) for edge in ("start", "end"))
+    return [entry["logprob"] for entry in entries[bisect_right(ends, start) : bisect_left(ends, end) + 1]]
 
 
 async def stream(server: Server, body: Mapping[str, Any], route: str = "chat/completions") -> list[tuple[float, bytes]]:
