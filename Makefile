@@ -19,7 +19,7 @@ test-install: setup
 	$(BIN)/pytest tests/packaging --install-from $(FROM) $(ARGS)
 
 test-vllm: $(VLLM_VENV)/.installed
-	$(VLLM_VENV)/bin/pytest --vllm tests/engine/test_contract.py tests/engine/test_vllm.py $(ARGS)
+	$(VLLM_VENV)/bin/pytest --vllm tests/engine/test_contract.py tests/engine/test_vllm*.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -37,16 +37,37 @@ class Group:
             is_ahead = torch.arange(known, device=device) > self._places[1].view(len(segments), 1, self._new, 1)
             self._mask = stored.new_zeros(is_ahead.shape).masked_fill_(is_ahead, -torch.inf)
 
-    def attend(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
-        """Takes the step's `[rows, heads, width]` and `[rows, 2, heads, width]`. Gives its rows' outputs, flat."""
+    def attend(self, layer: int, queries: Tensor, keys_values: Tensor, seen: Tensor | None) -> Tensor:
         self._by_position[layer].index_put_(self._places, keys_values[self.rows])
         queries, keys, values = queries[self.rows], self._keys[layer], self._values[layer]
+        mask = self._mask if seen is None else _mask_of(seen[self.rows], keys)
+        queries = queries.view(len(queries), keys.shape[1], -1, keys.shape[3])
         if self._new == 1:
             # The query heads that share a key head go in as its rows, so the cache is read once.
-            queries = queries.unflatten(1, (keys.shape[1], -1))
-            return scaled_dot_product_attention(queries, keys, values, self._mask).flatten(1)
-        output = scaled_dot_product_attention(queries.transpose(0, 1)[None], keys, values, self._mask, enable_gqa=True)
-        return output[0].transpose(0, 1).flatten(1)
+            return scaled_dot_product_attention(queries, keys, values, mask).flatten(1)
+        # Each key head is a batch, and is repeated without a copy. With a mask, `enable_gqa` has no CUDA kernel but
+        # the one that builds every score.
+        queries = queries.permute(1, 2, 0, 3)
+        keys, values = (part.transpose(0, 1).expand(-1, queries.shape[1], -1, -1) for part in (keys, values))
+        return scaled_dot_product_attention(queries, keys, values, mask).permute(2, 0, 1, 3).flatten(1)
+
+
+def attend(
+    groups: Sequence[Group], layer: int, queries: Tensor, keys_values: Tensor, seen: Tensor | None = None
+) -> Tensor:
+    """Takes `[rows, heads, width]` and `[rows, 2, heads, width]`, and gives flat rows.
+
+    Sparse attention lists the positions that each row may see in `seen`, padded with -1.
+    """
+    outputs = [group.attend(layer, queries, keys_values, seen) for group in groups]
+    return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _mask_of(seen: Tensor, keys: Tensor) -> Tensor:
+    slots, _, known, _ = keys.shape
+    # The padding goes to a spare column.
+    mask = keys.new_full((len(seen), known + 1), -torch.inf).scatter_(1, torch.where(seen < 0, known, seen).long(), 0)
+    return mask[:, :known].reshape(slots, 1, -1, known).contiguous()
 
 
 def grouped(segments: Sequence[Segment]) -> list[Group]:

@@ -1,6 +1,5 @@
 """Continuous batching: requests join and leave between steps."""
 
-import math
 import sys
 import traceback
 from collections import deque
@@ -20,7 +19,7 @@ from guard.engine.generation import Deliver, Generation
 from guard.engine.memory import cache_room
 from guard.engine.messages import Request, Token
 from guard.engine.prefixes import Prefixes, Proofs, prove
-from guard.engine.sampler import Logits, Sampler, likeliest
+from guard.engine.sampler import Sampler, draws
 from guard.engine.taps import Hooks, Tap
 
 # A CPU feeds in this many prompt tokens a step, and fewer while replies are waiting on each step.
@@ -38,7 +37,10 @@ class Running(Generation):
     def __init__(self, request: Request, deliver: Deliver, decoder: Decoder, has_tap: bool) -> None:
         super().__init__(request, deliver, decoder.checkpoint, has_tap)
         self.cache = decoder.new_cache()
-        self._sampler = Sampler(request.sampling, request.prompt, request.grammar)
+        self.sampler = Sampler(request)
+        if self.cache.is_recurrent:
+            # A later request can go on from the start or the end of the last message. Each stop costs a step.
+            self.cache.stops = {*sorted(request.boundaries)[-2:]} or {len(request.prompt) - 1}
 
     @cached_property
     def proofs(self) -> Proofs:
@@ -64,20 +66,18 @@ class Running(Generation):
         """Tokens that have not been fed in."""
         return len(self.tokens) - self.cache.length
 
-    def advance(self, draw: Callable[[], Token], reading: NDArray[np.float32] | None) -> None:
+    def next_of_prompt(self, most: int) -> Segment:
+        start = self.cache.length
+        end = min([start + most, *(stop for stop in self.cache.stops if stop > start)])
+        return Segment(self.tokens[start:end], self.cache)
+
+    def advance(self, draw: Callable[[], Token], reading: NDArray[np.float32] | None, steered: bool = False) -> None:
         """Forced tokens follow at once. They are fed in together, so only the last of them gets a reading."""
-        super().advance(draw, reading)
+        super().advance(draw, reading, steered)
         if self.request.grammar and self.request.grammar.skips_forced and not (self.over or self._finish_reason):
-            for token in self._sampler.forced():
+            for token in self.sampler.forced():
                 if not (self.over or self._finish_reason):
                     super().advance(partial(Token, token, 0.0, 0, 0), None)
-
-    def draw(self, logits: Logits, log_total: float, steered: bool) -> Token:
-        if not math.isfinite(log_total):
-            raise FloatingPointError("The model's output is not finite.")
-        chosen, best = self._sampler.choose(logits), likeliest(logits, self.request.top_logprobs).tolist()
-        alternatives = tuple((token, float(logits[token]) - log_total) for token in best)
-        return Token(chosen, float(logits[chosen]) - log_total, 0, 0, alternatives, steered)
 
 
 class Batch:
@@ -86,8 +86,10 @@ class Batch:
         self._decoder, self._tap, self._size = decoder, tap, size
         self.checkpoint, self.is_alive, self.takes_lark = decoder.checkpoint, True, True
         self.description = f"{decoder.device}, {decoder.precision}"
-        self._prefixes = Prefixes(prefix_bytes)
-        self._budget = budget or cache_room(self.checkpoint.config, decoder.device, decoder.precision) * 3 // 2
+        self._prefixes, family = Prefixes(prefix_bytes), self.checkpoint.family
+        self._budget = budget or cache_room(family, decoder.device, decoder.precision) * 3 // 2
+        # A running request holds two recurrent states, which take as much as this many tokens.
+        self._state_tokens = 2 * family.state_size // family.token_size
         self._waiting: deque[Running] = deque()
         self._running: list[Running] = []
 
@@ -122,6 +124,7 @@ class Batch:
             for generation in prefilling:
                 if not generation.is_prefilling:
                     self._keep(generation)
+                    generation.cache.stops.clear()
         self._retire()
 
     def close(self) -> None:
@@ -156,10 +159,11 @@ class Batch:
 
     def _reserve(self, generation: Running) -> bool:
         """False if it must wait for memory. The oldest never does, so whatever is held will be freed."""
-        cost = generation.cache.cost(generation.needed)
+        cost = generation.cache.cost(generation.needed) + (0 if generation.cache.shelf else self._state_tokens)
         if cost and self._running and generation is not self._running[0]:
             shelves = {other.cache.shelf for other in self._running}
-            if cost + sum(shelf.slots * shelf.capacity for shelf in shelves if shelf) > self._budget:
+            held = sum(shelf.slots * shelf.capacity for shelf in shelves if shelf)
+            if cost + held + len(self._running) * self._state_tokens > self._budget:
                 return False
         try:
             generation.cache.reserve(generation.needed)
@@ -185,20 +189,22 @@ class Batch:
             if allowance and not any(other.request is generation.request.first_choice for other in prefilling):
                 if not generation.cache.length:
                     self._restore(generation)
-                chosen[generation] = Segment(generation.tokens[generation.cache.length :][:allowance], generation.cache)
+                chosen[generation] = generation.next_of_prompt(allowance)
                 allowance -= len(chosen[generation].tokens)
         return chosen
 
     def _restore(self, generation: Running) -> None:
-        self._prefixes.restore(generation.request.mitigation, generation.proofs, generation.cache)
         # The last token is fed in any case, for its logits.
-        generation.reused = generation.cache.length = min(generation.cache.length, len(generation.request.prompt) - 1)
+        request = generation.request
+        self._prefixes.restore(request.mitigation, generation.proofs, generation.cache, len(request.prompt) - 1)
+        generation.reused = generation.cache.length
 
     def _keep(self, generation: Running) -> None:
-        request, proofs, contents = generation.request, generation.proofs, generation.cache.contents
-        if request.mitigation.steering:
-            # Steering starts at the prompt's last token.
-            contents = contents[:, :, :, : len(request.prompt) - 1]
+        request, proofs = generation.request, generation.proofs
+        # Steering starts at the prompt's last token, and the same prompt would feed that token in again.
+        most = (
+            generation.cache.length if generation.over and not request.mitigation.steering else len(request.prompt) - 1
+        )
         # A next turn goes on from one choice at most, so the others are not worth their memory.
         if request.is_resumable:
             proofs = proofs | prove(generation.tokens, generation.line_ends)
@@ -206,7 +212,7 @@ class Batch:
             proofs = proofs | prove(generation.tokens, ())
         if not generation.failed:
             with suppress(MemoryError, RuntimeError):  # Without the memory to keep it, the prefix is just lost.
-                self._prefixes.keep(request.mitigation, proofs, contents)
+                self._prefixes.keep(request.mitigation, proofs, generation.cache, most)
 
     def _try(self, chosen: dict[Running, Segment]) -> None:
         """When a step fails, each of its requests takes it alone, so that only the one at fault is lost."""
@@ -241,8 +247,8 @@ class Batch:
         readings = {}
         if self._tap and read:
             readings = dict(zip(read, self._tap.read(hooks.states).cpu().numpy(), strict=True))
-        totals, steered = logits.logsumexp(dim=1).tolist(), edits.steered_rows()
-        for generation, row_logits, log_total in zip(chosen, logits.cpu().numpy(), totals, strict=True):
-            if not generation.left:
-                draw = partial(generation.draw, row_logits, log_total, ends[generation] in steered)
-                generation.advance(draw, readings.get(generation))
+        steered = edits.steered_rows()
+        if drawing := {row: generation for row, generation in enumerate(chosen) if not generation.left}:
+            samplers = [generation.sampler for generation in drawing.values()]
+            for generation, draw in zip(drawing.values(), draws(logits[list(drawing)], samplers), strict=True):
+                generation.advance(draw, readings.get(generation), ends[generation] in steered)

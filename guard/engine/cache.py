@@ -6,6 +6,8 @@ from torch import Tensor
 
 SMALLEST_CAPACITY = 128
 SHELF_TOKENS = 2048
+# By layer, what recurrent layers hold after some number of tokens. It is never changed in place.
+State = dict[int, tuple[Tensor, ...]]
 
 
 class Shelf:
@@ -21,10 +23,26 @@ class Shelf:
 class KeyValueCache:
     """One request's slot. `tensor` is shaped `[layers, 2, heads, capacity, head width]`."""
 
-    def __init__(self, empty: Tensor, shelves: WeakSet[Shelf]) -> None:
-        self.tensor, self._shelves = empty, shelves
+    def __init__(self, empty: Tensor, shelves: WeakSet[Shelf], is_recurrent: bool) -> None:
+        self.tensor, self._shelves, self.is_recurrent = empty, shelves, is_recurrent
         self.shelf: Shelf | None = None
         self.slot = self.length = 0
+        # A recurrent state cannot be cut. It is kept for the last two lengths, and for those among `stops`.
+        self.states: dict[int, State] = {}
+        self.stops: set[int] = set()
+
+    @property
+    def state(self) -> State:
+        return self.states[self.length]
+
+    def reaches(self, length: int) -> bool:
+        """Whether it can go back to this length."""
+        return length <= self.length and (not self.is_recurrent or length in self.states)
+
+    def advance(self, tokens: int, state: State) -> None:
+        kept = {length: earlier for length, earlier in self.states.items() if length in (self.length, *self.stops)}
+        self.length += tokens
+        self.states = kept | {self.length: state} if self.is_recurrent else {}
 
     @property
     def place(self) -> tuple[int, int]:

@@ -1,34 +1,37 @@
 """A model's files: its tokenizer, chat template, sampling defaults and identity."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
 import llguidance.hf
 import torch
-from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig, PreTrainedConfig
 
 from guard.engine.download import WEIGHTS, locate, missing_file
+from guard.engine.families.family import Family, require_supported
 from guard.engine.grammar import Grammar, compile_lark, compile_schema
 from guard.engine.messages import END_THINK, THINK, Sampling
+from guard.engine.quantisation import Quantisation, quantisation_of
+from guard.engine.weights import Weights
 from guard.errors import UserError
 
-ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
 # This is for checkpoints that state nothing, since greedy decoding makes small models repeat one entry for ever.
 UNSTATED_SAMPLING = Sampling(temperature=0.7, top_p=0.9)
+Admission = Callable[[Family], None]
 
 
 class Checkpoint:
-    def __init__(self, name: str, require_room: Callable[[Any], None] | None = None) -> None:
-        """A model that cannot be run, or whose config `require_room` refuses, has nothing else downloaded."""
-        self.name, admit = name, partial(_admitted_config, name, require_room)
+    def __init__(self, name: str, require_room: Admission | None = None, takes_quantised: bool = False) -> None:
+        """A model that cannot be run, or that `require_room` refuses, has nothing but its config downloaded."""
+        self.name, admit = name, partial(_admitted, name, require_room, takes_quantised)
         with _loading(name):
             self.directory = locate(name, admit)
-            self.config = admit(self.directory)
+            self.family, self.quantisation = admit(self.directory)
+            self.config = self.family.config
             if (missing := missing_file(self.directory)) == WEIGHTS:
                 raise UserError(f"{name} has no model*.safetensors weights, the only format that citeprobe reads.")
             if missing:
@@ -40,42 +43,52 @@ class Checkpoint:
         stated = (self.directory / "generation_config.json").exists()
         generation = GenerationConfig.from_pretrained(self.directory) if stated else GenerationConfig()
         self.sampling = _default_sampling(generation)
-        ends = generation.eos_token_id if isinstance(generation.eos_token_id, list) else [generation.eos_token_id]
+        ends = (generation if stated else self.config).eos_token_id
+        ends = ends if isinstance(ends, list) else [ends]
         self.end_tokens = frozenset({*ends, self.tokenizer.eos_token_id} - {None})
         self._special_tokens = frozenset(self.tokenizer.all_special_ids) | self.end_tokens
         # The embedding can have more rows than the tokenizer has tokens.
         size = max(self.config.vocab_size, len(self.tokenizer))
         self._special_tokens |= frozenset(range(len(self.tokenizer), size))
         self._vocabulary = llguidance.hf.from_tokenizer(self.tokenizer, size, sorted(self.end_tokens))
-        # Within its window, sliding attention is full attention, the only kind that the decoder has.
-        longest: int = self.config.max_position_embeddings
-        self.context_length = min(longest, getattr(self.config, "sliding_window", None) or longest)
+        self.context_length = self.family.context_length
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(self.directory)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the start of every tensor, the same however the weights are sharded or widened."""
-        # A tied output layer is saved by some tools and not by others.
-        starts = {name: tensor[:8] for name, tensor in self._tensors() if name != "lm_head.weight"}
-        samples = {name: start.to(torch.bfloat16).float().numpy().tobytes() for name, start in starts.items()}
-        return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
+        return self.weights.fingerprint()
 
     @cached_property
     def neuron_lengths(self) -> torch.Tensor:
         """By layer, the length of what each neuron adds to the residual stream at an activation of 1."""
-        lengths = {
-            int(name.split(".")[-4]): tensor[:].float().norm(dim=0)
-            for name, tensor in self._tensors()
-            if name.endswith(".mlp.down_proj.weight")
-        }
-        return torch.stack([lengths[layer] for layer in range(self.config.num_hidden_layers)])
+        lengths = torch.zeros(self.family.depth, self.family.width("neurons"))
+        for layer, row in enumerate(lengths):
+            mlp = f"model.layers.{layer}.mlp"
+            experts = range(self.family.experts if self.family.has_experts(layer) else 0)
+            routed = (self.weights.expert(mlp, expert, "down") for expert in experts)
+            others = [
+                name for part in ("", "shared_expert.") if (name := f"{mlp}.{part}down_proj.weight") in self.weights
+            ]
+            found = torch.cat([weight.float().norm(dim=0) for weight in chain(routed, map(self.weights.read, others))])
+            row[: len(found)] = found
+        return lengths
 
     def render_chat(
-        self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = (), thinking: bool = False
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        tools: Sequence[Mapping[str, Any]] = (),
+        thinking: bool | None = False,
+        effort: str | None = None,
     ) -> str:
-        """The prompt for the assistant's next turn."""
+        """The prompt for the assistant's next turn. None leaves a choice to the template."""
+        choices = {"enable_thinking": thinking, "reasoning_effort": effort}
+        stated = {name: choice for name, choice in choices.items() if choice is not None}
         return str(
             self.tokenizer.apply_chat_template(
-                messages, list(tools) or None, add_generation_prompt=True, tokenize=False, enable_thinking=thinking
+                messages, list(tools) or None, add_generation_prompt=True, tokenize=False, **stated
             )
         )
 
@@ -97,7 +110,7 @@ class Checkpoint:
     def thinks(self) -> bool:
         """Whether it thinks before it answers, unless it is told not to."""
         messages = [{"role": "user", "content": ""}]
-        return without_thinking(self.render_chat(messages)) != self.render_chat(messages, thinking=True)
+        return without_thinking(self.render_chat(messages)) != self.render_chat(messages, thinking=None)
 
     def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "", thought: str = "") -> list[int]:
         """The prompt for an answer without tools, which starts with `opening`. It follows the model's `thought`."""
@@ -111,17 +124,8 @@ class Checkpoint:
         """Raises ValueError if the schema cannot be enforced."""
         return compile_schema(schema, self._vocabulary, one_line)
 
-    def lark_grammar(self, text: str) -> Grammar:
-        return compile_lark(text, self._vocabulary)
-
-    def _tensors(self) -> Iterator[tuple[str, Any]]:
-        """Every tensor of the weights, by name. A tensor is read from disk only when it is sliced."""
-        for path in self.directory.glob("model*.safetensors"):
-            try:
-                with safe_open(path, framework="pt") as tensors:
-                    yield from ((name, tensors.get_slice(name)) for name in tensors.keys())  # noqa: SIM118
-            except (OSError, SafetensorError) as error:
-                raise UserError(f"Cannot read {path}. Delete it, and download it again. ({error})") from error
+    def lark_grammar(self, text: str, is_advisory: bool = True) -> Grammar:
+        return compile_lark(text, self._vocabulary, is_advisory)
 
 
 def without_thinking(prompt: str) -> str:
@@ -129,16 +133,22 @@ def without_thinking(prompt: str) -> str:
     return f"{prompt}\n{END_THINK}\n\n" if prompt.rstrip().endswith(THINK) else prompt
 
 
-def _admitted_config(name: str, require_room: Callable[[Any], None] | None, folder: Path) -> Any:
+def _admitted(
+    name: str, require_room: Admission | None, takes_quantised: bool, folder: Path
+) -> tuple[Family, Quantisation | None]:
     with _loading(name):
         stated, _ = PreTrainedConfig.get_config_dict(folder)
         if not stated:
             raise OSError("There is no config.json.")
-        _require_supported(name, stated)
-        config = AutoConfig.from_pretrained(folder)
+        require_supported(name, stated)
+        quantisation = quantisation_of(name, stated, takes_quantised)
+        config = AutoConfig.from_pretrained(folder).get_text_config()
+        # A multimodal config may say this only at its top.
+        config.tie_word_embeddings = stated.get("tie_word_embeddings") or config.tie_word_embeddings
+        family = Family(config)
     if require_room:
-        require_room(config)
-    return config
+        require_room(family)
+    return family, quantisation
 
 
 @contextmanager
@@ -154,16 +164,6 @@ def _loading(name: str) -> Iterator[None]:
             f"Cannot load {name}. Give --model a Hugging Face id or a model folder; a first download needs a "
             f"connection, and a gated model needs HF_TOKEN. ({reason})"
         ) from error
-
-
-def _require_supported(name: str, config: Mapping[str, Any]) -> None:
-    if config.get("model_type") not in ARCHITECTURES:
-        raise UserError(
-            f"{name} has the architecture {config.get('model_type')!r}. "
-            f"citeprobe runs dense models of these kinds: {', '.join(ARCHITECTURES)}."
-        )
-    if "quantization_config" in config:
-        raise UserError(f"{name} is a quantised checkpoint. Use the model's original weights.")
 
 
 def _default_sampling(generation: Any) -> Sampling:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from guard.engine.families.family import Family
 from guard.engine.messages import Mitigation, Steering, Suppression
 from guard.engine.taps import Hooks
 
@@ -28,8 +29,7 @@ class Shard:
     """Where the rows are. Under tensor parallelism, a rank has an equal part of each layer's heads and neurons."""
 
     device: torch.device
-    # This counts the neurons of a whole layer, over all ranks.
-    neurons: int
+    family: Family
     rank: int = 0
     ranks: int = 1
 
@@ -106,11 +106,12 @@ def _sites(steering: Steering, shard: Shard) -> dict[int, _Sites]:
 
 @lru_cache(maxsize=64)
 def _factors(suppression: Suppression, shard: Shard) -> dict[int, Tensor]:
-    factors = {layer: torch.ones(shard.neurons, device=shard.device) for layer, _ in suppression.neurons}
-    for layer in factors:
-        scaled = [neuron for neuron_layer, neuron in suppression.neurons if neuron_layer == layer]
-        factors[layer][scaled] = suppression.beta
-    return {layer: layer_factors.chunk(shard.ranks)[shard.rank] for layer, layer_factors in factors.items()}
+    family, factors = shard.family, {}
+    for layer in {neuron[0] for neuron in suppression.neurons}:
+        whole = torch.ones(family.width("neurons"), device=shard.device)
+        whole[[family.column(neuron) for neuron in suppression.neurons if neuron[0] == layer]] = suppression.beta
+        factors[layer] = whole.chunk(shard.ranks)[shard.rank]
+    return factors
 
 
 def _scaled(factors: Tensor, values: Tensor) -> Tensor:

@@ -37,12 +37,12 @@ class Generation:
         self.over = self.failed = True
         self.deliver(error)
 
-    def advance(self, draw: Callable[[], Token], reading: NDArray[np.float32] | None) -> None:
+    def advance(self, draw: Callable[[], Token], reading: NDArray[np.float32] | None, steered: bool = False) -> None:
         """`draw` gives the next token, but for its offsets. Its failure is this request's alone."""
         update = Update(reading=reading, reused=self.reused)
         try:
             if self._finish_reason is None:
-                update.token = self._accept(draw())
+                update.token = self._accept(draw(), steered)
                 update.text = self._text.release(final=self._finish_reason is not None)
             # A tapped reply that was cut short takes one more step, only to read its last token.
             if self._finish_reason and not (self.tapped and update.token):
@@ -51,7 +51,7 @@ class Generation:
         except Exception as error:
             self.fail(error)
 
-    def _accept(self, drawn: Token) -> Token | None:
+    def _accept(self, drawn: Token, steered: bool) -> Token | None:
         if drawn.id in self._checkpoint.end_tokens:
             self._finish_reason = "stop"
             return None
@@ -61,7 +61,7 @@ class Generation:
             self._finish_reason = "stop"
         elif len(self.tokens) - len(self.request.prompt) >= self.request.max_tokens:
             self._finish_reason = "length"
-        return Token(drawn.id, drawn.logprob, start, end, drawn.alternatives, drawn.steered)
+        return Token(drawn.id, drawn.logprob, start, end, drawn.alternatives, steered)
 
 
 class Scheduler(Protocol):

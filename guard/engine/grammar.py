@@ -21,6 +21,8 @@ class Grammar:
     is_begun: bool = False
     # The tokens that it leaves no choice about are fed in one step.
     skips_forced: bool = False
+    # Past its limits a grammar allows only the end of the reply. An advisory one is dropped there instead.
+    is_advisory: bool = False
 
     def matcher(self) -> LLMatcher:
         return self._compiled.deep_copy()
@@ -48,12 +50,12 @@ def compile_schema(schema: Mapping[str, Any], vocabulary: LLTokenizer, one_line:
     return Grammar(text, compiled)
 
 
-def compile_lark(text: str, vocabulary: LLTokenizer) -> Grammar:
+def compile_lark(text: str, vocabulary: LLTokenizer, is_advisory: bool) -> Grammar:
     """Raises ValueError if llguidance refuses it."""
     compiled = LLMatcher(vocabulary, LLMatcher.grammar_from_lark(text), log_level=0, limits=LARK_LIMITS)
     if compiled.is_error():
         raise ValueError(compiled.get_error())
-    return Grammar(text, compiled, skips_forced=True)
+    return Grammar(text, compiled, skips_forced=is_advisory, is_advisory=is_advisory)
 
 
 def _most_optional_properties(schema: Mapping[str, Any]) -> int:

@@ -44,6 +44,11 @@ def choose_precision(name: str, device: torch.device) -> str:
     return "bfloat16"
 
 
+def multiplies_groups(device: torch.device, precision: str) -> bool:
+    """Whether one kernel multiplies by all of a layer's experts."""
+    return device.type == "cuda" and precision == "bfloat16" and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 def cpu_widens_float16() -> bool:
     engines = torch.backends.quantized.supported_engines
     return "fbgemm" in engines and hasattr(torch.ops.quantized, "linear_dynamic_fp16")

@@ -3,25 +3,30 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import psutil
 import torch
 
+from guard.engine.families.family import Family
 from guard.engine.hardware import gpus_of
 from guard.engine.settings import SMALL_MODEL
 from guard.errors import UserError
 
-WEIGHT_BYTES = {"int8": 1, "bfloat16": 2, "float16": 2, "float32": 4}
+WEIGHT_BYTES = {"int4": 0.6, "int8": 1, "bfloat16": 2, "float16": 2, "float32": 4}
 # A first reply's cache and activations need this much.
 HEADROOM = 5 * 10**8
 # Every step reads the whole cache, so a larger one is no faster.
 LARGEST_CPU_CACHE = 2**32
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+CGROUP = Path("/sys/fs/cgroup")
+# For each version of cgroups: its folder, its files of the limit and the use, and how its statistics' names start.
+CGROUP_FILES = [
+    (".", "memory.max", "memory.current", ""),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+]
 
 
-def require_memory(config: Any, device: torch.device, precision: str, gpus: int = 1) -> None:
-    needed, free = weight_bytes(config, precision) + HEADROOM, sum(map(_free_bytes, gpus_of(device, gpus)))
+def require_memory(family: Family, device: torch.device, precision: str, gpus: int = 1) -> None:
+    needed, free = weight_bytes(family, precision) + HEADROOM, sum(map(_free_bytes, gpus_of(device, gpus)))
     if needed > free:
         raise too_little(
             f"It needs {needed / 1e9:.1f} GB in {precision}, and {free / 1e9:.1f} GB is free", device, precision
@@ -29,35 +34,23 @@ def require_memory(config: Any, device: torch.device, precision: str, gpus: int 
 
 
 def too_little(detail: str, device: torch.device, precision: str) -> UserError:
-    remedy = (
-        "--device cpu" if device.type != "cpu" else "closing other programs" if precision == "int8" else "--dtype int8"
-    )
+    on_cpu = {"int4": "closing other programs", "int8": "--dtype int4"}.get(precision, "--dtype int8")
     return UserError(
         f"There is too little {device.type} memory for this model. {detail}. "
-        f"Try {remedy}, or a smaller model, such as --model {SMALL_MODEL}."
+        f"Try {on_cpu if device.type == 'cpu' else '--device cpu'}, or a smaller model, such as --model {SMALL_MODEL}."
     )
 
 
-def head_width(config: Any) -> int:
-    return int(getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads)
-
-
-def cache_room(config: Any, device: torch.device, precision: str) -> int:
+def cache_room(family: Family, device: torch.device, precision: str) -> int:
     """In tokens. A third of what is free, since a request's slot can be twice its length."""
-    values, spare = (
-        2 * config.num_hidden_layers * config.num_key_value_heads * head_width(config),
-        _free_bytes(device) // 3,
-    )
+    spare = _free_bytes(device) // 3
     if device.type == "cpu":
         precision, spare = "float32", min(spare, LARGEST_CPU_CACHE)
-    return max(int(spare // (values * WEIGHT_BYTES[precision])), 1)
+    return max(int(spare // (family.token_size * WEIGHT_BYTES[precision])), 1)
 
 
-def weight_bytes(config: Any, precision: str) -> int:
-    attention = 2 * (config.num_attention_heads + config.num_key_value_heads) * head_width(config)
-    layers = config.num_hidden_layers * (attention + 3 * config.intermediate_size)
-    weights = config.hidden_size * (layers + config.vocab_size * (1 if config.tie_word_embeddings else 2))
-    return int(weights * WEIGHT_BYTES[precision])
+def weight_bytes(family: Family, precision: str) -> int:
+    return int(family.weight_count * WEIGHT_BYTES[precision])
 
 
 def _free_bytes(device: torch.device) -> int:
@@ -66,6 +59,15 @@ def _free_bytes(device: torch.device) -> int:
     memory = psutil.virtual_memory()
     # macOS makes room as it is needed.
     free = memory.total if sys.platform == "darwin" else memory.available + psutil.swap_memory().free
-    with suppress(OSError, ValueError):
-        free = min(free, int(CONTAINER_LIMIT.read_text(encoding="ascii")))
+    for folder, *names in CGROUP_FILES:
+        with suppress(OSError, ValueError, KeyError):
+            free = min(free, _free_in_container(CGROUP / folder, *names))
     return int(free)
+
+
+def _free_in_container(folder: Path, limit: str, use: str, prefix: str) -> int:
+    """Cached files count as used, a model that was just downloaded among them, but they give way."""
+    statistics = dict(line.split() for line in (folder / "memory.stat").read_text(encoding="ascii").splitlines())
+    cached = sum(int(statistics[f"{prefix}{kind}_file"]) for kind in ("active", "inactive"))
+    most, used = (int((folder / name).read_text(encoding="ascii")) for name in (limit, use))
+    return most - used + cached

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 THINK, END_THINK = "<think>", "</think>"
 FinishReason = Literal["stop", "length"]
 Component = Literal["attention", "mlp", "heads", "residual"]
+# A neuron is a layer and an index in it. In a mixture it is a layer, an expert and an index.
+Neuron = tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +33,9 @@ class Sampling:
 
 @dataclass(frozen=True, slots=True)
 class Suppression:
-    """Multiplies these neurons, each a layer and an index in it, by `beta`."""
+    """Multiplies these neurons by `beta`."""
 
-    neurons: frozenset[tuple[int, int]]
+    neurons: frozenset[Neuron]
     beta: float
 
 

@@ -71,6 +71,8 @@ class Continuer:
         caches = [self._cache_with(lead, len(prompt) + room) for prompt, lead in zip(prompts, leads, strict=True)]
         pairs = list(zip(prompts, caches, strict=True))
         self._decoder.final_states([Segment(prompt[cache.length : -1], cache) for prompt, cache in pairs])
+        for cache in caches:
+            cache.stops.add(cache.length)
         return [HeldPrompt(prompt, cache) for prompt, cache in pairs]
 
     def logits(
@@ -82,7 +84,7 @@ class Continuer:
     ) -> list[Tensor]:
         """For each prompt, the logits after it and after each token of its continuation.
 
-        The first `start` rows are left out, and not computed again. Earlier calls must have computed them.
+        The first `start` rows are left out, and not computed again. The last call must have computed them.
         """
         segments = _segments(prompts, continuations, start)
         lengths = [len(segment.tokens) for segment in segments]
@@ -109,7 +111,7 @@ class Continuer:
         cache = self._decoder.new_cache()
         self._states([Segment(lead, cache)], [0], mitigation)
         leads, proofs, segments = Prefixes(LEAD_BYTES), prove(lead, ()), []
-        leads.keep(None, proofs, cache.contents)
+        leads.keep(None, proofs, cache)
         for prompt, answer in zip(prompts, answers, strict=True):
             segments.append(Segment([*prompt[len(lead) :], *answer[:-1]], self._decoder.new_cache()))
             leads.restore(None, proofs, segments[-1].cache)
@@ -141,7 +143,7 @@ class Continuer:
         self._leads.restore(None, proofs, cache)
         if cache.length < len(lead):
             self._decoder.final_states([Segment(lead[cache.length :], cache)])
-            self._leads.keep(None, proofs, cache.contents)
+            self._leads.keep(None, proofs, cache)
         return cache
 
 

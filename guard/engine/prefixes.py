@@ -1,6 +1,7 @@
 """What requests have computed, for later ones that prove that they start the same way."""
 
 import hashlib
+import sys
 from array import array
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from itertools import pairwise
 
 from torch import Tensor
 
-from guard.engine.cache import KeyValueCache
+from guard.engine.cache import KeyValueCache, State
 
 # Proofs map a number of tokens to the digest of that many from the start. The shortest comes first.
 Proofs = dict[int, bytes]
@@ -26,12 +27,17 @@ def prove(tokens: Sequence[int], boundaries: Iterable[int]) -> Proofs:
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """The keys and values from one boundary to the next."""
+    """The keys and values from one boundary to the next, and any recurrent state at its end."""
 
     name: tuple[Hashable, bytes]
     previous: "Piece | None"
     end: int
     contents: Tensor
+    state: State
+
+    @property
+    def bytes(self) -> int:
+        return self.contents.nbytes + sum(part.nbytes for parts in self.state.values() for part in parts)
 
     def back_to_start(self) -> Iterator["Piece"]:
         piece: Piece | None = self
@@ -50,35 +56,43 @@ class Prefixes:
         self._most_bytes, self._bytes = most_bytes, 0
         self._pieces = OrderedDict[tuple[Hashable, bytes], Piece]()
 
-    def keep(self, key: Hashable, proofs: Proofs, contents: Tensor) -> None:
-        last = self._longest(key, proofs)
+    def keep(self, key: Hashable, proofs: Proofs, cache: KeyValueCache, most: int = sys.maxsize) -> None:
+        """Keeps up to `most` tokens. A recurrent cache is kept only at the boundaries where it has a state."""
+        last = next(self._known(key, proofs), None)
         try:
             for length, proof in proofs.items():
-                start, end = last.end if last else 0, min(length, contents.shape[3])
                 # A message's last token may not have been fed in.
-                if length > end + 1 or contents[:, :, :, :end].nbytes > self._most_bytes:
+                end = next((end for end in (length, length - 1) if end <= most and cache.reaches(end)), 0)
+                if cache.contents[:, :, :, :end].nbytes > self._most_bytes:
                     break
-                if start < end and (key, proof) not in self._pieces:
-                    last = Piece((key, proof), last, end, contents[:, :, :, start:end].clone())
+                if (start := last.end if last else 0) < end and (key, proof) not in self._pieces:
+                    # A state may be a view of a whole batch's.
+                    state = {
+                        layer: tuple(map(Tensor.clone, parts)) for layer, parts in cache.states.get(end, {}).items()
+                    }
+                    last = Piece((key, proof), last, end, cache.contents[:, :, :, start:end].clone(), state)
                     self._pieces[last.name] = last
-                    self._bytes += last.contents.nbytes
+                    self._bytes += last.bytes
         finally:
             self._refresh(last)
             while self._pieces and self._bytes > self._most_bytes:
-                self._bytes -= self._pieces.popitem(last=False)[1].contents.nbytes
+                self._bytes -= self._pieces.popitem(last=False)[1].bytes
 
-    def restore(self, key: Hashable, proofs: Proofs, cache: KeyValueCache) -> None:
-        """Fill an empty cache as far as the last boundary that is known."""
-        if last := self._longest(key, proofs):
+    def restore(self, key: Hashable, proofs: Proofs, cache: KeyValueCache, most: int = sys.maxsize) -> None:
+        """Fills an empty cache as far as the last boundary that is known, with up to `most` tokens."""
+        usable = (piece for piece in self._known(key, proofs) if piece.end <= most or not cache.is_recurrent)
+        if last := next(usable, None):
             self._refresh(last)
             cache.reserve(last.end)
-            cache.length = last.end
+            cache.advance(last.end, last.state)
             pieces = [piece.contents for piece in last.back_to_start()][::-1]
             for target, piece in zip(cache.contents.split([part.shape[3] for part in pieces], 3), pieces, strict=True):
                 target.copy_(piece)
+            cache.length = min(last.end, most)
 
-    def _longest(self, key: Hashable, proofs: Proofs) -> Piece | None:
-        return next(filter(None, (self._pieces.get((key, proof)) for proof in reversed(proofs.values()))), None)
+    def _known(self, key: Hashable, proofs: Proofs) -> Iterator[Piece]:
+        """The longest comes first."""
+        return filter(None, (self._pieces.get((key, proof)) for proof in reversed(proofs.values())))
 
     def _refresh(self, last: Piece | None) -> None:
         """Earlier pieces count as newer, so none goes before those that need it."""

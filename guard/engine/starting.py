@@ -2,11 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.families.family import Family
 from guard.engine.generation import Scheduler
 from guard.engine.hardware import choose_device, choose_precision
 from guard.engine.memory import require_memory, weight_bytes
@@ -30,14 +31,14 @@ class EngineSettings:
             raise UserError("--tensor-parallel-size and --vllm-args are for vLLM. Add --engine vllm.")
         return cls(options.engine, options.device, options.dtype, passed, options.tensor_parallel_size or 1)
 
-    def require_room(self, config: Any) -> None:
+    def require_room(self, family: Family) -> None:
         """vLLM, which may share the model between devices, makes its own check."""
         if self.engine != "vllm":
             device = choose_device(self.device)
-            require_memory(config, device, choose_precision(self.dtype, device), self.gpus)
+            require_memory(family, device, choose_precision(self.dtype, device), self.gpus)
 
-    def weight_bytes(self, config: Any) -> int:
-        return weight_bytes(config, choose_precision(self.dtype, choose_device(self.device)))
+    def weight_bytes(self, family: Family) -> int:
+        return weight_bytes(family, choose_precision(self.dtype, choose_device(self.device)))
 
     def decoder(self, checkpoint: Checkpoint) -> Decoder:
         return Decoder(checkpoint, self.device, self.dtype, self.gpus)
@@ -46,8 +47,8 @@ class EngineSettings:
         if self.engine == "vllm":
             from guard.engine.vllm.launch import launch
 
-            if self.dtype == "int8":
-                raise UserError("--dtype int8 is not for vLLM. Choose another, or leave out --engine.")
+            if self.dtype in ("int8", "int4"):
+                raise UserError(f"--dtype {self.dtype} is not for vLLM. Choose another, or leave out --engine.")
             defaults = [f"--dtype={self.dtype}", f"--max-num-seqs={size}"]
             if prefix_bytes <= 0:
                 defaults.append("--no-enable-prefix-caching")

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import pad
 
 # The sites, in order, are all heads' outputs side by side, the attention block's output, the input of `down_proj`, the
 # MLP's output, and the residual stream after the layer.
@@ -36,7 +37,10 @@ class Hooks:
         for point, edit in edits.items():
             self._edits.setdefault(point, []).append((rows, edit))
 
-    def visit(self, site: Site, layer: int, values: Tensor) -> Tensor:
+    def visit(self, site: Site, layer: int, values: Tensor, width: int = 0) -> Tensor:
+        """Narrower values are padded to `width` for the visit."""
+        if width and width > values.shape[1] and self.touches((site, layer)):
+            return self.visit(site, layer, pad(values, (0, width - values.shape[1])))[:, : values.shape[1]]
         for rows, edit in self._edits.get((site, layer), ()):
             is_all = len(rows) == len(values)
             values = edit(values) if is_all else values.index_copy(0, rows, edit(values.index_select(0, rows)))

@@ -117,9 +117,10 @@ def _steering(pack: "Pack", book: "Book", tuning: Tuning) -> Steering | None:
 
 
 def _adjusted(probes: Mapping[Field, FieldRisk], measured: "Recalibration | None") -> dict[Field, FieldRisk]:
+    if measured is None:
+        return {field: probe.with_both(calibrated=False) for field, probe in probes.items()}
+
     def adjusted(calibration: Calibration) -> Calibration:
-        if measured is None:
-            return calibration.model_copy(update={"calibrated": False})
         weights = {name: measured.slope * weight for name, weight in calibration.weights.items()}
         bias = measured.slope * calibration.bias + measured.shift
         return calibration.model_copy(update={"weights": weights, "bias": bias})

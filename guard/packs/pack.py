@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from guard.engine.messages import Component, Suppression, Vectors
+from guard.engine.messages import Component, Neuron, Suppression, Vectors
 from guard.errors import UserError
 from guard.packs.mitigation import Gain
 from guard.packs.risk import FieldRisk
@@ -73,8 +73,8 @@ class Pack:
     # These are shaped `[fields, layers, width]` and `[fields]`, in the order of FIELDS. A missing probe is zeros.
     weights: NDArray[np.float32]
     biases: NDArray[np.float32]
-    # A neuron is a layer and an index in it. A field that has no neurons is absent.
-    neurons: Mapping[Field, frozenset[tuple[int, int]]] = field(default_factory=dict)
+    # A field that has no neurons is absent.
+    neurons: Mapping[Field, frozenset[Neuron]] = field(default_factory=dict)
     vectors: Mapping[Book, Vectors] = field(default_factory=dict)
 
     @property
@@ -86,7 +86,7 @@ class Pack:
 
     @classmethod
     def load(cls, directory: Path) -> Self:
-        manifest = _read_manifest(directory)
+        manifest = read_manifest(directory)
         # `path` is the file that is being read, for the message.
         path, neurons, vectors = directory / PROBES, {}, {}
         try:
@@ -130,7 +130,7 @@ def find_pack(fingerprint: str, directory: Path | None = None) -> Pack | None:
     return next(map(Pack.load, matching), None)
 
 
-def _read_manifest(directory: Path) -> Manifest:
+def read_manifest(directory: Path) -> Manifest:
     try:
         content = json.loads((directory / MANIFEST).read_text(encoding="utf-8-sig"))
         if content["format"] > FORMAT:

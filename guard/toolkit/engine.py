@@ -7,12 +7,13 @@ already written goes through `read_states`, `read_logits` or a `Continuer`.
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.families.family import Family
 from guard.engine.generation import Generation, Scheduler
-from guard.engine.memory import head_width
 from guard.engine.messages import (
     END_THINK,
     Component,
     Mitigation,
+    Neuron,
     Request,
     Sampling,
     Steering,
@@ -33,9 +34,11 @@ __all__ = [
     "Continuer",
     "Decoder",
     "EngineSettings",
+    "Family",
     "Generation",
     "HeldPrompt",
     "Mitigation",
+    "Neuron",
     "Point",
     "ProbeTap",
     "Request",
@@ -48,7 +51,6 @@ __all__ = [
     "TextStream",
     "Update",
     "Vectors",
-    "head_width",
     "read_logits",
     "read_states",
 ]

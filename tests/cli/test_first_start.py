@@ -34,16 +34,22 @@ def test_a_model_that_cannot_fit_is_refused_from_its_configuration_alone(tmp_pat
     assert (result.returncode, "too little cpu memory" in line, "--dtype int8" in line) == (2, True, True)
 
 
-def test_the_need_is_the_models_weights_and_a_container_has_its_own_limit(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "CONTAINER_LIMIT", limit := tmp_path / "memory.max")
+@pytest.mark.parametrize(("folder", "limit", "use", "prefix"), memory.CGROUP_FILES)
+def test_the_need_is_the_models_weights_and_a_container_has_what_it_does_not_use(
+    tiny, tmp_path, monkeypatch, folder, limit, use, prefix
+):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (group := tmp_path / folder).mkdir(exist_ok=True)
+    (group / use).write_text("1000\n")
+    (group / "memory.stat").write_text(f"anon 700\n{prefix}active_file 100\n{prefix}inactive_file 200\n")
     matrices = sum(
         tensor.numel() for tensor in AutoModelForCausalLM.from_pretrained(tiny()).parameters() if tensor.ndim == 2
     )
-    arguments = Checkpoint(str(tiny())).config, torch.device("cpu"), "float32"
-    for enough in ("max\n", f"{memory.HEADROOM + 4 * matrices}\n"):
-        limit.write_text(enough)
+    arguments, least = (Checkpoint(str(tiny())).family, torch.device("cpu"), "float32"), memory.HEADROOM + 4 * matrices + 700  # fmt: skip
+    for enough in ("max", least):
+        (group / limit).write_text(f"{enough}\n")
         memory.require_memory(*arguments)
-    limit.write_text(f"{memory.HEADROOM + 4 * matrices - 1}\n")
+    (group / limit).write_text(f"{least - 1}\n")
     with pytest.raises(UserError, match="too little"):
         memory.require_memory(*arguments)
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForCausalLM
 
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
@@ -17,6 +16,7 @@ from guard.engine.starting import EngineSettings
 from guard.engine.taps import ProbeTap
 from guard.engine.worker import Engine
 from tests.helpers.engine import BIASES, ENDLESS, LAYERS, complete, ids, probe_weights, random_vectors, readings, tokens
+from tests.helpers.reference_model import assert_as_transformers
 from training.benchmark import generation
 from training.benchmark.capture import CaptureTap
 from training.benchmark.plan import surveys
@@ -60,49 +60,6 @@ def steered(request, component="attention", alpha=2, dynamic=True):
 
 def suppressed(request, beta=0):
     return replace(request, mitigation=replace(request.mitigation, suppression=Suppression(NEURONS, beta)))
-
-
-@torch.no_grad()
-def assert_as_transformers(folder, request, updates):
-    """Reads the same reply in one pass, with the mitigation written out plainly."""
-    model, start, reply = (
-        AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32),
-        len(request.prompt),
-        ids(updates),
-    )
-    suppression, steering, fired, states = request.mitigation.suppression, request.mitigation.steering, set(), []
-    for layer, neuron in suppression.neurons if suppression else ():
-        model.model.layers[layer].mlp.down_proj.weight[:, neuron] *= suppression.beta
-
-    def steer(component, layer, values):
-        if not steering or (vectors := steering.vectors).component != component:
-            return values
-        sites = values[0].numpy().copy().reshape(values.shape[1], *vectors.directions.shape[1:])
-        for site in np.flatnonzero((vectors.trusted if steering.dynamic else vectors.best)[layer]):
-            for position, activation in enumerate(sites[start - 1 :, site]):
-                if (
-                    not steering.dynamic
-                    or activation / np.linalg.norm(activation) @ vectors.weights[layer, site]
-                    > -vectors.biases[layer, site]
-                ):
-                    activation += steering.alpha * vectors.directions[layer, site]
-                    fired.add(position)
-        return torch.tensor(sites).view(values.shape)
-
-    for index, layer in enumerate(model.model.layers):
-        layer.self_attn.o_proj.register_forward_pre_hook(lambda _, args, i=index: steer("heads", i, args[0]))
-        for name, module in (("attention", layer.self_attn.o_proj), ("mlp", layer.mlp), ("residual", layer)):
-            module.register_forward_hook(lambda _, args, out, n=name, i=index: steer(n, i, out))
-        layer.register_forward_hook(lambda _, args, out: states.append(out[0, start:].numpy()))
-    logprobs = model(torch.tensor([request.prompt + reply])).logits[0, start - 1 : -1].log_softmax(dim=1)
-
-    scores = sum(np.asarray(states[layer]) @ WEIGHTS[:, index].T for index, layer in enumerate(LAYERS)) + BIASES
-    np.testing.assert_allclose(readings(updates), scores, atol=0.02)
-    np.testing.assert_allclose(
-        [token.logprob for token in tokens(updates)], logprobs[range(len(reply)), reply], atol=0.02
-    )
-    assert [token.steered for token in tokens(updates)] == [position in fired for position in range(len(reply))]
-    return logprobs
 
 
 def test_greedy_tokens_and_scores_equal_transformers_after_a_prompt_of_several_steps(batch, folder):

@@ -3,21 +3,23 @@ import math
 import numpy as np
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModelForCausalLM
 
 from guard.engine.attention import Segment
 from guard.engine.batch import PREFILL_BESIDE_REPLIES, PREFILL_TOKENS, Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
-from guard.engine.linear import Int8Linear
+from guard.engine.linear import product
 from guard.engine.messages import Mitigation, Request, Sampling, Suppression
 from guard.engine.taps import Hooks, ProbeTap
-from tests.helpers.engine import BIASES, LAYERS, complete, ids, probe_weights, readings
+from tests.helpers.engine import BIASES, ENDLESS, LAYERS, complete, ids, probe_weights, readings
 
 WEIGHTS = probe_weights(32)
 PROMPT = list(range(100, 117))
 PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 DEVICES = [device for device in PRESENT if PRESENT[device]]
+YARN = {"rope_type": "yarn", "rope_theta": 1e6, "factor": 4.0, "original_max_position_embeddings": 128}
 LLAMA3_ROPE = {"rope_type": "llama3", "rope_theta": 5e5, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}  # fmt: skip
 
 
@@ -38,6 +40,7 @@ def probe_batch(decoder, size=8, prefix_bytes=0):
         ("llama", {"rope_parameters": LLAMA3_ROPE}),
         ("mistral", {}),
         ("qwen2", {}),
+        ("qwen2", {"rope_parameters": YARN, "max_position_embeddings": 128}),
         ("qwen3", {"head_dim": 16}),
     ],
 )
@@ -64,6 +67,14 @@ def test_greedy_tokens_logprobs_and_scores_equal_transformers(tiny, architecture
     np.testing.assert_allclose(live, logprobs[range(150), ids(updates)], atol=1e-3)
 
 
+@pytest.mark.parametrize("device", set(DEVICES) - {"mps"})
+def test_a_prompt_in_several_steps_never_takes_the_kernel_that_builds_every_score(tiny, device):
+    decoder = Decoder(Checkpoint(str(tiny("qwen2"))), device, "bfloat16")
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):
+        [updates] = complete(probe_batch(decoder), Request([7] * (8 * PREFILL_TOKENS + 30), 2, ENDLESS))
+    assert len(ids(updates)) == 2
+
+
 def test_the_real_model_equals_transformers(smollm):
     checkpoint = Checkpoint(smollm)
     prompt = checkpoint.encode_chat([{"role": "user", "content": "Name three novels."}])
@@ -87,7 +98,7 @@ def test_int8_products_survive_a_channel_that_dwarfs_the_rest():
     torch.manual_seed(0)
     weight, rows = torch.randn(2000, 192), torch.randn(5, 192)
     weight[:, 7], rows[:, 7], rows[4] = 0, 100, 0
-    linear = Int8Linear(weight, torch.ones(2000))
+    linear = product(weight, torch.ones(2000), "int8", torch.device("cpu"))
     exact = rows @ weight.T + 1
     # Without the rotation, the error would be 0.23 of the whole.
     assert (linear(rows) - exact).norm() < 0.12 * exact.norm()

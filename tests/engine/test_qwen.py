@@ -1,4 +1,4 @@
-"""Tiny Qwen2 and Qwen3 models with Qwen's own vocabulary and chat templates. Their weights recite one answer."""
+"""Tiny Qwen models with Qwen's own vocabulary and chat templates. Their weights recite one answer."""
 
 import json
 import shlex
@@ -14,13 +14,14 @@ from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.evidence.records import STARTER, read_records
 from tests.helpers.commands import serving
+from tests.helpers.tiny_model import EXPERTS, RECURRENT, SHARED_EXPERT
 from training.benchmark import generation
 from training.benchmark.capture import CaptureTap
 from training.benchmark.plan import plan, pools
 from training.steering.answering import Answerer
 from training.steering.examples import citation_examples
 
-TEMPLATES = {"qwen2": "qwen2_5.jinja", "qwen3": "qwen3.jinja"}
+TEMPLATES = {"qwen2": "qwen2_5.jinja", "qwen3": "qwen3.jinja", "qwen3_5_moe_text": "qwen3_6.jinja"}
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
 # No token comes twice, and the name's first character takes more than one.
 ANSWER = '"The Structure of Scientific Revolutions" by Karl Ꞓopper (1962)'
@@ -45,11 +46,14 @@ def folder(request, tokenizer, tmp_path_factory):
     template = distribution("trl").locate_file(f"trl/chat_templates/{TEMPLATES[request.param]}")
     tokenizer.chat_template, folder = template.read_text(), tmp_path_factory.mktemp(request.param)
     sizes = {"hidden_size": 32, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1}  # fmt: skip
+    if is_hybrid := request.param == "qwen3_5_moe_text":
+        sizes |= EXPERTS | SHARED_EXPERT | RECURRENT | {"num_hidden_layers": 3, "head_dim": 64}
     # As in Qwen's checkpoints, the embedding has more rows than there are tokens.
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(request.param, vocab_size=151_936, **sizes))
     for name, parameter in model.named_parameters():
         torch.nn.init.constant_(parameter, float("norm" in name))
-    thought = "<think>Well</think>" if request.param == "qwen3" else ""
+    # The hybrid's template opens the thinking itself.
+    thought = "" if request.param == "qwen2" else "Well</think>" if is_hybrid else "<think>Well</think>"
     script = [*tokenizer.encode("\n"), *tokenizer.encode(f"{thought}{ANSWER}<|im_end|>")]
     unthinking = (*tokenizer.encode("\n\n"), tokenizer.encode(ANSWER)[0])
     for axis, (token, following) in enumerate([*pairwise(script), unthinking]):
@@ -115,7 +119,7 @@ def test_training_captures_each_field_and_cuts_prompts_at_their_answers(folder):
     [(reply, captured)] = generation.generate(generation.new_batch(decoder, tap), tap, [question])
     assert [reply.text[start:end] for start, end in captured.cett] == [ANSWER[1:40], "Karl Ꞓopper", "1962"]
 
-    assert reply.thought == ("<think>Well\n</think>\n\n" if "qwen3" in folder.name else "")
+    assert reply.thought.removeprefix("<think>") == ("Well\n</think>\n\n" if "qwen3" in folder.name else "")
 
     answerer = Answerer(decoder)
     asks = list({example.plain for item in citation_examples(pools(works), decoder.checkpoint, 7) for example in item})

@@ -35,8 +35,8 @@ def readings(updates):
     return np.array([update.reading for update in updates if update.reading is not None])
 
 
-def random_vectors(component, bias=None):
-    generator, shape = np.random.default_rng(1), (3, 4, 32) if component == "heads" else (3, 1, 128)
+def random_vectors(component, bias=None, width=128):
+    generator, shape = np.random.default_rng(1), (3, 4, width // 4) if component == "heads" else (3, 1, width)
     directions, weights = generator.normal(size=(2, *shape)).astype(np.float32)
     biases = np.full(shape[:2], -0.5 if bias is None else bias, np.float32)
     trusted, best = np.zeros((2, *shape[:2]), bool)

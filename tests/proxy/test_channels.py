@@ -4,12 +4,13 @@ from hypothesis import strategies as st
 
 from guard.guarding.events import Text, Thinking, ToolUse
 from guard.proxy.backends.channels import Channels
+from guard.proxy.protocols.chat.schema import Function
 
 CALL = '{"name": "search", "arguments": {"query": "Kuhn"}}'
 
 
 def read(text, size, channel="answer"):
-    channels = Channels(0, channel, calls_tools=True, wants_json=False)
+    channels = Channels(0, channel, functions=[Function(name="search")], wants_json=False)
     events = [event for start in range(0, len(text), size) for event in channels.feed(text[start : start + size])]
     return [*events, *channels.feed("", is_final=True)]
 

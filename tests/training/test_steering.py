@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save
+from transformers import AutoConfig
 
 from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
+from guard.engine.families.family import Family
 from guard.engine.messages import Mitigation, Request, Steering
 from guard.errors import UserError
 from guard.packs.mitigation import Gain
@@ -164,7 +166,8 @@ def test_a_detector_finds_a_planted_site_ignores_prose_and_points_towards_ground
     array[0, 1, :600, 21] += np.where(wrong, 3, -3)
     array[0, 1, 600:, 21:23] += [3, 6]
     split = np.repeat(["train", "validation", "test"], [300, 200, 100])
-    detectors = fit(States(array, hidden=8, heads=2), "before", "heads", wrong, split, 0)
+    family = Family(AutoConfig.for_model("llama", hidden_size=8, num_attention_heads=2))
+    detectors = fit(States(array, family), "before", "heads", wrong, split, 0)
     mass_mean, classifier, random = (
         detectors.vectors(direction) for direction in ("mass mean", "classifier", "random")
     )

@@ -65,12 +65,12 @@ def test_the_works_can_be_a_catalogue(tiny, tmp_path):
 def test_each_gpu_holds_an_equal_run_of_layers_and_their_memory_adds_up(tiny, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (3 * 10**8, 0))
-    cuda, config = torch.device("cuda"), Checkpoint(str(tiny())).config
+    cuda, family = torch.device("cuda"), Checkpoint(str(tiny())).family
     assert [device.index for device in weight_devices(cuda, 2, 4)] == [0, 0, 1, 1]
-    require_memory(config, cuda, "bfloat16", 2)
+    require_memory(family, cuda, "bfloat16", 2)
     for gpus, message in ((1, "too little cuda memory"), (4, "only 2 GPUs")):
         with pytest.raises(UserError, match=message):
-            require_memory(config, cuda, "bfloat16", gpus)
+            require_memory(family, cuda, "bfloat16", gpus)
 
 
 def test_an_outage_leaves_no_part_of_the_list_and_the_starter_list_is_read_once(services, tmp_path):

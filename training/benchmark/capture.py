@@ -24,9 +24,9 @@ class CaptureTap:
     """Reads the states and the CETT as one row. CETT is the length of a neuron's output over that of its layer's."""
 
     def __init__(self, checkpoint: Checkpoint, layers: Sequence[int]) -> None:
-        config = checkpoint.config
+        family = checkpoint.family
         self._states, self._lengths = StateTap(layers), checkpoint.neuron_lengths
-        self._shape, self._depth = (len(layers), config.hidden_size), config.num_hidden_layers
+        self._shape, self._depth = (len(layers), family.width("residual")), family.depth
         self.points: Sequence[Point] = [
             *self._states.points,
             *(("neurons", layer) for layer in range(self._depth)),

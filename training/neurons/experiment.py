@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 
 from pydantic import BaseModel
 
-from guard.toolkit.engine import Mitigation, Suppression
+from guard.toolkit.engine import Family, Mitigation, Neuron, Suppression
 from guard.toolkit.packs import Gain, Pack, SuppressDefaults
 from guard.toolkit.references import Field
 from training.neurons.selection import CONTROLS, Selection
@@ -21,8 +21,7 @@ from training.trials.items import Items
 from training.trials.risk import RiskCheck, check_risk
 
 SIZES, BETAS = (10, 30, 100, 300), (0.0, 0.5, 2.0, 4.0, 8.0)
-# A neuron is a layer and an index in it.
-Sets = dict[Field, frozenset[tuple[int, int]]]
+Sets = dict[Field, frozenset[Neuron]]
 
 
 class Condition(BaseModel):
@@ -50,7 +49,7 @@ class Experiment(BaseModel):
 
 def experiment(bench: Bench, pack: Pack, selections: Mapping[Field, Selection]) -> tuple[Experiment, Sets] | None:
     """Gives None when the model half knows too few values."""
-    items, width = bench.validation_items, bench.trials.decoder.checkpoint.config.intermediate_size
+    items, family = bench.validation_items, bench.trials.decoder.checkpoint.family
     if min(len(items.chosen), len(bench.test_items.chosen)) < FEWEST:
         return None
     counts = {field: count for field in selections if (count := sum(item.field == field for item in items.chosen))}
@@ -67,12 +66,12 @@ def experiment(bench: Bench, pack: Pack, selections: Mapping[Field, Selection]) 
     harmless = (
         tried
         for tried in ranked
-        if bench.prose.is_kept(_mitigation(_sets(selections, tried.neurons, width), tried.beta))
+        if bench.prose.is_kept(_mitigation(_sets(selections, tried.neurons, family), tried.beta))
     )
     best = next(harmless, None)
     # Without a setting that gains, the default changes nothing, and a request can still give its own beta.
     size, beta = (best.neurons, best.beta) if best else (SIZES[0], 1.0)
-    sets = _sets(selections, size, width)
+    sets = _sets(selections, size, family)
     served = SuppressDefaults(fields=list(sets), beta=beta)
     results = Experiment(items=counts, conditions=conditions, served=served, neurons=size)
     if best:
@@ -91,9 +90,9 @@ def experiment(bench: Bench, pack: Pack, selections: Mapping[Field, Selection]) 
 def _scaled(
     bench: Bench, selections: Mapping[Field, Selection], items: Items, field: Field | None, size: int, beta: float
 ) -> Condition:
-    width = bench.trials.decoder.checkpoint.config.intermediate_size
+    family = bench.trials.decoder.checkpoint.family
     chosen = {field: selections[field]} if field else selections
-    best, *controls = (_sets(chosen, size, width, draw) for draw in (None, *range(CONTROLS)))
+    best, *controls = (_sets(chosen, size, family, draw) for draw in (None, *range(CONTROLS)))
     rows = [row for row, item in enumerate(items.chosen) if field in (None, item.field)]
     tried, groups = [items.chosen[row] for row in rows], [items.groups[row] for row in rows]
 
@@ -117,17 +116,16 @@ def _scaled(
     return saved(bench.trials.directory / f"scaling-{digest[:16]}.json", Condition, measure)
 
 
-def _sets(selections: Mapping[Field, Selection], size: int, width: int, draw: int | None = None) -> Sets:
+def _sets(selections: Mapping[Field, Selection], size: int, family: Family, draw: int | None = None) -> Sets:
     """The fields take turns to give their best neuron. With `draw`, each neuron is replaced by a random one like it."""
     turns = zip_longest(*([(field, place) for place in range(len(each.ranked))] for field, each in selections.items()))
     distinct: dict[int, tuple[Field, int]] = {}
     for field, place in (pair for turn in turns for pair in turn if pair):
         distinct.setdefault(selections[field].ranked[place], (field, place))
-    sets: dict[Field, set[tuple[int, int]]] = {}
+    sets: dict[Field, set[Neuron]] = {}
     for neuron, (field, place) in islice(distinct.items(), size):
-        sets.setdefault(field, set()).add(
-            divmod(neuron if draw is None else selections[field].controls[draw][place], width)
-        )
+        number = neuron if draw is None else selections[field].controls[draw][place]
+        sets.setdefault(field, set()).add(family.neuron(*divmod(number, family.width("neurons"))))
     return {field: frozenset(neurons) for field, neurons in sets.items()}
 
 

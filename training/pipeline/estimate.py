@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import sample
-from typing import Any
 
-from guard.toolkit.engine import Request, Sampling, Scheduler, Update
+from guard.toolkit.engine import Family, Request, Sampling, Scheduler, Update
 from training.benchmark.plan import Question
 from training.pipeline.run import RunSettings
 from training.pipeline.sizes import Size
 from training.steering.evaluation import MOST_OF_A_LABEL
+from training.steering.states import COMPONENTS
 
 ROWS, PROMPT_TOKENS, STEPS = 32, 8, 8
 # Each pair is the tokens that one such thing reads and writes, as counted in SmolLM2's runs.
@@ -50,13 +50,13 @@ class Needs:
     disk: int
 
     @classmethod
-    def of(cls, config: Any, settings: RunSettings, waiting: Sequence[Question], weights: int) -> "Needs":
+    def of(cls, family: Family, settings: RunSettings, waiting: Sequence[Question], weights: int) -> "Needs":
         references = sum(question.prompt.references for question in waiting)
-        state, depth = len(settings.layers) * config.hidden_size, config.num_hidden_layers
-        # A token's states and a field's neurons take two bytes a number. A steering example has eight vectors a layer.
-        replies = 2 * references * (QUESTION[1] * state + FIELDS_OF_A_REFERENCE * depth * config.intermediate_size)
+        state, depth = len(settings.layers) * family.width("residual"), family.depth
+        # A token's states and a field's neurons take two bytes a number. A steering example has each site twice.
+        replies = 2 * references * (QUESTION[1] * state + FIELDS_OF_A_REFERENCE * depth * family.width("neurons"))
         examples = (2 + len(settings.qa)) * (min(settings.size.items, 2 * MOST_OF_A_LABEL) + PROSE_ROWS)
-        steering = 4 * examples * 8 * depth * config.hidden_size
+        steering = 4 * examples * 2 * depth * sum(map(family.width, COMPONENTS))
         return cls(weights, 10**9 + 4 * references * FIELDS_OF_A_REFERENCE * state, replies + steering)
 
     def __str__(self) -> str:

@@ -73,7 +73,7 @@ def _require_catalog(options: TrainingOptions, only_stage: str | None, is_full: 
 
 def _settings(options: TrainingOptions, run: Run, checkpoint: Checkpoint) -> RunSettings:
     """The run's earlier ones, with whatever the options change."""
-    depth = checkpoint.config.num_hidden_layers
+    depth = checkpoint.family.depth
     layers = sorted({*(options.layers or map(round, np.linspace(depth // 12, depth - 1, DEFAULT_LAYERS)))})
     if not 0 <= layers[0] <= layers[-1] < depth:
         raise UserError(f"This model's layers are numbered from 0 to {depth - 1}.")

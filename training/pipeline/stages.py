@@ -79,8 +79,8 @@ class Stages:
         console.print(f"Planned {len(by_id):,} prompts.")
 
     def estimate(self) -> None:
-        waiting, config = self._waiting(), self.checkpoint.config
-        needs = Needs.of(config, self.settings, waiting, self.engine.weight_bytes(config))
+        waiting, family = self._waiting(), self.checkpoint.family
+        needs = Needs.of(family, self.settings, waiting, self.engine.weight_bytes(family))
         if needs.disk > (free := shutil.disk_usage(self.run.directory).free):
             raise UserError(
                 f"This run needs about {needs.disk / 1e9:.0f} GB in {self.run.directory}, and {free / 1e9:.0f} GB is "
@@ -128,7 +128,7 @@ class Stages:
             console.print("No field has enough test values of both classes to compare layers on.")
 
     def neurons(self) -> None:
-        fields, depth = self._samples(self._store.replies()), self.checkpoint.config.num_hidden_layers
+        fields, depth = self._samples(self._store.replies()), self.checkpoint.family.depth
         select = partial(select_for, store=self._store, scratch=self.run.directory / "features", depth=depth)
         chosen = {
             field: saved(self._fits / f"neurons-{field}.json", Selection, partial(select, dataset))

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from guard.toolkit.engine import Component, Point, head_width, read_states
+from guard.toolkit.engine import Component, Family, Point, read_states
 from guard.toolkit.files import replacing
 from training.steering.answering import Answerer
 from training.steering.datasets import Labelled
@@ -25,32 +25,29 @@ PROSE_STRIDE = 4
 class States:
     # The array is `[timings, layers, rows, all components side by side]`. The examples' rows come before the prose's.
     array: NDArray[np.float32]
-    hidden: int
-    heads: int
+    family: Family
 
     def at(self, timing: Timing, component: Component, layer: int) -> NDArray[np.float32]:
         """One component's activations at one layer, shaped `[rows, sites, width]`."""
         rows = self.array[TIMINGS.index(timing), layer]
-        heads = rows.shape[1] - 3 * self.hidden
-        ends = np.cumsum([heads if name == "heads" else self.hidden for name in COMPONENTS])
+        ends = np.cumsum([self.family.width(name) for name in COMPONENTS])
         part = np.split(rows, ends[:-1], axis=1)[COMPONENTS.index(component)]
-        return np.array(part).reshape(len(rows), self.heads if component == "heads" else 1, -1)
+        return np.array(part).reshape(len(rows), self.family.heads if component == "heads" else 1, -1)
 
     @classmethod
     def capture(cls, answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[list[int]], path: Path) -> Self:
-        config = answerer.decoder.checkpoint.config
         if not path.exists():
             with replacing(path) as partial:
                 _capture(answerer, examples, prose, partial)
-        return cls(np.load(path, mmap_mode="r"), config.hidden_size, config.num_attention_heads)
+        return cls(np.load(path, mmap_mode="r"), answerer.decoder.checkpoint.family)
 
 
 def _capture(answerer: Answerer, examples: Sequence[Labelled], prose: Sequence[list[int]], path: Path) -> None:
-    decoder, config = answerer.decoder, answerer.decoder.checkpoint.config
-    layers, first = range(config.num_hidden_layers), len(examples)
+    decoder, family = answerer.decoder, answerer.decoder.checkpoint.family
+    layers, first = range(family.depth), len(examples)
     points: list[Point] = [(component, layer) for component in COMPONENTS for layer in layers]
     rows = first + sum(len(tokens[::PROSE_STRIDE]) for tokens in prose)
-    shape = (len(TIMINGS), len(layers), rows, 3 * config.hidden_size + config.num_attention_heads * head_width(config))
+    shape = (len(TIMINGS), len(layers), rows, sum(map(family.width, COMPONENTS)))
     array = np.lib.format.open_memmap(path, "w+", np.float32, shape)
 
     def store(states: dict[Point, Tensor], rows: Sequence[int]) -> None:

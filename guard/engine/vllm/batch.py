@@ -34,7 +34,7 @@ class VllmBatch:
         self._engine, self._core, self._has_tap = engine, engine.engine_core, tap is not None
         self.checkpoint, model = checkpoint, engine.model_config
         # The step that reads a reply's last token draws one more.
-        checkpoint.context_length = min(checkpoint.context_length, model.max_model_len - 1)
+        checkpoint.context_length = model.max_model_len - 1
         ranks = engine.vllm_config.parallel_config.tensor_parallel_size
         self.description = f"vLLM, tensor-parallel size {ranks}, {str(model.dtype).removeprefix('torch.')}"
         self._waiting: deque[Generation] = deque()
@@ -42,7 +42,9 @@ class VllmBatch:
         self._vectors: list[Vectors] = []
         self._salter, self._salts = Salter(), dict[str, Salts]()
         self._numbers = count()
-        self._core.collective_rpc("citeprobe_attach", args=(pickle.dumps(tap),))
+        self._core.collective_rpc(
+            "citeprobe_attach", args=(pickle.dumps((tap, checkpoint.family, checkpoint.directory)),)
+        )
 
     @property
     def takes_lark(self) -> bool:
@@ -145,8 +147,7 @@ def _advance(generation: Generation, output: Any) -> None:
         best = tuple(zip(ids, logprobs, strict=True))[1 : 1 + generation.request.top_logprobs]
         # The first token comes from the prompt's last, which is not read.
         is_read = generation.tapped and len(generation.tokens) > len(generation.request.prompt)
-        generation.advance(
-            partial(Token, ids[0], logprobs[0], 0, 0, best, steered), reading.copy() if is_read else None
-        )
+        draw = partial(Token, ids[0], logprobs[0], 0, 0, best)
+        generation.advance(draw, reading.copy() if is_read else None, steered)
     if output.finished and not generation.over:
         generation.fail(RuntimeError(f"vLLM ended the request: {output.finish_reason}"))

@@ -14,6 +14,7 @@ SUPPORTED = "0.32"
 # Hooks run only in eager mode, and a step's readings must be ready when its tokens are.
 FIXED = {
     "enforce_eager": True,
+    "language_model_only": True,
     "async_scheduling": False,
     "logprobs_mode": "raw_logprobs",
     "generation_config": "vllm",
@@ -21,7 +22,7 @@ FIXED = {
     "worker_extension_cls": "guard.engine.vllm.worker.Extension",
 }
 # These options must keep these values, since others move layers or tokens to where the taps do not see them.
-UNSUPPORTED = {"pipeline_parallel_size": 1, "data_parallel_size": 1, "speculative_config": None, "quantization": None}
+UNSUPPORTED = {"pipeline_parallel_size": 1, "data_parallel_size": 1, "speculative_config": None}
 
 
 def launch(checkpoint: Checkpoint, tap: Tap | None, arguments: Sequence[str]) -> Scheduler:
@@ -33,6 +34,10 @@ def launch(checkpoint: Checkpoint, tap: Tap | None, arguments: Sequence[str]) ->
     # A forked worker would keep the server's port open.
     os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
     _require_supported_version()
+    if checkpoint.family.is_padded or checkpoint.family.streams > 1:
+        raise UserError(f"The probes cannot read the layers of {checkpoint.name} in vLLM. Leave out --engine.")
+    if tap and checkpoint.family.experts and any(site == "neurons" for site, _ in tap.points):
+        raise UserError("Training reads a mixture's neurons, which vLLM hides. Leave out --engine.")
     from vllm import LLMEngine
 
     from guard.engine.vllm.batch import VllmBatch
@@ -63,7 +68,8 @@ def _engine_args(checkpoint: Checkpoint, arguments: Sequence[str]) -> Any:
     parser = EngineArgs.add_cli_args(FlexibleArgumentParser())
     parser.error = _refuse
     given = parser.parse_args([*arguments, "--disable-log-stats", f"--model={checkpoint.directory}"])
-    for name, value in UNSUPPORTED.items():
+    # For a checkpoint that is quantised already, --quantization only chooses a kernel.
+    for name, value in (UNSUPPORTED if checkpoint.quantisation else UNSUPPORTED | {"quantization": None}).items():
         if getattr(given, name) != value:
             raise UserError(f"The probes cannot run with vLLM's --{name.replace('_', '-')}. Leave it out.")
     # The proxy's grammars are llguidance's.

@@ -6,14 +6,14 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from guard.engine.messages import Mitigation, Steering, Suppression, Vectors
+from guard.engine.messages import Mitigation, Neuron, Steering, Suppression, Vectors
 
 KEY = "citeprobe"
 
 
 class Order(BaseModel):
     tapped: bool
-    suppression: tuple[list[tuple[int, int]], float] | None
+    suppression: tuple[list[Neuron], float] | None
     # This holds the index of vectors that the workers already have, alpha, and whether steering is dynamic.
     steering: tuple[int, float, bool] | None
 

@@ -1,8 +1,10 @@
 """What runs in each of vLLM's workers: hooks on its model, and readings sent back with each token."""
 
 import pickle
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,12 @@ from torch import Tensor
 from vllm.distributed import get_tp_group
 
 from guard.engine.edits import Edits, Shard, Share
-from guard.engine.messages import Mitigation, Vectors
+from guard.engine.families.family import Family
+from guard.engine.messages import Mitigation, Suppression, Vectors
 from guard.engine.taps import Hooks, Point, Tap
+from guard.engine.vllm.experts import by_layer
 from guard.engine.vllm.orders import KEY, Order
+from guard.engine.weights import Weights
 
 SHARDED = ("heads", "neurons")
 
@@ -23,18 +28,19 @@ class Extension:
 
     model_runner: Any
 
-    def citeprobe_attach(self, tap: bytes) -> None:
-        self._citeprobe = TappedRunner(self.model_runner, pickle.loads(tap))
+    def citeprobe_attach(self, arguments: bytes) -> None:
+        self._citeprobe = TappedRunner(self.model_runner, *pickle.loads(arguments))
 
     def citeprobe_add_vectors(self, vectors: bytes) -> None:
         self._citeprobe.vectors.append(pickle.loads(vectors))
 
 
 class TappedRunner:
-    def __init__(self, runner: Any, tap: Tap | None) -> None:
+    def __init__(self, runner: Any, tap: Tap | None, family: Family, directory: Path) -> None:
         self._runner, self._tap, self._group = runner, tap, get_tp_group()
-        neurons = runner.model_config.hf_config.intermediate_size
-        self._shard = Shard(runner.device, neurons, self._group.rank_in_group, self._group.world_size)
+        self._shard = Shard(runner.device, family, self._group.rank_in_group, self._group.world_size)
+        self._family, self._weights = family, Weights(directory)
+        self._layers = getattr(runner.get_model(), "language_model", runner.get_model()).model.layers
         self.vectors: list[Vectors] = []
         self._read_order = lru_cache(maxsize=256)(self._parse_order)
         self._hooked: set[Point] = set()
@@ -110,7 +116,8 @@ class TappedRunner:
     def _hook(self, point: Point) -> None:
         """Hooks a point when it is first used, so that a point that nobody asks for costs nothing."""
         site, index = point
-        layer = self._runner.get_model().model.layers[index]
+        layer = self._layers[index]
+        attention = layer.self_attn if index in self._family.attention_layers else layer.linear_attn
 
         def visit(values: Tensor) -> Tensor:
             return self._hooks.visit(site, index, values)
@@ -122,15 +129,33 @@ class TappedRunner:
             whole = parts[0] + parts[1]
             return parts if (visited := visit(whole)) is whole else (torch.zeros_like(whole), visited)
 
-        if site in SHARDED:
-            projection = layer.self_attn.o_proj if site == "heads" else layer.mlp.down_proj
+        if site == "neurons" and self._family.experts:
+            layer.mlp.forward = partial(self._mix, layer.mlp.forward, index)
+        elif site in SHARDED:
+            projection = (
+                layer.mlp.down_proj if site == "neurons" else getattr(attention, "o_proj", None) or attention.out_proj
+            )
+            # vLLM would otherwise round a quantised model's activations before the hook saw them.
+            projection.requires_unquantized_input = True
             projection.register_forward_pre_hook(lambda _, inputs: visit(inputs[0]))
         elif site == "residual":
             layer.register_forward_hook(visit_residual)
         else:
-            block = layer.self_attn if site == "attention" else layer.mlp
+            block = attention if site == "attention" else layer.mlp
             block.register_forward_hook(lambda _block, _inputs, output: visit(output))
         self._hooked.add(point)
+
+    def _mix(self, mixture: Callable[[Tensor], Tensor], index: int, hidden: Tensor) -> Tensor:
+        scaled: dict[Suppression, list[int]] = defaultdict(list)
+        for share in self._shares:
+            if share.mitigation.suppression:
+                scaled[share.mitigation.suppression] += share.rows
+        # This comes first, since vLLM's kernel may write over its input.
+        change = torch.zeros_like(hidden)
+        for suppression, rows in scaled.items():
+            if neurons := by_layer(suppression, self._weights, self._family, hidden.device).get(index):
+                change[rows] = ((suppression.beta - 1) * neurons.output(hidden[rows])).to(hidden.dtype)
+        return mixture(hidden) + change
 
     def _parse_order(self, text: str) -> tuple[bool, Mitigation]:
         order = Order.model_validate_json(text)

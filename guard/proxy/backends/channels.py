@@ -1,24 +1,24 @@
 """Telling a local model's thinking and tool calls, as Qwen writes them, from its answer."""
 
-import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from guard.engine.messages import END_THINK
 from guard.guarding.events import Event, Text, Thinking, ToolUse
 from guard.guarding.thinking import ThinkingFinder
+from guard.proxy.backends.tool_calls import CALL, END_CALL, read_call
+from guard.proxy.protocols.chat.schema import Function
 
 Channel = Literal["answer", "thinking", "call"]
-CALL, END_CALL = "<tool_call>", "</tool_call>"
 
 
 class Channels:
     """Turns one choice's text into events. The tags, and the white space after them, go nowhere."""
 
-    def __init__(self, choice: int, channel: Channel, calls_tools: bool, wants_json: bool) -> None:
-        """`channel` is what the model's first words will be."""
-        self._choice, self._channel, self._calls_tools = choice, channel, calls_tools
+    def __init__(self, choice: int, channel: Channel, functions: Sequence[Function], wants_json: bool) -> None:
+        """`channel` is what the model's first words will be. It may call the `functions`."""
+        self._choice, self._channel, self._functions = choice, channel, functions
         self._thinking = ThinkingFinder(is_open=channel == "thinking", may_lack_opening=not wants_json)
         # The text that no event has had yet, and where it starts in all that the model wrote.
         self._held, self._offset = "", 0
@@ -50,7 +50,7 @@ class Channels:
             return END_THINK, -1 if self._thinking.is_open else tag_start
         if self._channel == "call":
             return END_CALL, self._held.find(END_CALL)
-        return (CALL, self._held.find(CALL)) if self._calls_tools else ("", -1)
+        return (CALL, self._held.find(CALL)) if self._functions else ("", -1)
 
     def _safe_length(self, tag: str) -> int:
         """A call goes out whole, and other text up to what could be the start of the tag."""
@@ -65,11 +65,11 @@ class Channels:
             return
         if self._channel == "thinking":
             yield Thinking(text, choice=self._choice)
-        elif self._channel == "call" and (call := _name_and_arguments(text)):
+        elif self._channel == "call" and (call := read_call(text, self._functions)):
             self.calls += 1
             yield ToolUse(self.calls - 1, f"call_{uuid.uuid4().hex[:24]}", *call, choice=self._choice)
         else:
-            # A call that is not JSON is shown as it was written.
+            # A call that cannot be read is shown as it was written.
             yield Text(text, offset, self._thinking.thinking_length(offset, text), choice=self._choice)
 
     def _switch(self, channel: Channel, tag_end: int) -> None:
@@ -80,14 +80,3 @@ class Channels:
         text, self._held = self._held[:length], self._held[length:]
         self._offset += len(text)
         return text
-
-
-def _name_and_arguments(text: str) -> tuple[str, str] | None:
-    try:
-        call = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
-        return None
-    arguments = call.get("arguments", {})
-    return call["name"], arguments if isinstance(arguments, str) else json.dumps(arguments)

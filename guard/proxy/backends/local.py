@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 
 from guard.engine.messages import Token, Update
 from guard.engine.worker import Engine
@@ -52,9 +53,8 @@ class LocalModel:
             served = mitigated(self._pack, request.modes, request.tuning, has_sources)
         except UserError as error:
             raise ApiError(str(error), "guard.fields") from error
-        prompt = await asyncio.to_thread(
-            build_prompt, chat, self._checkpoint, request.is_guarded, served.mitigation, request.prefix, request.grammar
-        )
+        build = partial(build_prompt, chat, self._checkpoint, request.is_guarded, served.mitigation)
+        prompt = await asyncio.to_thread(build, request.prefix, request.grammar, self.takes_grammar)
         if request.is_rewritten:
             prompt = replace(prompt, requests=[replace(prompt.requests[0], is_resumable=True)])
         spent = Counter(prompt=len(prompt.requests[0].prompt))
@@ -65,7 +65,7 @@ class LocalModel:
         self, request: ReplyRequest, prompt: EnginePrompt, shows_logprobs: bool, spent: Counter[str]
     ) -> AsyncGenerator[Event]:
         choices = range(len(prompt.requests))
-        channels = [Channels(choice, prompt.channel, prompt.calls_tools, request.wants_json) for choice in choices]
+        channels = [Channels(choice, prompt.channel, prompt.functions, request.wants_json) for choice in choices]
         latest_tokens: dict[int, Token] = {}
         self.tokens["prompt"] += spent["prompt"]
         for choice in choices:

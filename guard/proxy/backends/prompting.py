@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from jinja2 import TemplateError
@@ -12,10 +14,11 @@ from jinja2 import TemplateError
 from guard.engine.checkpoint import Checkpoint, without_thinking
 from guard.engine.grammar import Grammar
 from guard.engine.messages import THINK, Mitigation, Request, Sampling
-from guard.proxy.backends.boundaries import message_edges
-from guard.proxy.backends.channels import CALL, Channel
+from guard.proxy.backends.boundaries import Messages, message_edges
+from guard.proxy.backends.channels import Channel
+from guard.proxy.backends.tool_calls import CALL, FUNCTION, json_call_schema, tagged_call_grammar
 from guard.proxy.errors import ApiError
-from guard.proxy.protocols.chat.schema import ChatRequest, Message, NamedTool
+from guard.proxy.protocols.chat.schema import ChatRequest, Function, Message, NamedTool
 from guard.text import valid_unicode
 
 # No tokenizer gets near this many characters a token, so longer text is refused without being tokenised.
@@ -23,6 +26,8 @@ CHARACTERS_PER_TOKEN = 32
 LARGEST_SCHEMA = 100_000
 # Chat templates drop the developer role in silence.
 _ROLES = {"developer": "system", "function": "tool"}
+# A template that knows levels of effort has these two, and thinks hardest by default.
+_EFFORTS: dict[str | None, str] = {"minimal": "low", "low": "low", "medium": "medium"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class EnginePrompt:
     requests: list[Request]
     # The model's first words go to this channel.
     channel: Channel
-    calls_tools: bool
+    functions: list[Function]
 
 
 def build_prompt(
@@ -41,6 +46,7 @@ def build_prompt(
     mitigation: Mitigation,
     prefix: str = "",
     lark: str | None = None,
+    takes_lark: bool = True,
 ) -> EnginePrompt:
     """The answer goes on from `prefix`, under the grammar `lark` unless the request has one of its own."""
     _refuse_unsupported(chat, checkpoint.config.vocab_size)
@@ -49,18 +55,16 @@ def build_prompt(
     must_call = chat.tool_choice not in ("auto", "none")
     if must_call and not can_call:
         raise ApiError("This model's chat template has no tool calls in Qwen's format.", "tool_choice")
-    grammar = _call_grammar(chat, checkpoint) if must_call else _format_grammar(chat, checkpoint)
+    grammar = _call_grammar(chat, checkpoint, takes_lark) if must_call else _format_grammar(chat, checkpoint)
     if grammar and prefix and not must_call:
         grammar = _after(grammar, checkpoint.encode(prefix))
     elif lark and not grammar:
         grammar = checkpoint.lark_grammar(lark)
     messages = [_template_message(message) for message in chat.messages]
     listed = [tool.model_dump(exclude_unset=True) for tool in tools]
-    render = partial(checkpoint.render_chat, tools=listed, thinking=chat.may_think and not (grammar or prefix))
-    try:
-        text = render(messages)
-    except TemplateError as error:
-        raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
+    thinking, effort = False if grammar or prefix else chat.thinks, _EFFORTS.get(chat.reasoning_effort)
+    render = partial(checkpoint.render_chat, tools=listed, thinking=thinking, effort=effort)
+    messages, text = _rendered(messages, render)
 
     # A grammar or a prefix leaves no room for thinking.
     text = without_thinking(text) if grammar or prefix else text
@@ -79,7 +83,21 @@ def build_prompt(
         for request in requests
     )
     choices = [first, *(replace(request, first_choice=first) for request in later)]
-    return EnginePrompt(choices, channel, bool(tools and not grammar))
+    functions = [tool.function for tool in tools if tool.function and (must_call or not grammar)]
+    return EnginePrompt(choices, channel, functions)
+
+
+def _rendered(messages: Messages, render: Callable[[Messages], str]) -> tuple[Messages, str]:
+    with suppress(TemplateError, TypeError):
+        return messages, render(messages)
+    # Since Qwen3.5, a template takes one system message, at the start. Clients send more.
+    opening = [message["content"] for message in takewhile(lambda message: message["role"] == "system", messages)]
+    later = [each | {"role": "user"} if each["role"] == "system" else each for each in messages[len(opening) :]]
+    messages = [{"role": "system", "content": "\n\n".join(opening)}, *later] if opening else later
+    try:
+        return messages, render(messages)
+    except (TemplateError, TypeError) as error:
+        raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
 
 
 def _requests(chat: ChatRequest, checkpoint: Checkpoint, prompt: list[int], written: int) -> list[Request]:
@@ -102,6 +120,8 @@ def _template_message(message: Message) -> dict[str, Any]:
         with suppress(ValueError, RecursionError):
             call["function"]["arguments"] = json.loads(call["function"]["arguments"])
     rendered: dict[str, Any] = {"role": _ROLES.get(message.role, message.role), "content": message.content}
+    if message.reasoning_content:
+        rendered["reasoning_content"] = message.reasoning_content
     return rendered | {"tool_calls": calls} if calls else rendered
 
 
@@ -116,25 +136,17 @@ def _format_grammar(chat: ChatRequest, checkpoint: Checkpoint) -> Grammar | None
     )
 
 
-def _call_grammar(chat: ChatRequest, checkpoint: Checkpoint) -> Grammar:
+def _call_grammar(chat: ChatRequest, checkpoint: Checkpoint, takes_lark: bool) -> Grammar:
     name = chat.tool_choice.function.name if isinstance(chat.tool_choice, NamedTool) else None
     functions = [tool.function for tool in chat.tools if tool.function and name in (None, tool.function.name)]
     if not functions:
         raise ApiError("tool_choice asks for a function that is not among the tools.", "tool_choice")
-    calls = [
-        {
-            "type": "object",
-            # An id makes the parameters a document of their own, which is what their $refs count from.
-            "properties": {
-                "name": {"const": function.name},
-                "arguments": function.parameters | {"$id": f"urn:tool:{index}"},
-            },
-            "required": ["name", "arguments"],
-            "additionalProperties": False,
-        }
-        for index, function in enumerate(functions)
-    ]
-    return _grammar({"anyOf": calls}, checkpoint, "tools")
+    # This also refuses a schema that is too large or cannot be enforced.
+    in_json = _grammar(json_call_schema(functions), checkpoint, "tools")
+    if takes_lark and FUNCTION in str(checkpoint.tokenizer.chat_template) and (lark := tagged_call_grammar(functions)):
+        with suppress(ValueError):
+            return checkpoint.lark_grammar(lark, is_advisory=False)
+    return in_json
 
 
 def _grammar(schema: dict[str, Any], checkpoint: Checkpoint, param: str) -> Grammar:

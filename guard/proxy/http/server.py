@@ -78,20 +78,30 @@ async def _local_model(settings: ServerSettings) -> AsyncIterator[Backend]:
     from guard.engine.starting import EngineSettings
     from guard.engine.taps import ProbeTap
     from guard.engine.worker import Engine
-    from guard.packs.pack import find_pack
+    from guard.packs.borrowing import borrow_pack
+    from guard.packs.pack import Pack, find_pack
     from guard.proxy.backends.local import LocalModel
 
     engine_settings = EngineSettings.of(settings)
-    checkpoint = Checkpoint(settings.model, engine_settings.require_room)
+    checkpoint = Checkpoint(settings.model, engine_settings.require_room, takes_quantised=settings.engine == "vllm")
+
+    def load_pack() -> Pack | None:
+        if checkpoint.quantisation:
+            return borrow_pack(checkpoint.quantisation, checkpoint.family, settings.pack)
+        return find_pack(checkpoint.fingerprint, settings.pack)
+
     # The pack is loaded in a thread that ends, as the model is: see `EngineSettings.start`.
     with ThreadPoolExecutor(1) as loader:
-        pack = loader.submit(lambda: find_pack(checkpoint.fingerprint, settings.pack)).result()
+        pack = loader.submit(load_pack).result()
     tap = ProbeTap(pack.layers, pack.weights, pack.biases) if pack else None
     batch = engine_settings.start(checkpoint, tap, settings.batch_size, settings.prefix_cache * 2**20)
     with closing(Engine(batch)) as engine:
         print(f"Model: {checkpoint.name} ({batch.description})")
         if pack:
-            print(f"Risk: probes from {pack.directory}")
+            caveat = ", uncalibrated for these quantised weights" if checkpoint.quantisation else ""
+            print(f"Risk: probes from {pack.directory}{caveat}")
+        elif checkpoint.quantisation:
+            print("Risk: from log-probabilities alone, and uncalibrated. For probes, give the base model's --pack.")
         else:
             print("Risk: from log-probabilities alone, and uncalibrated. To build probes for this model, run:")
             print(f"  citeprobe-train --model {shlex.quote(checkpoint.name)}")

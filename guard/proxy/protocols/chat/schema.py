@@ -56,6 +56,7 @@ class Message(Body):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: Annotated[ValidText, BeforeValidator(_joined)] = ""
     tool_calls: Items[ToolCall] = []
+    reasoning_content: ValidText = ""
 
 
 class StreamOptions(Body):
@@ -72,7 +73,7 @@ class ResponseFormat(Body):
 
 
 class TemplateOptions(Body):
-    enable_thinking: bool = True
+    enable_thinking: bool | None = None
 
 
 class Envelope(Body):
@@ -128,8 +129,10 @@ class ChatRequest(Body):
     chat_template_kwargs: TemplateOptions = TemplateOptions()
 
     @property
-    def may_think(self) -> bool:
-        return self.chat_template_kwargs.enable_thinking and self.reasoning_effort != "none"
+    def thinks(self) -> bool | None:
+        """None leaves it to the model's template."""
+        switch = self.chat_template_kwargs.enable_thinking
+        return switch if self.reasoning_effort is None else switch is not False and self.reasoning_effort != "none"
 
 
 class GuardedRequest(ChatRequest):

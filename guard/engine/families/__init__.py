@@ -1,0 +1,1 @@
+"""The architectures: their sizes and sites, and a layer of each."""
