@@ -5,8 +5,11 @@ It needs Linux and idle cores. All the systems are loaded first, and then take t
 counts the new tokens of all streams, over a time that includes the prompts.
 
 Each figure is a median, of three runs a round for one stream and one run a round for more. `transformers.generate` is
-called directly, without HTTP. citeprobe's peak memory includes up to 1 GB of kept prefixes. The replies open with a
-reference, which `repair` holds back, so its first text comes late. The last table is that of guard_cost.py.
+called directly, without HTTP. Peak memory is read after the first reply, and again at the end, when it includes the
+caches of all the streams and up to 1 GB of kept prefixes. The replies open with a reference, which `repair` holds back,
+so its first text comes late. The last table is that of guard_cost.py.
+
+Build llama.cpp for the CPU that it runs on (GGML_NATIVE). Some packaged builds have no vector instructions.
 """
 
 import argparse
@@ -97,8 +100,11 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
         mode = listed["id"].removeprefix(model).lstrip("+") or "flag"
         if options.modes is None or mode in options.modes:
             add(f"citeprobe `{mode}`", server, listed["id"])
+    for dtype in options.dtypes:
+        add(
+            f"citeprobe `flag`, {dtype}", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", dtype]))
+        )
     if not options.alone:
-        add("citeprobe `flag`, int8", stack.enter_context(started([*CITEPROBE, "--model", model, "--dtype", "int8"])))
         pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
         systems["`transformers.generate`"] = System(
             lambda batch: asyncio.wrap_future(pool.submit(generate, model, batch)), pool.submit(os.getpid).result()
@@ -115,10 +121,10 @@ def start_systems(options: argparse.Namespace, stack: ExitStack) -> dict[str, Sy
             "citeprobe `flag`, on vLLM",
             stack.enter_context(started([*command, "--vllm-args=--max-model-len=2048"], settings)),
         )
-    if options.gguf:
+    for gguf in options.gguf:
         slots = max(options.streams)
-        command = [options.llama_server, "-m", options.gguf, "-np", str(slots), "-c", str(256 * slots)]
-        add("llama.cpp", stack.enter_context(started([*command, "-t", str(len(cores)), "--log-disable"])))
+        command = [options.llama_server, "-m", str(gguf), "-np", str(slots), "-c", str(256 * slots)]
+        add(f"llama.cpp, {gguf.stem}", stack.enter_context(started([*command, "-t", str(len(cores)), "--log-disable"])))
     return systems
 
 
@@ -136,6 +142,7 @@ async def measure(systems: dict[str, System], streams: list[int], rounds: int) -
     waits: dict[str, list[float]] = defaultdict(list)
     for system in systems.values():
         await system.run(chats(1, 0))
+    first_peaks = {name: peak_gigabytes(system.process_group) for name, system in systems.items()}
     # One stream gets two more runs a round, since it is quick and its rate is the noisiest.
     for turn, count in enumerate([1, 1, *streams] * rounds, start=1):
         names = list(systems)[:: 1 if turn % 2 else -1]
@@ -150,12 +157,11 @@ async def measure(systems: dict[str, System], streams: list[int], rounds: int) -
             if count == 1:
                 waits[name].append(1000 * wait)
     heads = [f"{count} at once, tokens/s" for count in streams]
-    print(f"| | {' | '.join(heads)} | First text, ms | Peak memory, GB |\n|{' --- |' * (len(streams) + 3)}")
+    print(f"| | {' | '.join(heads)} | First text, ms | Peak GB, one reply | All |\n|{' --- |' * (len(streams) + 4)}")
     for name, system in systems.items():
         cells = [f"{median(runs):.1f} ({min(runs):.0f}–{max(runs):.0f})" for runs in (rates[name, n] for n in streams)]
-        print(
-            f"| {name} | {' | '.join(cells)} | {median(waits[name]):.0f} | {peak_gigabytes(system.process_group):.1f} |"
-        )
+        peaks = f"{first_peaks[name]:.1f} | {peak_gigabytes(system.process_group):.1f}"
+        print(f"| {name} | {' | '.join(cells)} | {median(waits[name]):.0f} | {peaks} |")
 
 
 def main() -> None:
@@ -164,9 +170,12 @@ def main() -> None:
     parser.add_argument("--streams", type=int, nargs="+", default=[1, 8, 32])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--modes", nargs="*", help="by default, all that the server has")
-    parser.add_argument("--alone", action="store_true", help="leave out int8 and transformers.generate")
+    parser.add_argument("--alone", action="store_true", help="leave out transformers.generate")
+    parser.add_argument("--dtypes", nargs="*", default=[], help="precisions to time beside the default")
     parser.add_argument("--vllm", metavar="PYTHON", help="the Python of an environment that has vLLM and citeprobe")
-    parser.add_argument("--gguf", metavar="FILE", help="the same weights, for llama.cpp")
+    parser.add_argument(
+        "--gguf", type=Path, nargs="*", default=[], metavar="FILE", help="the same weights, for llama.cpp"
+    )
     parser.add_argument("--llama-server", default="llama-server", metavar="PROGRAM")
     options = parser.parse_args()
     with ExitStack() as stack:

@@ -58,8 +58,9 @@ class Decoder:
         self._layers: list[Layer] = []
         with progress_bars() as bars:
             loading = bars.add_task("Loading the weights", total=1 + len(holders))
-            # The largest tensor goes first, while there is most room to convert it.
-            self._head = product(weights.read(head), None, self.precision, holders[-1])
+            # The largest tensor goes first, while there is most room to convert it. Its errors go straight to the reply.
+            precision = "int8" if self.precision == "int4" else self.precision
+            self._head = product([weights.mapped(head)], None, precision, holders[-1])
             for index, (layer, holder) in enumerate(zip(body.layers, holders, strict=True)):
                 bars.advance(loading)
                 self._layers.append(kind(index, layer, self._family, replace(loader, holder=holder)))

@@ -1,5 +1,7 @@
 """Choosing a device and a precision."""
 
+from typing import Literal
+
 import torch
 
 from guard.errors import UserError
@@ -29,16 +31,13 @@ def weight_devices(device: torch.device, gpus: int, depth: int) -> list[torch.de
 
 
 def choose_precision(name: str, device: torch.device) -> str:
-    if name == "int8" and device.type != "cpu":
-        raise UserError("--dtype int8 runs only on the CPU. Add --device cpu, or choose another.")
+    if name in ("int8", "int4") and device.type != "cpu":
+        raise UserError(f"--dtype {name} runs only on the CPU. Add --device cpu, or choose another.")
     if name != "auto":
         return name
     if device.type == "cpu":
-        # Intel's cores, which are those with avx512_fp16, multiply bfloat16 slowly unless they have AMX.
         has = torch.cpu.get_capabilities().get
-        if cpu_multiplies_bfloat16() and (has("amx_bf16") or not has("avx512_fp16")):
-            return "bfloat16"
-        return "float16" if cpu_widens_float16() else "float32"
+        return "int8" if has("avx2") or has("neon") else "float32"
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
         return "float16"
     return "bfloat16"
@@ -58,11 +57,9 @@ def cpu_multiplies_bfloat16() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def cpu_multiplies_int8() -> bool:
-    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-
-
-def cpu_sums_int8_narrowly() -> bool:
-    """Without VNNI, each pair of products is added in 16 bits, which leaves the weights only 7."""
-    has_avx2 = bool(torch.cpu.get_capabilities().get("avx2"))
-    return has_avx2 and "fbgemm" in torch.backends.quantized.supported_engines and not cpu_multiplies_int8()
+def int8_kernels() -> Literal["onednn", "fbgemm", "portable"]:
+    has = torch.cpu.get_capabilities().get
+    if has("avx512_vnni") and torch.backends.mkldnn.is_available():
+        return "onednn"
+    # Without VNNI, oneDNN is several times slower than FBGEMM on a few rows.
+    return "fbgemm" if has("avx2") and "fbgemm" in torch.backends.quantized.supported_engines else "portable"

@@ -1,24 +1,27 @@
 """Products with a model's weights, each in the fastest way that the hardware has."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from guard.engine.hardware import cpu_multiplies_bfloat16, cpu_widens_float16, multiplies_groups
-from guard.engine.rounding import USUAL_ROWS, Linear, int4_product, int8_product
+from guard.engine.rounding import Linear, int4_product, int8_product
 
 __all__ = ["GroupedLinear", "Linear", "grouped_product", "product"]
 
 # This takes rows that are sorted by expert, and where each expert's end.
 GroupedLinear = Callable[[Tensor, Tensor], Tensor]
+USUAL_ROWS = 32
 
 
-def product(weight: Tensor, bias: Tensor | None, precision: str, device: torch.device) -> Linear:
+def product(parts: Sequence[Tensor], bias: Tensor | None, precision: str, device: torch.device) -> Linear:
+    """One product for weights that share their input. Its output is theirs, side by side."""
     if precision in ("int8", "int4"):
-        rounded = int8_product(weight) if precision == "int8" else int4_product(weight)
+        rounded = int8_product(parts) if precision == "int8" else int4_product(parts)
         return rounded if bias is None else lambda rows: rounded(rows).add_(bias)
+    weight = torch.cat(list(parts)) if len(parts) > 1 else parts[0]
     if device.type == "cpu" and precision == "float16" and cpu_widens_float16():
         # Only the weights are narrow, so nothing can overflow.
         narrow = torch.ops.quantized.linear_prepack_fp16(weight.float(), None if bias is None else bias.float())
@@ -36,7 +39,7 @@ def grouped_product(weights: Iterable[Tensor], precision: str, device: torch.dev
         return lambda rows, ends: nn.functional.grouped_mm(rows.to(stacked), stacked, offs=ends.to(device)).to(
             rows.device
         )
-    products = [product(weight, None, precision, device) for weight in weights]
+    products = [product([weight], None, precision, device) for weight in weights]
 
     def one_by_one(rows: Tensor, ends: Tensor) -> Tensor:
         stretches = zip(products, pairwise([0, *ends.tolist()]), strict=True)

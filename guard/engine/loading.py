@@ -24,25 +24,20 @@ class Loader:
         """Fills the parameters that the module still has, in the activations' precision."""
         for part in module.modules():
             for name, _ in list(part.named_parameters(recurse=False)):
-                setattr(part, name, nn.Parameter(self._read(part, name).to(self.like), requires_grad=False))
+                setattr(part, name, nn.Parameter(self._read(part, name).to(self.like, copy=True), requires_grad=False))
         return module
 
     def linear(self, *parts: nn.Linear) -> Linear:
-        """One product for layers that share their input. Its output is theirs, side by side."""
-        bias = None if parts[0].bias is None else self._joined(parts, "bias")
-        return product(self._joined(parts, "weight"), bias, self.precision, self.holder)
+        bias = None if parts[0].bias is None else torch.cat([self._read(part, "bias") for part in parts])
+        return product([self._read(part, "weight") for part in parts], bias, self.precision, self.holder)
 
     def experts(self, mlp: nn.Module, count: int, *projections: str) -> GroupedLinear:
         weights = (self.weights.expert(self.names[mlp], index, *projections) for index in range(count))
         return grouped_product(weights, self.precision, self.holder)
 
-    def _joined(self, parts: tuple[nn.Linear, ...], parameter: str) -> Tensor:
-        tensors = [self._read(part, parameter) for part in parts]
-        return torch.cat(tensors) if len(tensors) > 1 else tensors[0]
-
     def _read(self, module: nn.Module, parameter: str) -> Tensor:
         name = f"{self.names[module]}.{parameter}"
-        tensor, expected = self.weights.read(name), module.get_parameter(parameter).shape
+        tensor, expected = self.weights.mapped(name), module.get_parameter(parameter).shape
         if tensor.shape != expected:
             raise UserError(f"{name} has the shape {list(tensor.shape)}, and config.json gives it {list(expected)}.")
         return tensor

@@ -22,8 +22,8 @@ class ModelSettings(Options):
     model: Annotated[str, Option("the model: its id on Hugging Face, or its folder", "ID_OR_DIR")] = DEFAULT_MODEL
     device: Annotated[Literal["auto", "cuda", "mps", "cpu"], Option("the device that the model runs on")] = "auto"
     dtype: Annotated[
-        Literal["auto", "float32", "bfloat16", "float16", "int8"],
-        Option("the model's precision; int8 is the fastest on a CPU"),
+        Literal["auto", "float32", "bfloat16", "float16", "int8", "int4"],
+        Option("the model's precision; auto is int8 on a CPU, and 16 bits on a GPU"),
     ] = "auto"
     engine: Annotated[Literal["transformers", "vllm"], Option("the library that runs the model")] = "transformers"
     tensor_parallel_size: Annotated[Positive | None, Option("with vLLM, how many GPUs share the model", "N")] = None

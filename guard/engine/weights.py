@@ -26,7 +26,7 @@ class Weights:
         self._places: dict[str, tuple[Path, str]] = {}
         for path in directory.glob("model*.safetensors"):
             with _reading(path):
-                # The pages of a mapped file would count as the process's own memory, beside their converted copies.
+                # The pages of a file that stayed mapped would count as the process's own memory.
                 self._files[path] = safe_open(path, framework="pt", backend="pread")
             for stored in self._files[path].keys():  # noqa: SIM118
                 if not _UNUSED.match(stored):

@@ -98,7 +98,7 @@ def test_int8_products_survive_a_channel_that_dwarfs_the_rest():
     torch.manual_seed(0)
     weight, rows = torch.randn(2000, 192), torch.randn(5, 192)
     weight[:, 7], rows[:, 7], rows[4] = 0, 100, 0
-    linear = product(weight, torch.ones(2000), "int8", torch.device("cpu"))
+    linear = product([weight], torch.ones(2000), "int8", torch.device("cpu"))
     exact = rows @ weight.T + 1
     # Without the rotation, the error would be 0.23 of the whole.
     assert (linear(rows) - exact).norm() < 0.12 * exact.norm()

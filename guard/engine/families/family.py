@@ -16,9 +16,8 @@ ARCHITECTURES = (*DENSE, "qwen3_moe", "qwen3_next", "qwen3_5", "qwen3_5_moe", "q
 def require_supported(name: str, stated: Mapping[str, Any]) -> None:
     # The text part of a multimodal model, saved alone, has this ending.
     if str(stated.get("model_type")).removesuffix("_text") not in ARCHITECTURES:
-        raise UserError(
-            f"{name} has the architecture {stated.get('model_type')!r}. citeprobe runs these: {', '.join(ARCHITECTURES)}."
-        )
+        known = ", ".join(ARCHITECTURES)
+        raise UserError(f"{name} has the architecture {stated.get('model_type')!r}. citeprobe runs these: {known}.")
 
 
 class Family:

@@ -85,15 +85,16 @@ async def _local_model(settings: ServerSettings) -> AsyncIterator[Backend]:
     engine_settings = EngineSettings.of(settings)
     checkpoint = Checkpoint(settings.model, engine_settings.require_room, takes_quantised=settings.engine == "vllm")
 
-    def load_pack() -> Pack | None:
+    def load_probes() -> tuple[Pack | None, ProbeTap | None]:
         if checkpoint.quantisation:
-            return borrow_pack(checkpoint.quantisation, checkpoint.family, settings.pack)
-        return find_pack(checkpoint.fingerprint, settings.pack)
+            pack = borrow_pack(checkpoint.quantisation, checkpoint.family, settings.pack)
+        else:
+            pack = find_pack(checkpoint.fingerprint, settings.pack)
+        return pack, ProbeTap(pack.layers, pack.weights, pack.biases) if pack else None
 
-    # The pack is loaded in a thread that ends, as the model is: see `EngineSettings.start`.
+    # Whatever computes with torch does so in a thread that ends, as the model does: see `EngineSettings.start`.
     with ThreadPoolExecutor(1) as loader:
-        pack = loader.submit(load_pack).result()
-    tap = ProbeTap(pack.layers, pack.weights, pack.biases) if pack else None
+        pack, tap = loader.submit(load_probes).result()
     batch = engine_settings.start(checkpoint, tap, settings.batch_size, settings.prefix_cache * 2**20)
     with closing(Engine(batch)) as engine:
         print(f"Model: {checkpoint.name} ({batch.description})")
