@@ -10,8 +10,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
 from guard.evidence.locators import cited_numbers, cited_place
 from guard.evidence.settings import EvidenceSettings
-from guard.evidence.sources.failures import CROWDED
-from guard.evidence.sources.openalex import BUDGET_SPENT
+from guard.evidence.sources.failures import Crowded, OverBudget
 from guard.evidence.sources.registry import SERVICES
 from guard.evidence.sources.search import Chance, TitleSearch
 from guard.settings import variable_of
@@ -67,7 +66,7 @@ def _steps(entry: Entry, finding: Finding, settings: EvidenceSettings, has_dblp:
     if settings.offline and (is_searchable or citation.identifiers):
         yield "leave out --offline, so that the online services are asked"
     for service in SERVICES:
-        if finding.unanswered.get(service.name) in (BUDGET_SPENT, CROWDED) and not settings.key_of(service):
+        if isinstance(finding.unanswered.get(service.name), Crowded | OverBudget) and not settings.key_of(service):
             yield f"set {variable_of(f'{service.option_name}_key')} to {service.key_help}"
     if finding.unanswered:
         yield "run this again later, which asks only what went unanswered"

@@ -12,7 +12,7 @@ from guard.drafts.repeats import repeated_works
 from guard.drafts.report import Report, entry_report, file_report, summarise
 from guard.errors import UserError
 from guard.evidence.finding import Finding
-from guard.evidence.sources.failures import CROWDED
+from guard.evidence.sources.failures import Crowded
 from guard.evidence.verifier import Verifier
 
 
@@ -74,6 +74,8 @@ def report(results: Sequence[Checked]) -> Report:
                 entry_report(result.draft, entry, finding, finding.accuses and id(entry) not in still_open)
             )
             # The exit code must not depend on whether a shared pool happened to be busy.
-            unanswered |= {source: cause for source, cause in finding.unanswered.items() if cause != CROWDED}
+            unanswered |= {
+                name: str(cause) for name, cause in finding.unanswered.items() if not isinstance(cause, Crowded)
+            }
         files.append(file_report(result.draft, references, repeated_works(result.draft, result.findings)))
     return summarise(files, unanswered)

@@ -140,7 +140,7 @@ async def _take(service: IdentifierLookup, inquiry: Inquiry, answers: dict[str, 
     for identifier, answer in answers.items():
         inquiry.looked_up.add((service.name, identifier))
         if isinstance(answer, Unavailable):
-            inquiry.evidence.failures[service.name] = str(answer)
+            inquiry.evidence.failures[service.name] = answer
         elif service.is_register:
             inquiry.evidence.registered[identifier] = bool(answer)
         else:
@@ -177,14 +177,12 @@ def _conclude(inquiry: Inquiry) -> None:
     failed = {name: failure for name, failure in inquiry.searched.items() if failure}
     # Where another service has confirmed all of it, they were not needed after all.
     if not inquiry.settled or inquiry.finding.disputed or inquiry.lacks_details:
-        evidence.failures |= {
-            name: str(failure) for name, failure in failed.items() if not isinstance(failure, Crowded)
-        }
+        evidence.failures |= {name: failure for name, failure in failed.items() if not isinstance(failure, Crowded)}
     # A service that failed might have had it.
     evidence.should_hold += [] if evidence.failures else inquiry.expected_at
     judge_with(inquiry, [])
     if failed and inquiry.finding.verdict == "unchecked":
-        evidence.failures |= {name: str(failure) for name, failure in failed.items()}
+        evidence.failures |= failed
         judge_with(inquiry, [])
 
 

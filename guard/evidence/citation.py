@@ -21,6 +21,7 @@ from guard.evidence.matching.locators import first_page, volume_number
 from guard.evidence.matching.venues import Venue, compare_venue, is_preprint, read_venue
 from guard.evidence.own_links import is_own_link
 from guard.evidence.records import Record
+from guard.evidence.sources.failures import Unavailable
 from guard.evidence.spans import LONGEST_TEXT, field_spans, is_locator, without_addresses
 from guard.references import Detail, Field, Reference, Written
 from guard.references.clarity import LINK, unclear_fields, unclear_values
@@ -302,4 +303,4 @@ class Evidence:
     # Some of the catalogues' records by the first author.
     author_records: list[Record] = field(default_factory=list)
     # The sources that were needed and did not answer, each with the reason.
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, Unavailable] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from guard.evidence.citation import Reading
 from guard.evidence.records import Notice, Record
+from guard.evidence.sources.failures import Unavailable
 from guard.references import Detail, Field
 from guard.references.editing.correction import Correction
 
@@ -48,7 +49,7 @@ class Finding:
     # What may be written into the reference, and whether the whole of it may be taken out of a reply.
     correction: Correction | None = None
     may_withdraw: bool = False
-    unanswered: dict[str, str] = field(default_factory=dict)
+    unanswered: dict[str, Unavailable] = field(default_factory=dict)
     # The sentences of the reason that are about its link, each by the field that has the link, or by "arxiv".
     link_faults: dict[str, str] = field(default_factory=dict)
     # What was judged, where the records bore out another reading than the first.
@@ -66,6 +67,11 @@ class Finding:
     @property
     def wrong_details(self) -> dict[Detail, JudgedDetail]:
         return {name: detail for name, detail in self.details.items() if detail.status == "wrong"}
+
+    @property
+    def silences(self) -> dict[str, str]:
+        """Why each source that was needed gave no answer."""
+        return {source: str(failure) for source, failure in self.unanswered.items()}
 
     @property
     def retracted(self) -> bool:

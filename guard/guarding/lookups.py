@@ -10,6 +10,7 @@ from guard.evidence.citation import Citation
 from guard.evidence.finding import Finding
 from guard.evidence.inquiry import Inquiry
 from guard.evidence.sources.client import REQUEST_SECONDS
+from guard.evidence.sources.failures import Unavailable
 from guard.evidence.verifier import Verifier
 from guard.guarding.grounding.shelf import Shelf
 
@@ -120,7 +121,8 @@ class Lookups:
             finding = lookup.inquiry.finding if lookup.inquiry else Finding("unchecked", "")
             if finding.verdict == "unchecked":
                 reason = f"The sources did not answer within {self._seconds:g} s."
-                finding = replace(finding, reason=reason, unanswered=finding.unanswered or {"the sources": reason})
+                unanswered = finding.unanswered or {"the sources": Unavailable(reason)}
+                finding = replace(finding, reason=reason, unanswered=unanswered)
             self._settle(lookup, finding)
 
     def _settle(self, lookup: Lookup, finding: Finding) -> None:

@@ -137,7 +137,7 @@ class BibtexResult(BaseModel):
         if not (record and is_that_work and finding.severity != "fabricated"):
             nearest = list(map(Work.of, dict.fromkeys(filter(None, (record, *finding.nearest)))))
             reason = f"{reason} {HOW_TO_ASK}" if is_title_alone else reason
-            return cls(bibtex=None, reason=reason, nearest=nearest, unanswered=finding.unanswered)
+            return cls(bibtex=None, reason=reason, nearest=nearest, unanswered=finding.silences)
         sentences = [
             reason if finding.notice or not is_title_alone else "",
             BY_TITLE_ALONE if "authors" not in finding.statuses and finding.verdict != "verified" else "",
@@ -145,4 +145,4 @@ class BibtexResult(BaseModel):
             "" if record.authors else "The record lacks the authors, so add them.",
         ]
         reason = " ".join(filter(None, sentences)) or reason
-        return cls(bibtex=bibtex_entry(record), reason=reason, unanswered=finding.unanswered)
+        return cls(bibtex=bibtex_entry(record), reason=reason, unanswered=finding.silences)

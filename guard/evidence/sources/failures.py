@@ -7,7 +7,6 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 Listing = TypeVar("Listing")
-CROWDED = "it is too busy for callers without a key"
 
 
 class Unavailable(Exception):
@@ -24,6 +23,10 @@ class Crashed(Refused):
 
 class Crowded(Unavailable):
     """It turned away a caller without a key, as it often does. That is no outage, and holds back no verdict."""
+
+
+class OverBudget(Unavailable):
+    """The day's allowance is spent. A key would raise it."""
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
 from guard.evidence.sources.cache import DAY
-from guard.evidence.sources.failures import Unavailable, listed, refusing_odd_text
+from guard.evidence.sources.failures import OverBudget, Unavailable, listed, refusing_odd_text
 from guard.evidence.sources.lookup import DoiLookup
 from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch, search_words
 from guard.evidence.sources.service import Credence
@@ -226,7 +226,7 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
 
     async def _list(self, **parameters: str | int) -> list[Record]:
         if self._is_spent:
-            raise Unavailable(BUDGET_SPENT)
+            raise OverBudget(BUDGET_SPENT)
         reply = await self._client.get("/works", _OpenAlexList, self._pause, **parameters)
         return [record for work in listed(reply).results if (record := work.record())]
 
@@ -241,4 +241,4 @@ class OpenAlex(DoiLookup, TitleSearch, TopicSearch):
             self._cache.put(self._budget_mark, [], min(int(reset), DAY) if reset.isdecimal() else DAY / 24)
         if refused:
             # The service has not failed: its free look-ups go on.
-            raise Unavailable(BUDGET_SPENT)
+            raise OverBudget(BUDGET_SPENT)

@@ -9,7 +9,7 @@ from guard.evidence.matching.identifiers import is_arxiv, normal_doi
 from guard.evidence.matching.venues import is_preprint
 from guard.evidence.records import Record
 from guard.evidence.sources.client import TOO_FAST
-from guard.evidence.sources.failures import CROWDED, Crowded, Unavailable
+from guard.evidence.sources.failures import Crowded, Unavailable
 from guard.evidence.sources.search import Chance, TitleSearch, search_words
 from guard.evidence.sources.service import Credence
 from guard.text import without_tags
@@ -111,6 +111,6 @@ class SemanticScholar(TitleSearch):
             reply = await self._client.get("/paper/search/match", _Matches, PAUSE, query=query, fields=FIELDS)
         except Unavailable as failure:
             if str(failure) == TOO_FAST and not self._key:
-                raise Crowded(CROWDED) from failure
+                raise Crowded("it is too busy for callers without a key") from failure
             raise
         return [record for paper in (reply.papers if reply else []) for record in paper.records()]
