@@ -95,7 +95,7 @@ async def _check(drafts: Sequence[Draft], settings: CheckSettings) -> tuple[list
     async with open_verifier(settings.catalog, settings.online) as verifier:
         with progress_bars() as progress:
             task = progress.add_task("Checking", total=sum(len(draft.entries) for draft in drafts))
-            results = await check(drafts, verifier, lambda: progress.advance(task))
+            results = await check(drafts, verifier, lambda *_: progress.advance(task))
         return results, verifier.catalog.sources if verifier.catalog else []
 
 

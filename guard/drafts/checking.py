@@ -28,17 +28,22 @@ class Checked:
 
 
 async def check(
-    drafts: Sequence[Draft], verifier: Verifier, advance: Callable[[], None] = lambda: None
+    drafts: Sequence[Draft], verifier: Verifier, on_finding: Callable[[Draft, Entry, Finding], None] = lambda *_: None
 ) -> list[Checked]:
-    citations = [entry.citation for draft in drafts for entry in draft.entries if not entry.error]
-    findings = iter(await verifier.verify(citations, advance))
-    return [
-        Checked(
-            draft,
-            [(entry, Finding("unchecked", entry.error) if entry.error else next(findings)) for entry in draft.entries],
-        )
-        for draft in drafts
-    ]
+    """`on_finding` is called for every entry, as soon as its finding is final."""
+    entries = [(draft, entry) for draft in drafts for entry in draft.entries]
+    readable = [(draft, entry) for draft, entry in entries if not entry.error]
+    findings: dict[int, Finding] = {}
+
+    def keep(draft: Draft, entry: Entry, finding: Finding) -> None:
+        findings[id(entry)] = finding
+        on_finding(draft, entry, finding)
+
+    for draft, entry in entries:
+        if entry.error:
+            keep(draft, entry, Finding("unchecked", entry.error))
+    await verifier.verify([entry.citation for _, entry in readable], lambda index, found: keep(*readable[index], found))
+    return [Checked(draft, [(entry, findings[id(entry)]) for entry in draft.entries]) for draft in drafts]
 
 
 def accept_findings(results: Sequence[Checked], names: Collection[str]) -> None:

@@ -35,17 +35,21 @@ class Verifier:
         """Whether each service is up, by its name."""
         return {service.name: service.is_up for service in self._services}
 
-    async def verify(self, citations: Sequence[Citation], advance: Callable[[], None] = lambda: None) -> list[Finding]:
-        """Rationed searches are spent in the order given. `advance` is called as each citation is finished."""
-        inquiries = []
-        for citation in citations:
-            inquiries.append(await self.consult_catalogs(citation))
-            if not self._services:
-                advance()
-        if self._services:
-            await self.look_up_identifiers(inquiries)
-            await self.search(*inquiries, advance=advance)
-        return [inquiry.finding for inquiry in inquiries]
+    async def verify(
+        self, citations: Sequence[Citation], on_finding: Callable[[int, Finding], None] = lambda *_: None
+    ) -> list[Finding]:
+        """Rationed searches are spent in the order given. `on_finding` gets a citation's index once it is finished."""
+        indexes: dict[Inquiry, int] = {}
+        unfinished = []
+        for index, citation in enumerate(citations):
+            indexes[inquiry := await self.consult_catalogs(citation)] = index
+            if self.is_done_with(inquiry):
+                on_finding(index, inquiry.finding)
+            else:
+                unfinished.append(inquiry)
+        await self.look_up_identifiers(unfinished)
+        await self.search(*unfinished, on_finished=lambda inquiry: on_finding(indexes[inquiry], inquiry.finding))
+        return [inquiry.finding for inquiry in indexes]
 
     async def consult_catalogs(self, citation: Citation, meant: Record | None = None) -> Inquiry:
         """`meant` is the record that the citation was written from, where that is known."""
@@ -61,12 +65,12 @@ class Verifier:
     async def look_up_identifiers(self, inquiries: Sequence[Inquiry]) -> None:
         await self._asker.look_up(inquiries)
 
-    async def search(self, *inquiries: Inquiry, advance: Callable[[], None] = lambda: None) -> None:
+    async def search(self, *inquiries: Inquiry, on_finished: Callable[[Inquiry], None] = lambda _: None) -> None:
         async def finish(inquiry: Inquiry) -> None:
             # A service may have brought the DOI that the list of retractions knows it by.
             if self.catalog and self.catalog.has_retractions:
                 await asyncio.to_thread(self._consult_retractions, inquiry)
-            advance()
+            on_finished(inquiry)
 
         await self._asker.search(inquiries, finish)
 
