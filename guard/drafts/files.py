@@ -2,6 +2,7 @@
 
 import math
 import os
+import posixpath
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,6 +34,11 @@ class Files:
     def read(self, path: Path) -> bytes:
         return read_bytes(path)
 
+    def start_of(self, path: Path) -> bytes:
+        """Enough to tell its format, however large it is."""
+        with path.open("rb") as stream:
+            return stream.read(SAMPLE)
+
     def identity(self, path: Path) -> Path:
         # Unlike `resolve`, it does not raise on a loop of links.
         return Path(os.path.realpath(path))
@@ -43,20 +49,24 @@ class Files:
 
 @dataclass(frozen=True)
 class Uploads(Files):
-    """Files that were sent to a server. They have no folders, and can include only each other."""
+    """Files that were sent to a server. They can include only each other. One without a folder stands in any."""
 
     contents: Mapping[str, bytes]
 
     def has(self, path: Path) -> bool:
-        return path.name in self.contents
+        return self.identity(path).as_posix() in self.contents
 
     def read(self, path: Path) -> bytes:
         if not self.has(path):
             raise UserError("It was not uploaded.")
-        return self.contents[path.name]
+        return self.contents[self.identity(path).as_posix()]
+
+    def start_of(self, path: Path) -> bytes:
+        return self.read(path)[:SAMPLE]
 
     def identity(self, path: Path) -> Path:
-        return Path(path.name)
+        exact = posixpath.normpath(path.as_posix())
+        return Path(exact if exact in self.contents else path.name)
 
     def admit(self, references: int) -> None:
         if references > MOST_REFERENCES:

@@ -17,6 +17,7 @@ STANDARD_INPUT = Path("-")
 _ACCENTED = re.compile(r"[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]")
 # Only uploads have this limit.
 MOST_CHARACTERS = 20_000_000
+NO_DRAFT = "No references were found: nothing in the folder looks like a draft. Name the file to check."
 
 
 class Loaded(NamedTuple):
@@ -31,10 +32,17 @@ def read_drafts(paths: Sequence[Path]) -> list[Draft]:
 
 
 def read_uploads(contents: Mapping[str, bytes]) -> list[Draft]:
-    """The keys are names without folders. Reading references is slow, so too many are refused by a rough count."""
+    """A name with a folder is of a file that was only found there, and may be skipped.
+
+    Reading references is slow, so too many are refused by a rough count.
+    """
     files, uploads, characters, references = Uploads(contents), [], 0, 0
-    for name in contents:
-        upload = _load(Path(name), files)
+    paths = [Path(name) for name in contents]
+    wanted = [path for path in paths if len(path.parts) < 2 or _is_draft(path, Path(path.parts[0]), files)]
+    if paths and not wanted:
+        return [Draft(Path(paths[0].parts[0]), problems=[Problem("notice", NO_DRAFT)], files=files)]
+    for name in wanted:
+        upload = _load(name, files)
         uploads.append(upload)
         characters += len(upload.draft.text)
         if characters > MOST_CHARACTERS:
@@ -79,7 +87,7 @@ def _doubting_accents(entry: Entry) -> Entry:
 
 def _advice_on_nothing(loaded: Loaded) -> str:
     if loaded.draft.files is DISK and loaded.draft.path.is_dir():
-        return "No references were found: nothing in the folder looks like a draft. Name the file to check."
+        return NO_DRAFT
     if loaded.reader is None:
         return "No references were found, because it is empty. Save your work in it, or name another file."
     return (
@@ -93,14 +101,14 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
         inside = []
         # A path that cannot be looked at is reported when it is read.
         with suppress(OSError):
-            inside = [file for file in sorted(path.rglob("*")) if _is_draft(file, path)] if path.is_dir() else []
+            inside = [file for file in sorted(path.rglob("*")) if _is_draft(file, path, DISK)] if path.is_dir() else []
         yield from inside or [path]
 
 
-def _is_draft(file: Path, folder: Path) -> bool:
+def _is_draft(file: Path, folder: Path, files: Files) -> bool:
     hidden = any(part.startswith((".", "~$")) or part == "node_modules" for part in file.relative_to(folder).parts)
     reader = reader_by_name(file)
-    return reader is not None and not hidden and DISK.has(file) and reader.is_wanted(file)
+    return reader is not None and not hidden and files.has(file) and reader.is_wanted(file, files)
 
 
 def _load(path: Path, files: Files) -> Loaded:

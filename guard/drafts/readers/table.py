@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guard.drafts.draft import Draft
-from guard.drafts.files import DISK
+from guard.drafts.files import Files
 from guard.drafts.readers.bbl import count_bbl, read_bbl
 from guard.drafts.readers.bibtex import count_bib, is_bib, read_bib
 from guard.drafts.readers.exports.csl import count_csl, is_csl, is_csl_library, read_csl
@@ -42,21 +42,21 @@ class Reader:
     # `count` makes a quick guess at the number of references, so that too large an upload is refused unread.
     count: Callable[[str], int] = count_dated_lines
     # A file that was only found in a folder, and not named, is skipped unless `is_wanted`.
-    is_wanted: Callable[[Path], bool] = lambda file: True
+    is_wanted: Callable[[Path, Files], bool] = lambda file, files: True
 
 
-def _lacks_source(file: Path) -> bool:
+def _lacks_source(file: Path, files: Files) -> bool:
     """What was typeset from a source in the same folder would repeat that source's findings."""
-    return not any(DISK.has(file.with_suffix(suffix)) for suffix in (".tex", ".typ", ".qmd", ".Rmd"))
+    return not any(files.has(file.with_suffix(suffix)) for suffix in (".tex", ".typ", ".qmd", ".Rmd"))
 
 
-def _starts_as(is_format: Callable[[str], bool]) -> Callable[[Path], bool]:
+def _starts_as(is_format: Callable[[str], bool]) -> Callable[[Path, Files], bool]:
     """A project's folder holds other JSON, XML and CSV too. A file that cannot be opened is left for the report."""
 
-    def is_wanted(file: Path) -> bool:
-        with suppress(OSError), file.open("rb") as stream:
+    def is_wanted(file: Path, files: Files) -> bool:
+        with suppress(OSError):
             # A format's own words are ASCII, and this leaves just those in any of the encodings.
-            return is_format(stream.read(100_000).replace(b"\0", b"").decode("ascii", "ignore"))
+            return is_format(files.start_of(file).replace(b"\0", b"").decode("ascii", "ignore"))
         return True
 
     return is_wanted

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from guard.drafts.draft import Draft, located
-from guard.drafts.files import decode, read_bytes
+from guard.drafts.files import Files, decode
 from guard.drafts.readers.exports.csl import read_csl
 from guard.drafts.readers.yaml_tree import YamlMapping, as_list, load_yaml, mappings_in
 from guard.errors import UserError
@@ -31,10 +31,10 @@ def count_yaml(text: str) -> int:
     return len(re.findall(r"\b(?:author|editor)[\"']?\s*:", text))
 
 
-def holds_works(file: Path) -> bool:
+def holds_works(file: Path, files: Files) -> bool:
     """A project's folder holds other YAML too."""
     with suppress(UserError):
-        text = decode(read_bytes(file))
+        text = decode(files.read(file))
         return bool(_TITLE.search(text)) and bool(_items(load_yaml(text)))
     return False
 

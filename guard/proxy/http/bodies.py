@@ -48,7 +48,7 @@ def _parsed(body: bytes) -> Any:
 
 
 async def uploaded_files(request: Request) -> dict[str, bytes]:
-    """Each file's name, without its folders, and its bytes."""
+    """Each file's name and its bytes. Only a file that is sent as `folder` keeps the folders in its name."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         given = validated(CheckRequest, await json_body(request))
         return {_name(given.filename): given.text.encode()}
@@ -58,15 +58,17 @@ async def uploaded_files(request: Request) -> dict[str, bytes]:
             if isinstance(part, str):
                 if key == "text":
                     files[_name(None)] = part.encode()
-            elif _name(part.filename) in files:
-                raise ApiError(f"Two files are named {_name(part.filename)}. Send them one at a time.", "file")
+            elif (name := _name(part.filename, keeps_folders=key == "folder")) in files:
+                raise ApiError(f"Two files are named {name}. Send them one at a time.", "file")
             else:
-                files[_name(part.filename)] = await part.read()
+                files[name] = await part.read()
     if not files:
         raise ApiError('Send a file, or JSON such as {"text": "…"}.', "file")
     return files
 
 
-def _name(filename: str | None) -> str:
+def _name(filename: str | None, keeps_folders: bool = False) -> str:
     # Either kind of slash ends a folder's name.
-    return PureWindowsPath(filename or "").name or "text"
+    path = PureWindowsPath(filename or "")
+    folders = [part for part in path.parts[:-1] if keeps_folders and part not in (path.anchor, "..")]
+    return "/".join([*folders, path.name or "text"])
