@@ -272,7 +272,7 @@ class Annotator:
     def _standing(self, found: Found) -> Standing:
         finding = found.finding or LOOKING
         report = chat_reference(self._choice, found.reference, self._text, found.risks, finding)
-        report.tool_call_id = self._call_id
+        report.tool_call_id, report.pending = self._call_id, finding is LOOKING
         return Standing(report, finding, "title" in found.lookup.citation.private, found.may_be_from_unread)
 
     def _repeats(self) -> Iterator[ChatProblem]:

@@ -33,6 +33,8 @@ class ChatReference(ReferenceReport):
     original: str | None = pydantic.Field(default=None, exclude_if=lambda value: value is None)
     # It was `abstain` that took it out, for its risk.
     abstained: bool = pydantic.Field(default=False, exclude_if=lambda value: not value)
+    # Its verdict is still to come, later in the stream.
+    pending: bool = pydantic.Field(default=False, exclude_if=lambda value: not value)
 
     @property
     def is_withdrawn(self) -> bool:
