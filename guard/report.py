@@ -12,12 +12,16 @@ from pydantic.json_schema import SkipJsonSchema
 from guard.evidence.finding import Finding, JudgedDetail, Severity, Status, Verdict
 from guard.evidence.matching.identifiers import dois_of
 from guard.evidence.reasons import field_name
-from guard.evidence.records import CONVERSATION, Notice, Record
+from guard.evidence.records import CONVERSATION, Notice, Record, VenueType
 from guard.evidence.spans import Span, carried_over, standing_alone
 from guard.evidence.topics.finder import Found
 from guard.references import Detail, Field, Written
 
 LONGEST_VENUE = 70
+
+
+def _if_known() -> Any:
+    return pydantic.Field(default=None, exclude_if=lambda value: value is None)
 
 
 class RecordReport(BaseModel):
@@ -28,6 +32,13 @@ class RecordReport(BaseModel):
     doi: str | None
     source: str | None
     url: str | None
+    # These complete an entry that is written from the record.
+    arxiv: str | None = _if_known()
+    type: str | None = _if_known()
+    venue_type: VenueType | None = _if_known()
+    volume: str | int | None = _if_known()
+    issue: str | int | None = _if_known()
+    pages: str | int | None = _if_known()
 
     @classmethod
     def of(cls, record: Record) -> Self:

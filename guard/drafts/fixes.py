@@ -15,21 +15,31 @@ from guard.errors import UserError
 from guard.evidence.finding import Finding
 from guard.files import rewrite
 from guard.references import Reference
+from guard.references.editing.correction import Change, Edit
 from guard.references.editing.corrector import changes
 from guard.text import CONTROL_CODE, printable
 
 
 @dataclass(frozen=True)
 class Fix:
-    """One change, as it is listed."""
+    """One change to an entry, with the source of the record that it is from."""
 
-    path: Path
-    line: int
-    label: str | None
-    name: str
-    old: str
-    new: str
+    draft: Draft
+    entry: Entry
+    change: Change
     source: str
+
+    @property
+    def line(self) -> int:
+        return self.draft.place(self.change.edit.end - 1)["line"]
+
+    @property
+    def old(self) -> str:
+        return " ".join(self.draft.text[self.change.edit.start : self.change.edit.end].lstrip(",").split())
+
+    @property
+    def new(self) -> str:
+        return " ".join(self.change.edit.text.split())
 
 
 @dataclass(frozen=True)
@@ -57,9 +67,8 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Correc
             continue
         for ((start, end, _), field, name), new in zip(found, texts, strict=True):
             parts += [draft.text[position:start], new]
-            position, line, old = end, draft.place(end - 1)["line"], draft.text[start:end].lstrip(",")
-            old, new = " ".join(old.split()), " ".join(new.split())
-            fixes.append(Fix(draft.path, line, entry.label, name, old, new, finding.correction.sources[field]))
+            position, change = end, Change(Edit(start, end, new), field, name)
+            fixes.append(Fix(draft, entry, change, finding.correction.sources[field]))
     return Corrected(draft, "".join([*parts, draft.text[position:]]), fixes, refusals)
 
 

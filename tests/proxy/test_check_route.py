@@ -1,3 +1,7 @@
+import csv
+import io
+import json
+
 import httpx
 import pytest
 
@@ -25,6 +29,38 @@ def test_text_and_uploads_give_what_the_command_gives(post, check):
     assert uploaded.json()["summary"] == expected.summary
     assert references(post(json={"text": BIB})) == expected.references
     assert list(map(wrong_fields, references(uploaded))) == [["authors"]]
+
+
+def test_a_stream_has_the_total_each_entry_and_the_whole_report(post):
+    text = BIB + "\n@article{rf, title={Random Forests}, author={Leo Breiman}}"
+    *events, end = post(json={"text": text}, params={"stream": True}).text.strip().split("\n\n")
+    total, *entries, last = (json.loads(event.removeprefix("data: ")) for event in events)
+    whole = post(json={"text": text})
+    assert (total, last, end) == ({"total": 2}, {"report": whole.json()}, "data: [DONE]")
+    assert [entry["reference"] for entry in entries] == references(whole)
+    assert [entry["group"] for entry in entries] == [None, "verified"]
+
+
+def test_a_venue_is_one_change_with_what_depends_on_it(post):
+    text = "@article{he, title={Deep Residual Learning for Image Recognition}, author={Kaiming He and others}, journal={ICML}, volume={3}, year=2016}"
+    [file] = post(json={"text": text}, params={"changes": True}).json()["changes"]
+    [change] = file["changes"]
+    assert (change["fields"], [edit["name"] for edit in change["edits"]]) == (["venue"], ["type", "field", "journal", "volume"])  # fmt: skip
+
+
+def test_the_csv_to_download_keeps_its_values_in_excel(post):
+    text = "@article{=a, title={Über Herons}, author={Ann Roe}, journal={Birds}, year=2001, pages={1-12}, isbn={9780306406157}}"
+    downloads = post(json={"text": text}, params={"downloads": True}).json()["downloads"]
+    [table] = (download["text"] for download in downloads if download["name"] == "report.csv")
+    [row] = csv.DictReader(io.StringIO(table))
+    cells = [row[name] for name in ("\ufeffpath", "label", "year", "detail_pages", "detail_isbn")]
+    assert cells == ["text", "'=a", "2001", '="1-12"', '="9780306406157"']
+
+
+def test_a_folders_files_keep_their_places_and_cannot_leave_it(post):
+    files = [("folder", (name, BIB)) for name in ("a/refs.bib", "/../b\\refs.bib", "a/.old/refs.bib", "a/refs.py")]
+    assert [file["path"] for file in post(files=files).json()["files"]] == ["a/refs.bib", "b/refs.bib"]
+    assert "nothing in the folder" in post(files=files[2:]).text
 
 
 def test_a_pdf_has_pages(post):

@@ -21,7 +21,15 @@ def test_works_are_found_behind_the_key(upstream, services, tmp_path):
         assert [parameter["name"] for parameter in described["parameters"]] == ["query", "limit"]
 
 
-def test_a_server_without_a_source_says_what_to_do(upstream):
+def test_a_server_without_a_source_says_what_to_do_and_still_exports(upstream):
     with serving("--upstream", upstream.url) as client:
         refusal = httpx.get(f"{client.base_url}works?query=herons")
+        refused = httpx.get(f"{client.base_url}capabilities").json()["refused_modes"]
+        exports = [{"works": [WORK], "format": "ris"}, {"works": [WORK | {"authors": ["a" * 3000]}]}]
+        written, too_long = (httpx.post(f"{client.base_url}works/export", json=body) for body in exports)
+    assert (refused.keys(), "catalog add cited" in refused["ground"]) == (
+        {"suppress", "steer", "abstain", "ground"},
+        True,
+    )
+    assert ("TI  - Heron Migration" in written.text, too_long.status_code) == (True, 400)
     assert (refusal.status_code, "catalog add cited" in refusal.json()["error"]["message"]) == (501, True)

@@ -2,15 +2,22 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from guard.drafts.output.sarif import as_sarif
-from guard.drafts.output.terminal import summary_line
 from guard.drafts.report import EntryReport, Report
+from guard.evidence.reasons import field_name
 from guard.references import DETAILS, FIELDS
-from guard.text import CONTROL_CODE, printable
+from guard.text import CONTROL_CODE, counted, printable
+
+# The web page uses it too.
+STYLE = Path(__file__).with_name("report.css")
+# Excel would make a date of the pages 1-12, round an ISBN, and drop the last zero of an arXiv id.
+_LIKE_A_NUMBER = re.compile(r"(?![1-9]\d{0,8}$)\d[\d.,:/Ee -]{0,200}", re.ASCII)
+LONGEST_CELL = 32_000
 
 
 def as_json(report: Report) -> str:
@@ -18,7 +25,14 @@ def as_json(report: Report) -> str:
     return CONTROL_CODE.sub(lambda code: f"\\u{ord(code[0]):04x}", report.model_dump_json(indent=2)) + "\n"
 
 
-def as_csv(report: Report) -> str:
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula."""
+    if isinstance(value, str) and value != "-" and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
+
+
+def as_csv(report: Report, cell: Callable[[Any], Any] = _as_text) -> str:
     columns = ["path", "line", "page", "label", "verdict", "retracted", "accepted", "reason", "url"]
     columns += [f"{name}{part}" for name in FIELDS for part in ("", "_status", "_expected")]
     columns += ["severity", "source", "not_compared", "text"]
@@ -34,8 +48,13 @@ def as_csv(report: Report) -> str:
                 for problem in file.problems
             ),
         ]
-        writer.writerows({name: _as_text(value) for name, value in (row | {"path": file.path}).items()} for row in rows)
+        writer.writerows({name: cell(value) for name, value in (row | {"path": file.path}).items()} for row in rows)
     return printable(output.getvalue())
+
+
+def as_excel_csv(report: Report) -> str:
+    """Without a byte-order mark, Excel takes the file for one in the system's own encoding."""
+    return f"\ufeff{as_csv(report, _as_excel_text)}"
 
 
 def as_html(report: Report) -> str:
@@ -44,7 +63,8 @@ def as_html(report: Report) -> str:
     template = Template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
     )
-    return printable(template.render(report=report, summary=summary_line(report.summary)))
+    style = STYLE.read_text(encoding="utf-8")
+    return printable(template.render(report=report, style=style, name_of=field_name, counted=counted))
 
 
 def _csv_row(entry: EntryReport) -> dict[str, Any]:
@@ -56,11 +76,10 @@ def _csv_row(entry: EntryReport) -> dict[str, Any]:
     return row
 
 
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    if isinstance(value, str) and value != "-" and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
+def _as_excel_text(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return f'="{value}"' if _LIKE_A_NUMBER.fullmatch(value) else _as_text(value[:LONGEST_CELL])
 
 
 FORMATS: dict[str, Callable[[Report], str]] = {"json": as_json, "sarif": as_sarif, "csv": as_csv, "html": as_html}

@@ -56,7 +56,8 @@ def terminal_lines(report: Report, advice: Sequence[str], unfolded: bool) -> Ite
 
 def change_lines(fixes: Sequence[Fix]) -> Iterator[Text]:
     for fix in fixes:
-        yield _line(f"{fix.path}:{fix.line}", (fix.label or "", "bold"), fix.name, (f"from {fix.source}", "dim"))
+        place = f"{fix.draft.path}:{fix.line}"
+        yield _line(place, (fix.entry.label or "", "bold"), fix.change.name, (f"from {fix.source}", "dim"))
         yield _line("was:", (fix.old, "red"), indent=4)
         yield _line("now:", (fix.new or "taken out", "green"), indent=4)
 

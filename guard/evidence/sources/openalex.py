@@ -14,7 +14,7 @@ from guard.evidence.matching.identifiers import normal_doi
 from guard.evidence.matching.titles import telling_words
 from guard.evidence.records import Record, VenueType
 from guard.evidence.sources.cache import DAY
-from guard.evidence.sources.failures import OverBudget, Unavailable, listed, refusing_odd_text
+from guard.evidence.sources.failures import OverBudget, listed, refusing_odd_text
 from guard.evidence.sources.lookup import DoiLookup
 from guard.evidence.sources.search import WORKS_PER_TOPIC, TitleSearch, TopicSearch, search_words
 from guard.evidence.sources.service import Credence

@@ -12,7 +12,7 @@ from guard.references.editing.bibtex import escaped, name_text, title_word
 
 
 def bibtex_entry(record: Record, key: str | None = None) -> str:
-    kind, container = _container(record)
+    kind, container = container_of(record)
     values = {
         "author": " and ".join(name_text(name, is_inverted=True) for name in record.authors),
         "title": " ".join(title_word(word, is_lower_case=False) for word in record.title.split()),
@@ -41,7 +41,7 @@ def _key(record: Record) -> str:
     return f"{family}{record.year or ''}{first_content_word(record.title)}" or "work"
 
 
-def _container(record: Record) -> tuple[str, dict[str, str]]:
+def container_of(record: Record) -> tuple[str, dict[str, str]]:
     """The entry's type, and the fields that say where the work appeared."""
     venue = venue_of(record)
     if record.is_book:

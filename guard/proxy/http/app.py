@@ -1,6 +1,5 @@
 """The routes."""
 
-import asyncio
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -16,15 +15,16 @@ from guard.evidence.verifier import Verifier
 from guard.guarding.backend import Backend
 from guard.proxy.backends.upstream import Upstream
 from guard.proxy.errors import ApiError, model_not_found
-from guard.proxy.http.bodies import json_body, uploaded_files
-from guard.proxy.http.checks import Checker, CheckReply
+from guard.proxy.http.bodies import json_body
+from guard.proxy.http.capabilities import serve_capabilities
+from guard.proxy.http.checks import DraftReader, serve_checks
 from guard.proxy.http.description import describe
 from guard.proxy.http.gate import Access, Gate
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.page import serve_page
 from guard.proxy.http.replies import Replier
-from guard.proxy.http.responses import AsciiResponse, answer_errors, unless_disconnected
-from guard.proxy.http.routes import CHECK_PATH, CHECKS, RouteGroup
+from guard.proxy.http.responses import answer_errors, unless_disconnected
+from guard.proxy.http.routes import RouteGroup
 from guard.proxy.http.tools import serve_tools
 from guard.proxy.http.unread import serve_unread_routes
 from guard.proxy.http.works import serve_works
@@ -54,12 +54,13 @@ def create_app(
     serve_page(app)
     _serve_status(app, backend, metrics)
     _serve_models(app, backend, offer)
+    serve_capabilities(app, offer)
     for protocol in PROTOCOLS:
         _serve_replies(app, protocol, Replier(backend, offer, verifier, deadline, metrics))
     if isinstance(backend, Upstream):
         serve_unread_routes(app, backend)
-    _serve_checks(app, checker := Checker(verifier), metrics)
-    serve_tools(app, verifier, checker, metrics)
+    serve_checks(app, reader := DraftReader(), verifier, metrics)
+    serve_tools(app, verifier, reader, metrics)
     serve_works(app, verifier.finder)
     describe(app)
     return app
@@ -105,17 +106,3 @@ def _serve_replies(app: FastAPI, protocol: WireProtocol, replier: Replier) -> No
         async def count_tokens(request: Request) -> Response:
             body = await json_body(request)
             return await unless_disconnected(request, replier.count(protocol, counting, body, request.headers))
-
-
-def _serve_checks(app: FastAPI, checker: Checker, metrics: Metrics) -> None:
-    @app.post(CHECK_PATH, response_model=CheckReply)
-    async def check_citations(request: Request, downloads: bool = False) -> Response:
-        files = await uploaded_files(request)
-
-        async def answer() -> Response:
-            reply = await checker.check(files, downloads)
-            references = (reference for file in reply.files for reference in file.references)
-            await asyncio.to_thread(metrics.count, CHECKS, references)
-            return await asyncio.to_thread(lambda: AsciiResponse(reply.model_dump()))
-
-        return await unless_disconnected(request, answer())

@@ -8,7 +8,8 @@ from pydantic.json_schema import models_json_schema
 
 from guard.proxy.errors import ErrorReply
 from guard.proxy.http.bodies import CheckRequest
-from guard.proxy.http.routes import CHECK_PATH
+from guard.proxy.http.routes import CHECK_PATH, EXPORT_PATH
+from guard.proxy.http.works import ExportRequest
 from guard.proxy.protocols.registry import PROTOCOLS, protocol_at
 
 
@@ -17,7 +18,7 @@ class TokenCount(BaseModel):
 
 
 def describe(app: FastAPI) -> None:
-    description, shapes = app.openapi(), list[type[BaseModel]]([CheckRequest, ErrorReply, TokenCount])
+    description, shapes = app.openapi(), list[type[BaseModel]]([CheckRequest, ExportRequest, ErrorReply, TokenCount])
     for protocol in PROTOCOLS:
         shapes += protocol.request_shape, protocol.reply_shape, protocol.error_shape
     named, schemas = models_json_schema(
@@ -47,5 +48,8 @@ def describe(app: FastAPI) -> None:
             count["requestBody"], count["responses"]["200"]["content"] = reply["requestBody"], as_json(TokenCount)
     check = description["paths"][CHECK_PATH]["post"]
     files = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}
-    form = {"schema": {"type": "object", "properties": {"file": files}, "required": ["file"]}}
+    form = {"schema": {"type": "object", "properties": {"file": files, "folder": files}, "minProperties": 1}}
     check["requestBody"] = {"required": True, "content": as_json(CheckRequest) | {"multipart/form-data": form}}
+    check["responses"]["200"]["content"]["text/event-stream"] = {}
+    export = description["paths"][EXPORT_PATH]["post"]
+    export["requestBody"] = {"required": True, "content": as_json(ExportRequest)}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, HTTPException, Response
 
+from guard.drafts.output.formats import STYLE
 from guard.proxy.http.routes import PAGE_FILES
 
 FOLDER = Path(__file__).parents[1] / "page"
@@ -18,9 +19,10 @@ HEADERS = {
 
 
 def serve_page(app: FastAPI) -> None:
-    files = {path.name: path for path in FOLDER.iterdir() if path.suffix in TYPES}
+    files = {path.relative_to(FOLDER).as_posix(): path for path in FOLDER.rglob("*") if path.suffix in TYPES}
+    files[STYLE.name] = STYLE
 
-    @app.get(PAGE_FILES + "{name}", include_in_schema=False)
+    @app.get(PAGE_FILES + "{name:path}", include_in_schema=False)
     def page_file(name: str) -> Response:
         if name not in files:
             raise HTTPException(404)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from guard.proxy.protocols.registry import protocol_at
 
-CHECK_PATH, MCP_PATH, PAGE_FILES = "/v1/citations/check", "/mcp", "/page/"
+CHECK_PATH, EXPORT_PATH, MCP_PATH, PAGE_FILES = "/v1/citations/check", "/v1/works/export", "/mcp", "/page/"
 # A check can hold its whole upload in memory, so few run at once.
 MOST_CHECKS = 16
 
@@ -23,8 +23,9 @@ REPLIES = RouteGroup("chat", most_requests=None)
 CHECKS = RouteGroup("check", most_requests=MOST_CHECKS, largest_body=50_000_000)
 # An agent calls many tools at once.
 TOOLS = RouteGroup("mcp", most_requests=64, largest_body=4_000_000)
+EXPORTS = RouteGroup("export", most_requests=16, largest_body=1_000_000)
 OTHERS = RouteGroup("other")
-_GROUPS = {CHECK_PATH: CHECKS, MCP_PATH: TOOLS}
+_GROUPS = {CHECK_PATH: CHECKS, EXPORT_PATH: EXPORTS, MCP_PATH: TOOLS}
 
 
 def group_of(path: str) -> RouteGroup:

@@ -13,15 +13,15 @@ from guard.errors import UserError
 from guard.evidence.verifier import Verifier
 from guard.mcp.tools import Tools
 from guard.proxy.errors import ApiError
-from guard.proxy.http.checks import Checker
+from guard.proxy.http.checks import DraftReader
 from guard.proxy.http.metrics import Metrics
 from guard.proxy.http.routes import MCP_PATH, TOOLS
 
 
-def serve_tools(app: FastAPI, verifier: Verifier, checker: Checker, metrics: Metrics) -> None:
+def serve_tools(app: FastAPI, verifier: Verifier, reader: DraftReader, metrics: Metrics) -> None:
     async def read(files: Mapping[str, bytes]) -> list[Draft]:
         try:
-            return await checker.read(files)
+            return await reader.read(files)
         except ApiError as error:
             raise UserError(str(error)) from error
 

@@ -1,0 +1,124 @@
+"""Changes to BibTeX files that a client can take or leave one by one, and write into its own copy."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from guard.drafts.checking import Checked
+from guard.drafts.draft import Draft, Entry
+from guard.drafts.encodings import FileEncoding
+from guard.drafts.fixes import Fix, corrected
+from guard.errors import UserError
+from guard.evidence.finding import Finding
+from guard.evidence.topics.bibtex import bibtex_entry
+from guard.references.editing.correction import Change, Edit
+from guard.text import valid_unicode
+
+# One of these without the others would point to a place that no record has.
+_PLACE = ("volume", "issue", "pages")
+
+
+class ProposedEdit(BaseModel):
+    name: str
+    old: str
+    new: str
+    # These count the file's own bytes, so that it keeps its encoding.
+    start: int
+    end: int
+    base64: str
+
+
+class Proposal(BaseModel):
+    """Its edits belong together."""
+
+    # The `start` of the entry that it changes.
+    reference: int
+    # The fields and details that it corrects.
+    fields: list[str]
+    source: str
+    # One that replaces the whole entry has the index of its work among the nearest.
+    nearest: int | None
+    edits: list[ProposedEdit]
+
+
+class FileProposals(BaseModel):
+    path: str
+    # A manuscript can name a file by another path than it was sent under.
+    upload: str
+    changes: list[Proposal]
+    # These say why a correction is not offered.
+    refusals: list[str]
+
+
+class _Group(NamedTuple):
+    fixes: list[Fix]
+    nearest: int | None = None
+
+
+def proposals(results: Sequence[Checked]) -> list[FileProposals]:
+    files = (_of_file(result) for result in results if result.draft.is_bibtex)
+    return [file for file in files if file.changes or file.refusals]
+
+
+def _of_file(result: Checked) -> FileProposals:
+    draft, findings = result.draft, result.open_findings()
+    encoding, correction = FileEncoding.of(draft.content()), corrected(draft, findings)
+    groups = _grouped(correction.fixes)
+    groups += (group for entry, finding in findings for group in _replacements(draft, entry, finding, encoding))
+    borders = (offset for group in groups for fix in group.fixes for offset in fix.change.edit[:2])
+    in_bytes = _byte_offsets(draft.text, borders, encoding)
+
+    def edit_of(fix: Fix) -> ProposedEdit:
+        start, end, text = fix.change.edit
+        content = b64encode(text.encode(encoding.codec)).decode()
+        return ProposedEdit(
+            name=fix.change.name, old=fix.old, new=fix.new, start=in_bytes[start], end=in_bytes[end], base64=content
+        )
+
+    return FileProposals(
+        path=valid_unicode(str(draft.path)),
+        upload=valid_unicode(draft.files.identity(draft.path).as_posix()),
+        changes=[
+            Proposal(
+                reference=fixes[0].entry.start,
+                fields=sorted({fix.change.field for fix in fixes}),
+                source=fixes[0].source,
+                nearest=nearest,
+                edits=list(map(edit_of, fixes)),
+            )
+            for fixes, nearest in groups
+        ],
+        refusals=correction.refusals,
+    )
+
+
+def _grouped(fixes: Iterable[Fix]) -> list[_Group]:
+    groups: dict[tuple[int, str], _Group] = {}
+    for fix in fixes:
+        field = "place" if fix.change.field in _PLACE else fix.change.field
+        groups.setdefault((fix.entry.start, field), _Group([])).fixes.append(fix)
+    return list(groups.values())
+
+
+def _replacements(draft: Draft, entry: Entry, finding: Finding, encoding: FileEncoding) -> Iterator[_Group]:
+    """The entry keeps its key, so that what cites it still compiles. A retracted work is not offered."""
+    written = draft.text[entry.start : entry.end]
+    for index, record in enumerate(finding.nearest):
+        # The file's encoding may be unable to hold it.
+        with suppress(UserError):
+            text = encoding.spelt(bibtex_entry(record, entry.label), written)
+            edit = Edit(entry.start, entry.end, text.replace("\n", "\r\n") if "\r\n" in written else text)
+            if not record.notice:
+                fix = Fix(draft, entry, Change(edit, "title", "entry"), record.source or "the catalogue")
+                yield _Group([fix], index)
+
+
+def _byte_offsets(text: str, offsets: Iterable[int], encoding: FileEncoding) -> dict[int, int]:
+    found, position, length = {}, 0, len(encoding.encoded(""))
+    for offset in sorted(set(offsets)):
+        length += len(text[position:offset].encode(encoding.codec))
+        found[offset], position = length, offset
+    return found
