@@ -85,6 +85,9 @@ class Handler(BaseHTTPRequestHandler):
                     for self.server.flooded in range(FLOOD_CHUNKS):
                         self.event([{"index": 0, "delta": {"reasoning_content": "a" * 10_000}}])
                 return
+            elif step == "FILTER":
+                self.event([{"index": 0, "delta": {}, "finish_reason": "content_filter"}])
+                return
             elif step == "FAIL":
                 self.wfile.write(b'data: {"error": {"message": "Out of memory", "code": 507}}\n\n')
             else:

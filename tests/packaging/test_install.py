@@ -27,7 +27,10 @@ def test_it_serves_each_shipped_pack_and_the_page(commands, model):
         reply = client.chat.completions.create(model=f"{model}+steer+suppress", messages=[question], temperature=0, max_tokens=30)  # fmt: skip
         assert 0 < reply.guard["references"][0]["fields"]["authors"]["risk"] < 1
         with httpx.Client(base_url=str(client.base_url.join("/"))) as browser:
-            assert [browser.get(path).status_code for path in ("/", "/page/main.js")] == [200, 200]
+            assert [browser.get(path).status_code for path in ("/page/report.css", "/page/vendor/marked.js")] == [
+                200,
+                200,
+            ]
             assert browser.post("/v1/citations/check", json={"text": KUHN}).json()["summary"]["mismatch"] == 1
 
 

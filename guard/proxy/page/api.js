@@ -1,36 +1,51 @@
-import { byId } from "./dom.js";
+// Calling the server.
+import { askForKey, keyHeaders } from "./key.js";
 
+// A call that is refused for want of the key is made again once the user has given one.
 export async function call(path, options = {}) {
-  const key = sessionStorage.getItem("key");
-  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-  const response = await fetch(path, { ...options, headers }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server could not be reached.");
-  });
-  if (response.ok) return response;
-  if (response.status === 401) {
-    byId("key-form").hidden = false;
-    byId("key").focus();
+  for (;;) {
+    const authorization = await keyHeaders(options.signal);
+    const response = await fetch(path, { ...options, headers: { ...options.headers, ...authorization } }).catch(
+      unreachable,
+    );
+    if (response.ok) return response;
+    // An upstream's 401 passes through without this header, and no key of the user's would help.
+    if (!response.headers.has("WWW-Authenticate")) {
+      const body = await response.json().catch(() => null);
+      throw new Error(body?.error?.message ?? `The server answered ${response.status}.`);
+    }
+    askForKey({ wasRefused: "Authorization" in authorization });
   }
-  const body = await response.json().catch(() => null);
-  throw new Error(body?.error?.message ?? `The server answered ${response.status}.`);
 }
+
+function unreachable(error) {
+  throw error.name === "AbortError" ? error : new Error("The server could not be reached.");
+}
+
+export const get = async (path) => (await call(path)).json();
 
 export function asJson(body) {
   return { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
 }
 
-export async function* chunks(response) {
+let known = null;
+export const capabilities = async () => (known ??= await get("v1/capabilities"));
+
+export async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  const read = () =>
+    reader.read().catch((error) => (error.name === "AbortError" ? Promise.reject(error) : { done: true }));
   let unfinished = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (unfinished + read.value).split("\n");
+  for (let piece = await read(); !piece.done; piece = await read()) {
+    const lines = piece.value.split("\n");
+    lines[0] = unfinished + lines[0];
     unfinished = lines.pop();
     for (const line of lines.filter((text) => text.startsWith("data: "))) {
       if (line === "data: [DONE]") return;
-      const chunk = JSON.parse(line.slice("data: ".length));
-      if (chunk.error) throw new Error(chunk.error.message);
-      yield chunk;
+      const event = JSON.parse(line.slice("data: ".length));
+      if (event.error) throw new Error(event.error.message);
+      yield event;
     }
   }
-  throw new Error("The reply was cut off.");
+  throw new Error("The connection to the server was lost.");
 }

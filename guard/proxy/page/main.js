@@ -1,22 +1,29 @@
-import { loadModels } from "./chat.js";
-import { byId, showError } from "./dom.js";
-import "./draft.js";
+import "./chat/conversation.js";
+import { closePanel } from "./chat/panel.js";
+import { byId } from "./dom.js";
+import "./draft/check.js";
+
+const scrolled = new Map();
+let shown = null;
 
 function showView() {
-  const current = location.hash === "#draft" ? "#draft" : "#chat";
+  scrolled.set(shown, scrollY);
+  shown = location.hash === "#draft" ? "draft" : "chat";
+  closePanel();
   for (const link of document.querySelectorAll("nav a")) {
-    byId(`${link.hash.slice(1)}-view`).hidden = link.hash !== current;
-    link.ariaCurrent = link.hash === current ? "page" : null;
+    const view = link.hash.slice(1);
+    byId(`${view}-view`).hidden = view !== shown;
+    link.ariaCurrent = view === shown ? "page" : null;
   }
+  scrollTo(
+    0,
+    scrolled.get(shown) ?? (shown === "chat" && byId("turns").hasChildNodes() ? document.body.scrollHeight : 0),
+  );
 }
 
-byId("key-form").onsubmit = (event) => {
-  event.preventDefault();
-  sessionStorage.setItem("key", byId("key").value.trim());
-  byId("key-form").hidden = true;
-  showError(null);
-  loadModels().catch(showError);
-};
+history.scrollRestoration = "manual";
 addEventListener("hashchange", showView);
 showView();
-loadModels().catch(showError);
+// On a phone, the keyboard would cover half of the page.
+if (matchMedia("(pointer: fine)").matches)
+  byId(shown === "chat" ? "prompt" : "draft-text").focus({ preventScroll: true });
