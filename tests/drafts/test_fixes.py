@@ -6,6 +6,10 @@ import re
 
 import pytest
 
+from guard.references import Reference
+from guard.references.bibtex.library import read_bibtex
+from guard.references.editing.correction import Correction
+from guard.references.editing.corrector import changes
 from tests.helpers.drafts import ERROR, FOREST, WRONG
 from tests.helpers.paths import DATA
 
@@ -162,6 +166,14 @@ def test_a_title_that_is_spread_over_two_fields_is_not_rewritten(citeprobe, tmp_
     )
     result = citeprobe("check", "--offline", "--diff", "a.bib")
     assert (result.out, "another title" in result.err) == ("", True)
+
+
+def test_an_invented_subtitle_goes_with_its_colon():
+    text = "@article{a, title={Random Forests: A Survey in Medicine}}"
+    [entry] = read_bibtex(text)
+    correction = Correction({"title": "Random Forests"}, {"title": "dblp"})
+    [change] = changes(Reference(entry.start, entry.end, entry.fields, "bibtex"), correction, text)
+    assert change.edit.text == "{Random Forests}"
 
 
 def test_a_diff_keeps_the_byte_order_mark(citeprobe, tmp_path):

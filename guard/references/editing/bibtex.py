@@ -116,7 +116,9 @@ def _title(old: str, title: str) -> str:
             for place in range(new_first, new_last):
                 starts_sentence = place == 0 or theirs[place - 1].endswith((":", "?", "."))
                 parts.append(f" {title_word(theirs[place], is_sentence_case and not starts_sentence)}")
-    return "".join(parts).lstrip()
+    new = "".join(parts).lstrip()
+    # The last word that is kept may have led to a subtitle that is not.
+    return new if title.endswith(":") else new.removesuffix(":")
 
 
 def title_word(word: str, is_lower_case: bool) -> str:
