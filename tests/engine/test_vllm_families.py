@@ -61,6 +61,8 @@ def test_a_gptq_checkpoint_is_read_and_edited(tiny, tmp_path):
         if not name.endswith("_proj.weight"):
             stored[name] = weight
             continue
+        # Smaller weights keep bfloat16's errors from growing.
+        weight = weight / 3
         scales = (weight.unflatten(1, (-1, 32)).abs().amax(dim=2) / 7).bfloat16()
         levels = (weight / scales.repeat_interleave(32, dim=1)).round()
         weights[name] = levels * scales.repeat_interleave(32, dim=1)

@@ -69,13 +69,14 @@ def test_the_planted_neurons_rank_first_and_each_control_is_another_like_it_in_i
         assert np.median(abs(matrix[:, controls].mean(0) / matrix[:, found.ranked].mean(0) - 1)) < 0.03
 
 
-@pytest.mark.parametrize("harms", [True, False])
-def test_suppress_serves_the_neurons_that_cause_errors_and_nothing_where_silencing_loses(tiny, stored, tmp_path, monkeypatch, harms):  # fmt: skip
-    decoder = Decoder(Checkpoint(str(tiny())), "cpu", "float32")
-    width = decoder.checkpoint.config.intermediate_size
+@pytest.mark.parametrize(("architecture", "harms"), [("llama", True), ("llama", False), ("qwen3_5_moe", True)])
+def test_suppress_serves_the_neurons_that_cause_errors_and_nothing_where_silencing_loses(tiny, stored, tmp_path, monkeypatch, architecture, harms):  # fmt: skip
+    decoder = Decoder(Checkpoint(str(tiny(architecture))), "cpu", "float32")
+    family = decoder.checkpoint.family
+    width = family.width("neurons")
     matrix, wrong = planted(200, 3 * width)
     selection = select(stored(matrix), wrong, np.repeat(["train", "validation"], [150, 50]), 3)
-    causes = {divmod(neuron, width) for neuron in selection.ranked[:10]}
+    causes = {family.neuron(*divmod(neuron, width)) for neuron in selection.ranked[:10]}
 
     # A random model knows nothing. Here the best ten neurons alone move the answer, and every other costs a little.
     def logprobs(_, tried, mitigations):
@@ -85,7 +86,7 @@ def test_suppress_serves_the_neurons_that_cause_errors_and_nothing_where_silenci
 
     monkeypatch.setattr(items.Items, "logprobs", logprobs)
     monkeypatch.setattr("training.trials.prose.PERPLEXITY_ALLOWANCE", 100)
-    pack = Pack(None, Manifest(model="", fingerprint="", layers=[0], probes={}), np.ones((5, 1, 32), np.float32), np.zeros(5, np.float32))  # fmt: skip
+    pack = Pack(None, Manifest(model="", fingerprint="", layers=[0], probes={}), np.ones((5, 1, family.hidden), np.float32), np.zeros(5, np.float32))  # fmt: skip
     results, sets = experiment(small_bench(decoder, tmp_path / "trials"), pack, {"year": selection})
     assert (len(results.conditions), sets, results.served.beta) == (5, {"year": causes}, 0 if harms else 1)
     assert results.conditions[0].difference[0] == pytest.approx(0.11 if harms else -0.09)
