@@ -64,10 +64,14 @@ def whole_copy(name: str) -> Path | None:
     return None
 
 
-def missing_file(folder: Path) -> str | None:
+def shards(folder: Path) -> set[str]:
+    """The files that the index lists. They can have any name, such as `layers-0.safetensors`."""
     index = folder / INDEX
-    shards = re.findall(r'"([^"]+\.safetensors)"', index.read_text(encoding="utf-8")) if index.exists() else []
-    needed = [*NEEDED, *([shard] for shard in sorted(set(shards)))]
+    return set(re.findall(r'"([^"]+\.safetensors)"', index.read_text(encoding="utf-8") if index.exists() else ""))
+
+
+def missing_file(folder: Path) -> str | None:
+    needed = [*NEEDED, *([shard] for shard in sorted(shards(folder)))]
     return next((files[0] for files in needed if not any((folder / file).exists() for file in files)), None)
 
 
@@ -77,7 +81,7 @@ def _complete(name: str, snapshot: Path) -> None:
     files = [entry.rfilename for entry in listed if "/" not in entry.rfilename]
     # Weights come last, so that a copy that has them also has its optional files, such as the chat template.
     for file in sorted(files, key=lambda file: file.endswith(".safetensors")):
-        if any(fnmatch(file, pattern) for pattern in WANTED):
+        if any(fnmatch(file, pattern) for pattern in WANTED) or file in shards(snapshot):
             hf_hub_download(name, file, revision=snapshot.name)
 
 

@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from guard.engine.download import shards
 from guard.errors import UserError
 
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
@@ -24,7 +25,7 @@ class Weights:
         self._directory = directory
         self._files: dict[Path, Any] = {}
         self._places: dict[str, tuple[Path, str]] = {}
-        for path in directory.glob("model*.safetensors"):
+        for path in {*directory.glob("model*.safetensors"), *map(directory.joinpath, shards(directory))}:
             with _reading(path):
                 # The pages of a file that stayed mapped would count as the process's own memory.
                 self._files[path] = safe_open(path, framework="pt", backend="pread")

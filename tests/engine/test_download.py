@@ -88,7 +88,7 @@ def test_serve_starts_offline_beside_a_revision_that_has_only_its_config(hub, re
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (b'{"model_type": "qwen3_moe"}', "architecture 'qwen3_moe'"),
+        (b'{"model_type": "gemma3"}', "architecture 'gemma3'"),
         (b'{"model_type": "qwen2", "num_hidden_layers": 10000}', "too little cpu memory"),
     ],
 )
@@ -103,6 +103,14 @@ def test_weights_in_another_format_are_not_called_an_incomplete_download(hub):
     hub.files["pytorch_model.bin"] = hub.files.pop("model.safetensors")
     with pytest.raises(UserError, match="the only format"):
         Checkpoint(MODEL)
+
+
+def test_the_shards_are_those_that_the_index_names(hub, tiny):
+    hub.files["layers-0.safetensors"] = hub.files["consolidated.safetensors"] = hub.files.pop("model.safetensors")
+    hub.files["model.safetensors.index.json"] = b'{"weight_map": {"model.norm.weight": "layers-0.safetensors"}}'
+    checkpoint = Checkpoint(MODEL)
+    assert [path.name for path in checkpoint.directory.glob("*.safetensors")] == ["layers-0.safetensors"]
+    assert checkpoint.fingerprint == Checkpoint(str(tiny())).fingerprint
 
 
 def test_a_folder_without_its_tokenizer_is_called_incomplete(tiny, tmp_path):
