@@ -68,7 +68,7 @@ class Checkpoint:
         for layer, row in enumerate(lengths):
             mlp = f"model.layers.{layer}.mlp"
             experts = range(self.family.experts if self.family.has_experts(layer) else 0)
-            routed = (self.weights.expert(mlp, expert, "down") for expert in experts)
+            routed = self.weights.experts(mlp, experts, "down")
             others = [
                 name for part in ("", "shared_expert.") if (name := f"{mlp}.{part}down_proj.weight") in self.weights
             ]

@@ -32,7 +32,7 @@ class Loader:
         return product([self._read(part, "weight") for part in parts], bias, self.precision, self.holder)
 
     def experts(self, mlp: nn.Module, count: int, *projections: str) -> GroupedLinear:
-        weights = (self.weights.expert(self.names[mlp], index, *projections) for index in range(count))
+        weights = self.weights.experts(self.names[mlp], range(count), *projections)
         return grouped_product(weights, self.precision, self.holder)
 
     def _read(self, module: nn.Module, parameter: str) -> Tensor:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -49,11 +49,15 @@ class Weights:
             tensor: Tensor = file.get_tensor(stored)
         return tensor
 
-    def expert(self, mlp: str, index: int, *projections: str) -> Tensor:
-        """An expert's projections, one below another. A checkpoint has a tensor for each, or one for all experts."""
+    def experts(self, mlp: str, indices: Iterable[int], *projections: str) -> Iterator[Tensor]:
+        """Each one's projections, one below another. A checkpoint has a tensor for each, or one for all experts."""
         if (stacked := f"{mlp}.experts.{'_'.join(projections)}_proj") in self:
-            return self.mapped(stacked)[index]
-        return torch.cat([self.read(f"{mlp}.experts.{index}.{name}_proj.weight") for name in projections])
+            # A mapping spans its whole file, so one for each expert would use up the address space.
+            return map(self.mapped(stacked).__getitem__, indices)
+        return (
+            torch.cat([self.read(f"{mlp}.experts.{index}.{name}_proj.weight") for name in projections])
+            for index in indices
+        )
 
     def fingerprint(self) -> str:
         """A digest of the start of every tensor, the same however the weights are sharded or widened."""
@@ -61,7 +65,7 @@ class Weights:
         samples = {name: _start(self.mapped(name)) for name in self._places if name != HEAD and ".experts." not in name}
         # A layer's first expert stands for them all.
         for mlp in {name.partition(".experts.")[0] for name in self._places if ".experts." in name}:
-            samples[f"{mlp}.experts"] = _start(self.expert(mlp, 0, "down"))
+            samples[f"{mlp}.experts"] = _start(next(self.experts(mlp, [0], "down")))
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
 
     def _place(self, name: str) -> tuple[Path, str]:

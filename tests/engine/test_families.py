@@ -166,6 +166,8 @@ def test_experts_are_the_same_saved_apart_or_stacked_and_under_one_kernel(tiny, 
     assert (name in apart.weights, name in stacked.weights, stacked.fingerprint) == (False, True, apart.fingerprint)
     expected = read_logits(Decoder(apart, "cpu", "bfloat16"), PROMPT, Mitigation())
     torch.testing.assert_close(read_logits(Decoder(stacked, "cpu", "bfloat16"), PROMPT, Mitigation()), expected)
+    experts = list(stacked.weights.experts("model.layers.0.mlp", range(6), "down"))
+    assert len({expert.untyped_storage().data_ptr() for expert in experts}) == 1
     monkeypatch.setattr(linear, "multiplies_groups", lambda *_: True)
     grouped = read_logits(Decoder(stacked, "cpu", "bfloat16"), PROMPT, Mitigation())
     assert ((grouped - expected).norm(dim=1) / expected.norm(dim=1)).median() < 0.02

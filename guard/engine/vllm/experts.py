@@ -21,7 +21,7 @@ class ScaledNeurons:
         routers = [f"{mlp}.{name}.weight" for name in ("gate", "shared_expert_gate")]
         self._routers = torch.cat([weights.read(name) for name in routers if name in weights]).to(device)
         self._experts = torch.tensor([min(expert, family.experts) for _, expert, _ in neurons], device=device)
-        parts = torch.stack([_weights_of(mlp, *neuron[1:], weights, family) for neuron in neurons])
+        parts = torch.stack([_weights_of(mlp, expert, index, weights, family) for _, expert, index in neurons])
         self._gate, self._up, self._down = parts.to(device, torch.float32).unbind(dim=1)
 
     def output(self, rows: Tensor) -> Tensor:
@@ -49,7 +49,8 @@ def by_layer(
 
 def _weights_of(mlp: str, expert: int, index: int, weights: Weights, family: Family) -> Tensor:
     if expert < family.experts:
-        (gate, up), down = weights.expert(mlp, expert, "gate", "up").chunk(2), weights.expert(mlp, expert, "down")
+        [gate_up], [down] = weights.experts(mlp, [expert], "gate", "up"), weights.experts(mlp, [expert], "down")
+        gate, up = gate_up.chunk(2)
     else:
         gate, up, down = (weights.mapped(f"{mlp}.shared_expert.{name}_proj.weight") for name in ("gate", "up", "down"))
         index += (expert - family.experts) * family.expert_width
