@@ -51,14 +51,15 @@ class Decoder:
         body, names = model.model, {module: name for name, module in model.named_modules()}
         loader = Loader(weights, names, self.precision, self._empty, self.device)
         head = HEAD if HEAD in weights or not config.tie_word_embeddings else EMBEDDING
-        self._embedding = weights.mapped(EMBEDDING if EMBEDDING in weights else head).to(self.device)
+        # A step needs only a few of its rows, so it stays in its file, and a tied one is not on the device twice.
+        self._embedding = weights.mapped(EMBEDDING if EMBEDDING in weights else head)
         self._angles = type(body.rotary_emb)(config).to(self.device)
         self._norm = loader.small(body.norm if self._family.streams == 1 else body.hyper_connection_mixer)
         kind = DenseLayer if self._family.is_dense else LibraryLayer
         self._layers: list[Layer] = []
         with progress_bars() as bars:
             loading = bars.add_task("Loading the weights", total=1 + len(holders))
-            # The largest tensor goes first, while there is most room to convert it. Its errors go straight to the reply.
+            # The largest tensor goes first, while there is most room to convert it. Its errors reach the reply.
             precision = "int8" if self.precision == "int4" else self.precision
             self._head = product([weights.mapped(head)], None, precision, holders[-1])
             for index, (layer, holder) in enumerate(zip(body.layers, holders, strict=True)):
@@ -79,7 +80,7 @@ class Decoder:
         for segment in segments:
             segment.cache.reserve(segment.cache.length + len(segment.tokens))
 
-        hidden = self._embedding[torch.tensor(tokens, device=self.device)].to(self._empty.dtype)
+        hidden = self._embedding[torch.tensor(tokens)].to(self._empty)
         cos, sin = self._angles(hidden, torch.tensor([positions], device=self.device))
         step = Step(segments, grouped(segments), cos, sin, hooks or Hooks(), [{} for _ in segments])
         hidden = hidden.repeat(1, self._family.streams)

@@ -20,7 +20,7 @@ def product(parts: Sequence[Tensor], bias: Tensor | None, precision: str, device
     """One product for weights that share their input. Its output is theirs, side by side."""
     if precision in ("int8", "int4"):
         rounded = int8_product(parts) if precision == "int8" else int4_product(parts)
-        return rounded if bias is None else lambda rows: rounded(rows).add_(bias)
+        return rounded if bias is None else _biased(rounded, bias)
     weight = torch.cat(list(parts)) if len(parts) > 1 else parts[0]
     if device.type == "cpu" and precision == "float16" and cpu_widens_float16():
         # Only the weights are narrow, so nothing can overflow.
@@ -46,6 +46,10 @@ def grouped_product(weights: Iterable[Tensor], precision: str, device: torch.dev
         return torch.cat([linear(rows[start:end]) for linear, (start, end) in stretches if start < end])
 
     return one_by_one
+
+
+def _biased(linear: Linear, bias: Tensor) -> Linear:
+    return lambda rows: linear(rows).add_(bias)
 
 
 def _plain(weight: Tensor, bias: Tensor | None) -> Linear:

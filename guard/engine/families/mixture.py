@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from guard.engine.families.family import Family
 from guard.engine.loading import Loader
@@ -36,7 +37,7 @@ class Mixture:
             shared = self._neurons(self._shared_gate_up(rows), self._shared_router(rows).sigmoid())
         if hooks.touches(("neurons", self._index)):
             split = self._experts * routed.shape[1]
-            neurons = torch.cat([routed.new_zeros(len(rows), split), shared], dim=1)
+            neurons = pad(shared, (split, 0))
             neurons[:, :split].unflatten(1, (self._experts, -1))[owners, experts] = routed
             neurons = hooks.visit("neurons", self._index, neurons, self._width)
             routed, shared = neurons[:, :split].unflatten(1, (self._experts, -1))[owners, experts], neurons[:, split:]
