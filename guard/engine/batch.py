@@ -16,7 +16,7 @@ from guard.engine.cache import SHELF_TOKENS, slot_capacity
 from guard.engine.decoder import Decoder, last_rows
 from guard.engine.edits import Edits, Share
 from guard.engine.generation import Deliver, Generation
-from guard.engine.memory import cache_room
+from guard.engine.memory import cache_room, state_tokens
 from guard.engine.messages import Request, Token
 from guard.engine.prefixes import Prefixes, Proofs, prove
 from guard.engine.sampler import Sampler, draws
@@ -88,8 +88,7 @@ class Batch:
         self.description = f"{decoder.device}, {decoder.precision}"
         self._prefixes, family = Prefixes(prefix_bytes), self.checkpoint.family
         self._budget = budget or cache_room(family, decoder.device, decoder.precision) * 3 // 2
-        # A running request holds two recurrent states, which take as much as this many tokens.
-        self._state_tokens = 2 * family.state_size // family.token_size
+        self._state_tokens = state_tokens(family, decoder.device, decoder.precision)
         self._waiting: deque[Running] = deque()
         self._running: list[Running] = []
 

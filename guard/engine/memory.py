@@ -17,6 +17,8 @@ WEIGHT_BYTES = {"int4": 0.6, "int8": 1, "bfloat16": 2, "float16": 2, "float32": 
 HEADROOM = 5 * 10**8
 # Every step reads the whole cache, so a larger one is no faster.
 LARGEST_CPU_CACHE = 2**32
+# At the end of its prompt, a request holds its recurrent state and those at both ends of its last message.
+STATES_HELD = 3
 CGROUP = Path("/sys/fs/cgroup")
 # For each version of cgroups: its folder, its files of the limit and the use, and how its statistics' names start.
 CGROUP_FILES = [
@@ -45,12 +47,21 @@ def cache_room(family: Family, device: torch.device, precision: str) -> int:
     """In tokens. A third of what is free, since a request's slot can be twice its length."""
     spare = _free_bytes(device) // 3
     if device.type == "cpu":
-        precision, spare = "float32", min(spare, LARGEST_CPU_CACHE)
-    return max(int(spare // (family.token_size * WEIGHT_BYTES[precision])), 1)
+        spare = min(spare, LARGEST_CPU_CACHE)
+    return max(spare // _token_bytes(family, device, precision), 1)
+
+
+def state_tokens(family: Family, device: torch.device, precision: str) -> int:
+    """A running request's recurrent states, in tokens. They are in float32 whatever the precision."""
+    return STATES_HELD * 4 * family.state_size // _token_bytes(family, device, precision)
 
 
 def weight_bytes(family: Family, precision: str) -> int:
     return int(family.weight_count * WEIGHT_BYTES[precision])
+
+
+def _token_bytes(family: Family, device: torch.device, precision: str) -> int:
+    return int(family.token_size * WEIGHT_BYTES["float32" if device.type == "cpu" else precision])
 
 
 def _free_bytes(device: torch.device) -> int:

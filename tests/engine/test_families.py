@@ -13,6 +13,7 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.edits import Edits, Share
+from guard.engine.memory import state_tokens
 from guard.engine.messages import Mitigation, Request, Steering, Suppression
 from guard.engine.passes import Continuer, read_logits, read_states
 from guard.engine.taps import Hooks, ProbeTap
@@ -156,6 +157,17 @@ def test_narrow_precisions_stay_close_to_float32(decoder, precision):
 def test_the_estimate_of_memory_counts_nearly_all_weights(decoder, folder):
     count = sum(parameter.numel() for parameter in reference_model(folder).parameters())
     assert 0.85 < decoder.checkpoint.family.weight_count / count <= 1
+
+
+def test_the_budget_counts_the_recurrent_states_that_a_request_holds(tiny):
+    decoder = Decoder(Checkpoint(str(tiny("qwen3_5"))), "cpu", "bfloat16")
+    batch, family = Batch(decoder, None, 1), decoder.checkpoint.family
+    generation = batch.add(Request(PROMPT, 4, ENDLESS, boundaries=[10, 40, 65]), lambda _: None)
+    while generation.is_prefilling:
+        batch.step()
+    held = sum(memory.nbytes for state in generation.cache.states.values() for _, memory in state.values())
+    counted = [state_tokens(family, torch.device(device), "bfloat16") for device in ("cpu", "cuda")]
+    assert counted == [held // (family.token_size * size) for size in (4, 2)]
 
 
 def test_experts_are_the_same_saved_apart_or_stacked_and_under_one_kernel(tiny, tmp_path, monkeypatch):
