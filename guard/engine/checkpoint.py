@@ -110,12 +110,17 @@ class Checkpoint:
     def thinks(self) -> bool:
         """Whether it thinks before it answers, unless it is told not to."""
         messages = [{"role": "user", "content": ""}]
-        return without_thinking(self.render_chat(messages)) != self.render_chat(messages, thinking=None)
+        return self.before_answer(messages) != self.render_chat(messages, thinking=None)
+
+    def before_answer(self, messages: Sequence[Mapping[str, str]], thought: str = "") -> str:
+        """The prompt for an answer without tools, which follows the model's `thought`."""
+        text = self.render_chat(messages, thinking=bool(thought))
+        if not thought:
+            return without_thinking(text)
+        return text + (thought.lstrip().removeprefix(THINK).lstrip() if text.rstrip().endswith(THINK) else thought)
 
     def encode_chat(self, messages: Sequence[Mapping[str, str]], opening: str = "", thought: str = "") -> list[int]:
-        """The prompt for an answer without tools, which starts with `opening`. It follows the model's `thought`."""
-        text = self.render_chat(messages, thinking=bool(thought))
-        return self.encode((text + thought if thought else without_thinking(text)) + opening)
+        return self.encode(self.before_answer(messages, thought) + opening)
 
     def token_bytes(self, token: int) -> bytes:
         return b"" if token in self._special_tokens else self._vocabulary.decode_bytes([token])

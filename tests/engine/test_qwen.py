@@ -137,4 +137,5 @@ def test_an_answer_with_an_opening_is_never_written_inside_the_thinking_that_a_t
     decode = checkpoint.tokenizer.decode
     assert checkpoint.thinks
     assert decode(checkpoint.encode_chat(HELLO, "1.")).endswith("<think>\n\n</think>\n\n1.")
-    assert decode(checkpoint.encode_chat(HELLO, thought="Well\n</think>\n\n")).endswith("<think>\nWell\n</think>\n\n")
+    for thought in ("Well\n</think>", "<think>\nWell\n</think>"):
+        assert decode(checkpoint.encode_chat(HELLO, thought=thought)).endswith("assistant\n<think>\nWell\n</think>")

@@ -150,7 +150,7 @@ def _work_examples(work: Record, split: Split, other: Record, checkpoint: Checkp
     if any(squashed(shot[field]) == squashed(values[field]) for shot in shown for field in ("title", "authors")):
         return
 
-    opening, _, closing = checkpoint.render_chat([{"role": "user", "content": "\0"}]).partition("\0")
+    opening, _, closing = checkpoint.before_answer([{"role": "user", "content": "\0"}]).partition("\0")
 
     def ask(field: Field, shots: Sequence[Mapping[str, Any]], cue: str = "", note: str | None = None) -> Ask:
         listed = "".join(f"{cue}{_reference(layout, shot)}\n\n" for shot in shots)
