@@ -21,7 +21,7 @@ from guard.proxy.backends.channels import Channels
 from guard.proxy.backends.prompting import EnginePrompt, build_prompt
 from guard.proxy.errors import ApiError, model_not_found, validated
 from guard.proxy.protocols.chat.schema import ChatRequest
-from guard.proxy.protocols.wire import Json
+from guard.proxy.protocols.wire import Json, TranslatedRequest
 
 
 class LocalModel:
@@ -45,7 +45,8 @@ class LocalModel:
         return [{"id": self._checkpoint.name, "object": "model", "created": self._started, "owned_by": "citeprobe"}]
 
     async def start(self, request: ReplyRequest) -> ModelReply:
-        chat = await asyncio.to_thread(validated, ChatRequest, body_of(request))
+        options = request.local_options if isinstance(request, TranslatedRequest) else {}
+        chat = await asyncio.to_thread(validated, ChatRequest, {**body_of(request), **options})
         if chat.model != self._checkpoint.name:
             raise model_not_found(request.model, f" This server has {self._checkpoint.name!r}.")
         has_sources = "steer" in request.modes and await asyncio.to_thread(_has_sources, request)

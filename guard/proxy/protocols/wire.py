@@ -57,6 +57,12 @@ class ReplyReader(Protocol):
     def events(self, message: Json) -> Iterator[Event]: ...
 
 
+@dataclass(frozen=True, kw_only=True)
+class TranslatedRequest(ReplyRequest):
+    # Only a local model's body has these. An upstream may refuse them.
+    local_options: Mapping[str, Any]
+
+
 @dataclass(frozen=True)
 class Forwarding:
     """How an upstream is asked in a client's protocol."""

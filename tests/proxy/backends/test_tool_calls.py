@@ -1,16 +1,25 @@
 """Calls with a tag for each argument, as Qwen's templates have written them since Qwen3.5."""
 
+import asyncio
 import json
+from contextlib import closing
 from importlib.metadata import distribution
 
 import pytest
 
+from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation
+from guard.engine.worker import Engine
+from guard.guarding.events import Thinking
+from guard.proxy.backends.local import LocalModel
 from guard.proxy.backends.prompting import build_prompt
 from guard.proxy.backends.tool_calls import CALL, END_CALL, read_call, tagged_call_grammar
 from guard.proxy.errors import ApiError
 from guard.proxy.protocols.chat.schema import ChatRequest, Function
+from guard.proxy.protocols.messages.exchange import MESSAGES
+from guard.proxy.protocols.modes import Offer
 
 PROPERTIES = {
     "query": {"type": "string"},
@@ -115,6 +124,20 @@ def test_a_rule_that_tags_cannot_hold_is_enforced_in_json(with_template):
 def test_a_model_thinks_as_its_template_does_unless_it_is_told(with_template, template, options, channel):
     checkpoint = with_template(template)
     assert (prompt_of(checkpoint, **options)[0].channel, checkpoint.thinks) == (channel, "nothink" not in template)
+
+
+@pytest.mark.parametrize("kind", ["enabled", "adaptive", "disabled"])
+def test_anthropics_switch_makes_a_local_model_think_and_asks_no_upstream_to(with_template, kind):
+    checkpoint = with_template("qwen3_5_nothink")
+    body = {"model": checkpoint.name, "messages": HELLO, "max_tokens": 8, "temperature": 0, "thinking": {"type": kind}}
+    request = MESSAGES.read(body, {}, Offer(), False).request
+
+    async def thinks(model):
+        return Thinking in {type(event) async for event in (await model.start(request)).events}
+
+    with closing(Engine(Batch(Decoder(checkpoint, "cpu", "float32"), None, 1))) as engine:
+        assert asyncio.run(thinks(LocalModel(engine, None))) == (kind != "disabled")
+    assert "chat_template_kwargs" not in request.body
 
 
 def test_effort_and_earlier_thinking_reach_the_template(with_template):

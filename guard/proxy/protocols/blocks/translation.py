@@ -9,7 +9,7 @@ from guard.proxy.errors import ApiError, validated
 from guard.proxy.protocols.chat.request import reply_request, without_options
 from guard.proxy.protocols.chat.schema import Envelope
 from guard.proxy.protocols.modes import Offer
-from guard.proxy.protocols.wire import ForwardedRequest, Forwarding, Json
+from guard.proxy.protocols.wire import ForwardedRequest, Forwarding, Json, TranslatedRequest
 
 
 class Translation:
@@ -21,6 +21,7 @@ class Translation:
         self._refusal: ApiError | None = None
         self.options = {key: body.get(key) for key in ("stream", "temperature", "top_p", "guard")}
         self.options["model"] = body.get("model") or ""
+        self.local_options: Json = {}
         # What a provider found or cited in the earlier turns.
         self.sources: list[str] = []
         self.has_unread_parts = False
@@ -62,7 +63,7 @@ class Translation:
     def request(self, headers: Mapping[str, str], offer: Offer) -> ReplyRequest:
         if self._refusal:
             raise self._refusal
-        return self._read(self._messages, headers, offer)
+        return TranslatedRequest(**vars(self._read(self._messages, headers, offer)), local_options=self.local_options)
 
     def forwarded(self, body: Json, forwarding: Forwarding, headers: Mapping[str, str], offer: Offer) -> ReplyRequest:
         # The upstream may hold all of the conversation.

@@ -31,7 +31,9 @@ def translated(body: Json, asked: MessagesRequest) -> Translation:
     is_parallel = False if asked.tool_choice.get("disable_parallel_tool_use") else None
     choice = _tool_choice(chat, asked.tool_choice)
     chat.offer_tools(_functions(chat, asked.tools), tool_choice=choice, parallel_tool_calls=is_parallel)
-    if asked.thinking and not asked.wants_thinking:
+    if asked.wants_thinking:
+        chat.local_options["chat_template_kwargs"] = {"enable_thinking": True}
+    elif asked.thinking:
         chat.options["reasoning_effort"] = "none"
     match asked.output_config.format or asked.output_format or None:
         case {"type": "json_schema", "schema": dict(schema)}:
