@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import takewhile
@@ -26,6 +27,7 @@ CHARACTERS_PER_TOKEN = 32
 LARGEST_SCHEMA = 100_000
 # Chat templates drop the developer role in silence.
 _ROLES = {"developer": "system", "function": "tool"}
+_REFUSALS = (TemplateError, TypeError, RecursionError)
 # A template that knows levels of effort has these two, and thinks hardest by default.
 _EFFORTS: dict[str | None, str] = {"minimal": "low", "low": "low", "medium": "medium"}
 
@@ -60,11 +62,10 @@ def build_prompt(
         grammar = _after(grammar, checkpoint.encode(prefix))
     elif lark and not grammar:
         grammar = checkpoint.lark_grammar(lark)
-    messages = [_template_message(message) for message in chat.messages]
     listed = [tool.model_dump(exclude_unset=True) for tool in tools]
     thinking, effort = False if grammar or prefix else chat.thinks, _EFFORTS.get(chat.reasoning_effort)
     render = partial(checkpoint.render_chat, tools=listed, thinking=thinking, effort=effort)
-    messages, text = _rendered(messages, render)
+    messages, text = _rendered(list(map(_template_message, chat.messages)), render)
 
     # A grammar or a prefix leaves no room for thinking.
     text = without_thinking(text) if grammar or prefix else text
@@ -88,16 +89,24 @@ def build_prompt(
 
 
 def _rendered(messages: Messages, render: Callable[[Messages], str]) -> tuple[Messages, str]:
-    with suppress(TemplateError, TypeError):
+    with suppress(*_REFUSALS):
         return messages, render(messages)
-    # Since Qwen3.5, a template takes one system message, at the start. Clients send more.
-    opening = [message["content"] for message in takewhile(lambda message: message["role"] == "system", messages)]
-    later = [each | {"role": "user"} if each["role"] == "system" else each for each in messages[len(opening) :]]
-    messages = [{"role": "system", "content": "\n\n".join(opening)}, *later] if opening else later
     try:
-        return messages, render(messages)
-    except (TemplateError, TypeError) as error:
+        return (messages := _for_strict_template(messages)), render(messages)
+    except _REFUSALS as error:
         raise ApiError(f"The model's chat template refused these messages: {error}", "messages") from error
+
+
+def _for_strict_template(messages: Messages) -> Messages:
+    """Since Qwen3.5, a template takes one system message, at the start, and arguments only as an object."""
+    opening = [message["content"] for message in takewhile(lambda message: message["role"] == "system", messages)]
+    later = deepcopy(list(messages[len(opening) :]))
+    for message in later:
+        message["role"] = "user" if message["role"] == "system" else message["role"]
+        for function in (call["function"] for call in message.get("tool_calls", ())):
+            if not isinstance(given := function["arguments"], dict):
+                function["arguments"] = {"arguments": given} if given else {}
+    return [{"role": "system", "content": "\n\n".join(opening)}, *later] if opening else later
 
 
 def _requests(chat: ChatRequest, checkpoint: Checkpoint, prompt: list[int], written: int) -> list[Request]:

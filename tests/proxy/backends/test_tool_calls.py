@@ -152,3 +152,9 @@ def test_a_template_that_takes_one_system_message_is_given_them_all(with_templat
     assert text.startswith("<|im_start|>system\nSYSTEM\n\nDEVELOPER<|im_end|>\n<|im_start|>user\nUSER<|im_end|>\n<|im_start|>user\nSYSTEM")  # fmt: skip
     with pytest.raises(ApiError, match="No user query"):
         prompt_of(with_template("qwen3_6"), messages[:1])
+
+
+@pytest.mark.parametrize(("arguments", "shown"), [("", ""), ("null", ""), ('{"qu', '<parameter=arguments>\n{"qu\n</parameter>\n')])  # fmt: skip
+def test_an_earlier_call_whose_arguments_are_no_object_does_not_end_the_conversation(with_template, arguments, shown):
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "search", "arguments": arguments}}]}
+    assert f"<function=search>\n{shown}</function>" in prompt_of(with_template("qwen3_5_think"), [*HELLO, call])[1]
