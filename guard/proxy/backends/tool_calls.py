@@ -17,7 +17,12 @@ _BETWEEN_ARGUMENTS = re.compile(rf"\n?{END_PARAMETER}(?=\s*(?:{PARAMETER}|\Z))")
 # Qwen3.5's template shows the model its earlier values as Python prints them.
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
-_STRING_RULES = frozenset({"pattern", "format", "minLength", "maxLength", "allOf", "enum", "const"})
+# Tags can hold a call to these keywords of a schema, and to no others.
+_OF_FREE_TEXT = frozenset({"type", "title", "description", "default", "examples", "deprecated", "$comment", "$schema"})
+_OF_A_CALL = _OF_FREE_TEXT | {"properties", "required", "additionalProperties", "$defs", "definitions"}
+# A value's rule is a document of its own, with nothing of the call's but a copy of the definitions.
+_OTHER_REFERENCE = re.compile(r'"\$ref": "(?!#/(\$defs|definitions)/)')
+LARGEST_GRAMMAR = 10**6
 
 
 def read_call(text: str, functions: Sequence[Function]) -> tuple[str, str] | None:
@@ -64,10 +69,10 @@ def tagged_call_grammar(functions: Sequence[Function]) -> str | None:
     for function in functions:
         root, parts = function.parameters, [json.dumps(f"{FUNCTION}{function.name}>\n")]
         required = set(map(str, names)) if isinstance(names := root.get("required"), list) else set()
-        if root.keys() & {"$ref", "anyOf", "oneOf", "allOf"} or not required <= _properties(root).keys():
+        if not (_lists_its_arguments(root) and required <= _properties(root).keys()):
             return None
         for name, schema in _properties(root).items():
-            if not (value := _value_rule(schema, root)):
+            if not (value := _value_rule(schema, root)) or sum(map(len, rules)) > LARGEST_GRAMMAR:
                 return None
             parts.append(f"argument_{len(rules)}{'' if name in required else '?'}")
             opening = json.dumps(f"{PARAMETER}{name}>\n")
@@ -75,6 +80,11 @@ def tagged_call_grammar(functions: Sequence[Function]) -> str | None:
         calls.append(" ".join([*parts, json.dumps(END_FUNCTION)]))
     ending = json.dumps(f"\n{END_PARAMETER}\n")
     return "\n".join([f"start: {' | '.join(calls)}", *rules, f"END: {ending}", "text[lazy]: /(?s:.*)/ END"])
+
+
+def _lists_its_arguments(root: Json) -> bool:
+    takes_others = root.get("additionalProperties", "properties" not in root) is not False
+    return root.keys() <= _OF_A_CALL and not takes_others and not _OTHER_REFERENCE.search(json.dumps(root))
 
 
 def _value_rule(schema: Any, root: Json) -> str | None:
@@ -85,7 +95,7 @@ def _value_rule(schema: Any, root: Json) -> str | None:
     if choices and all(map(_listed, choices)):
         texts = (value if isinstance(value, str) else json.dumps(value) for each in choices for value in _listed(each))
         return f"({' | '.join(map(json.dumps, texts))}) END"
-    is_free = types <= {"string", "null"} and not any(choice.keys() & _STRING_RULES for choice in choices)
+    is_free = types <= {"string", "null"} and all(choice.keys() <= _OF_FREE_TEXT for choice in choices)
     return "text" if is_free else None
 
 

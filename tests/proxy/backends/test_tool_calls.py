@@ -102,12 +102,27 @@ def test_a_forced_call_is_held_to_the_templates_syntax_and_the_schema(with_templ
     assert [is_accepted(grammar, checkpoint, written(checkpoint, each)) for each in right + wrong] == [True] * 2 + [False] * 4  # fmt: skip
 
 
-def test_a_rule_that_tags_cannot_hold_is_enforced_in_json(with_template):
-    function = Function(name="get", parameters={"properties": {"doi": {"type": "string", "pattern": "^10\\.\\d$"}}})
-    checkpoint = with_template("qwen3_6")
+@pytest.mark.parametrize(
+    ("parameters", "right", "wrong"),
+    [
+        ({"properties": {"doi": {"type": "string", "pattern": "^10\\.\\d$"}}}, {"doi": "10.1"}, {"doi": "none"}),
+        ({"type": "object"}, {"any": 1}, []),
+        ({"properties": {}, "additionalProperties": {"type": "integer"}}, {"any": 1}, {"any": "a"}),
+        ({"properties": {"work": {"required": ["year"]}}}, {"work": {"year": 1}}, {"work": {}}),
+        ({"type": "object", "properties": {"parts": {"type": "array", "items": {"$ref": "#"}}}}, {"parts": [{}]}, {"parts": [[]]}),
+    ],
+)  # fmt: skip
+def test_a_rule_that_tags_cannot_hold_is_enforced_in_json(with_template, parameters, right, wrong):
+    checkpoint, function = with_template("qwen3_6"), Function(name="get", parameters=parameters)
     grammar = prompt_of(checkpoint, tools=[{"function": function.model_dump()}], tool_choice="required")[0].requests[0].grammar  # fmt: skip
-    calls = [json.dumps({"name": "get", "arguments": {"doi": doi}}) for doi in ("10.1", "none")]
+    calls = [json.dumps({"name": "get", "arguments": arguments}) for arguments in (right, wrong)]
     assert (tagged_call_grammar([function]), [is_accepted(grammar, checkpoint, call) for call in calls]) == (None, [True, False])  # fmt: skip
+
+
+def test_a_schema_whose_definitions_every_argument_would_copy_gets_no_huge_grammar():
+    properties = {f"year{number}": {"type": "integer"} for number in range(400)}
+    parameters = {"properties": properties, "$defs": {"Kind": {"description": "long" * 10**4}}}
+    assert tagged_call_grammar([Function(name="get", parameters=parameters)]) is None
 
 
 @pytest.mark.parametrize(
