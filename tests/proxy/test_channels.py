@@ -36,3 +36,10 @@ def test_a_closing_tag_alone_marks_the_text_before_it_as_thinking(size):
     text = "Let me see.</think>Yes"
     [closing] = (event for event in read(text, size) if event.thinking_length)
     assert text[closing.offset + closing.thinking_length :] == "Yes"
+
+
+@pytest.mark.parametrize(("ending", "count"), [("\n", 2), ("\nOr not.", 0), ("</think>No.", 0)])
+def test_calls_that_end_a_reply_count_though_its_thinking_was_never_closed(ending, count):
+    call = f"<tool_call>\n{CALL}\n</tool_call>"
+    events = read(f"Perhaps {call}, twice.\n{call}\n{call}{ending}", 7, "thinking")
+    assert [event.index for event in events if isinstance(event, ToolUse)] == list(range(count))

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from guard.engine.messages import END_THINK
@@ -23,9 +24,19 @@ class Channels:
         # The text that no event has had yet, and where it starts in all that the model wrote.
         self._held, self._offset = "", 0
         self._is_after_tag = channel != "answer"
+        self._thought: list[str] = []
         self.calls = 0
 
     def feed(self, text: str, is_final: bool = False) -> Iterator[Event]:
+        yield from self._split(text, is_final)
+        if is_final and self._channel == "thinking" and self._functions:
+            # Qwen3.5 may call without closing its thinking. A call that anything else follows is only a draft.
+            _, *parts = map(str.rstrip, "".join(self._thought).split(CALL))
+            for part in reversed([*takewhile(lambda part: part.endswith(END_CALL), reversed(parts))]):
+                if call := self._call(part.removesuffix(END_CALL)):
+                    yield call
+
+    def _split(self, text: str, is_final: bool) -> Iterator[Event]:
         self._held += text
         self._thinking.add(text)
         if self._thinking.is_undecided and not is_final:
@@ -64,13 +75,19 @@ class Channels:
         if not text:
             return
         if self._channel == "thinking":
+            self._thought.append(text)
             yield Thinking(text, choice=self._choice)
-        elif self._channel == "call" and (call := read_call(text, self._functions)):
-            self.calls += 1
-            yield ToolUse(self.calls - 1, f"call_{uuid.uuid4().hex[:24]}", *call, choice=self._choice)
+        elif self._channel == "call" and (call := self._call(text)):
+            yield call
         else:
             # A call that cannot be read is shown as it was written.
             yield Text(text, offset, self._thinking.thinking_length(offset, text), choice=self._choice)
+
+    def _call(self, text: str) -> ToolUse | None:
+        if not (call := read_call(text, self._functions)):
+            return None
+        self.calls += 1
+        return ToolUse(self.calls - 1, f"call_{uuid.uuid4().hex[:24]}", *call, choice=self._choice)
 
     def _switch(self, channel: Channel, tag_end: int) -> None:
         self._take(tag_end)
