@@ -1,6 +1,7 @@
 """What is kept from inside the model, live and when a stored benchmark is replayed."""
 
 import numpy as np
+import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
@@ -16,8 +17,9 @@ from training.benchmark.replies import RecordedReply
 from training.benchmark.stored import BENCHMARK, Header, read_benchmark, rebuild_questions, write_benchmark
 
 
-def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, tmp_path):
-    decoder = Decoder(Checkpoint(str(tiny())), "cpu", "float32")
+@pytest.mark.parametrize("architecture", ["llama", "qwen3_5_moe"])
+def test_a_benchmark_rebuilds_its_prompts_and_replays_to_the_same_states(tiny, tmp_path, architecture):
+    decoder = Decoder(Checkpoint(str(tiny(architecture))), "cpu", "float32")
     questions = {question.id: question for question in [*plan(WORKS, 6), *surveys(1)]}
     tap = CaptureTap(decoder.checkpoint, [0, 2])
     written = generation.generate(generation.new_batch(decoder, tap), tap, list(questions.values()))
@@ -64,6 +66,12 @@ def test_cett_is_each_neurons_share_of_its_layers_output_averaged_over_the_field
         )
     model(torch.tensor([checkpoint.encode_chat(question.prompt.messages) + encoded["input_ids"]]))
     torch.testing.assert_close(captured.cett[15, 28].float(), torch.cat(expected, 1).mean(0), atol=1e-3, rtol=1e-2)
+
+
+def test_only_the_neurons_that_a_token_reached_are_held_for_a_mixture(tiny):
+    tap = CaptureTap(Checkpoint(str(tiny("qwen3_moe"))), [0])
+    _, cett = tap.split(torch.cat([torch.ones(128), torch.eye(3 * 192)[5]]))
+    assert (cett.values().tolist(), cett.indices().tolist()) == ([1], [[5]])
 
 
 def test_a_reply_ends_once_it_has_its_references_or_has_long_had_none_and_every_token_has_a_state(tiny):

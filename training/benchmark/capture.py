@@ -1,7 +1,7 @@
 """What is kept from inside the model while it writes: each token's states, and each field's neuron contributions."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -27,6 +27,7 @@ class CaptureTap:
         family = checkpoint.family
         self._states, self._lengths = StateTap(layers), checkpoint.neuron_lengths
         self._shape, self._depth = (len(layers), family.width("residual")), family.depth
+        self._is_sparse = bool(family.experts)
         self.points: Sequence[Point] = [
             *self._states.points,
             *(("neurons", layer) for layer in range(self._depth)),
@@ -44,7 +45,9 @@ class CaptureTap:
     def split(self, reading: Tensor) -> tuple[Tensor, Tensor]:
         size = self._shape[0] * self._shape[1]
         # bfloat16 halves the size and, unlike float16, holds the residual stream's largest values.
-        return reading[:size].view(self._shape).bfloat16(), reading[size:].half()
+        states, cett = reading[:size].view(self._shape).bfloat16(), reading[size:].half()
+        # A mixture has millions of neurons, and a token reaches few of them.
+        return states, cett.to_sparse() if self._is_sparse else cett
 
     def stacked(self, states: Sequence[Tensor]) -> Tensor:
         return torch.stack(list(states)) if states else torch.empty(0, *self._shape, dtype=torch.bfloat16)
@@ -63,7 +66,7 @@ class Recorder:
         # For each titled reference so far, how many tokens had been written when it was read.
         self.found_at: list[int] = []
 
-    def add(self, text: str, readings: Sequence[Tensor]) -> None:
+    def add(self, text: str, readings: Iterable[Tensor]) -> None:
         for states, cett in map(self._tap.split, readings):
             self._states.append(states)
             self._recent.append(cett)
@@ -94,5 +97,5 @@ class Recorder:
         for written in reference.fields.values():
             span, first = token_range(self._tokens, written), self._first_recent
             if span and first <= span.start and span.stop <= len(self._states):
-                rows = torch.stack([self._recent[index - first] for index in span])
+                rows = torch.stack([self._recent[index - first].to_dense() for index in span])
                 self._pooled[written.start, written.end] = rows.mean(dim=0)

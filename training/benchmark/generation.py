@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import TypeVar
 
 import torch
@@ -28,6 +28,8 @@ from training.benchmark.prompts import PATIENCE, QuestionPrompt
 from training.benchmark.replies import RecordedReply
 
 BATCH_SIZE = 64
+# A reply is replayed in one pass, and read this many tokens at a time. A mixture's reading is 20 MB a token or more.
+READ_ROWS = 16
 # The prefix cache is large enough for the system prompts, which most questions share.
 PREFIX_BYTES = 2**28
 # A longer thought is closed for the model. Thoughts are not saved, so only so many are written ahead of their answers.
@@ -177,5 +179,7 @@ class Replayer:
             unasked = self._checkpoint.encode_chat([*prompt.messages[:-1], {"role": "user", "content": ""}])
             lead = [ours for ours, _ in takewhile(lambda pair: pair[0] == pair[1], zip(asked, unasked, strict=False))]
             states = self._continuer.read(asked + [token.id for token in tokens], lead, self._tap.points, len(asked))
-            recorder.add(reply.text, self._tap.read(states).cpu().unbind())
+            pieces = zip(*(values.split(READ_ROWS) for values in states.values()), strict=True)
+            readings = (self._tap.read(dict(zip(states, piece, strict=True))).cpu() for piece in pieces)
+            recorder.add(reply.text, chain.from_iterable(readings))
         return recorder.finish()
