@@ -1,11 +1,14 @@
 """Qwen's mixtures and hybrids, as small random models, against transformers' own."""
 
+import json
+import shutil
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from guard.engine import linear
 from guard.engine.attention import Segment
@@ -190,6 +193,18 @@ def test_a_text_part_that_was_saved_alone_is_the_same_model(tiny, tmp_path):
     reference_model(whole.directory).save_pretrained(tmp_path)
     whole.tokenizer.save_pretrained(tmp_path)
     assert Checkpoint(str(tmp_path)).fingerprint == whole.fingerprint
+
+
+def test_a_checkpoint_runs_as_the_small_qwen3_5_models_are_published(tiny, tmp_path):
+    folder = shutil.copytree(tiny("qwen3_5"), tmp_path / "published")
+    stored, config = load_file(folder / "model.safetensors"), json.loads((folder / "config.json").read_text())
+    stored = {name: each if "A_log" in name else each.bfloat16() for name, each in stored.items() if name != "lm_head.weight"}  # fmt: skip
+    save_file(stored | {"mtp.fc.weight": torch.ones(2, 2)}, folder / "model.safetensors", {"format": "pt"})
+    config["tie_word_embeddings"] = config["text_config"]["tie_word_embeddings"] = True
+    (folder / "config.json").write_text(json.dumps(config))
+    decoder = Decoder(Checkpoint(str(folder)), DEVICE, "float32")
+    [updates] = complete(Batch(decoder, tap_of(decoder.checkpoint), 1), request := Request(PROMPT, 4, ENDLESS))
+    assert_as_transformers(folder, request, updates)
 
 
 def test_layers_with_fewer_heads_or_neurons_than_others_are_padded(tiny):
