@@ -200,10 +200,9 @@ class Batch:
 
     def _keep(self, generation: Running) -> None:
         request, proofs = generation.request, generation.proofs
-        # Steering starts at the prompt's last token, and the same prompt would feed that token in again.
-        most = (
-            generation.cache.length if generation.over and not request.mitigation.steering else len(request.prompt) - 1
-        )
+        # Steering starts at the prompt's last token. The same prompt feeds it in again, which a recurrent state cannot.
+        stops_short = request.mitigation.steering or (generation.cache.is_recurrent and not generation.over)
+        most = len(request.prompt) - 1 if stops_short else generation.cache.length
         # A next turn goes on from one choice at most, so the others are not worth their memory.
         if request.is_resumable:
             proofs = proofs | prove(generation.tokens, generation.line_ends)

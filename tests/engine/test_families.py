@@ -116,6 +116,13 @@ def test_a_next_turn_goes_on_from_the_last_message_or_the_whole_reply(batch, fol
     assert [updates[-1].reused for updates in warm] == expected
 
 
+def test_a_longer_prompt_goes_on_from_all_of_an_earlier_one_unless_a_state_is_in_the_way(batch, folder):
+    complete(batch, Request(PROMPT, 3, ENDLESS))
+    [updates] = complete(batch, longer := Request([*PROMPT, 40, 41], 3, ENDLESS, boundaries=[len(PROMPT)]))
+    assert_as_transformers(folder, longer, updates)
+    assert updates[-1].reused == len(PROMPT) - batch.checkpoint.family.is_recurrent
+
+
 def test_a_step_that_fails_leaves_the_other_requests_state_as_it_was(batch, folder):
     request, sound = Request(PROMPT, 6, ENDLESS), []
     batch.add(request, sound.append)
