@@ -16,7 +16,7 @@ from guard.engine.cache import SHELF_TOKENS, slot_capacity
 from guard.engine.decoder import Decoder, last_rows
 from guard.engine.edits import Edits, Share
 from guard.engine.generation import Deliver, Generation
-from guard.engine.memory import cache_room
+from guard.engine.memory import cache_room, state_tokens
 from guard.engine.messages import Request, Token
 from guard.engine.prefixes import Prefixes, Proofs, prove
 from guard.engine.sampler import Sampler, draws
@@ -88,8 +88,7 @@ class Batch:
         self.description = f"{decoder.device}, {decoder.precision}"
         self._prefixes, family = Prefixes(prefix_bytes), self.checkpoint.family
         self._budget = budget or cache_room(family, decoder.device, decoder.precision) * 3 // 2
-        # A running request holds two recurrent states, which take as much as this many tokens.
-        self._state_tokens = 2 * family.state_size // family.token_size
+        self._state_tokens = state_tokens(family, decoder.device, decoder.precision)
         self._waiting: deque[Running] = deque()
         self._running: list[Running] = []
 
@@ -201,10 +200,9 @@ class Batch:
 
     def _keep(self, generation: Running) -> None:
         request, proofs = generation.request, generation.proofs
-        # Steering starts at the prompt's last token, and the same prompt would feed that token in again.
-        most = (
-            generation.cache.length if generation.over and not request.mitigation.steering else len(request.prompt) - 1
-        )
+        # Steering starts at the prompt's last token. The same prompt feeds it in again, which a recurrent state cannot.
+        stops_short = request.mitigation.steering or (generation.cache.is_recurrent and not generation.over)
+        most = len(request.prompt) - 1 if stops_short else generation.cache.length
         # A next turn goes on from one choice at most, so the others are not worth their memory.
         if request.is_resumable:
             proofs = proofs | prove(generation.tokens, generation.line_ends)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from guard.engine.download import shards
 from guard.errors import UserError
 
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
@@ -24,7 +25,7 @@ class Weights:
         self._directory = directory
         self._files: dict[Path, Any] = {}
         self._places: dict[str, tuple[Path, str]] = {}
-        for path in directory.glob("model*.safetensors"):
+        for path in {*directory.glob("model*.safetensors"), *map(directory.joinpath, shards(directory))}:
             with _reading(path):
                 # The pages of a file that stayed mapped would count as the process's own memory.
                 self._files[path] = safe_open(path, framework="pt", backend="pread")
@@ -48,11 +49,15 @@ class Weights:
             tensor: Tensor = file.get_tensor(stored)
         return tensor
 
-    def expert(self, mlp: str, index: int, *projections: str) -> Tensor:
-        """An expert's projections, one below another. A checkpoint has a tensor for each, or one for all experts."""
+    def experts(self, mlp: str, indices: Iterable[int], *projections: str) -> Iterator[Tensor]:
+        """Each one's projections, one below another. A checkpoint has a tensor for each, or one for all experts."""
         if (stacked := f"{mlp}.experts.{'_'.join(projections)}_proj") in self:
-            return self.mapped(stacked)[index]
-        return torch.cat([self.read(f"{mlp}.experts.{index}.{name}_proj.weight") for name in projections])
+            # A mapping spans its whole file, so one for each expert would use up the address space.
+            return map(self.mapped(stacked).__getitem__, indices)
+        return (
+            torch.cat([self.read(f"{mlp}.experts.{index}.{name}_proj.weight") for name in projections])
+            for index in indices
+        )
 
     def fingerprint(self) -> str:
         """A digest of the start of every tensor, the same however the weights are sharded or widened."""
@@ -60,7 +65,7 @@ class Weights:
         samples = {name: _start(self.mapped(name)) for name in self._places if name != HEAD and ".experts." not in name}
         # A layer's first expert stands for them all.
         for mlp in {name.partition(".experts.")[0] for name in self._places if ".experts." in name}:
-            samples[f"{mlp}.experts"] = _start(self.expert(mlp, 0, "down"))
+            samples[f"{mlp}.experts"] = _start(next(self.experts(mlp, [0], "down")))
         return hashlib.sha256(b"".join(name.encode() + samples[name] for name in sorted(samples))).hexdigest()[:32]
 
     def _place(self, name: str) -> tuple[Path, str]:

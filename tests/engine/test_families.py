@@ -1,11 +1,14 @@
 """Qwen's mixtures and hybrids, as small random models, against transformers' own."""
 
+import json
+import shutil
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from guard.engine import linear
 from guard.engine.attention import Segment
@@ -13,6 +16,7 @@ from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
 from guard.engine.decoder import Decoder
 from guard.engine.edits import Edits, Share
+from guard.engine.memory import state_tokens
 from guard.engine.messages import Mitigation, Request, Steering, Suppression
 from guard.engine.passes import Continuer, read_logits, read_states
 from guard.engine.taps import Hooks, ProbeTap
@@ -112,6 +116,13 @@ def test_a_next_turn_goes_on_from_the_last_message_or_the_whole_reply(batch, fol
     assert [updates[-1].reused for updates in warm] == expected
 
 
+def test_a_longer_prompt_goes_on_from_all_of_an_earlier_one_unless_a_state_is_in_the_way(batch, folder):
+    complete(batch, Request(PROMPT, 3, ENDLESS))
+    [updates] = complete(batch, longer := Request([*PROMPT, 40, 41], 3, ENDLESS, boundaries=[len(PROMPT)]))
+    assert_as_transformers(folder, longer, updates)
+    assert updates[-1].reused == len(PROMPT) - batch.checkpoint.family.is_recurrent
+
+
 def test_a_step_that_fails_leaves_the_other_requests_state_as_it_was(batch, folder):
     request, sound = Request(PROMPT, 6, ENDLESS), []
     batch.add(request, sound.append)
@@ -158,6 +169,17 @@ def test_the_estimate_of_memory_counts_nearly_all_weights(decoder, folder):
     assert 0.85 < decoder.checkpoint.family.weight_count / count <= 1
 
 
+def test_the_budget_counts_the_recurrent_states_that_a_request_holds(tiny):
+    decoder = Decoder(Checkpoint(str(tiny("qwen3_5"))), "cpu", "bfloat16")
+    batch, family = Batch(decoder, None, 1), decoder.checkpoint.family
+    generation = batch.add(Request(PROMPT, 4, ENDLESS, boundaries=[10, 40, 65]), lambda _: None)
+    while generation.is_prefilling:
+        batch.step()
+    held = sum(memory.nbytes for state in generation.cache.states.values() for _, memory in state.values())
+    counted = [state_tokens(family, torch.device(device), "bfloat16") for device in ("cpu", "cuda")]
+    assert counted == [held // (family.token_size * size) for size in (4, 2)]
+
+
 def test_experts_are_the_same_saved_apart_or_stacked_and_under_one_kernel(tiny, tmp_path, monkeypatch):
     apart = Checkpoint(str(tiny("qwen3_moe")))
     reference_model(apart.directory).save_pretrained(tmp_path, save_original_format=False)
@@ -166,6 +188,8 @@ def test_experts_are_the_same_saved_apart_or_stacked_and_under_one_kernel(tiny, 
     assert (name in apart.weights, name in stacked.weights, stacked.fingerprint) == (False, True, apart.fingerprint)
     expected = read_logits(Decoder(apart, "cpu", "bfloat16"), PROMPT, Mitigation())
     torch.testing.assert_close(read_logits(Decoder(stacked, "cpu", "bfloat16"), PROMPT, Mitigation()), expected)
+    experts = list(stacked.weights.experts("model.layers.0.mlp", range(6), "down"))
+    assert len({expert.untyped_storage().data_ptr() for expert in experts}) == 1
     monkeypatch.setattr(linear, "multiplies_groups", lambda *_: True)
     grouped = read_logits(Decoder(stacked, "cpu", "bfloat16"), PROMPT, Mitigation())
     assert ((grouped - expected).norm(dim=1) / expected.norm(dim=1)).median() < 0.02
@@ -176,6 +200,18 @@ def test_a_text_part_that_was_saved_alone_is_the_same_model(tiny, tmp_path):
     reference_model(whole.directory).save_pretrained(tmp_path)
     whole.tokenizer.save_pretrained(tmp_path)
     assert Checkpoint(str(tmp_path)).fingerprint == whole.fingerprint
+
+
+def test_a_checkpoint_runs_as_the_small_qwen3_5_models_are_published(tiny, tmp_path):
+    folder = shutil.copytree(tiny("qwen3_5"), tmp_path / "published")
+    stored, config = load_file(folder / "model.safetensors"), json.loads((folder / "config.json").read_text())
+    stored = {name: each if "A_log" in name else each.bfloat16() for name, each in stored.items() if name != "lm_head.weight"}  # fmt: skip
+    save_file(stored | {"mtp.fc.weight": torch.ones(2, 2)}, folder / "model.safetensors", {"format": "pt"})
+    config["tie_word_embeddings"] = config["text_config"]["tie_word_embeddings"] = True
+    (folder / "config.json").write_text(json.dumps(config))
+    decoder = Decoder(Checkpoint(str(folder)), DEVICE, "float32")
+    [updates] = complete(Batch(decoder, tap_of(decoder.checkpoint), 1), request := Request(PROMPT, 4, ENDLESS))
+    assert_as_transformers(folder, request, updates)
 
 
 def test_layers_with_fewer_heads_or_neurons_than_others_are_padded(tiny):

@@ -1,16 +1,25 @@
 """Calls with a tag for each argument, as Qwen's templates have written them since Qwen3.5."""
 
+import asyncio
 import json
+from contextlib import closing
 from importlib.metadata import distribution
 
 import pytest
 
+from guard.engine.batch import Batch
 from guard.engine.checkpoint import Checkpoint
+from guard.engine.decoder import Decoder
 from guard.engine.messages import Mitigation
+from guard.engine.worker import Engine
+from guard.guarding.events import Thinking
+from guard.proxy.backends.local import LocalModel
 from guard.proxy.backends.prompting import build_prompt
 from guard.proxy.backends.tool_calls import CALL, END_CALL, read_call, tagged_call_grammar
 from guard.proxy.errors import ApiError
 from guard.proxy.protocols.chat.schema import ChatRequest, Function
+from guard.proxy.protocols.messages.exchange import MESSAGES
+from guard.proxy.protocols.modes import Offer
 
 PROPERTIES = {
     "query": {"type": "string"},
@@ -93,12 +102,27 @@ def test_a_forced_call_is_held_to_the_templates_syntax_and_the_schema(with_templ
     assert [is_accepted(grammar, checkpoint, written(checkpoint, each)) for each in right + wrong] == [True] * 2 + [False] * 4  # fmt: skip
 
 
-def test_a_rule_that_tags_cannot_hold_is_enforced_in_json(with_template):
-    function = Function(name="get", parameters={"properties": {"doi": {"type": "string", "pattern": "^10\\.\\d$"}}})
-    checkpoint = with_template("qwen3_6")
+@pytest.mark.parametrize(
+    ("parameters", "right", "wrong"),
+    [
+        ({"properties": {"doi": {"type": "string", "pattern": "^10\\.\\d$"}}}, {"doi": "10.1"}, {"doi": "none"}),
+        ({"type": "object"}, {"any": 1}, []),
+        ({"properties": {}, "additionalProperties": {"type": "integer"}}, {"any": 1}, {"any": "a"}),
+        ({"properties": {"work": {"required": ["year"]}}}, {"work": {"year": 1}}, {"work": {}}),
+        ({"type": "object", "properties": {"parts": {"type": "array", "items": {"$ref": "#"}}}}, {"parts": [{}]}, {"parts": [[]]}),
+    ],
+)  # fmt: skip
+def test_a_rule_that_tags_cannot_hold_is_enforced_in_json(with_template, parameters, right, wrong):
+    checkpoint, function = with_template("qwen3_6"), Function(name="get", parameters=parameters)
     grammar = prompt_of(checkpoint, tools=[{"function": function.model_dump()}], tool_choice="required")[0].requests[0].grammar  # fmt: skip
-    calls = [json.dumps({"name": "get", "arguments": {"doi": doi}}) for doi in ("10.1", "none")]
+    calls = [json.dumps({"name": "get", "arguments": arguments}) for arguments in (right, wrong)]
     assert (tagged_call_grammar([function]), [is_accepted(grammar, checkpoint, call) for call in calls]) == (None, [True, False])  # fmt: skip
+
+
+def test_a_schema_whose_definitions_every_argument_would_copy_gets_no_huge_grammar():
+    properties = {f"year{number}": {"type": "integer"} for number in range(400)}
+    parameters = {"properties": properties, "$defs": {"Kind": {"description": "long" * 10**4}}}
+    assert tagged_call_grammar([Function(name="get", parameters=parameters)]) is None
 
 
 @pytest.mark.parametrize(
@@ -117,6 +141,20 @@ def test_a_model_thinks_as_its_template_does_unless_it_is_told(with_template, te
     assert (prompt_of(checkpoint, **options)[0].channel, checkpoint.thinks) == (channel, "nothink" not in template)
 
 
+@pytest.mark.parametrize("kind", ["enabled", "adaptive", "disabled"])
+def test_anthropics_switch_makes_a_local_model_think_and_asks_no_upstream_to(with_template, kind):
+    checkpoint = with_template("qwen3_5_nothink")
+    body = {"model": checkpoint.name, "messages": HELLO, "max_tokens": 8, "temperature": 0, "thinking": {"type": kind}}
+    request = MESSAGES.read(body, {}, Offer(), False).request
+
+    async def thinks(model):
+        return Thinking in {type(event) async for event in (await model.start(request)).events}
+
+    with closing(Engine(Batch(Decoder(checkpoint, "cpu", "float32"), None, 1))) as engine:
+        assert asyncio.run(thinks(LocalModel(engine, None))) == (kind != "disabled")
+    assert "chat_template_kwargs" not in request.body
+
+
 def test_effort_and_earlier_thinking_reach_the_template(with_template):
     history = [*HELLO, {"role": "assistant", "content": "Yes", "reasoning_content": "A greeting."}, *HELLO]
     _, text = prompt_of(with_template("qwen3_8"), history, reasoning_effort="minimal")
@@ -129,3 +167,9 @@ def test_a_template_that_takes_one_system_message_is_given_them_all(with_templat
     assert text.startswith("<|im_start|>system\nSYSTEM\n\nDEVELOPER<|im_end|>\n<|im_start|>user\nUSER<|im_end|>\n<|im_start|>user\nSYSTEM")  # fmt: skip
     with pytest.raises(ApiError, match="No user query"):
         prompt_of(with_template("qwen3_6"), messages[:1])
+
+
+@pytest.mark.parametrize(("arguments", "shown"), [("", ""), ("null", ""), ('{"qu', '<parameter=arguments>\n{"qu\n</parameter>\n')])  # fmt: skip
+def test_an_earlier_call_whose_arguments_are_no_object_does_not_end_the_conversation(with_template, arguments, shown):
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "search", "arguments": arguments}}]}
+    assert f"<function=search>\n{shown}</function>" in prompt_of(with_template("qwen3_5_think"), [*HELLO, call])[1]
