@@ -27,7 +27,9 @@ from guard.text import printable
 
 
 class CheckSettings(EvidenceSettings):
-    format: Annotated[Literal["text", "json", "sarif", "csv", "html"], Option("the report's format")] = "text"
+    format: Annotated[
+        Literal["text", "json", "sarif", "csv", "excel", "html"], Option("the report's format; excel is CSV for Excel")
+    ] = "text"
     all: Annotated[bool, Option("in the text report, also list the references that have no finding")] = False
     fail_on: Annotated[
         Literal["slip", "error", "fabricated"], Option("the mildest finding that makes the command exit with 1")

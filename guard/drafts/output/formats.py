@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ from guard.text import CONTROL_CODE, counted, printable
 
 # The web page uses it too.
 STYLE = Path(__file__).with_name("report.css")
-# Excel would make a date of the pages 1-12, round an ISBN, and drop the last zero of an arXiv id.
-_LIKE_A_NUMBER = re.compile(r"(?![1-9]\d{0,8}$)\d[\d.,:/Ee -]{0,200}", re.ASCII)
+# Excel would make dates of the pages 1-12 and the key march1991, round an ISBN, and drop an arXiv id's last zero.
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_LIKE_A_NUMBER = re.compile(rf"(?ai)(?![1-9]\d{{0,8}}$)(?:(?:{_MONTH})[a-z]{{0,6}}[ ./-]?)?\d[\d.,:/e -]{{0,200}}")
 LONGEST_CELL = 32_000
 
 
@@ -64,7 +66,13 @@ def as_html(report: Report) -> str:
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
     )
     style = STYLE.read_text(encoding="utf-8")
-    return printable(template.render(report=report, style=style, name_of=field_name, counted=counted))
+    counts = Counter(_shown_state(entry) for file in report.files for entry in file.references)
+    helpers = {"name_of": field_name, "counted": counted, "state_of": _shown_state}
+    return printable(template.render(report=report, style=style, counts=counts, **helpers))
+
+
+def _shown_state(entry: EntryReport) -> str:
+    return "partial" if entry.state == "verified" and (entry.unknown_fields or entry.unknown_details) else entry.state
 
 
 def _csv_row(entry: EntryReport) -> dict[str, Any]:
@@ -82,4 +90,10 @@ def _as_excel_text(value: Any) -> Any:
     return f'="{value}"' if _LIKE_A_NUMBER.fullmatch(value) else _as_text(value[:LONGEST_CELL])
 
 
-FORMATS: dict[str, Callable[[Report], str]] = {"json": as_json, "sarif": as_sarif, "csv": as_csv, "html": as_html}
+FORMATS: dict[str, Callable[[Report], str]] = {
+    "json": as_json,
+    "sarif": as_sarif,
+    "csv": as_csv,
+    "excel": as_excel_csv,
+    "html": as_html,
+}
