@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from guard.drafts.encodings import FileEncoding
 from guard.drafts.files import DISK, Files, decoded
 from guard.evidence.citation import Citation
 from guard.references import Detail, Field, Written
@@ -61,6 +62,10 @@ class Draft:
 
     def content(self) -> bytes:
         return self.files.read(self.path) if self.piped is None else self.piped
+
+    @cached_property
+    def encoding(self) -> FileEncoding:
+        return FileEncoding.of(self.content())
 
     def place(self, offset: int) -> dict[str, int]:
         return {"page" if self.is_paged else "line": bisect_right(self._breaks, offset - 1) + 1}

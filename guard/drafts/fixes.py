@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -53,7 +52,6 @@ class Corrected:
 
 def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Corrected:
     parts, position, fixes, refusals = [], 0, [], []
-    encoding = cache(lambda: FileEncoding.of(draft.content()))
     for entry, finding in sorted(findings, key=lambda pair: pair[0].start):
         if not finding.correction:
             continue
@@ -61,7 +59,7 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Correc
         found = changes(reference, finding.correction, draft.text)
         written = draft.text[entry.start : entry.end]
         try:
-            texts = [edit.text if edit.text.isascii() else encoding().spelt(edit.text, written) for edit, _, _ in found]
+            texts = [new if new.isascii() else draft.encoding.spelt(new, written) for (_, _, new), _, _ in found]
         except UserError as error:
             refusals.append(f"{draft.path}:{draft.place(entry.start)['line']}: {entry.label} is not corrected. {error}")
             continue
@@ -74,7 +72,7 @@ def corrected(draft: Draft, findings: Iterable[tuple[Entry, Finding]]) -> Correc
 
 def diff(draft: Draft, text: str) -> bytes:
     """It is in the file's encoding, and holds no control code. It has less context where that avoids one."""
-    encoding, name = FileEncoding.of(draft.content()), _quoted(draft.path)
+    encoding, name = draft.encoding, _quoted(draft.path)
     old, new = _lines(encoding.mark + draft.text), _lines(encoding.mark + text)
     for context in (3, 2, 1, 0):
         lines = islice(difflib.unified_diff(old, new, n=context), 2, None)

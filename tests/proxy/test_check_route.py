@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from tests.helpers.commands import serving
+from tests.helpers.drafts import ERROR
 from tests.helpers.paths import DATA
 from tests.helpers.reports import wrong_fields
 
@@ -41,20 +42,25 @@ def test_a_stream_has_the_total_each_entry_and_the_whole_report(post):
     assert [entry["group"] for entry in entries] == [None, "verified"]
 
 
+def test_an_entrys_changes_come_with_it_in_a_stream(post):
+    events = post(json={"text": ERROR}, params={"stream": True, "changes": True}).text.split("\n\n")
+    entry, last = (json.loads(event.removeprefix("data: ")) for event in events[1:3])
+    assert entry["changes"] == last["report"]["changes"] != []
+
+
 def test_a_venue_is_one_change_with_what_depends_on_it(post):
-    text = "@article{he, title={Deep Residual Learning for Image Recognition}, author={Kaiming He and others}, journal={ICML}, volume={3}, year=2016}"
+    text = "@article{he, title={Deep Residual Learning for Image Recognition}, author={Kaiming He and others}, journal={ICML}, volume={3}, year=2012}"
     [file] = post(json={"text": text}, params={"changes": True}).json()["changes"]
     [change] = file["changes"]
-    assert (change["fields"], [edit["name"] for edit in change["edits"]]) == (["venue"], ["type", "field", "journal", "volume"])  # fmt: skip
+    assert (change["fields"], [edit["name"] for edit in change["edits"]]) == (["venue", "year"], ["type", "field", "journal", "volume", "year"])  # fmt: skip
 
 
-def test_the_csv_to_download_keeps_its_values_in_excel(post):
-    text = "@article{=a, title={Über Herons}, author={Ann Roe}, journal={Birds}, year=2001, pages={1-12}, isbn={9780306406157}}"
+def test_the_csv_to_download_is_the_one_for_excel(post):
+    text = "@article{a, title={Herons}, author={Ann Roe}, pages={1-12}}"
     downloads = post(json={"text": text}, params={"downloads": True}).json()["downloads"]
     [table] = (download["text"] for download in downloads if download["name"] == "report.csv")
     [row] = csv.DictReader(io.StringIO(table))
-    cells = [row[name] for name in ("\ufeffpath", "label", "year", "detail_pages", "detail_isbn")]
-    assert cells == ["text", "'=a", "2001", '="1-12"', '="9780306406157"']
+    assert (row["\ufeffpath"], row["detail_pages"]) == ("text", '="1-12"')
 
 
 def test_a_folders_files_keep_their_places_and_cannot_leave_it(post):

@@ -77,7 +77,8 @@ def serve_checks(app: FastAPI, reader: DraftReader, verifier: Verifier, metrics:
         async def answer() -> Response:
             drafts = await reader.read(files)
             if stream:
-                return EventSourceResponse(_events(drafts, verifier, reply_to), sep="\n", ping=KEEP_ALIVE_SECONDS)
+                events = _events(drafts, verifier, reply_to, changes)
+                return EventSourceResponse(events, sep="\n", ping=KEEP_ALIVE_SECONDS)
             results = await checking.check(drafts, verifier)
             return await asyncio.to_thread(lambda: AsciiResponse(reply_to(results)))
 
@@ -85,7 +86,10 @@ def serve_checks(app: FastAPI, reader: DraftReader, verifier: Verifier, metrics:
 
 
 async def _events(
-    drafts: Sequence[Draft], verifier: Verifier, reply_to: Callable[[Sequence[checking.Checked]], Json]
+    drafts: Sequence[Draft],
+    verifier: Verifier,
+    reply_to: Callable[[Sequence[checking.Checked]], Json],
+    with_changes: bool,
 ) -> AsyncGenerator[str]:
     """The number of entries, each entry as it is finished, and the whole reply. A client that leaves ends the check."""
     finished = asyncio.Queue[tuple[Draft, Entry, Finding] | None]()
@@ -94,7 +98,7 @@ async def _events(
     try:
         yield ascii_json({"total": sum(len(draft.entries) for draft in drafts)})
         while found := await finished.get():
-            yield await asyncio.to_thread(_entry_event, *found)
+            yield await asyncio.to_thread(_entry_event, *found, with_changes)
         results = await work
         yield await asyncio.to_thread(lambda: ascii_json({"report": reply_to(results)}))
         yield "[DONE]"
@@ -105,10 +109,13 @@ async def _events(
         work.cancel()
 
 
-def _entry_event(draft: Draft, entry: Entry, finding: Finding) -> str:
+def _entry_event(draft: Draft, entry: Entry, finding: Finding, with_changes: bool) -> str:
     report = entry_report(draft, entry, finding, accepted=False)
     group = None if report.is_finding else report.standing
-    return ascii_json({"path": valid_unicode(str(draft.path)), "group": group, "reference": report.model_dump()})
+    event: Json = {"path": valid_unicode(str(draft.path)), "group": group, "reference": report.model_dump()}
+    if with_changes:
+        event["changes"] = [file.model_dump() for file in proposals([checking.Checked(draft, [(entry, finding)])])]
+    return ascii_json(event)
 
 
 def _reply(results: Sequence[checking.Checked], with_downloads: bool, with_changes: bool) -> CheckReply:
