@@ -1,6 +1,7 @@
 // Building elements, and bringing those on the page up to date.
 export const byId = (id) => document.getElementById(id);
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 const PROPERTIES = ["onclick", "onchange", "onkeydown", "checked"];

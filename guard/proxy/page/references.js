@@ -27,7 +27,16 @@ const LONG_VENUE = /^(?=.{75})(.{1,70}\w)\b.*/s;
 export const fieldName = (name) => NAMES[name] ?? name;
 export const fieldLabel = (name) => (name === "arxiv" ? NAMES.arxiv : capitalised(fieldName(name)));
 export const valuesOf = ({ fields, details }) => Object.entries({ ...fields, ...details });
-export const verdictOf = ({ retracted, notice, verdict }) => (retracted ? "retracted" : notice ? "concern" : verdict);
+
+export function verdictOf({ retracted, notice, verdict, fields, details }) {
+  if (retracted || notice) return retracted ? "retracted" : "concern";
+  // A book's publisher is its venue too.
+  const values = [
+    ...Object.values(fields),
+    ...Object.values(details).filter((one) => one.start !== fields.venue?.start),
+  ];
+  return verdict === "verified" && values.some((value) => value.status === "unknown") ? "partial" : verdict;
+}
 
 export function badge(standing, severity) {
   return make("span", { class: `state ${standing}` }, capitalised(STANDINGS[standing]), severity && ` (${severity})`);

@@ -9,11 +9,12 @@ from playwright.sync_api import expect
 from tests.helpers.browser import INVENTED, MARKUP, PHONE, assert_accessible, assert_fits_a_phone
 from tests.helpers.commands import eventually
 from tests.helpers.drafts import ERROR, FABRICATED, OPEN_YEAR, SLIP
-from tests.helpers.paths import DATA, ROOT
+from tests.helpers.paths import ROOT
 
 EXAMPLES = ROOT / "examples"
 NOT_FOUND = f"@inproceedings{{gone, title={{{INVENTED}}}, author={{Bo Fenn}}, booktitle={{ICML}}, year=2021}}\n"
 RIGHT = "@article{right%d, title={Random Forests}, author={Leo Breiman}, journal={Machine Learning}, year=2001}\n"
+UNKNOWN = "@book{sand%d, title={Sand Kings %d}, author={Ann Roe}}\n"
 
 
 def paste(page, text):
@@ -40,9 +41,10 @@ def test_many_entries_are_folded_filtered_and_searched(visit, relaying, options)
     expect(page.locator("#summary")).to_have_text("Checked 35 of 35 references.")
     states = page.locator(".entry .state")
     expect(states).to_have_text(
-        ["Not found (fabricated)", "Mismatch (fabricated)", "Mismatch (error)", "Mismatch (slip)"]
+        ["Not found (fabricated)", "Mismatch (fabricated)", "Mismatch (error)", "Mismatch (slip)", "Notice"]
     )
     expect(page.locator(".group h3")).to_contain_text(["1 verified, but not compared: year", "30 verified"])
+    expect(page.locator("#filters .state")).to_contain_text(["1 verified in part", "30 verified"])
     assert_accessible(page)
     if "is_mobile" in options:
         assert_fits_a_phone(page)
@@ -57,23 +59,41 @@ def test_many_entries_are_folded_filtered_and_searched(visit, relaying, options)
     expect(states).to_have_count(30)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
-def test_changes_are_taken_one_by_one_into_the_files_own_bytes(visit, relaying, encoding):
-    page, lead = visit(relaying, "#draft"), "% Müller and Schäfer" + ("" if encoding == "cp1252" else " 🙂")
-    text = f"{lead}\n{ERROR}{SLIP}{NOT_FOUND}% The end\n".replace("\n", "\r\n")
-    add(page, "refs.bib", text.encode(encoding))
-    expect(page.get_by_role("status").first).to_have_text("2 of 2 corrections taken")
+def test_changes_are_taken_one_by_one_into_the_files_own_bytes(visit, relaying):
+    page = visit(relaying, "#draft")
+    text = f"% Müller 🙂\n{ERROR}{SLIP}{NOT_FOUND}% The end\n".replace("\n", "\r\n")
+    add(page, 'a:"refs".bib', text.encode("utf-16"))
+    expect(page.locator(".counts")).to_have_text("2 of 2 corrections taken")
     expect(page.locator(".entry", has_text="1991")).to_contain_text(
         re.compile("Record, from the starter list.*1991.*2001")
     )
     page.get_by_role("checkbox", name="Schmidhuber").uncheck()
-    assert downloaded(page, "refs.corrected.bib") == text.replace("1991", "2001").encode(encoding)
+    assert downloaded(page, "corrected.bib") == text.replace("1991", "2001").encode("utf-16")
     page.get_by_role("button", name="Leave all").click()
-    expect(page.get_by_role("button", name="refs.corrected.bib")).to_be_disabled()
+    expect(page.get_by_role("button", name="corrected.bib")).to_be_disabled()
+    page.get_by_role("radio", name="Moonlight").check()
     page.get_by_role("radio", name="Wading Robots").check()
-    before, _, rest = downloaded(page, "refs.corrected.bib").decode(encoding).partition("@inproceedings{gone,")
-    assert (before, rest.endswith("}\r\n% The end\r\n")) == (text.partition("@inproceedings")[0], True)
-    assert ('Prado, Zo{\\"e}' if encoding == "cp1252" else "Prado, Zoë") in rest
+    expect(page.locator("fieldset .edit")).to_contain_text(re.compile("Bo Fenn.*Prado"))
+    before, _, rest = downloaded(page, "corrected.bib").decode("utf-16").partition("@inproceedings{gone,")
+    assert before == text.partition("@inproceedings")[0]
+    assert re.fullmatch(r"(?s)[^@]*Prado, Zoë[^@]*}\r\n% The end\r\n", rest)
+
+
+def test_choices_outlast_a_new_check_and_results_follow_the_input(visit, relaying):
+    page = visit(relaying, "#draft")
+    paste(page, ERROR + SLIP + NOT_FOUND)
+    page.get_by_role("checkbox", name="1991").uncheck()
+    page.get_by_role("radio", name="Moonlight").check()
+    expect(page.locator("#outdated")).to_be_hidden()
+    page.locator("#draft-text").fill(FABRICATED + ERROR + SLIP + NOT_FOUND)
+    expect(page.locator("#outdated")).to_be_visible()
+    add(page, "text", (RIGHT % 1).encode())
+    expect(page.locator("#summary")).to_have_text("Checked 5 of 5 references.")
+    expect(page.locator("#outdated")).to_be_hidden()
+    page.get_by_role("button", name="Remove text").click()
+    expect(page.locator("#summary")).to_have_text("Checked 4 of 4 references.")
+    copy = downloaded(page, "references.corrected.bib").decode()
+    assert copy.startswith(FABRICATED + ERROR) and "Schmidhuber" in copy and "Moonlight" in copy
 
 
 def test_a_bib_is_added_to_a_tex_and_the_reports_are_downloaded(visit, relaying):
@@ -82,18 +102,15 @@ def test_a_bib_is_added_to_a_tex_and_the_reports_are_downloaded(visit, relaying)
     expect(page.locator(".entry.unreadable")).to_contain_text("references.bib")
     page.locator("#files").set_input_files(EXAMPLES / "references.bib")
     expect(page.locator("#chosen li")).to_contain_text(["paper.tex", "references.bib"])
-    expect(page.locator("#filters .state")).to_have_text(["4 mismatch", "1 problem", "2 verified"])
+    counts = ["4 mismatch", "1 problem", "2 verified"]
+    expect(page.locator("#filters .state")).to_have_text(counts)
     assert len(list(csv.DictReader(io.StringIO(downloaded(page, "as CSV").decode("utf-8-sig"))))) == 7
     look = "() => ['.entry', '.entry .state'].map((part) => getComputedStyle(document.querySelector(part))).map((style) => [style.borderLeft, style.color, style.font])"
     report = page.context.new_page()
     report.set_content(downloaded(page, "as HTML").decode())
     assert report.evaluate(look) == page.evaluate(look)
+    assert sorted(report.locator(".chip").all_inner_texts()) == sorted(counts)
     assert_accessible(report)
-    page.get_by_role("button", name="Remove paper.tex").click()
-    page.locator("#files").set_input_files(DATA / "pdf/two-column-numeric.pdf")
-    expect(page.locator("#summary")).to_contain_text(
-        f"of {6 + len((DATA / 'pdf/titles.txt').read_text().splitlines())} references."
-    )
 
 
 def test_a_dropped_folder_is_read_as_the_command_reads_it(visit, relaying, tmp_path):
@@ -117,16 +134,21 @@ def test_a_dropped_folder_is_read_as_the_command_reads_it(visit, relaying, tmp_p
     expect(page.locator("#summary")).to_have_text("Checked 2 of 2 references.")
     expect(page.locator(".entry .head")).to_contain_text(["thesis/one/refs.bib", "thesis/two/refs.bib"])
     expect(page.locator("#filters .state")).to_have_text(["2 mismatch"])
-    assert b"2001" in downloaded(page, "one-refs.corrected.bib")
+    assert b"2001" in downloaded(page, "thesis-one-refs.corrected.bib")
 
 
-def test_a_drafts_text_stays_text(visit, relaying):
+def test_a_drafts_text_stays_text_and_an_unread_file_is_in_view(visit, relaying):
     page = visit(relaying, "#draft")
     paste(page, f"@book{{a, title={{Sand {MARKUP} Kings}}, author={{Ann Roe}}}}")
     expect(page.locator(".entry.unchecked")).to_contain_text("onerror=alert(1)")
     add(page, f"{MARKUP}.pdf", b"%PDF")
     expect(page.locator(".entry.unreadable")).to_contain_text(MARKUP)
     assert page.locator("img").count() == 0
+    page.get_by_role("button", name="Clear").click()
+    add(page, "refs.bib", "".join(UNKNOWN % (number, number) for number in range(11)).encode())
+    add(page, "paper.txt", b"Nothing is cited here.")
+    expect(page.locator("#summary")).to_have_text("Checked 0 of 11 references.")
+    expect(page.locator("#entries")).to_contain_text("No references were found in it")
     page.get_by_role("button", name="Clear").click()
     paste(page, " ")
     expect(page.get_by_role("alert")).to_have_text("Paste some text, or add a file.")

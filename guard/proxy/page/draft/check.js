@@ -1,11 +1,10 @@
 // Sending the pasted text and the chosen files to be checked, and cancelling that.
 import { call, capabilities, events } from "../api.js";
 import { announce, byId } from "../dom.js";
-import { chosen, megabytes, remove, takeFiles } from "./files.js";
+import { choices } from "./changes.js";
+import { PASTED, chosen, megabytes, remove, takeFiles } from "./files.js";
 import { Results } from "./results.js";
 
-// The server tells the format of a file of this name from its content.
-const PASTED = "text";
 let running = null;
 let results = null;
 
@@ -70,7 +69,9 @@ function setRunning(controller) {
   byId("cancel").hidden = !running;
 }
 
-takeFiles(check);
+// The results are always those of the listed files.
+takeFiles((adding) => (adding || chosen.size || byId("draft-text").value.trim() ? check(adding) : reset()));
+byId("draft-text").oninput = () => byId("outdated").removeAttribute("hidden");
 byId("check").onclick = () => check();
 byId("draft-text").onkeydown = ({ key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) check();
@@ -83,6 +84,7 @@ byId("cancel").onclick = () => {
 };
 byId("clear-draft").onclick = () => {
   reset();
+  choices.clear();
   remove([...chosen.keys()]);
   byId("draft-text").value = "";
   byId("draft-text").focus();

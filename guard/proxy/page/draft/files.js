@@ -4,9 +4,14 @@ import { announce, button, byId, counted, make, update } from "../dom.js";
 
 // By name. A file that was found in a folder has the folder in its name.
 export const chosen = new Map();
+// The server tells the format of a file of this name from its content.
+export const PASTED = "text";
+let onChange = null;
 
 const isHidden = (name) => /^(\.|~\$|node_modules$)/.test(name);
 const folderOf = (name) => name.slice(0, name.indexOf("/") + 1);
+// The server would give these names back changed, or take one for the pasted text's.
+const sendable = (name) => (name === PASTED ? `${name}.txt` : name.replace(/["\\\r\n]|(?<=^.):/g, "_"));
 export const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
 const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : megabytes(bytes));
 
@@ -19,7 +24,10 @@ async function add(found) {
   if (!wanted.length) throw new Error("Nothing in that folder looks like a draft.");
   const folders = new Set(wanted.map(([name]) => folderOf(name)).filter(Boolean));
   for (const name of chosen.keys()) if (folders.has(folderOf(name))) chosen.delete(name);
-  for (const [name, file] of wanted.sort(([one], [other]) => one.localeCompare(other))) chosen.set(name, file);
+  for (const [name, file] of wanted.sort(([one], [other]) => one.localeCompare(other))) {
+    if (chosen.has(sendable(name))) announce(`${name} took the place of another file of that name.`);
+    chosen.set(sendable(name), file);
+  }
   list();
 }
 
@@ -32,6 +40,7 @@ function list() {
   const removal = (label, names) => {
     const onclick = () => {
       remove(names);
+      onChange();
       announce(`Removed ${label}.`, { isShown: false });
       byId("check").focus();
     };
@@ -76,12 +85,13 @@ async function dropped(items) {
   return (await Promise.all(found)).flat();
 }
 
-// `onAdded` gets a promise, which is settled once the new files are among the chosen ones.
-export function takeFiles(onAdded) {
+// Where files are added, `listener` gets a promise, which is settled once they are among the chosen ones.
+export function takeFiles(listener) {
+  onChange = listener;
   for (const id of ["files", "folder"]) {
     byId(`add-${id}`).onclick = () => byId(id).click();
     byId(id).onchange = ({ target }) => {
-      onAdded(add([...target.files].map((file) => [file.webkitRelativePath || file.name, file])));
+      onChange(add([...target.files].map((file) => [file.webkitRelativePath || file.name, file])));
       // Or choosing the same file again, once edited, would do nothing.
       target.value = "";
     };
@@ -94,7 +104,7 @@ export function takeFiles(onAdded) {
       document.body.classList.toggle("dropping", type === "dragover");
       if (type !== "drop") return;
       location.hash = "#draft";
-      onAdded(dropped([...event.dataTransfer.items].filter((item) => item.kind === "file")).then(add));
+      onChange(dropped([...event.dataTransfer.items].filter((item) => item.kind === "file")).then(add));
     });
   }
 }

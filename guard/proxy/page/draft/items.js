@@ -2,13 +2,14 @@
 import { copyWorks } from "../clipboard.js";
 import { button, make } from "../dom.js";
 import { STANDINGS, card, comparison, nearestWorks, recordLine, valuesOf, verdictOf, work } from "../references.js";
+import { PASTED } from "./files.js";
 
 export const SEVERITIES = ["fabricated", "error", "slip"];
 const ORDER = Object.keys(STANDINGS);
 
 export const searchable = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
-export function entryItem(path, reference, group) {
+export function entryItem(path, reference, group, changes) {
   const { label, fields, text, reason, severity } = reference;
   // A title alone may have been misread, or be several entries'.
   const heading = fields.title && (label || fields.authors) ? fields.title.text : text;
@@ -23,6 +24,8 @@ export function entryItem(path, reference, group) {
     group,
     path,
     reference,
+    changes,
+    hasChanges: changes.length > 0,
     words,
     place: placeOf(path, reference),
   };
@@ -44,7 +47,7 @@ export function problemItem(path, problem, index) {
 }
 
 function placeOf(path, { label, line, page }) {
-  return [label, path !== "text" && path, line && `line ${line}`, page && `page ${page}`].filter(Boolean).join(" · ");
+  return [label, path !== PASTED && path, line && `line ${line}`, page && `page ${page}`].filter(Boolean).join(" · ");
 }
 
 // Among groups of one standing, the longer heading says more that was left open.
@@ -65,9 +68,8 @@ export function worstFirst(one, other) {
 }
 
 export function itemCard(item, changes) {
-  const { reference } = item;
+  const { reference, changes: offered } = item;
   if (!reference) return card({ ...item, severity: null }, make("p", {}, item.message));
-  const offered = changes?.of(item) ?? [];
   const uncorrected = valuesOf(reference).filter(([name]) => !offered.some((change) => change.fields.includes(name)));
   const isReplaceable = offered.some((change) => change.nearest !== null);
   return card(
@@ -75,7 +77,7 @@ export function itemCard(item, changes) {
     (item.group !== "verified" || !reference.fields.title) && make("p", {}, reference.reason),
     comparison(uncorrected),
     recordLine(reference),
-    isReplaceable ? changes.replacements(item) : [nearestWorks(reference, copyable), changes?.corrections(item)],
+    isReplaceable ? changes.replacements(item) : [nearestWorks(reference, copyable), changes.corrections(item)],
   );
 }
 

@@ -14,7 +14,6 @@ export class Results {
   #items = [];
   #total = null;
   #report = null;
-  #changes = null;
   #brokenOff = null;
   #isDiscarded = false;
   // By what they test: `standing`, `severity` or `hasChanges`.
@@ -22,11 +21,13 @@ export class Results {
   // By group: how many of its entries the user has asked to see.
   #shown = new Map();
   #redraw = eachFrame(() => this.#isDiscarded || this.#draw());
+  #changes = new Changes(this.#redraw);
 
   constructor() {
     byId("search").value = "";
     byId("search").oninput = () => this.#filter(this.#filters);
     byId("results").hidden = false;
+    byId("outdated").hidden = true;
     this.#draw();
   }
 
@@ -40,15 +41,16 @@ export class Results {
     return references ? `Checked ${checked} of ${counted(references, "reference")}.` : "No references were read.";
   }
 
-  add({ total, reference, report, path, group }, uploads) {
+  add({ total, reference, report, path, group, changes }, uploads) {
     this.#total ??= total;
-    if (reference) this.#items.push(entryItem(path, reference, group));
+    if (reference) {
+      const offered = changes.flatMap((file) => this.#changes.add(file, reference.label, uploads));
+      this.#items.push(entryItem(path, reference, group, offered));
+    }
     if (report) {
       this.#report = report;
-      this.#changes = new Changes(report.changes, uploads, this.#redraw);
       for (const { path, problems } of report.files)
         problems.forEach((problem, index) => this.#items.push(problemItem(path, problem, index)));
-      for (const item of this.#items) item.hasChanges = this.#changes.of(item).length > 0;
     }
     this.#redraw();
   }
@@ -93,7 +95,7 @@ export class Results {
         make("progress", { "aria-label": "Progress", max: this.#total, value: this.#total && this.#items.length }),
     );
     update(byId("filters"), this.#chips());
-    update(byId("outcome"), this.#report && this.#outcome());
+    update(byId("outcome"), this.#outcome());
     const groups = [...Map.groupBy(passing, (item) => item.group)];
     update(
       byId("entries"),
@@ -149,28 +151,30 @@ export class Results {
   }
 
   #outcome() {
-    const { summary, downloads } = this.#report;
-    const silences = Object.entries(summary.unanswered).map(
+    const { summary, downloads = [] } = this.#report ?? {};
+    const silences = Object.entries(summary?.unanswered ?? {}).map(
       ([source, reason]) => `${source} did not answer: ${reason}.`,
     );
     const reports = downloads
       .filter(({ name }) => name in REPORTS)
       .map(({ name, text }) =>
         button(REPORTS[name], () => download(name, [text]), {
-          "aria-label": `Download the report as ${REPORTS[name]}`,
+          "aria-label": `Save the report as ${REPORTS[name]}`,
         }),
       );
     return [
       [...silences, ...this.#changes.refusals].map((sentence) => make("p", { class: "warning" }, sentence)),
       this.#changes.files(this.#chip("hasChanges", true, "Only entries with changes")),
-      this.#total > 0 &&
-        make("div", { class: "reports row" }, make("span", { class: "quiet" }, "Download the report as"), reports),
+      summary?.references > 0 &&
+        make("div", { class: "reports row" }, make("span", { class: "quiet" }, "Save the report:"), reports),
     ];
   }
 
   // The findings have no group, and are never folded.
   #group(group, items, isOpenAtFirst) {
-    const count = this.#shown.get(group) ?? (!group || isOpenAtFirst || items[0].reference?.unread ? AT_ONCE : 0);
+    // A notice may say that a whole file was passed over.
+    const tellsOfUnread = items[0].reference?.unread || (group === "notice" && items.length <= FEW);
+    const count = this.#shown.get(group) ?? (!group || isOpenAtFirst || tellsOfUnread ? AT_ONCE : 0);
     const show = (wanted) => {
       this.#shown.set(group, wanted);
       this.#draw();
@@ -182,11 +186,7 @@ export class Results {
       firstNew.focus();
     };
     const label = group === "notice" ? counted(items.length, group) : `${items.length} ${group}`;
-    const title = make(
-      "span",
-      { class: `state ${group?.startsWith("verified,") ? "partial" : items[0].standing}` },
-      label,
-    );
+    const title = make("span", { class: `state ${items[0].standing}` }, label);
     return make(
       "div",
       { class: "group", "data-key": group },
