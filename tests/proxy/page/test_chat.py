@@ -4,9 +4,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from guard.engine.settings import SMALL_MODEL
+from guard.evidence.finding import Finding
+from guard.guarding.notes import LEFT_OUT
+from guard.guarding.report import Guard, Risk, chat_reference
+from guard.references import Reference, Written
 from tests.helpers.browser import INVENTED, MARKUP, PHONE, assert_accessible, assert_fits_a_phone, copied_by
-from tests.helpers.commands import serving
 from tests.helpers.mock_upstream import Handler
 
 KUHN = "The Structure of Scientific Revolutions"
@@ -40,7 +42,7 @@ def choose(page, *modes):
 
 def test_markdown_is_drawn_with_its_marks_and_stays_text(visit, relaying, upstream):
     page = visit(relaying)
-    hostile = f"{MARKUP} ![chart](http://127.0.0.1:9/a.png) [run](javascript:alert(1)) &amp;"
+    hostile = f"{MARKUP} ![chart](http://127.0.0.1:9/a.png) [run](javascript:alert(1)) &amp; A~b~c"
     reference = f"1. [**{KUHN}**](http://127.0.0.1:9/kuhn) by Karl R\\. Popper (1962)"
     reply = answered(
         page,
@@ -54,7 +56,7 @@ def test_markdown_is_drawn_with_its_marks_and_stays_text(visit, relaying, upstre
     assert (text.locator("[role=button]").count(), text.locator(".signed").count()) == (6, 6)
     expect(text.get_by_role("heading")).to_have_text("📚 My answer")
     expect(text.locator("td em")).to_have_text("Random Forests")
-    expect(text).to_contain_text(f"{MARKUP} Picture: chart run &")
+    expect(text).to_contain_text(f"{MARKUP} Picture: chart run & A~b~c")
     assert [link.get_attribute("href")[-4:] for link in text.get_by_role("link").all()] == ["kuhn", ".png"]
     assert not re.search(r"[*#|]|citeprobe|Hmm", text.inner_text())
     expect(reply.get_by_text("Hmm.")).to_be_hidden()
@@ -101,6 +103,12 @@ def test_a_field_opens_in_place_by_keyboard_while_the_reply_goes_on(visit, relay
     page.keyboard.press("Escape")
     expect(panel).to_have_count(0)
     expect(field).to_be_focused()
+
+
+def test_a_detail_that_was_not_compared_shows_in_the_count(visit, relaying, upstream):
+    reference = "1. Daniel Okonjo. Learning Tidal Clocks from Moonlight. In ICML, pages 90-99, 2021.\n"
+    reply = answered(visit(relaying), upstream, reference)
+    expect(reply.locator(".standings summary")).to_have_text("1 reference: 1 verified in part")
 
 
 def test_a_selection_and_the_buttons_copy_clean_text(visit, relaying, upstream):
@@ -155,6 +163,25 @@ def test_what_repair_did_can_be_inspected_beside_the_plain_reply(visit, relaying
         assert_fits_a_phone(page)
 
 
+def test_an_entry_that_is_withdrawn_from_code_leaves_a_mark_and_no_text(visit, relaying, upstream):
+    page = visit(relaying)
+    choose(page, "Repair")
+    invented = json.dumps({"title": INVENTED, "authors": ["Bo Fenn"], "venue": "ICML", "year": 2021}, indent=1)
+    real = json.dumps({"title": "Random Forests", "authors": ["Leo Breiman"], "year": 2001}, indent=1)
+    entry = f"@inproceedings{{a, title={{{INVENTED}}}, author={{Bo Fenn}}, booktitle={{ICML}}, year=2021}}"
+    rows = "title,authors,venue,year\nRandom Forests,Leo Breiman,Machine Learning,2001\n"
+    for code, left in [
+        (f"```bibtex\n{entry}\n```", ""),
+        (f"[{invented},\n{real}]", f"[\n{real}]"),
+        (f"```csv\n{rows}{INVENTED},Bo Fenn,ICML,2021\n```", rows),
+    ]:
+        reply = answered(page, upstream, f"🙂 Here:\n\n{code}\n\nThat is *all*.")
+        expect(reply.locator("pre")).to_have_text(left)
+        expect(reply.locator("em")).to_have_text("all")
+        reply.locator("pre").get_by_role("button", name="Reference withdrawn").press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text(INVENTED)
+
+
 def test_a_stream_is_followed_stopped_and_kept_over_a_reload(visit, stalled, upstream):
     page = visit(stalled)
     page.get_by_label("API key").fill("secret")
@@ -171,7 +198,7 @@ def test_a_stream_is_followed_stopped_and_kept_over_a_reload(visit, stalled, ups
     expect(page.locator(".asked")).to_be_in_viewport()
     expect(page.get_by_role("button", name="Stop")).to_be_in_viewport()
     page.get_by_role("button", name="Stop").click()
-    expect(page.locator(".warning")).to_contain_text("Stopped")
+    expect(page.locator(".reply .warning")).to_contain_text("Stopped")
     page.reload()
     page.get_by_role("button", name="Title: Sand Kings, unchecked").click()
     expect(page.get_by_role("dialog")).to_contain_text("ended before this was looked up")
@@ -200,6 +227,7 @@ def test_a_late_upstream_is_found_and_an_unfinished_reply_says_so(visit, relayin
     expect(page.locator(".reply")).to_contain_text(re.compile("Thinking.*Well.*content filter"))
     expect(answered(page, upstream, "FAIL", question="Again?")).to_have_text("Out of memory")
     expect(page.locator("#prompt")).to_have_value("Again?")
+    expect(answered(page, upstream, "<think>Hmm.</think>")).to_contain_text("The model gave no answer.")
 
 
 def test_ground_shows_the_works_that_were_offered(visit, relaying, upstream):
@@ -209,21 +237,25 @@ def test_ground_shows_the_works_that_were_offered(visit, relaying, upstream):
     reply.get_by_text("2 real works offered").click()
     expect(reply.locator(".offered")).to_contain_text("Learning Tidal Clocks from Moonlight")
     expect(reply).to_contain_text("nobody has checked what the reply says")
+    page.get_by_role("button", name="New chat").click()
+    expect(answered(page, upstream, "Hello.", question="Hi")).to_contain_text("No real works were offered")
 
 
-def test_a_real_models_risky_reference_is_marked_or_left_out(visit, smollm):
-    with serving("--model", SMALL_MODEL, "--mode", "abstain") as client:
-        page = visit(client)
-        # The page draws a seed.
-        page.evaluate("() => { Math.random = () => 0 }")
-        choose(page, "Steer", "Compare")
-        page.locator("#prompt").fill(
-            "Cite one paper on drainage maps. Answer with the lines Title:, Author: and Year:."
-        )
-        page.keyboard.press("Enter")
-        expect(page.locator(".reply").last).to_contain_text(re.compile("With abstain, steer.*Steered", re.DOTALL))
-        page.locator(".field.risky").first.click()
-        expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"risk of being wrong at \d\d%"))
-        page.keyboard.press("Escape")
-        page.get_by_role("button", name="Reference left out").first.click()
-        expect(page.get_by_role("dialog")).to_contain_text("The model was unsure")
+def test_a_local_models_risks_and_what_it_left_out_are_explained(visit, relaying, upstream):
+    """The reply is made here from the server's own types, since a model takes as long as all the other tests."""
+    content = f"Sand Kings\n\n{LEFT_OUT}"
+    read = Reference(0, 10, {"title": Written("Sand Kings", 0, 10)})
+    risks = {"title": Risk(0.87, calibrated=True, is_high=True, calls_for_abstaining=True)}
+    risky = chat_reference(0, read, content, risks, Finding("unchecked", "No record has it."))
+    left_out = risky.model_copy(update={"start": 12, "end": 12, "original": "Salt Queens", "abstained": True})
+    steering = {"field_tokens": 5, "field_tokens_steered": 2}
+    guard = Guard(mode=["abstain", "steer"], risk_source="probe", references=[risky, left_out], steering=steering)
+    chunk = {"choices": [{"delta": {"content": content}, "finish_reason": "stop"}], "guard": guard.model_dump()}
+    page = visit(relaying)
+    page.route("**/completions", lambda route: route.fulfill(body=f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"))
+    expect(answered(page, upstream)).to_contain_text(re.compile("1 left out 1 risky.*Steered 2 of 5 tokens"))
+    page.get_by_role("button", name="Sand Kings, risky, risk 87%").click()
+    expect(page.get_by_role("dialog")).to_contain_text("risk of being wrong at 87%")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Reference left out").click()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("Salt Queens.*The model was unsure of the title"))

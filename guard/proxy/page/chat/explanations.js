@@ -33,7 +33,6 @@ export function standingOf(reference) {
   if (reference.original != null) return reference.abstained ? "left_out" : "withdrawn";
   if (reference.pending) return "pending";
   if (verdict === "unchecked" && fields.some((field) => field.flagged)) return "risky";
-  if (verdict === "verified" && fields.some((field) => field.status === "unknown")) return "partial";
   const wrong = valuesOf(reference).filter(([, value]) => value.status === "wrong");
   return verdict === "mismatch" && wrong.length && wrong.every(([, value]) => isCorrected(value))
     ? "corrected"

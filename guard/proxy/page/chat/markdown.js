@@ -3,22 +3,29 @@ import { isWebAddress, link, make } from "../dom.js";
 import { Marked } from "../vendor/marked.js";
 
 // Models often leave the fence off BibTeX and JSON, whose backslashes and indents Markdown would eat.
-const UNFENCED =
-  /^ {0,3}(?:@\w+\s*\{[^\n]*,[ \t]*\n[^]*?(?:\n[ \t]*\}(?=[ \t]*(?:\n|$))|(?=\n\n)|$)|\[?\s*\{\s*"[^]*?(?:\n[\]}]|$))/;
+const BIBTEX = /^ {0,3}@\w+\s*\{[^\n]*,[ \t]*\n[^]*?(?:\n[ \t]*\}(?=[ \t]*(?:\n|$))|(?=\n\n)|$)/;
+// U+FFFC stands where an element was withdrawn.
+const JSON_TEXT =
+  /^ {0,3}\[?[\s\ufffc]*\{\s*"[^]*?(?:\n[\]}](?:[\s\ufffc]*\])?(?![\s\ufffc]*[,\]])|(?=\n\n[^\s"{}\]])|$)/;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0", ndash: "–", mdash: "—" };
 const TAGS = { paragraph: "p", heading: "h3", blockquote: "blockquote", strong: "strong", em: "em", del: "s" };
 
 const parser = new Marked({
   breaks: true,
-  // Each of these would take a line of the reply out of sight, or out of Markdown.
-  tokenizer: { html() {}, def() {} },
+  tokenizer: {
+    // Each of these would take a line of the reply out of sight, or out of Markdown.
+    html() {},
+    def() {},
+    // A single tilde is LaTeX's space, as in Roe~et~al. False leaves a double one to the library.
+    del: (source) => (source.startsWith("~~") ? false : undefined),
+  },
   extensions: [
     {
       name: "unfenced",
       level: "block",
       start: (source) => /\n {0,3}@\w+\s*\{/.exec(source.slice(0, 2000))?.index,
       tokenizer(source) {
-        const [raw] = UNFENCED.exec(source) ?? [];
+        const [raw] = BIBTEX.exec(source) ?? JSON_TEXT.exec(source) ?? [];
         return raw && { type: "code", raw, text: raw };
       },
     },

@@ -7,6 +7,7 @@ import { markdown } from "./markdown.js";
 import { togglePanel } from "./panel.js";
 
 const HIDDEN = { draw: () => null };
+const STAND_IN = "\ufffc";
 
 // `latest(index)` is what is known of a reference now, since an open panel outlasts this drawing.
 export function markedAnswer(content, references, latest) {
@@ -15,18 +16,32 @@ export function markedAnswer(content, references, latest) {
   const marks = references.flatMap((reference, index) =>
     reference.original == null ? fieldMarks(reference, index, latest) : [gapMark(reference, index, latest)],
   );
-  const gaps = new Map([...answer.matchAll(GAP)].map((gap) => [gap.index, gap.index + gap[0].length]));
+  const notices = new Map([...answer.matchAll(GAP)].map((gap) => [gap.index, gap.index + gap[0].length]));
   const spans = new Array(answer.length);
+  const bareGaps = [];
   // A value that could not be placed covers its whole reference, and gives way to the others.
   for (const mark of marks.sort((one, other) => other.length - one.length)) {
     const from = offsets[mark.start];
-    // A table's row puts a border before the gap.
-    const gap = mark.length ? undefined : [from, from + 2].find((offset) => gaps.has(offset));
-    if (gap !== undefined) spans.fill(mark, gap, gaps.get(gap));
-    else if (from >= 0) spans.fill(mark, from, offsets[mark.start + mark.length] ?? from);
+    if (!(from >= 0)) continue;
+    // A table's row puts a border before the notice.
+    const notice = [from, from + 2].find((offset) => notices.has(offset));
+    if (!mark.isGap) spans.fill(mark, from, offsets[mark.start + mark.length] ?? from);
+    else if (notice !== undefined) spans.fill(mark, notice, notices.get(notice));
+    else bareGaps.unshift([from, mark]);
   }
   for (const remark of answer.matchAll(REMARK)) spans.fill(HIDDEN, remark.index, remark.index + remark[0].length);
-  return markdown(answer, spans);
+  return markdown(withStandIns(answer, spans, bareGaps), spans);
+}
+
+// Nothing is written where an entry of BibTeX, JSON or CSV was taken out. The gaps come last to first.
+function withStandIns(answer, spans, gaps) {
+  for (const [offset, mark] of gaps) {
+    // The line that follows a row may be a fence.
+    const standIn = /^\n[^\n]/.test(answer.slice(offset - 1, offset + 1)) ? `${STAND_IN}\n` : STAND_IN;
+    answer = answer.slice(0, offset) + standIn + answer.slice(offset);
+    spans.splice(offset, 0, mark, ...new Array(standIn.length - 1));
+  }
+  return answer;
 }
 
 // The server counts code points from the start of the content, and a string counts UTF-16 units.
@@ -58,8 +73,8 @@ function fieldMarks(reference, index, latest) {
 
 function gapMark(reference, index, latest) {
   const state = standingOf(reference);
-  const text = `Reference ${STANDINGS[state]}`;
-  return new Mark(reference, { key: `${index}`, state, text, label: text, explain: () => aboutWhole(latest(index)) });
+  const label = `Reference ${STANDINGS[state]}`;
+  return new Mark(reference, { key: `${index}`, state, label, isGap: true, explain: () => aboutWhole(latest(index)) });
 }
 
 // Markdown can cut a field into pieces. The first is the button, and the last has the sign.
@@ -70,12 +85,13 @@ class Mark {
   constructor({ start, end }, look) {
     this.start = start;
     this.length = end - start;
+    this.isGap = look.isGap;
     this.#look = look;
   }
 
   draw(written) {
-    const { key, state, risk, label, text, explain } = this.#look;
-    if (text && this.#last) return null;
+    const { key, state, risk, label, explain } = this.#look;
+    if (this.isGap && this.#last) return null;
     const toggle = ({ currentTarget }) => togglePanel(currentTarget.closest(".text"), key, explain);
     const onclick = (event) => getSelection().isCollapsed && toggle(event);
     const onkeydown = (event) => {
@@ -90,7 +106,7 @@ class Mark {
     this.#last = make(
       "span",
       { class: `field ${state} signed`, "data-key": key, "data-risk": risk, onclick, ...asButton },
-      text ?? written,
+      !this.isGap && written,
     );
     return this.#last;
   }

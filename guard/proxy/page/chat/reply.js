@@ -63,6 +63,7 @@ export class Reply {
         ? CUT_SHORT[reason]
         : `The reply is incomplete: it ended with “${reason}”.`;
     }
+    if (reason && !this.said && !state.references.length) state.warning ??= "The model gave no answer.";
     state.isOver ||= Boolean(reason);
     this.#redraw();
   }
@@ -147,6 +148,7 @@ function grounding({ offered, replaced }) {
       items.map((item) => make("li", {}, item)),
     );
   return [
+    offered?.length === 0 && make("p", { class: "quiet" }, "No real works were offered to the model."),
     offered?.length &&
       folded("offered", `${counted(offered.length, "real work")} offered to the model`, list(offered.map(work))),
     replaced?.length &&
