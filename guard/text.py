@@ -12,6 +12,8 @@ _HTML_TAG = re.compile(r"</?(?:i|b|em|sub|sup|scp|tt)>")
 _LATEX = re.compile(r"\\(?:[\"'`^~=.]|[cvuHkrdb](?=[{ ]) ?|emph|text[a-z]{2}|math[a-z]+|(?=[A-Za-z]))|[{}]")
 # A Greek letter on its own is mathematics, which others spell out: β-VAE, \beta-VAE, beta-VAE.
 _GREEK_SYMBOL = re.compile(r"(?<![Ά-ώ])[Α-ΡΣ-Ωα-ω](?![Ά-ώ])")
+# These decorate a value, and anyascii would spell out their names.
+_EMOJI = re.compile("[\u231a-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff]")
 _MARKUP = re.compile(r"[&<\\{}]")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]*)?\s?/?>")
@@ -42,6 +44,7 @@ def plain(text: str) -> str:
     if text.isascii() and not _MARKUP.search(text):
         return text
     text = _LATEX.sub("", _HTML_TAG.sub("", _unescaped(text))).replace("ℓ", "ell")
+    text = _EMOJI.sub(" ", text)
     return anyascii(_GREEK_SYMBOL.sub(_letter_name, unicodedata.normalize("NFKC", text)))
 
 

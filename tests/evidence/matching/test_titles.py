@@ -11,6 +11,7 @@ from tests.helpers.matching import PUBLISHED, hows
         ("adam - a method for stochastic optimization.", "correct"),
         ("{A}dam: A Method for \\emph{Stochastic} Optimization", "correct"),
         ("Adam", "correct"),
+        ("📚 Adam: A Method for Stochastic Optimization ⭐️", "correct"),
         ("Adam: A Method for Convex Optimization", "other"),
         ("Adam: A Method for Stochastic Optimisation", "correct"),
         ("Adam: A Method for Stochastc Optimization", "spelling"),
