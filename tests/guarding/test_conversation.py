@@ -294,3 +294,34 @@ def test_a_link_to_a_page_under_the_sources_own_is_left(more):
 )
 def test_a_conversation_holds_sources_only_when_it_gives_something_to_copy(role, content, expected):
     assert Supplied([{"role": role, "content": content}]).has_sources == expected
+
+
+@pytest.mark.parametrize("form", ["- {} - {}, {}", "1. **{}** – {}, {}", "- {} ({}, {})", "{} | {} | {}"])
+@pytest.mark.parametrize("role", ["user", "tool"])
+def test_a_task_can_be_given_to_someone_else_or_put_off(form, role):
+    task = form.format("Update Onboarding Guide", "Maria Lopez", "March 3, 2025")
+    changed = form.format("Update Onboarding Guide", "John Smith", "June 9, 2026")
+    reply = guard_text(changed, prompt=f"Our tasks:\n{task}\n\nReplan.", role=role, modes=["repair"], notes=False)
+    assert (reply.text, "mismatch" in reply.verdicts) == (changed, False)
+
+
+ASKING = 'Have you read "Q3 Churn Analysis" by Ada Quill?'
+HEADERS = "From: Bo Fenn <bo@example.com>\nDate: Mon, 3 Mar 2025 10:00\nSubject: Reading\n"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        HEADERS + ASKING,
+        f'{HEADERS}"Q3 Churn Analysis" by Ada Quill',
+        f"{HEADERS}\nTitle: Q3 Churn Analysis\nAuthor: Ada Quill",
+        f"On 3 March 2025, Bo Fenn wrote:\n{ASKING}",
+        f"[2025-03-03 10:00] Bo: {ASKING}",
+        json.dumps({"date": "2025-03-03", "text": ASKING}),
+        json.dumps({"from": "Bo Fenn", "date": "2025-03-03", "text": "Title: Q3 Churn Analysis\nAuthor: Ada Quill"}),
+    ],
+)
+def test_a_messages_date_is_not_the_year_of_a_work_that_it_names(message):
+    cited = "Quill, A. (2019). *Q3 churn analysis*."
+    reply = guard_text(cited, prompt=message, modes=["repair"], notes=False)
+    assert (reply.text, reply.references[0].fields["year"].status) == (cited, "unknown")

@@ -31,6 +31,14 @@ _YEAR = re.compile(r"(?<![\w/-])(?:\d\d?[./]\d\d?[./])?((?:1[5-9]|20)\d\d)(?![\d
 _NOT_OF_WORK = re.compile(
     r"(?i)\W*(?:accessed|retrieved|today|current date|text|content|abstract|summary|snippet|note)\b"
 )
+_SENDER = re.compile(r"(?im)^\W{0,4}(?:from|sender|to)\W{0,2}:|\bwrote\b.{0,60}:$")
+# A header, the line that leads in a quoted message, and the time that opens a line of a chat.
+_SENDING_DATE = re.compile(
+    r"(?im)^\W{0,4}(?:date|sent|received)\W{0,2}:[^\0\n]*|^[^\0\n]{0,120}\bwrote\b[^\0\n]{0,60}:$"
+)
+_TIMESTAMP = re.compile(r"(?m)^[^\0\n]{0,40}\b\d\d?:\d\d\b(?=[^\0\n]{0,40}:)")
+_IN_SENTENCE = re.compile(r"\b[a-z]+ [\"“‘'*_\[]{0,4}$")
+_AFTER_SUBJECT = re.compile(r"(?i)\bsubject\W{1,6}$")
 LONGEST_PASSAGE = 3_000
 
 
@@ -69,7 +77,14 @@ def titles_of(passage: str) -> list[str]:
 def about(title: re.Match[str]) -> str:
     """The passage around a title, less its sentences, which are the work's own words or the user's."""
     before = title.string[max(title.start() - LONGEST_PASSAGE, 0) : title.start()]
-    return without_sentences(f"{before}\0{title.string[title.end() : title.end() + LONGEST_PASSAGE]}")
+    if _IN_SENTENCE.search(before[-30:]):
+        # What stands over a sentence, such as its date, is not said of a work that the sentence names.
+        before = before.rpartition("\n")[2]
+    text = f"{before}\0{title.string[title.end() : title.end() + LONGEST_PASSAGE]}"
+    # A message's date is that of the message, and of no work that it speaks of.
+    if _SENDER.search(text) and not _AFTER_SUBJECT.search(before[-20:]):
+        text = _SENDING_DATE.sub("", text)
+    return without_sentences(_TIMESTAMP.sub("", text))
 
 
 def without_sentences(text: str) -> str:

@@ -12,7 +12,7 @@ from guard.references.keys import normal_key
 from guard.text import squashed
 
 _LABEL_KEYS = re.compile(r"(?:\w+ )?(?:id|index|number|n|no|ref|rank|position|citation)")
-_FACT_KEYS = re.compile(r"url|link|href|source|doi|authors?|year|date")
+_FACT_KEYS = re.compile(r"url|link|href|source|doi|authors?|year|date|from|sender")
 # Text without a year or a link is hardly ever a reference, and most of a long document is such text.
 _MAY_CITE = re.compile(r"\b(?:1[5-9]|20)\d\d|https?://|\b10\.\d{4}|\bby [A-Z]|(?i:title)")
 DEEPEST_TEXT, MOST_TITLES = 3, 50

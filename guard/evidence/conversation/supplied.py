@@ -133,8 +133,10 @@ class Supplied:
         return [replace(work, open_fields=self._open_fields(citation, work)) for work in works]
 
     def _open_fields(self, citation: Citation, work: SuppliedWork) -> frozenset[Field]:
-        """The user can give a new value, or name a work only to ask for others."""
+        """The user can give a new value, or name a work only to ask for others. A task can change hands and dates."""
         fields, title = set(work.open_fields), title_pattern(work.record.title)
+        if work.may_be_task:
+            fields.update(("authors", "year"))
         for request in self._requests:
             if title.search(request) and invites_namesakes(request):
                 fields.update(("authors", "year", "venue", "doi"))

@@ -45,6 +45,11 @@ _NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit|fetch|ingest|due|dea
 _ACCOUNT = re.compile(r"[a-z\d.-]+|\S*[@_]\S*|Admin\w*|.* User")
 _BODY = re.compile(r"text|content|snippet|abstract|summary|description|body|excerpt|passage|chunk|highlight")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+# A task has a title, a name and a date too. These set a work apart: a byline, cited names, or a title's own marks.
+_CREDITED = re.compile(
+    r"(?i:\b(?:by|von|par|por|aut(?:h?or|eur)\w*|creators?|writer|byline|reporter|host|published|et al)\b)|"
+    r"\b[A-Z]\.|[\"“”„]|(?<!\*)\*(?![*\s])|(?m:^(?:\[\d|F?AU\b|A1\b))"
+)
 LONGEST_VALUE = 500
 
 
@@ -121,6 +126,13 @@ class SuppliedWork:
         gaps = {name: getattr(other.record, name) for name in names}
         record, description = self.record.model_copy(update=gaps), f"{self.description}\n{other.description}"
         return replace(self, record=record, description=description, is_loose=self.record.url is None)
+
+    @property
+    def may_be_task(self) -> bool:
+        """Whether it is plain text that does not say whose the name is, as `Update the guide - Ann Roe, May 2025`."""
+        record = self.record
+        is_published = record.doi or record.arxiv or record.url or record.venue
+        return (self.is_cited or self.is_loose) and not is_published and not _CREDITED.search(self.description)
 
     def strangers(self, written: str) -> list[str]:
         """The family names that it spells nowhere. A copy has no excuse for another spelling, as a memory has."""
