@@ -12,6 +12,7 @@ from guard.evidence.conversation.details import copied_details
 from guard.evidence.conversation.supplied import Supplied
 from guard.evidence.conversation.works import SuppliedWork
 from guard.evidence.finding import Finding
+from guard.evidence.records import CONVERSATION
 from guard.evidence.repeats import repeats
 from guard.evidence.spans import Span
 from guard.guarding.backend import ReplyRequest
@@ -42,6 +43,7 @@ class Found:
     originals: list[SuppliedWork]
     is_grounded: bool
     may_be_from_unread: bool
+    is_in_call: bool
 
     @property
     def finding(self) -> Finding | None:
@@ -67,6 +69,9 @@ class Found:
     def _judged(self) -> Finding:
         assert self.lookup.finding
         finding = judge_copy(self.lookup.citation, self.originals, self.lookup.finding)
+        if self.is_in_call and finding.correction and CONVERSATION in finding.correction.sources.values():
+            # The call may be meant to change the very record that the conversation holds.
+            finding = replace(finding, correction=None)
         if self.is_grounded and not self.originals:
             finding = _under_ground(finding, self.lookup.citation)
         return judge_beside_unread(finding) if self.may_be_from_unread else finding
@@ -236,9 +241,8 @@ class Annotator:
             if self._request.wants_json:
                 reference = replace(reference, fenced=True)
             may_be_from_unread = self._supplied.has_unread_parts and not any(work.is_trusted for work in originals)
-            self._found.append(
-                Found(reference, risks, lookup, originals, bool(self._lookups.shelf), may_be_from_unread)
-            )
+            is_grounded, is_in_call = bool(self._lookups.shelf), self._call_id is not None
+            self._found.append(Found(reference, risks, lookup, originals, is_grounded, may_be_from_unread, is_in_call))
             if self._repairer:
                 self._lookups.await_finding(lookup)
 

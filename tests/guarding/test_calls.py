@@ -86,3 +86,9 @@ def test_a_patch_is_read_as_the_file_will_be_and_never_changed(lines, is_wrong, 
     }[form]
     reply = guard_events([call, End("tool_calls")], ReplyRequest(modes=["repair"]))
     assert (any(reference.severity for reference in reply.references), reply.events[0]) == (is_wrong, call)
+
+
+def test_a_call_that_changes_a_supplied_record_is_reported_and_left():
+    old, new = (json.dumps({"title": "Q3 Churn Analysis", "author": name}) for name in ("Ada Quill", "Bo Fenn"))
+    reply = called(new, "repair", messages=[{"role": "tool", "content": old}])
+    assert (reply.arguments, reply.references[0].verdict) == (new, "mismatch")
