@@ -23,6 +23,10 @@ _DATE = (
     rf"\(?(?:(?:\d\d? )?{_MONTH}(?:[-–/]{_MONTH})? (?:\d\d?,? )?)?§{{4}}[a-z]?"
     rf"(?:,? {_MONTH}(?:[-–/]{_MONTH}| \d\d?\b)?|(?:[-/ ]\d\d){{1,2}}(?=;\s?\d))?\)?"
 )
+_DAY, _MONTH_NUMBER = r"(?:[12]\d|3[01]|0?[1-9])", r"(?:1[0-2]|0?[1-9])"
+_DAY_AND_MONTH = rf"(?:{_MONTH_NUMBER}[,./ ] ?{_DAY}(?:[-–]{_DAY})?|{_DAY}[,./ ] ?{_MONTH_NUMBER})"
+# Chemists give a year, a volume and a page just as others give the date `2020, 12, 31`.
+_NUMERIC_DATE = re.compile(rf"(?:(?<=§[,./ ])|(?<=§[,.] )){_DAY_AND_MONTH}(?![-–\d])|{_DAY_AND_MONTH}[,./ ] ?§")
 _MARKS = r"[\s*_.,;:\"”]{0,8}+"
 _PAGE = r"(?:\d{1,4}:)?(?:[A-Z]{1,2}|[a-z]{0,4})\d{1,9}S?"
 _DASH = r"\s{0,2}[-–—‐‑−]{1,3}\s{0,20}"
@@ -163,9 +167,10 @@ def _unlabelled(masked: str, start: int, is_after_venue: bool) -> Iterator[_Cand
     run = next(filter(None, (form.match(masked, start) for form in (_AFTER_IMPRINT, _AFTER_VENUE, _BARE_RANGE))), None)
     if run and _UNIT.match(masked, run.end()):
         return
+    may_be_date = run and run.re is _AFTER_VENUE and _NUMERIC_DATE.match(masked, run.start("volume"))
     if run and run["pages"]:
-        is_clear = is_after_venue and not (_GOES_ON.match(masked, run.end()) or _BACK_REFERENCES.search(run[0]))
-        yield from ((name, span, is_clear) for name, span in _groups(run))
+        is_doubtful = may_be_date or _GOES_ON.match(masked, run.end()) or _BACK_REFERENCES.search(run[0])
+        yield from ((name, span, is_after_venue and not is_doubtful) for name, span in _groups(run))
         return
     if run and is_after_venue:
         # A number on its own may be a volume, a page or an edition.

@@ -6,6 +6,7 @@ from guard.references.details import details_of
 
 LSTM = "Hochreiter, S., & Schmidhuber, J. (1997). Long short-term memory."
 PLACE = {"volume": "9", "issue": "8", "pages": "1735-1780"}
+DATES = ("1997, 12, 31", "1997. 12. 31", "1997 12 01", "1997, 12, 6-12", "31, 12, 1997", "12, 31, 1997")
 
 
 def read(text):
@@ -43,6 +44,9 @@ def read(text):
         ("1. Benedict Anderson, *Imagined Communities* (London: Verso, 1983), 6.", {"pages": "6"}),
         ("@article{a, title={Long short-term memory}, note={PMID: 9377276\nPublisher: MIT Press}}", {"pmid": "9377276"}),
         (f"1. {LSTM} Neural Comput [Internet]. 1997 Nov [cited 2020 Mar 3];9(8):1735-1780.", PLACE),
+        ("1. Hochreiter, S. Long short-term memory. Neural Comput. 1997, 9, 1735.", {"volume": "9", "pages": "1735"}),
+        ("1. Hochreiter, S. Long short-term memory. Neural Comput. 1997, 9, 31-45.", {"volume": "9", "pages": "31-45"}),
+        *((f"1. Hochreiter, S. Long short-term memory. Neural Computation, {date}.", {}) for date in DATES),
         # A day, a description, a count, a second place and the DOI's own link are none of its details.
         (f"1. {LSTM} *The New Yorker*, 15 Feb.", {}),
         (f"1. {LSTM} *Neural Computation*. The proof that it needs is on p. 12.", {}),
