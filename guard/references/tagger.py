@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from statistics import fmean
 from threading import Lock
@@ -25,6 +25,10 @@ _OPENING_QUOTATION = re.compile(r'(?<=[.,)] )["“”]{1,2}[^"“”]+["”]: $'
 # No field starts with "&", so what does so after the authors is the last of them.
 _LAST_AUTHOR = re.compile(r"(& [A-Z]\w+,?(?: ?[A-Z]\.)+) ")
 
+# Emphasis with a word on each side, as in "The genome of *Homo sapiens* revisited".
+_INNER_EMPHASIS = re.compile(r"(?<=[^\W_] )([*_])[^\W_][^*_]{0,80}(?<=[^\W_])\1(?= [^\W\d_])")
+MOST_EMPHASES = 4
+
 
 class Tagger:
     def __init__(self, directory: Path) -> None:
@@ -42,7 +46,22 @@ class Tagger:
 
     def tag(self, line: str, offset: int) -> list[tuple[Field, Written]]:
         """The fields of a line that starts at `offset`, in order. DOIs are found by rule."""
-        windows = token_windows(line, WINDOW)
+        fields, hidden = self._fields(line, offset, set()), set[int]()
+        # The model takes any emphasis for a field's border. Without it, a title may turn out to go on.
+        for found in islice(_INNER_EMPHASIS.finditer(line), MOST_EMPHASES):
+            start, end = offset + found.start(), offset + found.end()
+            if not any(one.start < start <= one.end + 1 <= end or one.start == end + 1 for one in _titles(fields)):
+                continue
+            marks = {found.start(), found.end() - 1}
+            again = self._fields(line, offset, hidden | marks)
+            if any(title.start < start and end < title.end for title in _titles(again)):
+                fields, hidden = again, hidden | marks
+        return fields
+
+    def _fields(self, line: str, offset: int, hidden: set[int]) -> list[tuple[Field, Written]]:
+        """The model does not see the marks at the `hidden` places."""
+        shown = ([token for token in window if token.start() not in hidden] for window in token_windows(line, WINDOW))
+        windows = filter(None, shown)
         tagged = (pair for window in windows for pair in zip(self._tags(window), window, strict=True))
         spans: list[tuple[Field, int, int]] = [("doi", *match.span()) for match in DOI.finditer(line)]
         for tag, run in groupby(tagged, key=lambda pair: pair[0].removesuffix("+")):
@@ -76,6 +95,10 @@ class Tagger:
         described = features(tokens, self.lexicon)
         with self._lock:
             return list(self._crf.tag(described))
+
+
+def _titles(fields: list[tuple[Field, Written]]) -> list[Written]:
+    return [written for field, written in fields if field == "title"]
 
 
 def _after_unclosed_quote(line: str, start: int, end: int) -> int:

@@ -1,5 +1,7 @@
 """Whether a line without a key adds to the open entry, and what it adds."""
 
+import re
+
 from guard.references.clarity import PROSE
 from guard.references.lines import Line
 from guard.references.model import Written
@@ -8,12 +10,13 @@ from guard.references.prose.tagged_line import TITLE_MARKS, TaggedLine, without_
 from guard.references.prose.titles import bare_title, names_people
 from guard.references.values import DOI, YEAR, join_names, trim
 
+_ADDRESS = re.compile(r"(?i)[<*_]{0,3}(?:https?://|www\.|10\.\d|(?:doi|arxiv):\w)")
 LONGEST_FRAGMENT = 50
 
 
 def may_continue(entry: OpenEntry, line: Line) -> bool:
     """The start of the line is enough to tell, so that a stream can close an entry early."""
-    if line.is_identifier and _has_another_doi(entry, line):
+    if (line.is_identifier and _has_another_doi(entry, line)) or _is_next_link(entry, line):
         return False
     if not line.text or line.is_keyed or entry.awaited:
         return True
@@ -69,6 +72,18 @@ def _has_another_doi(entry: OpenEntry, line: Line) -> bool:
     """In a list of identifiers, each DOI is a work's, whether or not it has a key. The line may be unfinished."""
     known, found = entry.collector.primary.get("doi"), DOI.search(line.text)
     return bool(entry.is_bare_link and known and found and not known.value.startswith(found[0].rstrip(".,;")))
+
+
+def _is_next_link(entry: OpenEntry, line: Line) -> bool:
+    """A link that is an item of its own is another work's, unless the list gives one bare fact an item."""
+    if not (line.listed and _ADDRESS.match(line.text)):
+        return False
+    if line.number and not entry.numbers_each_line:
+        return True
+    first = entry.line
+    if not (first and first.listed and line.depth <= first.depth):
+        return False
+    return sum(written.start < first.end for written in entry.collector.primary.values()) > 1
 
 
 def _is_next_title(entry: OpenEntry, tagged: TaggedLine) -> bool:

@@ -31,6 +31,13 @@ _ONLY_SENTENCES = re.compile(
 SHORTEST_SKIPPED = 60
 # A bold title, its authors and year in brackets, and then words in no quotes or emphasis.
 _BEFORE_DESCRIPTION = re.compile(r"\*\*[^*]{1,250}\*\* \([^()]{3,250}\d{4}\)(?=(?::| [-–—]) \w)")
+# As in "Roe et al. 2017, Tides are all you need". The tagger takes such a title for a sentence if nothing follows it.
+_SURNAME = r"[^\W\d_a-z][\w'’-]{1,30}"
+_AUTHOR_YEAR_TITLE = re.compile(
+    rf"(?P<authors>{_SURNAME}(?: et al\.?|(?:, {_SURNAME})?,? (?:and|&) {_SURNAME})),? "
+    r"\(?(?P<year>(?:1[5-9]|20)\d\d)[a-z]?\)?[,.] "
+    r"(?P<title>[A-Z][^\s.;()]{0,40}(?: [^\s.;()]{1,40}){2,20}(?<!:))\.?"
+)
 # A rule in place of the names means the authors of the entry before.
 SAME_AUTHORS = re.compile(r"(?:[-_]{2,}+|[–—―]++|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
 # The names that a rule stands for are read again for each rule.
@@ -49,7 +56,7 @@ class TaggedLine:
     def in_prose(cls, line: Line, tagger: Tagger) -> Self:
         if len(line.text) > SHORTEST_SKIPPED and _ONLY_SENTENCES.fullmatch(line.text):
             return cls(line, [], tagger)
-        spans = _without_description(tagger.tag(line.text, line.offset), line, tagger)
+        spans = _without_description(_tag(line, tagger), line, tagger)
         return cls(line, without_stray_years(spans, line), tagger)
 
     @classmethod
@@ -58,7 +65,7 @@ class TaggedLine:
         rule = SAME_AUTHORS.match(line.text)
         if rule and 0 < len(earlier_authors) <= LONGEST_REPEATED:
             return cls(line, _after_rule(line, rule.end(), earlier_authors, tagger), tagger)
-        spans = tagger.tag(line.text, line.offset)
+        spans = _tag(line, tagger)
         if not spans and (label := ARXIV_LABEL.search(line.text)):
             # Words that have only an id after them are too little for the tagger to go on.
             words = Written(line.text[: label.start()], line.offset, line.offset + label.start())
@@ -153,6 +160,18 @@ def without_stray_years(spans: Tagged, line: Line) -> Tagged:
         (name, written)
         for (name, written), previous_end in zip(spans, ends, strict=False)
         if name != "year" or is_year_of_work(written, line, previous_end)
+    ]
+
+
+def _tag(line: Line, tagger: Tagger) -> Tagged:
+    spans = tagger.tag(line.text, line.offset)
+    if dict(spans).keys() - {"authors", "year"} or not (found := _AUTHOR_YEAR_TITLE.fullmatch(line.text)):
+        return spans
+    names: tuple[Field, ...] = ("authors", "year", "title")
+    return [
+        (name, written)
+        for name in names
+        if (written := trim(name, Written(found[name], line.offset + found.start(name), line.offset + found.end(name))))
     ]
 
 

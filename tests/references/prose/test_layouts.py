@@ -122,3 +122,37 @@ def test_a_described_title_takes_no_fields_from_the_next_item():
 def test_lines_with_keys_are_not_taken_for_wrapped_text():
     text = "Title: Deep Residual Learning for Image Recognition\nAuthors: He et al.\nDOI: [10.1000/x](https://doi.org/10.1000/x)"
     assert [reference.is_unwrapped for reference in ReferenceParser().read(text)] == [False]
+
+
+@pytest.mark.parametrize("markers", [("1.", "2."), ("-", "-")])
+@pytest.mark.parametrize("link", ["https://doi.org/10.1000/voles", "doi:10.1000/voles", "https://example.org/voles"])
+def test_a_link_that_is_the_next_item_is_not_the_last_ones(markers, link):
+    entry = f'{markers[0]} "{TIDES}" by Petra Marlowe (2011)'
+    assert ReferenceParser().read(f"{entry}\n{markers[1]} {link}\n")[0].end == len(entry)
+
+
+@pytest.mark.parametrize("form", ['1. "{}" by Petra Marlowe (2011)\n   - ', '1. "{}"\n2. Petra Marlowe\n3. 2011\n4. '])
+def test_a_link_under_an_entry_or_among_its_bare_facts_is_its_own(form):
+    [fields] = read(f"{form.format(TIDES)}https://doi.org/10.1000/tides\n")
+    assert (fields["title"], fields["doi"]) == (TIDES, "10.1000/tides")
+
+
+@pytest.mark.parametrize("authors", ["Marlowe et al.", "Marlowe and Okonjo"])
+@pytest.mark.parametrize("form", ["{} 2011, {}", "- {} (2011), {}", "{} (2011). {}.", "References\n1. {}, 2011, {}"])
+def test_a_title_that_reads_as_a_sentence_is_read_after_its_authors_and_year(authors, form):
+    title = "Patience is all you need"
+    assert read(form.format(authors, title)) == [{"authors": authors, "year": "2011", "title": title}]
+
+
+@pytest.mark.parametrize(
+    ("form", "title"),
+    [
+        ("Marlowe, P. (2011). {}. University of Chicago Press.", "The *Structure* of Scientific Revolutions"),
+        ('"{}" by Petra Marlowe (2011)', "The *Structure* of Scientific Revolutions"),
+        ("1. **{}** by Petra Marlowe (2011)", "The *Structure* of Scientific Revolutions"),
+        ("Marlowe, P. (2011). {}. Nature, 391, 806.", "Potent *in vivo* interference by RNA in *C. elegans* embryos"),
+    ],
+)
+def test_emphasis_inside_a_title_does_not_end_it(form, title):
+    [fields] = read(form.format(title))
+    assert fields["title"] == title.replace("*", "")
