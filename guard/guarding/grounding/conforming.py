@@ -15,6 +15,7 @@ from guard.references import Field, Reference
 from guard.references.details import details_of
 from guard.references.editing.correction import Edit, Uneditable
 from guard.references.editing.text import LOCATORS, field_edits
+from guard.references.keys import DETAIL_KEYS
 from guard.references.links import link_key, link_places
 from guard.report import RecordReport
 from guard.text import words
@@ -25,9 +26,10 @@ _LEAD = re.compile(
     r"(?:\**(?:venue|journal|conference|publisher|doi|url|link|available at)\**:\** ?|"
     r"(?:published |appeared )?(?:in|by):? )?(?P<marks>[*_(<\[\"]*)(?:doi: ?|https?://(?:dx\.)?doi\.org/)?$"
 )
-_DETAIL = re.compile(
-    r"(?im)(?P<line>\n[ \t]*(?:[-*] )?\**(?:volume|issue|pages|isbn|pmid)\**:.*)|"
-    r'"(?:volume|issue|number|pages|isbn|pmid)":\s*(?P<member>"[^"]+"|\d+)'
+_DETAIL_KEY = "|".join(key.replace(" ", "[ _]?") for key, detail in DETAIL_KEYS.items() if detail != "publisher")
+_KEYED_DETAIL = re.compile(
+    rf"(?im)(?P<line>\n[ \t]*(?:[-*] )?\**(?:{_DETAIL_KEY})\**:.*)|"
+    rf'"(?:{_DETAIL_KEY}|number)":\s*(?P<member>"[^"]+"|\d+)'
 )
 _LOCATOR_LEAD = re.compile(r"(?i)(?:[,;:] ?| |(?=\())(?P<open>\(|[*_]{0,2})(?:(?:vol|no|pp?)\. ?)?$")
 _CODE_HOST = re.compile(r"//(?:www\.)?(?:github\.com|gitlab\.com|huggingface\.co)/")
@@ -126,7 +128,7 @@ def _without_details(reference: Reference, source: str) -> Iterator[Edit]:
             and source.startswith(lead["open"].replace("(", ")"), written.end)
         ):
             yield Edit(lead.start(), written.end + len(lead["open"]), "")
-    for found in _DETAIL.finditer(source, reference.start, reference.end):
+    for found in _KEYED_DETAIL.finditer(source, reference.start, reference.end):
         yield Edit(*found.span("line"), "") if found["line"] else Edit(*found.span("member"), "null")
 
 
