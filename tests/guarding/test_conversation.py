@@ -296,7 +296,9 @@ def test_a_conversation_holds_sources_only_when_it_gives_something_to_copy(role,
     assert Supplied([{"role": role, "content": content}]).has_sources == expected
 
 
-@pytest.mark.parametrize("form", ["- {} - {}, {}", "1. **{}** – {}, {}", "- {} ({}, {})", "{} | {} | {}"])
+@pytest.mark.parametrize(
+    "form", ["- {} - {}, {}", "1. **{}** – {}, due by {}", "- {} ({}, {})", "{} | {} | {}", "- {} - {}, Sales Team, {}"]
+)
 @pytest.mark.parametrize("role", ["user", "tool"])
 def test_a_task_can_be_given_to_someone_else_or_put_off(form, role):
     task = form.format("Update Onboarding Guide", "Maria Lopez", "March 3, 2025")
@@ -325,3 +327,9 @@ def test_a_messages_date_is_not_the_year_of_a_work_that_it_names(message):
     cited = "Quill, A. (2019). *Q3 churn analysis*."
     reply = guard_text(cited, prompt=message, modes=["repair"], notes=False)
     assert (reply.text, reply.references[0].fields["year"].status) == (cited, "unknown")
+
+
+@pytest.mark.parametrize("form", ["Ada Quill, {} (2024).", "Quill, Ada (2024). {}.", "[1] {} - Ada Quill, 2024"])
+def test_a_plain_line_that_cites_is_no_task(form):
+    cited = "Quill, A. (2024). *Q3 churn analysis*."
+    assert_restored(cited, "2024", "2019", prompt=form.format("Q3 Churn Analysis"))

@@ -11,12 +11,14 @@ from guard.evidence.conversation.passages import about, stated_values, without_s
 from guard.evidence.matching.authors import listed_names, written_words
 from guard.evidence.matching.identifiers import ARXIV_PREFIX, find_arxiv_doi, normal_doi
 from guard.evidence.matching.names import tokens
+from guard.evidence.matching.venues import read_venue
 from guard.evidence.records import CONVERSATION, Record
 from guard.evidence.spans import without_addresses
 from guard.references import Detail, Field, Written
 from guard.references.editing.names import name_parts
 from guard.references.keys import DETAIL_KEYS, KEYS
 from guard.references.links import links_in
+from guard.references.prose.bylines import DAY, MONTH
 from guard.references.values import trim
 from guard.text import plain, squashed, words
 
@@ -45,10 +47,11 @@ _NOT_DATE = re.compile(r"access|retriev|crawl|index|deposit|fetch|ingest|due|dea
 _ACCOUNT = re.compile(r"[a-z\d.-]+|\S*[@_]\S*|Admin\w*|.* User")
 _BODY = re.compile(r"text|content|snippet|abstract|summary|description|body|excerpt|passage|chunk|highlight")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
-# A task has a title, a name and a date too. These set a work apart: a byline, cited names, or a title's own marks.
+# A task has a title, a name and a date too. A work has a byline, a title's marks, a label, or its names first.
 _CREDITED = re.compile(
-    r"(?i:\b(?:by|von|par|por|aut(?:h?or|eur)\w*|creators?|writer|byline|reporter|host|published|et al)\b)|"
-    r"\b[A-Z]\.|[\"“”„]|(?<!\*)\*(?![*\s])|(?m:^(?:\[\d|F?AU\b|A1\b))"
+    rf"\b(?:[Bb]y|von|par|por):? (?!{MONTH}|{DAY})[A-Z]|"
+    r"(?i:\b(?:aut(?:h?or|eur)\w*|creators?|writer|byline|reporter|host|published|et al)\b)|"
+    r"[\"“”„]|(?<!\*)\*(?![*\s])|(?m:^(?:\[\d|F?AU\b|A1\b))|(?:[^\W\d]|\d{4}\)?)[,.] \**\0"
 )
 LONGEST_VALUE = 500
 
@@ -131,8 +134,10 @@ class SuppliedWork:
     def may_be_task(self) -> bool:
         """Whether it is plain text that does not say whose the name is, as `Update the guide - Ann Roe, May 2025`."""
         record = self.record
-        is_published = record.doi or record.arxiv or record.url or record.venue
-        return (self.is_cited or self.is_loose) and not is_published and not _CREDITED.search(self.description)
+        is_published = record.doi or record.arxiv or record.url or read_venue(record.venue or "").kind
+        if is_published or not (self.is_cited or self.is_loose):
+            return False
+        return not _CREDITED.search(title_pattern(record.title).sub("\0", self.description))
 
     def strangers(self, written: str) -> list[str]:
         """The family names that it spells nowhere. A copy has no excuse for another spelling, as a memory has."""

@@ -32,11 +32,12 @@ SHORTEST_SKIPPED = 60
 # A bold title, its authors and year in brackets, and then words in no quotes or emphasis.
 _BEFORE_DESCRIPTION = re.compile(r"\*\*[^*]{1,250}\*\* \([^()]{3,250}\d{4}\)(?=(?::| [-–—]) \w)")
 # As in "Roe et al. 2017, Tides are all you need". The tagger takes such a title for a sentence if nothing follows it.
+# Two names are read only in that very form, since "War and Peace (1869). An epic of Russia" has none.
 _SURNAME = r"[^\W\d_a-z][\w'’-]{1,30}"
 _AUTHOR_YEAR_TITLE = re.compile(
-    rf"(?P<authors>{_SURNAME}(?: et al\.?|(?:, {_SURNAME})?,? (?:and|&) {_SURNAME})),? "
+    rf"(?P<authors>{_SURNAME}(?: et al\.?|(?:, {_SURNAME})?,? (?:and|&) {_SURNAME}(?=,? \d{{4}},))),? "
     r"\(?(?P<year>(?:1[5-9]|20)\d\d)[a-z]?\)?[,.] "
-    r"(?P<title>[A-Z][^\s.;()]{0,40}(?: [^\s.;()]{1,40}){2,20}(?<!:))\.?"
+    r"(?!(?:They|This|These|It|The authors) )(?P<title>[A-Z][^\s.;()]{0,40}(?: [^\s.;()]{1,40}){2,20}(?<!:))\.?"
 )
 # A rule in place of the names means the authors of the entry before.
 SAME_AUTHORS = re.compile(r"(?:[-_]{2,}+|[–—―]++|-(?=[,.]))(?: ?[-–—_]+)*+[.,:]?(?=\s+\S)")
