@@ -65,7 +65,8 @@ class Block:
         """Adds a line that goes on from the one before."""
         words = line.lstrip()
         self.text, self.is_unwrapped = _ready_for(self.text, words), True
-        self.shifts = [shift for shift in self.shifts if shift[0] <= len(self.text)]
+        while self.shifts and self.shifts[-1][0] > len(self.text):
+            self.shifts.pop()
         self.extend(words, offset + len(line) - len(words))
 
     def in_source(self, offset: int) -> int:
