@@ -127,4 +127,4 @@ class Verifier:
             return "It may be newer than the catalogue."
         if "venue" in citation.values and citation.year:
             return f"The catalogue does not cover {citation.values['venue']} for {citation.year}."
-        return "Without a venue and a year, there is no telling whether the catalogue should."
+        return "Without both a venue and a year, there is no telling whether the catalogue should."

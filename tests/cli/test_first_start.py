@@ -29,9 +29,9 @@ def test_the_printed_request_can_be_pasted(tiny, tmp_path):
 
 def test_a_model_that_cannot_fit_is_refused_from_its_configuration_alone(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "qwen2", "num_hidden_layers": 10000}')
-    result = run("citeprobe", "serve", "--port", 0, "--model", tmp_path, "--device", "cpu")
+    result = run("citeprobe", "serve", "--port", 0, "--model", tmp_path, "--device", "cpu", "--dtype", "int8")
     [line] = result.stderr.splitlines()
-    assert (result.returncode, "too little cpu memory" in line, "--dtype int8" in line) == (2, True, True)
+    assert (result.returncode, "too little cpu memory" in line, "--dtype int4" in line) == (2, True, True)
 
 
 @pytest.mark.parametrize(("folder", "limit", "use", "prefix"), memory.CGROUP_FILES)

@@ -35,7 +35,7 @@ def test_every_format_gives_its_details(check, add_records):
         assert (reference["verdict"], reference["details"]["issue"]["status"]) == ("mismatch", "correct"), name
 
 
-@pytest.mark.parametrize(("output", "shown"), [("text", "pages:   289--298\n    record:  189-198"), ("sarif", "The record's pages: 189-198."), ("html", "pages<td>289--298<td>189-198")])  # fmt: skip
+@pytest.mark.parametrize(("output", "shown"), [("text", "pages:   289--298\n    record:  189-198"), ("sarif", "The record's pages: 189-198."), ("html", "Pages<td>289--298<td>189-198")])  # fmt: skip
 def test_every_report_shows_them(citeprobe, add_records, tmp_path, output, shown):
     add_records([RECORD])
     (tmp_path / "a.bib").write_text(WRONG)

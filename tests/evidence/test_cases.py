@@ -46,7 +46,7 @@ UNPLACED = f"{CONFIRMED} Not compared: volume, issue, pages."
 SELDOM_INDEXED = "No record has it, but the sources lack many theses, reports, laws, software and web pages."
 REASONS = {
     "statute": "A record has this title, but too little else agrees to take it for the same work. "
-    "Without a venue and a year, there is no telling whether the catalogue should.",
+    "Without both a venue and a year, there is no telling whether the catalogue should.",
     "ligature-doi": "No record has it. The catalogue does not cover Field Notes Quarterly for 2019.",
     "arxiv-doi": "Confirmed by DataCite.",
     "series-as-venue": f"{CONFIRMED} Not compared: venue.",

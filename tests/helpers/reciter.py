@@ -11,7 +11,7 @@ from tests.helpers.tiny_model import train_tokenizer
 TEMPLATE = """{% if tools %}<tools>{{ tools | tojson }}</tools> Call them in <tool_call> tags.{% endif %}
 {% for message in messages %}<|im_start|>{{ message.role }} {{ message.content }}
 {% for call in message.tool_calls %}{{ call.function.arguments.query.strip() }}{% endfor %}<|im_end|>{% endfor %}
-{% if enable_thinking %}<ponder>{% else %}<answer>{% endif %}"""
+{% if enable_thinking is not false %}<ponder>{% else %}<answer>{% endif %}"""
 THOUGHT = '1. "Dune" by Ann Roe (1999)\n'
 ANSWER = '1. "The Structure of Scientific Revolutions" by Karl Popper\n'
 CALL = '{"name": "search", "arguments": {"query": "Kuhn"}}'

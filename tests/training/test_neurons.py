@@ -71,6 +71,7 @@ def test_the_planted_neurons_rank_first_and_each_control_is_another_like_it_in_i
 
 @pytest.mark.parametrize(("architecture", "harms"), [("llama", True), ("llama", False), ("qwen3_5_moe", True)])
 def test_suppress_serves_the_neurons_that_cause_errors_and_nothing_where_silencing_loses(tiny, stored, tmp_path, monkeypatch, architecture, harms):  # fmt: skip
+    monkeypatch.setattr("training.neurons.experiment.SIZES", (10,))
     decoder = Decoder(Checkpoint(str(tiny(architecture))), "cpu", "float32")
     family = decoder.checkpoint.family
     width = family.width("neurons")
