@@ -6,6 +6,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModelForCausalLM
 
+from guard.engine import rounding
 from guard.engine.attention import Segment
 from guard.engine.batch import PREFILL_BESIDE_REPLIES, PREFILL_TOKENS, Batch
 from guard.engine.checkpoint import Checkpoint
@@ -84,9 +85,9 @@ def test_the_real_model_equals_transformers(smollm):
     assert "".join(update.text for update in updates) == checkpoint.tokenizer.decode(expected, skip_special_tokens=True)
 
 
-@pytest.mark.parametrize(("precision", "error"), [("bfloat16", 0.05), ("float16", 0.01), ("int8", 0.1)])
+@pytest.mark.parametrize(("precision", "error"), [("bfloat16", 0.05), ("float16", 0.01), ("int8", 0.1), ("int4", 0.2)])
 def test_narrow_precisions_stay_close_to_float32(tiny, precision, error):
-    checkpoint = Checkpoint(str(tiny("qwen2")))
+    checkpoint = Checkpoint(str(tiny("qwen2", intermediate_size=64)))
     request = Request(PROMPT, 1, Sampling(logit_bias={500: 100}))
     narrow, wide = (
         complete(probe_batch(Decoder(checkpoint, "cpu", dtype)), request)[0] for dtype in (precision, "float32")
@@ -94,15 +95,24 @@ def test_narrow_precisions_stay_close_to_float32(tiny, precision, error):
     assert 0 < np.abs(readings(narrow) - readings(wide)).max() < error * np.abs(readings(wide)).max()
 
 
-def test_int8_products_survive_a_channel_that_dwarfs_the_rest():
+@pytest.mark.parametrize("count", [5, rounding.MANY_ROWS])
+@pytest.mark.parametrize(
+    ("precision", "kernels", "error"),
+    [("int8", rounding.int8_kernels(), 0.02), ("int8", "fbgemm", 0.02), ("int8", "portable", 0.02), ("int4", "", 0.1)],
+)
+def test_rounded_products_are_close_row_by_row_and_survive_a_large_channel(monkeypatch, precision, kernels, error, count):  # fmt: skip
+    if kernels == "fbgemm" and kernels not in torch.backends.quantized.supported_engines:
+        pytest.skip("needs an x86 processor")
+    monkeypatch.setattr(rounding, "int8_kernels", lambda: kernels)
     torch.manual_seed(0)
-    weight, rows = torch.randn(2000, 192), torch.randn(5, 192)
-    weight[:, 7], rows[:, 7], rows[4] = 0, 100, 0
-    linear = product([weight], torch.ones(2000), "int8", torch.device("cpu"))
+    weight, rows = torch.randn(448, 1536), torch.randn(count, 1536)
+    # Without the rotation, this channel alone would give int8 an error of 0.06.
+    weight[:, 7], rows[:, 7], rows[4] = 0, 25, 0
+    linear = product(weight.split([320, 128]), torch.ones(448), precision, torch.device("cpu"))
     exact = rows @ weight.T + 1
-    # Without the rotation, the error would be 0.23 of the whole.
-    assert (linear(rows) - exact).norm() < 0.12 * exact.norm()
-    torch.testing.assert_close(linear(rows[:1]), linear(rows)[:1])
+    assert 0 < (linear(rows) - exact).norm() < error * exact.norm()
+    assert linear(rows)[4].tolist() == [1] * 448
+    assert (linear(rows[:1]) - linear(rows)[:1]).norm() < 0.005 * exact[:1].norm()
 
 
 def test_a_request_is_the_same_alone_and_among_others_that_join_and_leave(decoder):
