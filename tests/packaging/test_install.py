@@ -45,4 +45,4 @@ def test_it_checks_drafts_from_the_command_and_from_python(commands):
 def test_it_plans_a_training_run_with_its_own_data(commands, tiny):
     assert "--size" in run("citeprobe-train", "--help", commands=commands).stdout
     result = run("citeprobe-train", "plan", "--model", tiny(), "--offline", "--run", "run", commands=commands)
-    assert (result.returncode, len(Path("run/plan.jsonl").read_text().splitlines())) == (0, 3050)
+    assert (result.returncode, len(Path("run/plan.jsonl").read_text().splitlines())) == (0, 3650)
