@@ -38,15 +38,15 @@ class Edits:
     """Adds the requests' mitigations to one step's hooks."""
 
     def __init__(self, hooks: Hooks, shares: Iterable[Share], shard: Shard) -> None:
-        suppressed: dict[Suppression, list[int]] = defaultdict(list)
+        self.suppressed: dict[Suppression, list[int]] = defaultdict(list)
         self._steered: dict[Steering, list[int]] = defaultdict(list)
         self._fired: dict[Steering, list[Tensor]] = defaultdict(list)
         for share in shares:
             if share.mitigation.suppression:
-                suppressed[share.mitigation.suppression] += share.rows
+                self.suppressed[share.mitigation.suppression] += share.rows
             if share.mitigation.steering and share.decoding:
                 self._steered[share.mitigation.steering] += share.decoding
-        for suppression, rows in suppressed.items():
+        for suppression, rows in self.suppressed.items():
             factors = _factors(suppression, shard).items()
             hooks.edit(
                 {("neurons", layer): partial(_scaled, layer_factors) for layer, layer_factors in factors},

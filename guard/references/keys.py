@@ -34,7 +34,7 @@ _DETAIL_NAMES: dict[Detail, str] = {
     "pmid": "pmid, pubmed id, pub med id",
 }
 DETAIL_KEYS = {name: detail for detail, names in _DETAIL_NAMES.items() for name in names.split(", ")}
-# A value under one of these keys can run on into other things, as in "Volume: 9, Issue 8".
+# A value under one of these keys can run on into other things, as in "Volume: 9, No. 8".
 _PLAIN_NUMBER = re.compile(r"[A-Za-z]{0,4}\d[\dXx:]*+(?: ?[-–—]{1,2} ?[A-Za-z]{0,4}[\dXx:]++)*+")
 _VAGUE_COLUMNS = ("work", "name", "document", "report", "resource", "source")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

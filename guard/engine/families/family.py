@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from guard.engine.messages import Neuron
@@ -90,7 +91,7 @@ class Family:
         """How many numbers a request's recurrent state has, whatever its length."""
         return self._recurrent_layers * self._recurrent_values * getattr(self.config, "linear_key_head_dim", 0)
 
-    @property
+    @cached_property
     def _neurons(self) -> list[int]:
         mixed = self.experts * self.expert_width + getattr(self.config, "shared_expert_intermediate_size", 0)
         return [mixed if self.has_experts(layer) else self.config.intermediate_size for layer in range(self.depth)]

@@ -1,7 +1,6 @@
 """What runs in each of vLLM's workers: hooks on its model, and readings sent back with each token."""
 
 import pickle
-from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from vllm.distributed import get_tp_group
 
 from guard.engine.edits import Edits, Shard, Share
 from guard.engine.families.family import Family
-from guard.engine.messages import Mitigation, Suppression, Vectors
+from guard.engine.messages import Mitigation, Vectors
 from guard.engine.taps import Hooks, Point, Tap
 from guard.engine.vllm.experts import by_layer
 from guard.engine.vllm.orders import KEY, Order
@@ -146,13 +145,9 @@ class TappedRunner:
         self._hooked.add(point)
 
     def _mix(self, mixture: Callable[[Tensor], Tensor], index: int, hidden: Tensor) -> Tensor:
-        scaled: dict[Suppression, list[int]] = defaultdict(list)
-        for share in self._shares:
-            if share.mitigation.suppression:
-                scaled[share.mitigation.suppression] += share.rows
         # This comes first, since vLLM's kernel may write over its input.
         change = torch.zeros_like(hidden)
-        for suppression, rows in scaled.items():
+        for suppression, rows in self._edits.suppressed.items():
             if neurons := by_layer(suppression, self._weights, self._family, hidden.device).get(index):
                 change[rows] = ((suppression.beta - 1) * neurons.output(hidden[rows])).to(hidden.dtype)
         return mixture(hidden) + change
